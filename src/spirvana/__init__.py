@@ -1,0 +1,1 @@
+"""MLIR to SPIR-V to any Vulkan GPU."""

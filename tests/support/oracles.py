@@ -1,0 +1,51 @@
+"""The outside tools that judge our output."""
+
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+
+def missing(what):
+    """Skips the test for want of an oracle; in CI nothing may be skipped."""
+    message = f"{what} is not installed (scripts/test installs it)"
+    if os.environ.get("CI") == "true":
+        pytest.fail(message)
+    pytest.skip(message)
+
+
+def tool(name):
+    return shutil.which(name) or missing(name)
+
+
+def run_tool(name, *arguments, stdin=b""):
+    done = subprocess.run([tool(name), *map(str, arguments)], input=stdin, capture_output=True)
+    assert done.returncode == 0, (done.stdout + done.stderr).decode(errors="replace")
+    return done.stdout
+
+
+def spirv_val(binary, env="vulkan1.3", *flags):
+    run_tool("spirv-val", "--target-env", env, *flags, "-", stdin=binary)
+
+
+def spirv_dis(binary, *flags):
+    return run_tool("spirv-dis", *flags, "-", stdin=binary).decode()
+
+
+def spirv_as(text, env="vulkan1.1"):
+    return run_tool("spirv-as", "--target-env", env, "-o", "-", "-", stdin=text.encode())
+
+
+def mlir_opt(text, *flags):
+    return run_tool("mlir-opt-22", *flags, stdin=text.encode()).decode()
+
+
+def glslang(source, *flags, stage="comp", env="vulkan1.1"):
+    with tempfile.TemporaryDirectory() as folder:
+        output = Path(folder, "shader.spv")
+        arguments = ["--stdin", "-S", stage, "-V", "--target-env", env, *flags, "-o", output]
+        run_tool("glslang", *arguments, stdin=source.encode())
+        return output.read_bytes()
