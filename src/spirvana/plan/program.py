@@ -1,0 +1,61 @@
+"""A whole compiled program: its signature, data, kernels and host steps."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from spirvana.plan.expressions import Expr
+from spirvana.plan.kernels import Kernel
+from spirvana.plan.steps import Step
+
+# The variables that hold the caller's `grid=`.
+GRID = ("grid.x", "grid.y", "grid.z")
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """An argument, bound to the variable `name`. `None` in a shape is a dynamic size.
+
+    A tensor is never changed and a memref is updated in place; both arrive row-major. A raw buffer
+    is any array, seen as bytes, and its shape holds the least size. A scalar with a shape is a
+    group of scalars, such as a vector among the push constants.
+    """
+
+    name: str
+    kind: Literal["tensor", "memref", "scalar", "raw"]
+    dtype: str = "ui8"
+    shape: tuple[int | None, ...] = ()
+
+
+@dataclass(frozen=True)
+class Constant:
+    """A buffer that is uploaded once. Data of a single element is repeated over the shape.
+
+    Steps may write to it, as to a `memref.global`; it then keeps its contents between calls.
+    """
+
+    name: str
+    dtype: str
+    shape: tuple[int, ...]
+    data: bytes = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Result:
+    """A returned buffer, or a scalar if the shape is `None`."""
+
+    value: Expr
+    dtype: str
+    shape: tuple[int | None, ...] | None = None
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A compiled program. With `takes_grid` it is called with `grid=`, like a bare kernel."""
+
+    name: str
+    parameters: tuple[Parameter, ...] = ()
+    results: tuple[Result, ...] = ()
+    kernels: tuple[Kernel, ...] = ()
+    steps: tuple[Step, ...] = ()
+    constants: tuple[Constant, ...] = ()
+    takes_grid: bool = False

@@ -1,0 +1,166 @@
+"""What the host does when a program is called.
+
+Steps share one scope of variables, each a scalar or a buffer. A buffer is a strided view of an
+allocation, and an allocation lives until its last use.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from spirvana.plan.expressions import Expr
+
+
+@dataclass(frozen=True)
+class Assign:
+    """Evaluates all values, then sets all names. A value may name a buffer."""
+
+    names: tuple[str, ...]
+    values: tuple[Expr, ...]
+
+
+@dataclass(frozen=True)
+class Check:
+    """Fails the call unless the condition holds. Each value replaces one `{}` of the message."""
+
+    condition: Expr
+    message: str
+    values: tuple[Expr, ...] = ()
+    kind: Literal["argument", "assert"] = "assert"
+
+
+@dataclass(frozen=True)
+class Alloc:
+    """A row-major buffer with undefined contents."""
+
+    name: str
+    dtype: str
+    shape: tuple[Expr, ...]
+
+
+@dataclass(frozen=True)
+class View:
+    """Another view of the source's allocation, as `memref.reinterpret_cast` makes it.
+
+    The offset counts elements from the allocation's start. Strides default to row-major and the
+    dtype to the source's.
+    """
+
+    name: str
+    source: str
+    shape: tuple[Expr, ...]
+    strides: tuple[Expr, ...] | None = None
+    offset: Expr = 0
+    dtype: str | None = None
+
+
+@dataclass(frozen=True)
+class Launch:
+    """Runs `plan.kernels[kernel]` on a grid of workgroups.
+
+    Buffers and scalars fill, in order, the bindings and slots whose role is `argument`. A binding
+    gets a buffer's whole allocation. `specialization` pairs constant ids with values.
+    """
+
+    kernel: int
+    grid: tuple[Expr, Expr, Expr]
+    buffers: tuple[str, ...] = ()
+    scalars: tuple[Expr, ...] = ()
+    specialization: tuple[tuple[int, Expr], ...] = ()
+
+
+@dataclass(frozen=True)
+class Copy:
+    """Copies between buffers of one shape and dtype."""
+
+    source: str
+    target: str
+
+
+@dataclass(frozen=True)
+class Fill:
+    """Sets every element of a buffer."""
+
+    buffer: str
+    value: Expr
+
+
+@dataclass(frozen=True)
+class Load:
+    """Reads one element into a scalar variable, after waiting for the device."""
+
+    name: str
+    buffer: str
+    indices: tuple[Expr, ...]
+
+
+@dataclass(frozen=True)
+class Store:
+    """Writes one element."""
+
+    buffer: str
+    indices: tuple[Expr, ...]
+    value: Expr
+
+
+@dataclass(frozen=True)
+class PrintBuffer:
+    """Prints a buffer as MLIR's `printMemref` functions do."""
+
+    buffer: str
+
+
+@dataclass(frozen=True)
+class Print:
+    """Prints text, with no newline added. Each value replaces one `{}`."""
+
+    text: str
+    values: tuple[Expr, ...] = ()
+
+
+@dataclass(frozen=True)
+class For:
+    """Runs the body with `name` going from `lower` to below `upper`."""
+
+    name: str
+    lower: Expr
+    upper: Expr
+    step: Expr
+    body: tuple[Step, ...]
+
+
+@dataclass(frozen=True)
+class While:
+    """Runs `before`; while the condition holds, runs `body` and starts over."""
+
+    before: tuple[Step, ...]
+    condition: Expr
+    body: tuple[Step, ...]
+
+
+@dataclass(frozen=True)
+class If:
+    """Runs one of two branches."""
+
+    condition: Expr
+    then: tuple[Step, ...]
+    otherwise: tuple[Step, ...] = ()
+
+
+Step: TypeAlias = (
+    Assign
+    | Check
+    | Alloc
+    | View
+    | Launch
+    | Copy
+    | Fill
+    | Load
+    | Store
+    | PrintBuffer
+    | Print
+    | For
+    | While
+    | If
+)

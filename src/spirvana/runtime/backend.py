@@ -1,0 +1,121 @@
+"""What a kind of device implements: memory, and batches of commands that run in order."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+from spirvana.errors import DeviceError
+from spirvana.plan import Kernel
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+    from spirvana.target import Target
+
+Bytes: TypeAlias = "NDArray[np.uint8]"
+# Each backend has its own types for these two. A memory is hashable.
+Memory: TypeAlias = Any
+Recording: TypeAlias = Any
+
+
+class OutOfMemoryError(DeviceError):
+    """An allocation failed. The device is still usable."""
+
+
+class Region(NamedTuple):
+    """The first `size` bytes of a memory, of which `used` hold data and the rest are padding."""
+
+    memory: Memory
+    size: int
+    used: int
+
+
+class Dispatch(NamedTuple):
+    """Runs a grid that is within the limits, with one region for each of the kernel's bindings.
+
+    `specialization` pairs constant ids with little-endian values.
+    """
+
+    kernel: Kernel
+    regions: tuple[Region, ...]
+    push_constants: bytes
+    grid: tuple[int, int, int]
+    specialization: tuple[tuple[int, bytes], ...] = ()
+
+
+class CopyBytes(NamedTuple):
+    """Copies between ranges that do not overlap."""
+
+    source: Memory
+    source_offset: int
+    target: Memory
+    target_offset: int
+    size: int
+
+
+class FillWords(NamedTuple):
+    """Repeats a 32-bit word. The offset and the size are multiples of four."""
+
+    memory: Memory
+    offset: int
+    size: int
+    word: int
+
+
+class Discard(NamedTuple):
+    """Marks a memory that is about to be reused: its contents count as uninitialized."""
+
+    memory: Memory
+
+
+Command: TypeAlias = Dispatch | CopyBytes | FillWords | Discard
+
+
+class Backend(ABC):
+    """A device. All calls take effect in the order made, and the caller serializes them."""
+
+    name: str
+    target: Target
+
+    @abstractmethod
+    def allocate(self, size: int, *, polled: bool = False) -> Memory:
+        """Returns uninitialized memory. `polled` hints that the host reads it often."""
+
+    @abstractmethod
+    def free(self, memory: Memory) -> None:
+        """Frees a memory once the work submitted so far is done."""
+
+    @abstractmethod
+    def write(self, memory: Memory, offset: int, data: Bytes) -> None:
+        """Copies from the host. The caller may change `data` afterwards."""
+
+    @abstractmethod
+    def read(self, memory: Memory, offset: int, data: Bytes) -> None:
+        """Waits for earlier work and copies to the host."""
+
+    @abstractmethod
+    def submit(self, recording: Recording) -> None:
+        """Enqueues a recording, which may be submitted any number of times."""
+
+    @abstractmethod
+    def time(self, commands: Sequence[Command]) -> list[float]:
+        """Runs the commands one at a time and returns the seconds that each took."""
+
+    def record(self, commands: Sequence[Command]) -> Recording:
+        """Prepares commands for `submit`."""
+        return tuple(commands)
+
+    def release(self, recording: Recording) -> None:  # noqa: B027
+        """Frees a recording once the work submitted so far is done."""
+
+    def discard(self, memory: Memory) -> None:  # noqa: B027
+        """Does what the `Discard` command does."""
+
+    def synchronize(self) -> None:  # noqa: B027
+        """Waits for all submitted work."""
+
+    def close(self) -> None:  # noqa: B027
+        """Waits, then frees everything."""
