@@ -49,3 +49,10 @@ def glslang(source, *flags, stage="comp", env="vulkan1.1"):
         arguments = ["--stdin", "-S", stage, "-V", "--target-env", env, *flags, "-o", output]
         run_tool("glslang", *arguments, stdin=source.encode())
         return output.read_bytes()
+
+
+def old_lavapipe():
+    """The environment of a process that sees only Debian's lavapipe, which has no matrices."""
+    manifests = sorted(Path("/usr/share/vulkan/icd.d").glob("lvp_icd*.json"))
+    driver = str(manifests[0]) if manifests else missing("Debian's mesa-vulkan-drivers")
+    return os.environ | {"VK_DRIVER_FILES": driver, "VK_ICD_FILENAMES": driver}

@@ -1,0 +1,50 @@
+"""What a device allows, as plain data."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class MatrixShape(NamedTuple):
+    """One cooperative matrix product: `result = a (m×k) · b (k×n) + c (m×n)`.
+
+    Element types are spelled as in MLIR: "f16", "bf16", "f32", "si8", "ui32".
+    """
+
+    m: int
+    n: int
+    k: int
+    a: str
+    b: str
+    c: str
+    result: str
+
+
+@dataclass(frozen=True)
+class Target:
+    """The SPIR-V that a device accepts, and its limits. Sizes are in bytes.
+
+    The defaults are what Vulkan promises of every device, but for `max_storage_buffers`.
+    """
+
+    name: str
+    version: tuple[int, int]
+    """Of SPIR-V, not of the client API."""
+    capabilities: frozenset[str]
+    extensions: frozenset[str] = frozenset()
+    subgroup_size: int | None = None
+    """None when the device may choose it for each dispatch."""
+    max_workgroup_invocations: int = 128
+    max_workgroup_size: tuple[int, int, int] = (128, 128, 64)
+    max_workgroup_count: tuple[int, int, int] = (65535, 65535, 65535)
+    max_workgroup_memory: int = 16384
+    max_push_constant_size: int = 128
+    max_buffer_size: int = 2**27
+    max_storage_buffers: int = 8
+    """Vulkan promises 4. WebGPU, which runs on the weakest drivers in use, relies on 8."""
+    compute_units: int | None = None
+    matrix_shapes: tuple[MatrixShape, ...] = ()
+
+    @property
+    def is_opencl(self) -> bool:
+        """Whether modules are OpenCL kernels, which take pointers and carry no layout."""
+        return "Kernel" in self.capabilities and "Shader" not in self.capabilities

@@ -1,0 +1,149 @@
+"""Named targets.
+
+A Vulkan profile allows the optional number types and subgroup operations of its version, because
+ordinary models hold i64 and f64. A compiled program records the ones that it uses, and a device
+that lacks one refuses it by name. Limits that shape the code are the version's guaranteed ones.
+"""
+
+from dataclasses import replace
+
+from spirvana.errors import InvalidError
+from spirvana.target.description import MatrixShape, Target
+
+
+def _extend(base: Target, capabilities: str = "", extensions: str = "") -> Target:
+    return replace(
+        base,
+        capabilities=base.capabilities.union(capabilities.split()),
+        extensions=base.extensions.union(extensions.split()),
+    )
+
+
+def _with_matrices(base: Target, *shapes: MatrixShape) -> Target:
+    extended = _extend(
+        base,
+        "CooperativeMatrixKHR VulkanMemoryModel VulkanMemoryModelDeviceScope",
+        "SPV_KHR_cooperative_matrix SPV_KHR_vulkan_memory_model",
+    )
+    return replace(extended, matrix_shapes=shapes)
+
+
+def _half_shapes(m: int, n: int, k: int) -> list[MatrixShape]:
+    return [MatrixShape(m, n, k, "f16", "f16", sums, sums) for sums in ("f16", "f32")]
+
+
+_PHONE = _extend(
+    Target("phone", (1, 3), frozenset()),
+    "Shader Matrix GroupNonUniform",
+    "SPV_KHR_storage_buffer_storage_class",
+)
+
+_VULKAN_1_1 = _extend(
+    # These two limits only refuse programs, so they are left to the device that runs them.
+    replace(_PHONE, name="vulkan1.1", max_buffer_size=2**32 - 1, max_storage_buffers=31),
+    """Int8 Int16 Int64 Float16 Float64 Int64Atomics
+    StorageBuffer8BitAccess UniformAndStorageBuffer8BitAccess
+    StorageBuffer16BitAccess UniformAndStorageBuffer16BitAccess
+    GroupNonUniformVote GroupNonUniformArithmetic GroupNonUniformBallot GroupNonUniformShuffle
+    GroupNonUniformShuffleRelative GroupNonUniformClustered GroupNonUniformQuad""",
+    "SPV_KHR_8bit_storage SPV_KHR_16bit_storage",
+)
+_VULKAN_1_2 = _extend(
+    replace(_VULKAN_1_1, name="vulkan1.2", version=(1, 5)),
+    "SignedZeroInfNanPreserve PhysicalStorageBufferAddresses",
+    "SPV_KHR_float_controls SPV_KHR_physical_storage_buffer",
+)
+_VULKAN_1_3 = _extend(
+    replace(_VULKAN_1_2, name="vulkan1.3", version=(1, 6)),
+    """VulkanMemoryModel VulkanMemoryModelDeviceScope
+    DotProduct DotProductInputAll DotProductInput4x8Bit DotProductInput4x8BitPacked""",
+    "SPV_KHR_vulkan_memory_model SPV_KHR_integer_dot_product SPV_KHR_non_semantic_info",
+)
+_VULKAN_1_4 = _extend(
+    replace(
+        _VULKAN_1_3,
+        name="vulkan1.4",
+        max_workgroup_invocations=256,
+        max_workgroup_size=(256, 256, 64),
+        max_push_constant_size=256,
+    ),
+    "GroupNonUniformRotateKHR FloatControls2 ExpectAssumeKHR",
+    "SPV_KHR_subgroup_rotate SPV_KHR_float_controls2 SPV_KHR_expect_assume",
+)
+
+_OPENCL_2_2 = _extend(
+    Target(
+        "opencl2.2",
+        (1, 2),
+        frozenset(),
+        max_workgroup_invocations=256,
+        max_workgroup_size=(256, 256, 256),
+        max_workgroup_count=(2**31 - 1, 2**31 - 1, 2**31 - 1),
+        max_workgroup_memory=32768,
+        max_push_constant_size=1024,
+        max_buffer_size=2**32 - 1,
+        max_storage_buffers=128,
+    ),
+    """Kernel Addresses Linkage GenericPointer Groups Vector16 Float16Buffer
+    Int8 Int16 Int64 Float16 Float64 Int64Atomics""",
+)
+
+
+def _desktop(subgroup_size: int) -> Target:
+    return replace(
+        _VULKAN_1_3,
+        name=f"subgroup{subgroup_size}",
+        subgroup_size=subgroup_size,
+        max_workgroup_invocations=1024,
+        max_workgroup_size=(1024, 1024, 64),
+        max_workgroup_memory=32768,
+    )
+
+
+_H100 = _with_matrices(
+    _extend(
+        replace(
+            _VULKAN_1_4,
+            name="h100",
+            subgroup_size=32,
+            max_workgroup_invocations=1024,
+            max_workgroup_size=(1024, 1024, 64),
+            max_workgroup_count=(2**31 - 1, 65535, 65535),
+            max_workgroup_memory=49152,
+            max_storage_buffers=2**20,
+            compute_units=132,
+        ),
+        "BFloat16TypeKHR BFloat16CooperativeMatrixKHR AtomicFloat32AddEXT AtomicFloat64AddEXT",
+        "SPV_KHR_bfloat16 SPV_EXT_shader_atomic_float_add",
+    ),
+    *_half_shapes(16, 16, 16),
+    *_half_shapes(16, 8, 16),
+    *_half_shapes(16, 8, 8),
+    MatrixShape(16, 16, 16, "bf16", "bf16", "f32", "f32"),
+    MatrixShape(16, 8, 16, "bf16", "bf16", "f32", "f32"),
+)
+
+PROFILES = {
+    target.name: target
+    for target in (
+        _VULKAN_1_1,
+        _VULKAN_1_2,
+        _VULKAN_1_3,
+        _VULKAN_1_4,
+        _OPENCL_2_2,
+        # Devices for the simulator to pose as. Their matrix shapes differ on purpose.
+        _H100,
+        _PHONE,
+        _with_matrices(_desktop(8), *_half_shapes(8, 8, 8)),
+        _with_matrices(_desktop(16), *_half_shapes(8, 16, 16)),
+        _desktop(32),
+        _with_matrices(_desktop(64), *_half_shapes(16, 16, 16)),
+    )
+}
+
+
+def profile(name: str) -> Target:
+    """The target called `name`."""
+    if name not in PROFILES:
+        raise InvalidError(f"unknown target {name!r}; choose from {', '.join(PROFILES)}")
+    return PROFILES[name]
