@@ -50,7 +50,7 @@ _VULKAN_1_1 = _extend(
 )
 _VULKAN_1_2 = _extend(
     replace(_VULKAN_1_1, name="vulkan1.2", version=(1, 5)),
-    "SignedZeroInfNanPreserve PhysicalStorageBufferAddresses",
+    "SignedZeroInfNanPreserve RoundingModeRTE PhysicalStorageBufferAddresses",
     "SPV_KHR_float_controls SPV_KHR_physical_storage_buffer",
 )
 _VULKAN_1_3 = _extend(
