@@ -1,0 +1,78 @@
+"""Creates ops at an insertion point."""
+
+from __future__ import annotations
+
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from spirvana.ir.attributes import Attribute, i32_array
+from spirvana.ir.core import Block, Operation, Region, Value
+from spirvana.ir.definition import SEGMENT_SIZES
+from spirvana.ir.location import UNKNOWN, Location
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Iterator, Sequence
+
+    from spirvana.ir.types import Type
+
+
+class Builder:
+    """Inserts into `block`, before `before` or at the end. It loads no dialect."""
+
+    def __init__(
+        self, block: Block, before: Operation | None = None, location: Location = UNKNOWN
+    ) -> None:
+        self.block = block
+        self.before = before
+        self.location = location
+
+    @staticmethod
+    def ahead_of(op: Operation) -> Builder:
+        assert op.block, "the op is in no block"
+        return Builder(op.block, op, op.location)
+
+    def insert(self, op: Operation) -> Operation:
+        return self.block.insert(op, self.before)
+
+    def create(
+        self,
+        name: str,
+        operands: Iterable[Value] = (),
+        result_types: Iterable[Type] = (),
+        attributes: dict[str, Attribute] | None = None,
+        regions: Iterable[Region] = (),
+        successors: Iterable[Block] = (),
+    ) -> Operation:
+        op = Operation(name, operands, result_types, attributes, regions, successors, self.location)
+        return self.block.insert(op, self.before)
+
+    def create_segmented(
+        self,
+        name: str,
+        groups: Sequence[Sequence[Value]],
+        result_types: Iterable[Type] = (),
+        attributes: dict[str, Attribute] | None = None,
+        regions: Iterable[Region] = (),
+        successors: Iterable[Block] = (),
+    ) -> Operation:
+        """For an op with `operandSegmentSizes`: one sequence of operands for each group."""
+        attributes = {**(attributes or {}), SEGMENT_SIZES: i32_array(map(len, groups))}
+        operands = [value for group in groups for value in group]
+        return self.create(name, operands, result_types, attributes, regions, successors)
+
+    def value(
+        self, name: str, operands: Iterable[Value], type_: Type, /, **attributes: Attribute
+    ) -> Value:
+        """Creates an op with one result, and returns that."""
+        op = Operation(name, operands, (type_,), attributes, (), (), self.location)
+        return self.block.insert(op, self.before).results[0]
+
+    @contextmanager
+    def inside(self, block: Block, before: Operation | None = None) -> Iterator[Block]:
+        """Moves the insertion point for the length of a `with`."""
+        saved = self.block, self.before
+        self.block, self.before = block, before
+        try:
+            yield block
+        finally:
+            self.block, self.before = saved

@@ -1,0 +1,119 @@
+"""Attributes that hold arrays: `dense<…>` and `dense_resource<…>`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, Self
+
+from spirvana.ir.attributes import Attribute, FloatAttr, IntegerAttr, scalar_from_bits, spell_name
+from spirvana.ir.types import I1, ComplexType, ShapedType, Type, byte_size, comma, numpy_dtype
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    import numpy as np
+
+Scalar = IntegerAttr | FloatAttr
+_MOST_DECIMAL_ELEMENTS = 100
+
+
+class DenseElementsAttr(Attribute):
+    """Little-endian elements of `byte_size` each, in row-major order; only one for a splat."""
+
+    type: ShapedType
+    data: bytes
+
+    def __new__(cls, type: ShapedType, data: bytes) -> Self:
+        # Weights are not interned, so that they are freed with their module.
+        size = byte_size(type.element)
+        if len(data) > size and data[:size] == data[-size:]:
+            data = data[:size] if data.count(data[:size]) * size == len(data) else data
+        instance = object.__new__(cls)
+        vars(instance).update(type=type, data=data)
+        return instance
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, DenseElementsAttr) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return hash((self.type, len(self.data), self.data[:64]))
+
+    @property
+    def is_splat(self) -> bool:
+        return len(self.data) == byte_size(self.type.element)
+
+    def scalars(self) -> list[Scalar]:
+        """What is stored: one element for a splat, and two scalars for each complex number."""
+        part = scalar_part(self.type.element)
+        size = byte_size(part)
+        chunks = (self.data[i : i + size] for i in range(0, len(self.data), size))
+        return [scalar_from_bits(int.from_bytes(chunk, "little"), part) for chunk in chunks]
+
+    def array(self) -> np.ndarray[Any, Any]:
+        """A read-only view; a splat takes no memory."""
+        import numpy as np
+
+        flat = np.frombuffer(self.data, numpy_dtype(self.type.element))
+        if self.is_splat:
+            return np.broadcast_to(flat.reshape(()), self.type.shape)
+        return flat.reshape(self.type.shape)
+
+    def literal(self) -> str:
+        is_long = not self.is_splat and self.type.count > _MOST_DECIMAL_ELEMENTS
+        if is_long and self.type.element is not I1:
+            return f'dense<"0x{self.data.hex().upper()}">'
+        items = [scalar.literal() for scalar in self.scalars()]
+        if isinstance(self.type.element, ComplexType):
+            items = [f"({re},{im})" for re, im in zip(items[::2], items[1::2], strict=True)]
+        if len(items) > 1:
+            for size in reversed(self.type.shape):
+                items = [f"[{comma(items[i : i + size])}]" for i in range(0, len(items), size)]
+        return f"dense<{''.join(items)}>"
+
+    def __str__(self) -> str:
+        return f"{self.literal()} : {self.type}"
+
+
+class Resource:
+    """A named blob from a file's `dialect_resources`, which come after their uses."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.alignment = 1
+        self.data: bytes | None = None
+
+
+class DenseResourceAttr(Attribute):
+    type: ShapedType
+    resource: Resource
+
+    def __new__(cls, type: ShapedType, resource: Resource) -> Self:
+        instance = object.__new__(cls)
+        vars(instance).update(type=type, resource=resource)
+        return instance
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, DenseResourceAttr) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return hash((self.type, self.resource))
+
+    def __str__(self) -> str:
+        return f"dense_resource<{spell_name(self.resource.name)}> : {self.type}"
+
+
+def scalar_part(element: Type) -> Type:
+    return element.element if isinstance(element, ComplexType) else element
+
+
+def dense_attr(type_: ShapedType, scalars: Iterable[Scalar]) -> DenseElementsAttr:
+    """All the elements, or one for a splat."""
+    size = byte_size(scalar_part(type_.element))
+    mask = (1 << 8 * size) - 1
+    words = (s.bits if isinstance(s, FloatAttr) else s.value & mask for s in scalars)
+    return DenseElementsAttr(type_, b"".join(word.to_bytes(size, "little") for word in words))
+
+
+def attribute_type(attribute: Attribute) -> Type | None:
+    """The type of a typed attribute."""
+    type_ = getattr(attribute, "type", None)
+    return type_ if isinstance(type_, Type) else None

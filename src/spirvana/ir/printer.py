@@ -1,0 +1,143 @@
+"""Prints ops in custom or generic syntax. Methods return text for directives to join."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from spirvana.ir.attributes import quote, spell_dictionary, spell_name
+from spirvana.ir.core import Block, Operation, Region, Value
+from spirvana.ir.definition import SEGMENT_SIZES, Trait
+from spirvana.ir.elements import DenseResourceAttr, Resource
+from spirvana.ir.limits import reserve_stack
+from spirvana.ir.types import FunctionType, comma
+
+if TYPE_CHECKING:
+    from collections.abc import Collection, Iterable, Sequence
+
+
+class Printer:
+    def __init__(self, generic: bool = False) -> None:
+        self.generic = generic
+        self.indent = ""
+        self.resources: dict[Resource, None] = {}
+        self._names: dict[Operation | Value, str] = {}
+        self._labels: dict[Block, str] = {}
+        self._results_named = self._arguments_named = 0
+
+    def value(self, value: Value) -> str:
+        op = value.op
+        if op is None:
+            if value not in self._names:
+                self._names[value] = f"%arg{self._arguments_named}"
+                self._arguments_named += 1
+            return self._names[value]
+        return self._result_name(op) + (f"#{value.index}" if len(op.results) > 1 else "")
+
+    def _result_name(self, op: Operation) -> str:
+        if op not in self._names:
+            self._names[op] = f"%{self._results_named}"
+            self._results_named += 1
+        return self._names[op]
+
+    def values(self, values: Iterable[Value]) -> str:
+        return ", ".join(map(self.value, values))
+
+    def typed_values(self, values: Sequence[Value]) -> str:
+        """`%a, %b : i32, f32`, or nothing."""
+        return f"{self.values(values)} : {comma(v.type for v in values)}" if values else ""
+
+    def arguments(self, values: Iterable[Value]) -> str:
+        """`%a: i32, %b: f32`."""
+        return comma(f"{self.value(value)}: {value.type}" for value in values)
+
+    def label(self, block: Block) -> str:
+        if block not in self._labels:
+            blocks = block.region.blocks if block.region else [block]
+            self._labels |= {sibling: f"^bb{i}" for i, sibling in enumerate(blocks)}
+        return self._labels[block]
+
+    def attributes(self, op: Operation, shown: Collection[str] = (), keyword: bool = False) -> str:
+        """` {…}` with the attributes that are neither `shown` nor at their default."""
+        defaults = op.definition.defaults
+        entries = [
+            (name, value)
+            for name, value in op.attributes.items()
+            if name not in shown and name != SEGMENT_SIZES and value != defaults.get(name)
+        ]
+        return f"{' attributes' * keyword} {spell_dictionary(entries)}" if entries else ""
+
+    def region(self, region: Region, entry_arguments: bool = True) -> str:
+        """Pass `entry_arguments=False` when the op's syntax has declared them."""
+        implicit = region.op.definition.terminator if region.op and not self.generic else ""
+        outer, lines = self.indent, ["{"]
+        self.indent += "  "
+        for index, block in enumerate(region.blocks):
+            ops = block.ops
+            if index or (entry_arguments and block.arguments) or (self.generic and not ops):
+                arguments = f"({self.arguments(block.arguments)})" if block.arguments else ""
+                lines.append(f"{outer}{self.label(block)}{arguments}:")
+            if len(region.blocks) == 1 and ops and ops[-1].name == implicit:
+                ops = ops if ops[-1].operands or ops[-1].attributes else ops[:-1]
+            lines += [self.indent + self.operation(op) for op in ops]
+        self.indent = outer
+        return "\n".join([*lines, outer + "}"])
+
+    def operation(self, op: Operation) -> str:
+        definition = op.definition
+        for attribute in op.attributes.values():
+            if isinstance(attribute, DenseResourceAttr):
+                self.resources[attribute.resource] = None
+        results = ""
+        if op.results:
+            several = f":{len(op.results)}" if len(op.results) > 1 else ""
+            results = f"{self._result_name(op)}{several} = "
+        numbers = self._results_named, self._arguments_named
+        if self.generic or definition.syntax is None:
+            text = self.generic_operation(op)
+        else:
+            rest = definition.syntax.show(self, op)
+            text = (
+                f"{op.name.removeprefix('builtin.')}{' ' * (rest[:1] not in ' (')}{rest}".rstrip()
+            )
+        if Trait.ISOLATED in definition.traits:
+            # The names inside are out of scope again, so the next function starts afresh.
+            self._results_named, self._arguments_named = numbers
+        return results + text
+
+    def generic_operation(self, op: Operation) -> str:
+        inherent = op.definition.attributes
+        properties = [entry for entry in op.attributes.items() if entry[0] in inherent]
+        others = [entry for entry in op.attributes.items() if entry[0] not in inherent]
+        text = f"{quote(op.name)}({self.values(op.operands)})"
+        if op.successors:
+            text += f"[{comma(map(self.label, op.successors))}]"
+        if properties:
+            text += f" <{spell_dictionary(properties)}>"
+        if op.regions:
+            generic, self.generic = self.generic, self.generic or bool(op.definition.terminator)
+            text += f" ({comma([self.region(region) for region in op.regions])})"
+            self.generic = generic
+        if others:
+            text += f" {spell_dictionary(others)}"
+        inputs, results = (
+            tuple(value.type for value in part) for part in (op.operands, op.results)
+        )
+        return f"{text} : {FunctionType(inputs, results)}"
+
+    def metadata(self) -> str:
+        blobs = [
+            f'      {spell_name(resource.name)}: "0x'
+            f'{(resource.alignment.to_bytes(4, "little") + resource.data).hex().upper()}"'
+            for resource in self.resources
+            if resource.data is not None
+        ]
+        if not blobs:
+            return ""
+        entries = ",\n".join(blobs)
+        return f"\n{{-#\n  dialect_resources: {{\n    builtin: {{\n{entries}\n    }}\n  }}\n#-}}\n"
+
+
+def print_op(op: Operation, generic: bool = False) -> str:
+    reserve_stack()
+    printer = Printer(generic)
+    return f"{printer.operation(op)}\n{printer.metadata()}"
