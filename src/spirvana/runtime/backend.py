@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from spirvana.errors import DeviceError
@@ -26,17 +26,22 @@ class OutOfMemoryError(DeviceError):
 
 
 class Region(NamedTuple):
-    """The first `size` bytes of a memory, of which `used` hold data and the rest are padding."""
+    """The first `size` bytes of a memory, of which `used` hold data and the rest are padding.
+
+    `dtype` is that of the data, where it is known.
+    """
 
     memory: Memory
     size: int
     used: int
+    dtype: str | None = None
 
 
 class Dispatch(NamedTuple):
     """Runs a grid that is within the limits, with one region for each of the kernel's bindings.
 
-    `specialization` pairs constant ids with little-endian values.
+    `specialization` pairs constant ids with little-endian values. A launch that was split has
+    `first_piece` set on one of its dispatches only.
     """
 
     kernel: Kernel
@@ -44,6 +49,7 @@ class Dispatch(NamedTuple):
     push_constants: bytes
     grid: tuple[int, int, int]
     specialization: tuple[tuple[int, bytes], ...] = ()
+    first_piece: bool = True
 
 
 class CopyBytes(NamedTuple):
@@ -74,11 +80,34 @@ class Discard(NamedTuple):
 Command: TypeAlias = Dispatch | CopyBytes | FillWords | Discard
 
 
+def accesses(command: Command) -> list[tuple[Memory, bool]]:
+    """Each memory that a command touches, and whether it writes there."""
+    if isinstance(command, Dispatch):
+        pairs = zip(command.regions, command.kernel.bindings, strict=True)
+        return [(region.memory, binding.writes) for region, binding in pairs]
+    if isinstance(command, CopyBytes):
+        return [(command.source, False), (command.target, True)]
+    if isinstance(command, FillWords):
+        return [(command.memory, True)]
+    return []
+
+
+def rebind(command: Command, memory_of: Callable[[Memory], Memory]) -> Command:
+    """The same command on other memories."""
+    if isinstance(command, Dispatch):
+        regions = [Region(memory_of(memory), *rest) for memory, *rest in command.regions]
+        return command._replace(regions=tuple(regions))
+    if isinstance(command, CopyBytes):
+        return command._replace(source=memory_of(command.source), target=memory_of(command.target))
+    return command._replace(memory=memory_of(command.memory))
+
+
 class Backend(ABC):
     """A device. All calls take effect in the order made, and the caller serializes them."""
 
     name: str
     target: Target
+    memory_size: int = 1 << 30
 
     @abstractmethod
     def allocate(self, size: int, *, polled: bool = False) -> Memory:
@@ -117,5 +146,6 @@ class Backend(ABC):
     def synchronize(self) -> None:  # noqa: B027
         """Waits for all submitted work."""
 
-    def close(self) -> None:  # noqa: B027
-        """Waits, then frees everything."""
+    def offers_subgroup_size(self, size: int) -> bool:
+        """Whether a kernel that assumes this subgroup size can run."""
+        return size == self.target.subgroup_size

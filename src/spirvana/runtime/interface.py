@@ -1,0 +1,39 @@
+"""Checks that a loaded kernel's description agrees with its binary, which drivers do not."""
+
+from collections.abc import Iterator
+
+from spirvana.binary.reflection import Reflection, reflect
+from spirvana.errors import Error, InvalidError
+from spirvana.plan import ITEM_SIZES, Kernel
+
+
+def check_interface(kernel: Kernel) -> None:
+    try:
+        reflection = reflect(kernel.spirv)
+    except Error as error:
+        raise type(error)(f"kernel '{kernel.name}': {error}") from None
+    if wrong := ", ".join(_disagreements(kernel, reflection)):
+        raise InvalidError(f"kernel '{kernel.name}': the plan and the binary disagree on {wrong}")
+
+
+def _disagreements(kernel: Kernel, binary: Reflection) -> Iterator[str]:
+    entries = {(entry.name, entry.model): entry for entry in binary.entry_points}
+    entry = entries.get((kernel.entry_point, "GLCompute"))
+    if entry is None:
+        yield f"the compute entry point {kernel.entry_point!r}"
+        return
+    needs = kernel.requires
+    if binary.version > needs.version:
+        yield "the version of SPIR-V"
+    yield from (f"capability {x}" for x in binary.capabilities if x not in needs.capabilities)
+    yield from (f"extension {x}" for x in binary.extensions if x not in needs.extensions)
+    if entry.workgroup_size != kernel.workgroup_size:
+        yield "the workgroup size"
+    kinds = {(binding.set, binding.binding): binding.kind for binding in kernel.bindings}
+    for each in entry.bindings:
+        if each.used and (each.count != 1 or kinds.get((each.set, each.binding)) != each.kind):
+            yield f"set {each.set}, binding {each.binding}"
+    sizes = {constant.id: ITEM_SIZES.get(constant.dtype) for constant in binary.spec_constants}
+    for constant in kernel.spec_constants:
+        if sizes.get(constant.id) != ITEM_SIZES[constant.dtype]:
+            yield f"specialization constant {constant.id}"

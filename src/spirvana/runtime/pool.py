@@ -1,0 +1,90 @@
+"""Recycles device memory by size class.
+
+The device runs work in order, so a memory can be handed out again while earlier work still uses it.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable
+from weakref import WeakValueDictionary
+
+from spirvana.errors import DeviceError
+from spirvana.runtime.backend import Backend, Memory, OutOfMemoryError
+
+_SMALLEST_CLASS = 256
+
+
+def padded(size: int) -> int:
+    """Rounds up to 16 bytes, so that a kernel's widest access stays inside the buffer."""
+    return max(16, (size + 15) & -16)
+
+
+class Lease:
+    """Holds a memory, and returns it to its shelf when the last reference goes."""
+
+    __slots__ = ("__weakref__", "memory", "shelf")
+
+    def __init__(self, memory: Memory, shelf: list[Memory]) -> None:
+        self.memory = memory
+        self.shelf = shelf
+
+    def __del__(self) -> None:
+        # One atomic step, since the collector may run on any thread and inside any lock.
+        self.shelf.append(self.memory)
+
+
+class Pool:
+    """The memory of one device. Callers hold the device's lock."""
+
+    def __init__(self, backend: Backend, drop_caches: Callable[[], None]) -> None:
+        self._backend = backend
+        self._drop_caches = drop_caches
+        self._shelves: dict[tuple[int, bool], list[Memory]] = defaultdict(list)
+        self._scratch: WeakValueDictionary[tuple[int, int], Lease] = WeakValueDictionary()
+
+    def size_class(self, size: int) -> int:
+        """Rounds up by at most a quarter, within the device's limit for one buffer."""
+        limit: int = self._backend.target.max_buffer_size
+        if padded(size) > limit:
+            raise DeviceError(
+                f"a buffer of {size:,} bytes is past the limit of {self._backend.name}, "
+                f"{limit:,} bytes (maxStorageBufferRange); split the data or use a smaller batch"
+            )
+        step = max(_SMALLEST_CLASS, 1 << max(0, size.bit_length() - 3))
+        return min(limit, max(step, (size + step - 1) & -step))
+
+    def shelf(self, size: int) -> list[Memory]:
+        """The idle memories that can hold `size` bytes."""
+        return self._shelves[self.size_class(size), False]
+
+    def lease(self, size: int, *, polled: bool = False) -> Lease:
+        """A memory of at least `size` bytes, with undefined contents."""
+        capacity = self.size_class(size)
+        shelf = self._shelves[capacity, polled]
+        return Lease(shelf.pop() if shelf else self._allocate(capacity, polled), shelf)
+
+    def scratch(self, capacity: int, number: int) -> Lease:
+        """Memory for intermediate results. All programs share it, since calls never overlap."""
+        lease = self._scratch.get((capacity, number))
+        if lease is None:
+            lease = self._scratch[capacity, number] = self.lease(capacity)
+        return lease
+
+    def trim(self) -> None:
+        """Gives all idle memory back to the device."""
+        for shelf in self._shelves.values():
+            while shelf:
+                self._backend.free(shelf.pop())
+
+    def _allocate(self, capacity: int, polled: bool) -> Memory:
+        idle = sum(size * len(shelf) for (size, _), shelf in self._shelves.items())
+        if idle > self._backend.memory_size // 4:
+            self.trim()
+        try:
+            return self._backend.allocate(capacity, polled=polled)
+        except OutOfMemoryError:
+            self._drop_caches()
+            self.trim()
+            self._backend.synchronize()
+        return self._backend.allocate(capacity, polled=polled)

@@ -1,0 +1,82 @@
+"""A compiled program that can be called, saved and loaded."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from spirvana.plan import Kernel, Plan
+from spirvana.runtime import devices
+from spirvana.runtime.arguments import describe
+from spirvana.runtime.device import Device
+from spirvana.runtime.host_call import call_from_host
+from spirvana.runtime.runner import Runner
+
+
+class Program:
+    """Call it with NumPy arrays to get NumPy arrays, or with device arrays to only enqueue.
+
+    Threads may share it. Its device is opened when first needed.
+    """
+
+    def __init__(self, plan: Plan, device: devices.Selector = None) -> None:
+        self.plan = plan
+        self._selector = device
+        self._runner: Runner | None = None
+        self._opening = threading.Lock()
+        self._takes_arrays = any(parameter.kind != "scalar" for parameter in plan.parameters)
+
+    @property
+    def kernels(self) -> tuple[Kernel, ...]:
+        return self.plan.kernels
+
+    @property
+    def device(self) -> Device:
+        return self._open().device
+
+    def __call__(
+        self,
+        *args: Any,
+        grid: int | Sequence[int] | None = None,
+        specialization: Mapping[int | str, Any] | None = None,
+    ) -> Any:
+        """Returns nothing, the one result, or a tuple of results.
+
+        A bare kernel needs `grid`, in workgroups. `specialization` sets specialization constants
+        by id or by name.
+        """
+        runner = self._runner or self._open()
+        outcome = runner.run(args, grid, specialization) if self._takes_arrays else None
+        results = outcome[0] if outcome else call_from_host(runner, args, grid, specialization)
+        return results[0] if len(results) == 1 else tuple(results) or None
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        """Writes the kernels, the weights and `plan.json`, for `spirvana.load`."""
+        from spirvana.plan.folder import save
+
+        save(self.plan, folder)
+
+    def __repr__(self) -> str:
+        parameters = ", ".join(map(describe, self.plan.parameters))
+        return f"<Program {self.plan.name}({parameters}), kernels: {len(self.kernels)}>"
+
+    def _open(self) -> Runner:
+        with self._opening:
+            if self._runner is None:
+                self._runner = Runner(self.plan, devices.device(self._selector))
+            return self._runner
+
+
+def load(folder: str | os.PathLike[str], device: devices.Selector = None) -> Program:
+    """Reads a saved program, and checks that the device has all that it needs."""
+    from spirvana.plan.folder import load as load_plan
+    from spirvana.runtime.interface import check_interface
+
+    plan = load_plan(folder)
+    for kernel in plan.kernels:
+        check_interface(kernel)
+    program = Program(plan, device)
+    program._open()
+    return program

@@ -1,0 +1,135 @@
+"""A call's device work, worked out once per signature and replayed with one submission."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any, NoReturn
+
+from spirvana.plan import Kernel
+from spirvana.runtime.arrays import ArrayType, DeviceArray
+from spirvana.runtime.assertions import Watch
+from spirvana.runtime.backend import Backend, Command, Discard, Memory, Recording, accesses, rebind
+from spirvana.runtime.buffers import Storage
+from spirvana.runtime.device import Device
+from spirvana.runtime.interpreter import Machine
+from spirvana.runtime.liveness import assign_slots, waves
+from spirvana.runtime.pool import Lease
+
+_MAX_COMMANDS = 16384
+# A trace keeps recordings for about this many commands, within the two bounds below.
+_RECORDED_COMMANDS = 4096
+_MIN_RECORDINGS, _MAX_RECORDINGS = 16, 256
+
+
+class UntraceableError(Exception):
+    """The call needs the host between launches, or is too long to keep."""
+
+
+class Tracer(Machine):
+    """Takes note of commands, with no effect on the device."""
+
+    def __init__(self, backend: Backend) -> None:
+        self.backend = backend
+        self.commands: list[Command] = []
+
+    def emit(self, command: Command) -> None:
+        if len(self.commands) == _MAX_COMMANDS:
+            raise UntraceableError
+        for storage, writes in accesses(command):
+            storage.written |= writes
+        self.commands.append(command)
+
+    def host_bytes(self, storage: Storage, *, writes: bool) -> NoReturn:
+        raise UntraceableError
+
+    def print(self, text: str) -> NoReturn:
+        raise UntraceableError
+
+
+class Trace:
+    """Commands with memory for everything but the arguments and results.
+
+    A result is a scalar, or the storage and the type of an array.
+    """
+
+    def __init__(
+        self,
+        device: Device,
+        commands: Sequence[Command],
+        arguments: Sequence[Storage],
+        results: Sequence[tuple[Storage, ArrayType] | Any],
+        statuses: Mapping[Kernel, Storage],
+    ) -> None:
+        self._device = device
+        self._recordings: dict[tuple[Any, ...], Recording] = {}
+        self._statuses = statuses
+        self.written = tuple(storage.written for storage in arguments)
+        pool = device._pool
+        arrays = [result for result in results if isinstance(result, tuple)]
+        self._outputs = [(type, pool.shelf(type.nbytes)) for _, type in arrays]
+        self._scalars = [(at, x) for at, x in enumerate(results) if not isinstance(x, tuple)]
+        self._external = [*arguments, *(storage for storage, _ in arrays)]
+
+        self._leases: dict[Storage, Lease] = {}
+        given = {*self._external, *statuses.values()}
+        for storage in dict.fromkeys(s for command in commands for s, _ in accesses(command)):
+            if storage.host is not None:
+                self._leases[storage] = device._lease_with(storage.host)
+            elif storage.lease and storage not in given:
+                self._leases[storage] = storage.lease
+        ordered = waves(commands)
+        sizes, slots = assign_slots(ordered, given.union(self._leases))
+        scratch = self._scratch(sizes)
+        self._leases.update({storage: scratch[slot] for storage, slot in slots.items()})
+
+        undefined = {*slots, *(storage for storage, _ in arrays)}
+        self._commands: list[Command] = []
+        for command in (command for wave in ordered for command in wave):
+            for storage, _ in accesses(command):
+                if storage in undefined:
+                    undefined.remove(storage)
+                    self._commands.append(Discard(storage))
+            self._commands.append(command)
+        share = _RECORDED_COMMANDS // (len(commands) + 1)
+        self._capacity = min(max(share, _MIN_RECORDINGS), _MAX_RECORDINGS)
+
+    def __del__(self) -> None:
+        self._device._abandoned.extend(self._recordings.values())
+
+    def replay(self, memories: list[Memory], watch: Watch | None) -> list[Any]:
+        """Enqueues the work on the arguments' memories. Every repeated call passes here."""
+        device = self._device
+        results: list[Any] = []
+        for type, shelf in self._outputs:
+            lease = Lease(shelf.pop(), shelf) if shelf else device._pool.lease(type.nbytes)
+            memories.append(lease.memory)
+            results.append(DeviceArray(type, lease, watch))
+        key = (watch, *memories)
+        recording = self._recordings.get(key)
+        if recording is None:
+            recording = self._recordings[key] = self._record(memories, watch)
+        if watch:
+            device._watched[watch] = None
+        device._backend.submit(recording)
+        for position, scalar in self._scalars:
+            results.insert(position, scalar)
+        return results
+
+    def _scratch(self, sizes: Sequence[int]) -> list[Lease]:
+        pool = self._device._pool
+        taken: Counter[int] = Counter()
+        leases = []
+        for capacity in map(pool.size_class, sizes):
+            leases.append(pool.scratch(capacity, taken[capacity]))
+            taken[capacity] += 1
+        return leases
+
+    def _record(self, memories: Sequence[Memory], watch: Watch | None) -> Recording:
+        device = self._device
+        if len(self._recordings) >= self._capacity:
+            device._abandoned.append(self._recordings.pop(next(iter(self._recordings))))
+        device._release_abandoned()
+        memory_of = {storage: lease.memory for storage, lease in self._leases.items()}
+        memory_of.update(zip(self._external, memories, strict=True))
+        if watch:
+            memory_of.update({s: watch.leases[k].memory for k, s in self._statuses.items()})
+        return device._backend.record([rebind(c, memory_of.__getitem__) for c in self._commands])

@@ -1,0 +1,229 @@
+"""A physical device: what it offers, as a target, and how to open it."""
+
+import ctypes
+from functools import cache, cached_property
+from typing import Any
+
+from spirvana.errors import DeviceError
+from spirvana.runtime.vulkan import features
+from spirvana.runtime.vulkan import generated as vk
+from spirvana.runtime.vulkan.features import Feature
+from spirvana.runtime.vulkan.instance import API_VERSION, instance
+from spirvana.runtime.vulkan.loader import array, chain, extension_names, listed, made, strings
+from spirvana.target import MatrixShape, Target
+
+# Best first.
+_KINDS = {
+    vk.VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU: "discrete GPU",
+    vk.VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU: "integrated GPU",
+    vk.VK_PHYSICAL_DEVICE_TYPE_VIRTUAL_GPU: "virtual GPU",
+    vk.VK_PHYSICAL_DEVICE_TYPE_OTHER: "other",
+    vk.VK_PHYSICAL_DEVICE_TYPE_CPU: "CPU",
+}
+_SPIRV_VERSIONS = {(1, 1): (1, 3), (1, 2): (1, 5), (1, 3): (1, 6), (1, 4): (1, 6)}
+
+
+class Adapter:
+    """A physical device."""
+
+    def __init__(self, handle: int) -> None:
+        self.handle = handle
+        self.api = api = instance().api
+        self.properties: vk.VkPhysicalDeviceProperties
+        self.properties = made(api.vkGetPhysicalDeviceProperties, handle)
+        self.limits = self.properties.limits
+        self.name: str = self.properties.deviceName.decode(errors="replace")
+        self.kind = _KINDS.get(self.properties.deviceType, "other")
+        self.rank = list(_KINDS.values()).index(self.kind)
+        packed = self.properties.apiVersion
+        self.version: tuple[int, int] = min((packed >> 22, packed >> 12 & 0x3FF), API_VERSION)
+        self.extensions = extension_names(
+            listed(api.vkEnumerateDeviceExtensionProperties, handle, None)
+        )
+        families: list[vk.VkQueueFamilyProperties]
+        families = listed(api.vkGetPhysicalDeviceQueueFamilyProperties, handle)
+        # The timestamp bits of each family that can compute.
+        self.queue_families: dict[int, int] = {
+            index: family.timestampValidBits
+            for index, family in enumerate(families)
+            if family.queueFlags & vk.VK_QUEUE_COMPUTE_BIT
+        }
+
+    @property
+    def queue_family(self) -> int:
+        return min(self.queue_families)
+
+    @property
+    def driver(self) -> str:
+        if not self._has(Feature("VK_KHR_driver_properties", (1, 2))):
+            return f"version {self.properties.driverVersion:#x}"
+        driver = self._property(vk.VkPhysicalDeviceDriverProperties)
+        return b" ".join([driver.driverName, driver.driverInfo]).decode(errors="replace")
+
+    @property
+    def identity(self) -> bytes:
+        """Differs between devices or drivers whose compiled pipelines differ."""
+        known = self.properties
+        numbers = f"{known.vendorID} {known.deviceID} {known.driverVersion} {self.driver}"
+        return numbers.encode() + bytes(known.pipelineCacheUUID)
+
+    @cached_property
+    def subgroup_sizes(self) -> tuple[int, ...]:
+        """The sizes that a pipeline can count on."""
+        if features.SUBGROUP_SIZE_CONTROL.struct not in self._enabled:
+            return ()
+        control = self._property(vk.VkPhysicalDeviceSubgroupSizeControlProperties)
+        least, most = control.minSubgroupSize, control.maxSubgroupSize
+        can_pin = control.requiredSubgroupSizeStages & vk.VK_SHADER_STAGE_COMPUTE_BIT
+        enabled = self._enabled[features.SUBGROUP_SIZE_CONTROL.struct]
+        if not enabled.computeFullSubgroups or (least != most and not can_pin):
+            return ()
+        return tuple(2**bits for bits in range(8) if least <= 2**bits <= most)
+
+    @cached_property
+    def target(self) -> Target:
+        limits = self.limits
+        capabilities = self._capabilities()
+        subgroup_size, invocations = None, limits.maxComputeWorkGroupInvocations
+        if self.subgroup_sizes:
+            usual = self._property(vk.VkPhysicalDeviceSubgroupProperties).subgroupSize
+            subgroup_size = usual if usual in self.subgroup_sizes else self.subgroup_sizes[-1]
+        if subgroup_size and len(self.subgroup_sizes) > 1:
+            control = self._property(vk.VkPhysicalDeviceSubgroupSizeControlProperties)
+            invocations = min(invocations, subgroup_size * control.maxComputeWorkgroupSubgroups)
+        allocation = self._property(vk.VkPhysicalDeviceMaintenance3Properties)
+        largest = min(limits.maxStorageBufferRange, allocation.maxMemoryAllocationSize)
+        offered = [feature.spirv_extensions for feature in features.FEATURES if self._has(feature)]
+        return Target(
+            name=self.name,
+            version=_SPIRV_VERSIONS[self.version],
+            capabilities=frozenset(capabilities),
+            extensions=frozenset(" ".join(offered).split()),
+            subgroup_size=subgroup_size,
+            max_workgroup_invocations=invocations,
+            max_workgroup_size=tuple(limits.maxComputeWorkGroupSize),
+            max_workgroup_count=tuple(limits.maxComputeWorkGroupCount),
+            max_workgroup_memory=limits.maxComputeSharedMemorySize,
+            max_push_constant_size=limits.maxPushConstantsSize,
+            max_buffer_size=largest & -256,
+            max_storage_buffers=limits.maxPerStageDescriptorStorageBuffers,
+            compute_units=self._compute_units(),
+            matrix_shapes=self._matrix_shapes(capabilities),
+        )
+
+    def open(self) -> int:
+        """Creates a logical device with one queue, and with the features behind `target`."""
+        extensions = [
+            feature.extension
+            for feature in features.FEATURES
+            if self._has(feature) and self.version < feature.core
+        ]
+        queue = vk.VkDeviceQueueCreateInfo(
+            queueFamilyIndex=self.queue_family,
+            queueCount=1,
+            pQueuePriorities=array(ctypes.c_float, [1.0]),
+        )
+        info = vk.VkDeviceCreateInfo(
+            pNext=chain(list(self._enabled.values())),
+            queueCreateInfoCount=1,
+            pQueueCreateInfos=ctypes.pointer(queue),
+            enabledExtensionCount=len(extensions),
+            ppEnabledExtensionNames=strings(extensions),
+            pEnabledFeatures=ctypes.pointer(self._core_features),
+        )
+        handle: int = made(self.api.vkCreateDevice, self.handle, info, None)
+        return handle
+
+    def _has(self, feature: Feature) -> bool:
+        return self.version >= feature.core or feature.extension in self.extensions
+
+    def _property(self, struct: Any) -> Any:
+        result = struct()
+        query = vk.VkPhysicalDeviceProperties2(pNext=chain([result]))
+        self.api.vkGetPhysicalDeviceProperties2(self.handle, query)
+        return result
+
+    @cached_property
+    def _core_features(self) -> vk.VkPhysicalDeviceFeatures:
+        offered = made(self.api.vkGetPhysicalDeviceFeatures, self.handle)
+        return vk.VkPhysicalDeviceFeatures(**_offered(offered, features.CORE_FEATURES))
+
+    @cached_property
+    def _enabled(self) -> dict[Any, Any]:
+        """By type, the feature structs with the members that we want and the device has."""
+        enabled = {}
+        for feature in features.FEATURES:
+            if feature.struct and self._has(feature):
+                offered = feature.struct()
+                query = vk.VkPhysicalDeviceFeatures2(pNext=chain([offered]))
+                self.api.vkGetPhysicalDeviceFeatures2(self.handle, query)
+                enabled[feature.struct] = feature.struct(**_offered(offered, feature.members))
+        return enabled
+
+    def _capabilities(self) -> set[str]:
+        found = {"Shader", "Matrix", "DeviceGroup"}
+        found |= _allowed(self._core_features, features.CORE_FEATURES)
+        for feature in features.FEATURES:
+            if feature.struct in self._enabled:
+                found |= _allowed(self._enabled[feature.struct], feature.members)
+        subgroups = self._property(vk.VkPhysicalDeviceSubgroupProperties)
+        if subgroups.supportedStages & vk.VK_SHADER_STAGE_COMPUTE_BIT:
+            bits = features.SUBGROUP_CAPABILITIES
+            found |= {name for name, bit in bits.items() if subgroups.supportedOperations & bit}
+        if self._has(features.FLOAT_CONTROLS):
+            controls = self._property(vk.VkPhysicalDeviceFloatControlsProperties)
+            widths = [32, *(bits for bits in (16, 64) if f"Float{bits}" in found)]
+            found |= {
+                name
+                for name in features.FLOAT_CONTROL_CAPABILITIES
+                if all(getattr(controls, f"shader{name}Float{bits}") for bits in widths)
+            }
+        return found
+
+    def _compute_units(self) -> int | None:
+        if "VK_NV_shader_sm_builtins" in self.extensions:
+            nvidia = self._property(vk.VkPhysicalDeviceShaderSMBuiltinsPropertiesNV)
+            return int(nvidia.shaderSMCount)
+        if "VK_AMD_shader_core_properties2" in self.extensions:
+            amd = self._property(vk.VkPhysicalDeviceShaderCoreProperties2AMD)
+            return int(amd.activeComputeUnitCount)
+        return None
+
+    def _matrix_shapes(self, capabilities: set[str]) -> tuple[MatrixShape, ...]:
+        if "CooperativeMatrixKHR" not in capabilities:
+            return ()
+        names = dict(features.MATRIX_DTYPES)
+        if "BFloat16CooperativeMatrixKHR" not in capabilities:
+            del names[vk.VK_COMPONENT_TYPE_BFLOAT16_KHR]
+        offered: list[vk.VkCooperativeMatrixPropertiesKHR]
+        offered = listed(self.api.vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR, self.handle)
+        shapes = []
+        for each in offered:
+            types = (each.AType, each.BType, each.CType, each.ResultType)
+            plain = each.scope == vk.VK_SCOPE_SUBGROUP_KHR and not each.saturatingAccumulation
+            if plain and names.keys() >= set(types):
+                dtypes = [names[type] for type in types]
+                shapes.append(MatrixShape(each.MSize, each.NSize, each.KSize, *dtypes))
+        return tuple(dict.fromkeys(shapes))
+
+
+def _offered(struct: Any, members: dict[str, str]) -> dict[str, int]:
+    return {name: getattr(struct, name) for name in " ".join(members.values()).split()}
+
+
+def _allowed(struct: Any, members: dict[str, str]) -> set[str]:
+    return {
+        capability
+        for capability, names in members.items()
+        if capability and all(getattr(struct, name) for name in names.split())
+    }
+
+
+@cache
+def adapters() -> list[Adapter]:
+    """The devices that can compute and have Vulkan 1.1, in the loader's order. Never empty."""
+    found = map(Adapter, listed(instance().api.vkEnumeratePhysicalDevices, instance().handle))
+    usable = [each for each in found if each.version >= (1, 1) and each.queue_families]
+    if not usable:
+        raise DeviceError("no driver offers a device with Vulkan 1.1")
+    return usable

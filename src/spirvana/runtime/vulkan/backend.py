@@ -1,0 +1,97 @@
+"""A Vulkan device as a backend."""
+
+import atexit
+import ctypes
+import itertools
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+
+from spirvana.errors import DeviceError
+from spirvana.runtime.backend import Backend, Bytes, Command, Discard
+from spirvana.runtime.vulkan import generated as vk
+from spirvana.runtime.vulkan.adapter import Adapter
+from spirvana.runtime.vulkan.memory import Allocator, Buffer, Place
+from spirvana.runtime.vulkan.pipelines import Pipelines
+from spirvana.runtime.vulkan.queue import Queue
+from spirvana.runtime.vulkan.recording import Recording
+from spirvana.runtime.vulkan.staging import Staging
+
+
+class VulkanBackend(Backend):
+    """Stays open until the process ends."""
+
+    def __init__(self, adapter: Adapter) -> None:
+        self.name = adapter.name
+        self.target = adapter.target
+        self.queue = Queue(adapter)
+        self.allocator = Allocator(self.queue)
+        self.memory_size = self.allocator.heap_sizes[self.allocator.device_heap]
+        self._staging = Staging(self.queue, self.allocator)
+        self._pipelines = Pipelines(self.queue)
+        atexit.register(self._finish)
+
+    def offers_subgroup_size(self, size: int) -> bool:
+        return size in self.queue.adapter.subgroup_sizes
+
+    def allocate(self, size: int, *, polled: bool = False) -> Buffer:
+        return self.allocator.allocate(size, Place.HOST if polled else Place.DEVICE)
+
+    def free(self, memory: Buffer) -> None:
+        self.queue.when_done(partial(self.allocator.free, memory))
+
+    def write(self, memory: Buffer, offset: int, data: Bytes) -> None:
+        if memory.mapped is None:
+            self._staging.write(memory, offset, data)
+        else:
+            self.synchronize()
+            memory.mapped[offset : offset + len(data)] = data
+
+    def read(self, memory: Buffer, offset: int, data: Bytes) -> None:
+        if memory.mapped is None:
+            self._staging.read(memory, offset, data)
+        else:
+            self.synchronize()
+            data[:] = memory.mapped[offset : offset + len(data)]
+
+    def record(self, commands: Sequence[Command]) -> Recording:
+        return Recording(self.queue, self._pipelines, commands)
+
+    def submit(self, recording: Recording) -> None:
+        self.queue.submit(recording.buffer)
+
+    def release(self, recording: Recording) -> None:
+        self.queue.when_done(recording.destroy)
+
+    def synchronize(self) -> None:
+        self.queue.wait(self.queue.submitted)
+
+    def time(self, commands: Sequence[Command]) -> list[float]:
+        queue, adapter = self.queue, self.queue.adapter
+        bits = adapter.queue_families[adapter.queue_family]
+        if not bits:
+            raise DeviceError(f"{self.name} has no timestamps")
+        count = 1 + sum(not isinstance(command, Discard) for command in commands)
+        info = vk.VkQueryPoolCreateInfo(queryType=vk.VK_QUERY_TYPE_TIMESTAMP, queryCount=count)
+        pool = queue.create(queue.api.vkCreateQueryPool, info)
+        ticks = (ctypes.c_uint64 * count)()
+        try:
+            recording = Recording(queue, self._pipelines, commands, pool)
+            self.submit(recording)
+            self.synchronize()
+            self.release(recording)
+            flags = vk.VK_QUERY_RESULT_64_BIT | vk.VK_QUERY_RESULT_WAIT_BIT
+            queue.api.vkGetQueryPoolResults(
+                queue.device, pool, 0, count, ctypes.sizeof(ticks), ticks, 8, flags
+            )
+        finally:
+            queue.when_done(partial(queue.api.vkDestroyQueryPool, queue.device, pool, None))
+        spans = ((end - start) % 2**bits for start, end in itertools.pairwise(ticks))
+        tick = adapter.limits.timestampPeriod * 1e-9
+        return [0.0 if isinstance(each, Discard) else next(spans) * tick for each in commands]
+
+    def _finish(self) -> None:
+        """Lets enqueued work end before the driver unloads, unless Ctrl-C gave up on it."""
+        if not self.queue.interrupted:
+            with suppress(DeviceError, KeyboardInterrupt):
+                self.synchronize()

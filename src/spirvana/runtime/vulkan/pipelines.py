@@ -1,0 +1,198 @@
+"""Builds compute pipelines, in parallel and through the disk cache."""
+
+import ctypes
+import hashlib
+from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import partial
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from spirvana.errors import UnsupportedError
+from spirvana.plan import Kernel
+from spirvana.runtime.backend import Dispatch
+from spirvana.runtime.requirements import workgroup_size
+from spirvana.runtime.vulkan import generated as vk
+from spirvana.runtime.vulkan.disk_cache import DiskCache
+from spirvana.runtime.vulkan.loader import array, chain, made
+from spirvana.runtime.vulkan.queue import Queue
+
+DESCRIPTOR_TYPES = {
+    "storage": vk.VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
+    "uniform": vk.VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER,
+}
+_MAX_VARIANTS = 64
+
+Specialization = tuple[tuple[int, bytes], ...]
+
+
+class Layout(NamedTuple):
+    """A pipeline layout, and the layouts of its sets from 0 up."""
+
+    handle: int
+    sets: tuple[int, ...]
+
+
+class Pipeline:
+    """Lives as long as its kernel, or a recording that uses it."""
+
+    def __init__(self, queue: Queue, handle: int, layout: Layout) -> None:
+        self.handle = handle
+        self.layout = layout
+        self._queue = queue
+        self._destroy = partial(queue.api.vkDestroyPipeline, queue.device, handle, None)
+
+    def __del__(self) -> None:
+        self._queue.when_done(self._destroy)
+
+
+class Pipelines:
+    """The pipelines and layouts of one device."""
+
+    def __init__(self, queue: Queue) -> None:
+        self._queue = queue
+        self._identity = queue.adapter.identity
+        self._disk = DiskCache()
+        self._layouts: dict[tuple[tuple[int, int, str], ...], Layout] = {}
+        self._built: WeakKeyDictionary[Kernel, dict[Specialization, Pipeline]] = WeakKeyDictionary()
+
+    def get(self, dispatches: Sequence[Dispatch]) -> list[Pipeline]:
+        keys = [(dispatch.kernel, dispatch.specialization) for dispatch in dispatches]
+        found = {key: self._built.get(key[0], {}).get(key[1]) for key in keys}
+        pipelines = {key: pipeline for key, pipeline in found.items() if pipeline}
+        missing = [key for key in found if key not in pipelines]
+        for (kernel, values), pipeline in zip(missing, self._build_all(missing), strict=True):
+            variants = self._built.setdefault(kernel, {})
+            if len(variants) >= _MAX_VARIANTS:
+                del variants[next(iter(variants))]
+            pipelines[kernel, values] = variants[values] = pipeline
+        return [pipelines[key] for key in keys]
+
+    def _build_all(self, keys: list[tuple[Kernel, Specialization]]) -> list[Pipeline]:
+        jobs = [(kernel, values, self._layout(kernel)) for kernel, values in keys]
+        if len(jobs) < 2:
+            return [self._build(*job) for job in jobs]
+        from concurrent.futures import ThreadPoolExecutor
+
+        # A driver takes up to a third of a second for one, and does not hold the GIL meanwhile.
+        with ThreadPoolExecutor() as threads:
+            return list(threads.map(self._build, *zip(*jobs, strict=True)))
+
+    def _build(self, kernel: Kernel, values: Specialization, layout: Layout) -> Pipeline:
+        queue = self._queue
+        api, device = queue.api, queue.device
+        flags, required_size = self._subgroup_control(kernel, values)
+        variant = (kernel.entry_point, values, flags, required_size)
+        key = hashlib.sha256(self._identity + repr(variant).encode() + kernel.spirv).hexdigest()
+        saved = self._disk.get(key)
+        pin = vk.VkPipelineShaderStageRequiredSubgroupSizeCreateInfo(
+            requiredSubgroupSize=required_size
+        )
+        with ExitStack() as cleanup:
+            module = queue.create(api.vkCreateShaderModule, _module_info(kernel.spirv))
+            cleanup.callback(api.vkDestroyShaderModule, device, module, None)
+            cache_info = vk.VkPipelineCacheCreateInfo(
+                initialDataSize=len(saved), pInitialData=_address(saved)
+            )
+            cache = queue.create(api.vkCreatePipelineCache, cache_info)
+            cleanup.callback(api.vkDestroyPipelineCache, device, cache, None)
+            data = b"".join(value for _, value in values)
+            stage = vk.VkPipelineShaderStageCreateInfo(
+                pNext=chain([pin] if required_size else []),
+                flags=flags,
+                stage=vk.VK_SHADER_STAGE_COMPUTE_BIT,
+                module=module,
+                pName=kernel.entry_point.encode(),
+                pSpecializationInfo=_specialization_info(values, data),
+            )
+            info = vk.VkComputePipelineCreateInfo(stage=stage, layout=layout.handle)
+            handle = made(api.vkCreateComputePipelines, device, cache, 1, info, None)
+            if not saved:
+                self._disk.put(key, self._cache_data(cache))
+        return Pipeline(queue, handle, layout)
+
+    def _subgroup_control(self, kernel: Kernel, values: Specialization) -> tuple[int, int]:
+        """The stage's flags, and the subgroup size to ask for or 0."""
+        adapter, needs = self._queue.adapter, kernel.requires
+        size = needs.subgroup_size
+        if any(name.startswith(("GroupNonUniform", "Cooperative")) for name in needs.capabilities):
+            size = size or adapter.target.subgroup_size
+        if size is None:
+            return 0, 0
+        full = workgroup_size(kernel, values)[0] % size == 0
+        flags = vk.VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT if full else 0
+        return flags, size if len(adapter.subgroup_sizes) > 1 else 0
+
+    def _cache_data(self, cache: int) -> bytes:
+        api, device = self._queue.api, self._queue.device
+        size = ctypes.c_size_t()
+        api.vkGetPipelineCacheData(device, cache, size, None)
+        data = ctypes.create_string_buffer(size.value)
+        api.vkGetPipelineCacheData(device, cache, size, data)
+        return data.raw[: size.value]
+
+    def _layout(self, kernel: Kernel) -> Layout:
+        key = tuple(sorted((each.set, each.binding, each.kind) for each in kernel.bindings))
+        if key in self._layouts:
+            return self._layouts[key]
+        queue, limits = self._queue, self._queue.adapter.limits
+        count = max((binding.set + 1 for binding in kernel.bindings), default=0)
+        uniforms = sum(binding.kind == "uniform" for binding in kernel.bindings)
+        for amount, name in (
+            (count, "maxBoundDescriptorSets"),
+            (uniforms, "maxPerStageDescriptorUniformBuffers"),
+        ):
+            if amount > getattr(limits, name):
+                raise UnsupportedError(
+                    f"kernel '{kernel.name}' needs {name} of {amount}, "
+                    f"but {queue.adapter.name} has {getattr(limits, name)}"
+                )
+        sets = tuple(self._set_layout(kernel, number) for number in range(count))
+        push_constants = vk.VkPushConstantRange(
+            vk.VK_SHADER_STAGE_COMPUTE_BIT, 0, limits.maxPushConstantsSize
+        )
+        info = vk.VkPipelineLayoutCreateInfo(
+            setLayoutCount=count,
+            pSetLayouts=array(ctypes.c_uint64, sets),
+            pushConstantRangeCount=1,
+            pPushConstantRanges=ctypes.pointer(push_constants),
+        )
+        self._layouts[key] = Layout(queue.create(queue.api.vkCreatePipelineLayout, info), sets)
+        return self._layouts[key]
+
+    def _set_layout(self, kernel: Kernel, number: int) -> int:
+        bindings = [
+            vk.VkDescriptorSetLayoutBinding(
+                each.binding, DESCRIPTOR_TYPES[each.kind], 1, vk.VK_SHADER_STAGE_COMPUTE_BIT
+            )
+            for each in kernel.bindings
+            if each.set == number
+        ]
+        info = vk.VkDescriptorSetLayoutCreateInfo(
+            bindingCount=len(bindings), pBindings=array(vk.VkDescriptorSetLayoutBinding, bindings)
+        )
+        return self._queue.create(self._queue.api.vkCreateDescriptorSetLayout, info)
+
+
+def _address(data: bytes) -> int | None:
+    """The caller keeps the data alive."""
+    return ctypes.cast(ctypes.c_char_p(data), ctypes.c_void_p).value if data else None
+
+
+def _module_info(spirv: bytes) -> vk.VkShaderModuleCreateInfo:
+    words = np.frombuffer(spirv, ">u4" if spirv[0] == 0x07 else "<u4").astype(np.uint32)
+    code = (ctypes.c_uint32 * len(words)).from_buffer(words.data)
+    return vk.VkShaderModuleCreateInfo(codeSize=len(spirv), pCode=code)
+
+
+def _specialization_info(values: Specialization, data: bytes) -> Any:
+    entries, offset = [], 0
+    for number, value in values:
+        entries.append(vk.VkSpecializationMapEntry(number, offset, len(value)))
+        offset += len(value)
+    info = vk.VkSpecializationInfo(
+        len(entries), array(vk.VkSpecializationMapEntry, entries), len(data), _address(data)
+    )
+    return ctypes.pointer(info) if values else None

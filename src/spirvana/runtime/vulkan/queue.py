@@ -1,0 +1,109 @@
+"""A logical device's one queue: submissions, waits, and clean-up once work is done."""
+
+import ctypes
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from spirvana.runtime.vulkan import generated as vk
+from spirvana.runtime.vulkan.adapter import Adapter
+from spirvana.runtime.vulkan.loader import Commands, array, made
+
+# Most submissions carry no fence, which makes them cheaper. These two bound how far the host may
+# run ahead, and with that the memory that waits to be freed.
+_FENCE_PERIOD = 128
+_MAX_FENCES = 16
+# Waits come back this often, so that Python can handle Ctrl-C.
+_WAIT_NANOSECONDS = 50_000_000
+
+
+class CommandBuffer:
+    """A command buffer, with the struct that submits it."""
+
+    def __init__(self, handle: int) -> None:
+        self.handle = handle
+        self.handles = array(ctypes.c_void_p, [handle])
+        info = vk.VkSubmitInfo(commandBufferCount=1, pCommandBuffers=self.handles)
+        self.submission = ctypes.pointer(info)
+
+
+class Queue:
+    """Numbers submissions from 1, and knows up to which one they are complete."""
+
+    def __init__(self, adapter: Adapter) -> None:
+        self.adapter = adapter
+        self.device = adapter.open()
+        self.api = Commands(partial(adapter.api.vkGetDeviceProcAddr, self.device))
+        self.submitted = 0
+        self.completed = 0
+        self.interrupted = False
+        self._handle = made(self.api.vkGetDeviceQueue, self.device, adapter.queue_family, 0)
+        pool = vk.VkCommandPoolCreateInfo(
+            flags=vk.VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
+            queueFamilyIndex=adapter.queue_family,
+        )
+        self._pool = self.create(self.api.vkCreateCommandPool, pool)
+        self._fences: deque[tuple[int, ctypes.c_uint64]] = deque()
+        self._idle_fences: list[ctypes.c_uint64] = []
+        self._cleanups: deque[tuple[int, Callable[[], None]]] = deque()
+
+    def create(self, command: Any, info: ctypes.Structure) -> int:
+        handle: int = made(command, self.device, info, None)
+        return handle
+
+    def command_buffer(self) -> CommandBuffer:
+        info = vk.VkCommandBufferAllocateInfo(
+            commandPool=self._pool, level=vk.VK_COMMAND_BUFFER_LEVEL_PRIMARY, commandBufferCount=1
+        )
+        return CommandBuffer(made(self.api.vkAllocateCommandBuffers, self.device, info))
+
+    def free_command_buffer(self, buffer: CommandBuffer) -> None:
+        self.api.vkFreeCommandBuffers(self.device, self._pool, 1, buffer.handles)
+
+    def submit(self, buffer: CommandBuffer) -> None:
+        self.submitted += 1
+        if self.submitted % _FENCE_PERIOD:
+            self.api.vkQueueSubmit(self._handle, 1, buffer.submission, 0)
+        else:
+            self._submit_with_fence(buffer)
+
+    def submit_to_await(self, buffer: CommandBuffer) -> None:
+        self.submitted += 1
+        self._submit_with_fence(buffer)
+
+    def wait(self, number: int) -> None:
+        """Returns when that submission, and all before it, are complete."""
+        number = min(number, self.submitted)
+        while self.completed < number:
+            if not self._fences or self._fences[-1][0] < number:
+                self._submit_with_fence(None)
+            self._await_oldest_fence()
+        while self._cleanups and self._cleanups[0][0] <= self.completed:
+            self._cleanups.popleft()[1]()
+
+    def when_done(self, cleanup: Callable[[], None]) -> None:
+        """Runs `cleanup` in a later wait, after the work submitted so far. Needs no lock."""
+        self._cleanups.append((self.submitted, cleanup))
+
+    def _submit_with_fence(self, buffer: CommandBuffer | None) -> None:
+        if not self._idle_fences:
+            handle = self.create(self.api.vkCreateFence, vk.VkFenceCreateInfo())
+            self._idle_fences.append(ctypes.c_uint64(handle))
+        fence = self._idle_fences.pop()
+        submission = buffer.submission if buffer else None
+        self.api.vkQueueSubmit(self._handle, int(bool(buffer)), submission, fence)
+        self._fences.append((self.submitted, fence))
+        if len(self._fences) > _MAX_FENCES:
+            self.wait(self._fences[0][0])
+
+    def _await_oldest_fence(self) -> None:
+        number, fence = self._fences[0]
+        self.interrupted = True
+        while self.api.vkWaitForFences(self.device, 1, fence, 1, _WAIT_NANOSECONDS):
+            pass
+        self.interrupted = False
+        self.completed = number
+        self._fences.popleft()
+        self.api.vkResetFences(self.device, 1, fence)
+        self._idle_fences.append(fence)

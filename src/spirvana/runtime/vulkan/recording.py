@@ -1,0 +1,153 @@
+"""Records commands into a command buffer that can be submitted again and again."""
+
+import ctypes
+from collections import Counter
+from collections.abc import Sequence
+from functools import reduce
+from operator import or_
+
+from spirvana.runtime.backend import Command, CopyBytes, Discard, Dispatch, FillWords, accesses
+from spirvana.runtime.vulkan import barriers
+from spirvana.runtime.vulkan import generated as vk
+from spirvana.runtime.vulkan.barriers import Scope, barrier
+from spirvana.runtime.vulkan.loader import array
+from spirvana.runtime.vulkan.memory import Buffer, Place
+from spirvana.runtime.vulkan.pipelines import DESCRIPTOR_TYPES, Pipeline, Pipelines
+from spirvana.runtime.vulkan.queue import Queue
+
+
+def needs_barrier(commands: Sequence[Command]) -> list[bool]:
+    """For each command, whether it conflicts with one since the last barrier."""
+    answers = []
+    written: dict[Buffer, bool] = {}
+    for command in commands:
+        touched = accesses(command)
+        conflict = any(each in written and (writes or written[each]) for each, writes in touched)
+        if conflict:
+            written.clear()
+        for buffer, writes in touched:
+            written[buffer] = writes or written.get(buffer, False)
+        answers.append(conflict)
+    return answers
+
+
+def _scope(command: Command) -> Scope:
+    if not isinstance(command, Dispatch):
+        return barriers.TRANSFER
+    uniform = any(binding.kind == "uniform" for binding in command.kernel.bindings)
+    return barriers.COMPUTE | barriers.UNIFORM if uniform else barriers.COMPUTE
+
+
+class Recording:
+    """A command buffer and its descriptor sets.
+
+    With a query pool, commands run one at a time with a timestamp before, between and after them.
+    """
+
+    def __init__(
+        self, queue: Queue, pipelines: Pipelines, commands: Sequence[Command], timestamps: int = 0
+    ) -> None:
+        commands = [command for command in commands if not isinstance(command, Discard)]
+        dispatches = [command for command in commands if isinstance(command, Dispatch)]
+        self._queue = queue
+        self._pipelines = pipelines.get(dispatches)
+        self._descriptor_pool = 0
+        self.buffer = queue.command_buffer()
+        try:
+            self._record(commands, self._descriptor_sets(dispatches), timestamps)
+        except BaseException:
+            self.destroy()
+            raise
+
+    def destroy(self) -> None:
+        queue = self._queue
+        queue.free_command_buffer(self.buffer)
+        queue.api.vkDestroyDescriptorPool(queue.device, self._descriptor_pool, None)
+
+    def _record(self, commands: Sequence[Command], sets: list[list[int]], timestamps: int) -> None:
+        api, handle = self._queue.api, self.buffer.handle
+        begin = vk.VkCommandBufferBeginInfo(flags=vk.VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT)
+        api.vkBeginCommandBuffer(handle, begin)
+        scope = reduce(or_, set(map(_scope, commands)) or {barriers.COMPUTE})
+        barrier(api, handle, barriers.EARLIER_WORK, scope)
+        last_stage = vk.VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT
+        if timestamps:
+            api.vkCmdResetQueryPool(handle, timestamps, 0, len(commands) + 1)
+            api.vkCmdWriteTimestamp(handle, last_stage, timestamps, 0)
+        bound = zip(self._pipelines, sets, strict=True)
+        for index, conflict in enumerate(needs_barrier(commands)):
+            command = commands[index]
+            if conflict or timestamps:
+                barrier(api, handle, scope, scope)
+            if isinstance(command, Dispatch):
+                self._dispatch(command, *next(bound))
+            elif isinstance(command, CopyBytes):
+                span = vk.VkBufferCopy(command.source_offset, command.target_offset, command.size)
+                api.vkCmdCopyBuffer(handle, command.source.handle, command.target.handle, 1, span)
+            elif isinstance(command, FillWords):
+                api.vkCmdFillBuffer(handle, command.memory.handle, *command[1:])
+            if timestamps:
+                api.vkCmdWriteTimestamp(handle, last_stage, timestamps, index + 1)
+        if any(each.place is Place.HOST for command in commands for each, _ in accesses(command)):
+            barrier(api, handle, scope, barriers.HOST)
+        api.vkEndCommandBuffer(handle)
+
+    def _dispatch(self, dispatch: Dispatch, pipeline: Pipeline, sets: list[int]) -> None:
+        api, handle = self._queue.api, self.buffer.handle
+        compute, layout = vk.VK_PIPELINE_BIND_POINT_COMPUTE, pipeline.layout.handle
+        api.vkCmdBindPipeline(handle, compute, pipeline.handle)
+        if sets:
+            handles = array(ctypes.c_uint64, sets)
+            api.vkCmdBindDescriptorSets(handle, compute, layout, 0, len(sets), handles, 0, None)
+        if data := dispatch.push_constants:
+            stage = vk.VK_SHADER_STAGE_COMPUTE_BIT
+            api.vkCmdPushConstants(handle, layout, stage, 0, len(data), data)
+        api.vkCmdDispatch(handle, *dispatch.grid)
+
+    def _descriptor_sets(self, dispatches: Sequence[Dispatch]) -> list[list[int]]:
+        """For each dispatch, its filled sets."""
+        queue = self._queue
+        layouts = [layout for pipeline in self._pipelines for layout in pipeline.layout.sets]
+        if not layouts:
+            return [[] for _ in dispatches]
+        counts = Counter(each.kind for dispatch in dispatches for each in dispatch.kernel.bindings)
+        sizes = [vk.VkDescriptorPoolSize(DESCRIPTOR_TYPES[kind], n) for kind, n in counts.items()]
+        pool = vk.VkDescriptorPoolCreateInfo(
+            maxSets=len(layouts),
+            poolSizeCount=len(sizes),
+            pPoolSizes=array(vk.VkDescriptorPoolSize, sizes),
+        )
+        self._descriptor_pool = queue.create(queue.api.vkCreateDescriptorPool, pool)
+        info = vk.VkDescriptorSetAllocateInfo(
+            descriptorPool=self._descriptor_pool,
+            descriptorSetCount=len(layouts),
+            pSetLayouts=array(ctypes.c_uint64, layouts),
+        )
+        handles = (ctypes.c_uint64 * len(layouts))()
+        queue.api.vkAllocateDescriptorSets(queue.device, info, handles)
+        remaining = iter(handles)
+        sets = [[next(remaining) for _ in pipeline.layout.sets] for pipeline in self._pipelines]
+        for dispatch, its_sets in zip(dispatches, sets, strict=True):
+            self._fill(dispatch, its_sets)
+        return sets
+
+    def _fill(self, dispatch: Dispatch, sets: list[int]) -> None:
+        queue = self._queue
+        writes = []
+        for binding, region in zip(dispatch.kernel.bindings, dispatch.regions, strict=True):
+            size = region.size
+            if binding.kind == "uniform":
+                # A uniform block has a fixed size, so the rest of a larger array is never read.
+                size = min(size, queue.adapter.limits.maxUniformBufferRange)
+            span = vk.VkDescriptorBufferInfo(region.memory.handle, 0, size)
+            write = vk.VkWriteDescriptorSet(
+                dstSet=sets[binding.set],
+                dstBinding=binding.binding,
+                descriptorCount=1,
+                descriptorType=DESCRIPTOR_TYPES[binding.kind],
+                pBufferInfo=ctypes.pointer(span),
+            )
+            writes.append(write)
+        queue.api.vkUpdateDescriptorSets(
+            queue.device, len(writes), array(vk.VkWriteDescriptorSet, writes), 0, None
+        )

@@ -1,0 +1,73 @@
+"""Moves data between the host and device-local memory, through a ring of mapped buffers.
+
+The host copies one chunk while the device copies another.
+"""
+
+from collections import deque
+
+from spirvana.runtime.backend import Bytes
+from spirvana.runtime.vulkan import generated as vk
+from spirvana.runtime.vulkan.barriers import EARLIER_WORK, HOST, TRANSFER, barrier
+from spirvana.runtime.vulkan.memory import Allocator, Buffer, Place
+from spirvana.runtime.vulkan.queue import Queue
+
+CHUNK_SIZE = 4 << 20
+_CHUNKS = 8
+
+
+class _Chunk:
+    def __init__(self, queue: Queue, allocator: Allocator) -> None:
+        self.buffer = allocator.allocate(CHUNK_SIZE, Place.HOST)
+        assert self.buffer.mapped is not None
+        self.data = self.buffer.mapped
+        self.commands = queue.command_buffer()
+        self.last_use = 0
+
+
+class Staging:
+    """Its memory is taken at once, so that results can still be read when the device is full."""
+
+    def __init__(self, queue: Queue, allocator: Allocator) -> None:
+        self._queue = queue
+        self._ring = deque(_Chunk(queue, allocator) for _ in range(_CHUNKS))
+
+    def write(self, buffer: Buffer, offset: int, data: Bytes) -> None:
+        for start in range(0, len(data), CHUNK_SIZE):
+            part = data[start : start + CHUNK_SIZE]
+            chunk = self._next_chunk()
+            chunk.data[: len(part)] = part
+            self._copy(chunk, chunk.buffer, buffer, vk.VkBufferCopy(0, offset + start, len(part)))
+
+    def read(self, buffer: Buffer, offset: int, data: Bytes) -> None:
+        pending: deque[tuple[_Chunk, Bytes]] = deque()
+        for start in range(0, len(data), CHUNK_SIZE):
+            if len(pending) == _CHUNKS:
+                self._collect(*pending.popleft())
+            part = data[start : start + CHUNK_SIZE]
+            chunk = self._next_chunk()
+            self._copy(chunk, buffer, chunk.buffer, vk.VkBufferCopy(offset + start, 0, len(part)))
+            pending.append((chunk, part))
+        for chunk, part in pending:
+            self._collect(chunk, part)
+
+    def _collect(self, chunk: _Chunk, part: Bytes) -> None:
+        self._queue.wait(chunk.last_use)
+        part[:] = chunk.data[: len(part)]
+
+    def _next_chunk(self) -> _Chunk:
+        self._ring.rotate()
+        self._queue.wait(self._ring[0].last_use)
+        return self._ring[0]
+
+    def _copy(self, chunk: _Chunk, source: Buffer, target: Buffer, span: vk.VkBufferCopy) -> None:
+        api, commands = self._queue.api, chunk.commands.handle
+        begin = vk.VkCommandBufferBeginInfo(flags=vk.VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT)
+        api.vkResetCommandBuffer(commands, 0)  # Ctrl-C may have left it half recorded.
+        api.vkBeginCommandBuffer(commands, begin)
+        barrier(api, commands, EARLIER_WORK, TRANSFER)
+        api.vkCmdCopyBuffer(commands, source.handle, target.handle, 1, span)
+        if target is chunk.buffer:
+            barrier(api, commands, TRANSFER, HOST)
+        api.vkEndCommandBuffer(commands)
+        chunk.last_use = self._queue.submitted + 1
+        self._queue.submit_to_await(chunk.commands)
