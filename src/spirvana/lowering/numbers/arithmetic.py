@@ -1,0 +1,135 @@
+"""Float operations with an exact answer that Vulkan's instructions do not promise."""
+
+import math
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, TypeVar, cast
+
+from spirvana.lowering.numbers.conversions import integer_to_float, widen
+from spirvana.lowering.numbers.floats import Float
+from spirvana.lowering.numbers.integers import Int
+from spirvana.lowering.numbers.lanes import choose, loop, outline
+
+Function = TypeVar("Function", bound=Callable[..., Float])
+
+
+def library(name: str, shared: bool = True) -> Callable[[Function], Function]:
+    """Marks Vulkan's version of the function that OpenCL.std has as `name`.
+
+    It is emitted once as a `spirv.func` if `shared`, and else in place.
+    """
+
+    def decorate(function: Function) -> Function:
+        @wraps(function)
+        def dispatch(x: Float, *others: Any) -> Float:
+            if x.registers.is_opencl:
+                return x.emit(f"CL.{name}", *others)
+            return outline(name, function, x, *others) if shared else function(x, *others)
+
+        return cast(Function, dispatch)
+
+    return decorate
+
+
+def _is_power_of_two(number: float | None, x: Float) -> bool:
+    if number is None or not x.format.smallest_normal <= abs(number) <= 2.0 ** (x.format.bias - 1):
+        return False
+    return abs(math.frexp(number)[0]) == 0.5
+
+
+def _corrected(estimate: Float, factor: Float, product: Float, slope: Float) -> Float:
+    """One Newton step toward `estimate * factor == product`, on devices that fuse `fma`.
+
+    GPUs divide and take roots by approximate reciprocals, so that 6 / 3 may come out below 2.
+    The exact residual mends that. A device that rounds inside `fma` has no exact residual and
+    would be harmed; there the two residuals agree, and the estimate stands. So it does for zeros,
+    infinities and NaN.
+    """
+    residual = (-estimate).fma(factor, product)
+    is_exact = residual.compare("FOrdNotEqual", product - estimate * factor)
+    return choose(is_exact, estimate + residual / slope, estimate)
+
+
+def divide(a: Float, b: Float) -> Float:
+    divisor = b.known
+    if divisor is not None and _is_power_of_two(divisor, b):
+        return a * (1 / divisor)
+    if a.registers.is_opencl:
+        return a / b
+    # Vulkan promises nothing for a divisor whose reciprocal is subnormal.
+    limit = 2.0 ** (b.format.bias - 1)
+    if divisor is None or abs(divisor) > limit:
+        scale = choose(abs(b) > limit, b.lift(0.25), 1)
+        a, b = a * scale, b * scale
+    return _corrected(a / b, b, a, b)
+
+
+@library("sqrt", shared=False)
+def sqrt(x: Float) -> Float:
+    root = x.emit("GL.Sqrt")
+    return choose(x < 0, math.nan, _corrected(root, root, x, root + root))
+
+
+@library("rsqrt", shared=False)
+def rsqrt(x: Float) -> Float:
+    # InverseSqrt is undefined at and below zero.
+    pole = x.lift(math.inf).copy_sign(x)
+    return choose(x > 0, x.emit("GL.InverseSqrt"), choose(x.equals(0), pole, math.nan))
+
+
+@library("fmod")
+def remainder(x: Float, y: Float) -> Float:
+    """C's `fmod`, by long division of the significands. OpFRem is wrong for large quotients."""
+    format = x.format
+    is_smaller = x.magnitude_bits().compare("ult", y.magnitude_bits())
+    is_valid = x.is_finite() & y.magnitude_bits().is_nonzero() & ~y.is_nan()
+    x_exponent, y_exponent = (z.biased_exponent().extreme("ugt", 1) for z in (x, y))
+    divisor = y.significand().extreme("ugt", 1)
+
+    def step(rest: Int, places: Int) -> list[Int]:
+        shift = places.extreme("ult", format.width - format.precision)
+        return [(rest << shift) % divisor, places - shift]
+
+    places: Int = choose(is_valid & ~is_smaller, x_exponent - y_exponent, 0)
+    rest, _ = loop([x.significand() % divisor, places], lambda _, left: left.is_nonzero(), step)
+    magnitude = widen(integer_to_float(rest, format, signed=False))
+    result = magnitude.scale(y_exponent - (format.bias + format.mantissa_bits)).copy_sign(x)
+    return choose(is_valid, choose(is_smaller, x, result), math.nan)
+
+
+def extreme(a: Float, b: Float, largest: bool, orders_zeros: bool = True) -> Float:
+    """IEEE 754's `maximum` or `minimum`: NaN wins, and -0 is less than +0."""
+    if a.known is not None:
+        a, b = b, a
+    bound = b.known
+    if bound is not None and not math.isnan(bound):
+        # Only among zeros does a tie matter, and the constant's sign settles it.
+        wins_ties = (math.copysign(1, bound) > 0) == largest
+        if wins_ties:
+            return choose(a <= b if largest else a >= b, b, a)
+        return choose(a < b if largest else a > b, b, a)
+    result = choose((a > b if largest else a < b) | a.is_nan(), a, b)
+    if not orders_zeros:
+        return result
+    tie = a.with_bits(a.bits() & b.bits() if largest else a.bits() | b.bits())
+    return choose(a.equals(b), tie, result)
+
+
+def extreme_number(a: Float, b: Float, largest: bool) -> Float:
+    """C's `fmax` or `fmin`: NaN loses, and either zero will do."""
+    return choose((a > b if largest else a < b) | b.is_nan(), a, b)
+
+
+@library("trunc", shared=False)
+def truncate(x: Float) -> Float:
+    result: Float = abs(x).floor().copy_sign(x)
+    return result
+
+
+@library("round", shared=False)
+def round_away(x: Float) -> Float:
+    # GLSL's Round may take halves either way, and floor(x + 0.5) rounds twice.
+    magnitude = abs(x)
+    whole = magnitude.floor()
+    result: Float = choose(magnitude - whole >= 0.5, whole + 1, whole).copy_sign(x)
+    return result

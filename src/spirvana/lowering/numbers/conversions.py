@@ -1,0 +1,134 @@
+"""Conversions between kinds of number. Each rounds once."""
+
+from spirvana import ir
+from spirvana.lowering.numbers.floats import Float, Real, floating, from_bits
+from spirvana.lowering.numbers.formats import F16, F32, F64, Format
+from spirvana.lowering.numbers.integer_functions import bit_length
+from spirvana.lowering.numbers.integers import Int, WideInt, from_bool
+from spirvana.lowering.numbers.lanes import choose
+
+ROUNDING_MODES = ("to_nearest_even", "downward", "upward", "toward_zero", "to_nearest_away")
+
+
+def widen(x: Real) -> Float:
+    """`x`, exactly, in the format that it is computed in: f64 for f64, and f32 for all others."""
+    if not isinstance(x, Float):
+        bits = x.bits()
+        if bits.known is None:
+            return _decode(bits.resize(32), x.format)
+        return floating(x, F32, ir.FloatAttr(bits.known, ir.FloatType(x.format.name)).value)
+    if x.format is not F16:
+        return x
+    return x.convert(F32) if x.known is None else floating(x, F32, x.known)
+
+
+def _decode(bits: Int, format: Format) -> Float:
+    padding = F32.mantissa_bits - format.mantissa_bits
+    if format.exponent_bits == F32.exponent_bits:
+        return Float.from_bits(bits << padding, F32)
+    magnitude = bits & format.magnitude_mask
+    result = (magnitude << padding) + ((F32.bias - format.bias) << F32.mantissa_bits)
+    subnormal = Float.from_integer(magnitude, F32) * format.smallest_subnormal
+    result = choose(magnitude.compare("ule", format.mantissa_mask), subnormal.bits(), result)
+    if format.specials != "none":
+        is_special = magnitude.compare("uge", format.overflow_bits)
+        result = choose(is_special, result | F32.overflow_bits, result)
+    return Float.from_bits(result | (bits & format.sign_mask) << (32 - format.width), F32)
+
+
+def _encode(x: Float, format: Format) -> Int:
+    """The bits of the number of the narrower `format` that is nearest to `x`, ties to even."""
+    source = x.format
+    dropped = source.mantissa_bits - format.mantissa_bits
+
+    def rounded(bits: Int) -> Int:
+        return (bits + ((1 << (dropped - 1)) - 1) + (bits >> dropped & 1)) >> dropped
+
+    if format.exponent_bits == source.exponent_bits:
+        return choose(x.is_nan(), format.nan_bits, rounded(x.bits())).resize(format.width)
+    rebiased = x.magnitude_bits() - ((source.bias - format.bias) << source.mantissa_bits)
+    normal = rounded(rebiased).extreme("ult", format.overflow_bits)
+    # Adding a number whose last place is the smallest subnormal makes the device do the rounding.
+    anchor = x.lift(format.smallest_subnormal * 2.0**source.mantissa_bits)
+    subnormal = (abs(x) + anchor).bits() & source.mantissa_mask
+    result = choose(abs(x) < format.smallest_normal, subnormal, normal)
+    result = choose(x.is_nan(), format.nan_bits, result)
+    sign = x.bits() >> (source.width - format.width) & format.sign_mask
+    return (result | sign).resize(format.width)
+
+
+def _nearest(x: Float, format: Format) -> Real:
+    registers = x.registers
+    if format.width >= 32:
+        return x.convert(format)
+    # Vulkan lets OpFConvert truncate unless asked, and drivers narrow f64 to f16 by way of f32.
+    if format is F16 and x.format is F32 and registers.has_float(F16) and registers.rounds_to_even:
+        return x.convert(F16)
+    return from_bits(_encode(x, format), format)
+
+
+def convert_float(x: Real, format: Format, rounding: str = "to_nearest_even") -> Real:
+    if x.format is format:
+        return x
+    exact = widen(x)
+    nearest = _nearest(exact, format)
+    if rounding == "to_nearest_even":
+        return nearest
+
+    def magnitude(bits: Int) -> Float:
+        return abs(widen(from_bits(bits, format)).convert(exact.format))
+
+    # The other candidate is the neighbour, whose bits differ by one.
+    bits, size = nearest.bits(), abs(exact)
+    if rounding == "to_nearest_away":
+        is_tie = (size - magnitude(bits)).equals(magnitude(bits + 1) - size)
+        return from_bits(choose(is_tie, bits + 1, bits), format)
+    inward = choose(magnitude(bits) > size, bits - 1, bits)
+    if rounding == "toward_zero":
+        return from_bits(inward, format)
+    outward = choose(magnitude(bits) < size, bits + 1, bits)
+    goes_outward = exact > 0 if rounding == "upward" else exact < 0
+    return from_bits(choose(goes_outward, outward, inward), format)
+
+
+def integer_to_float(number: Int, format: Format, signed: bool) -> Real:
+    working = F64 if format is F64 else F32
+    # f16 and the smaller formats overflow before f32 starts to round.
+    rounds_twice = format is not working and format.bias >= F32.precision < number.width
+    if not rounds_twice and not isinstance(number, WideInt):
+        whole = number.resize(max(number.capacity, 32), signed)
+        return convert_float(Float.from_integer(whole, working, signed), format)
+    magnitude = abs(number) if signed else number
+    if format is F64:
+        low, high = (Float.from_integer(word, F64) for word in magnitude.words())
+        result = high * 2.0**32 + low
+    else:
+        # Keep the leading bits, and in the last of them whether any other was set.
+        kept = F32.precision if rounds_twice else 32
+        excess = (bit_length(magnitude) - kept).extreme("sgt", 0)
+        leading = magnitude >> excess
+        sticky = from_bool((leading << excess).compare("ne", magnitude), 32)
+        result = Float.from_integer(leading.resize(32) | sticky, F32)
+        result *= result.power_of_two(excess)
+    if signed:
+        result = choose(number.is_negative(), -result, result)
+    return convert_float(result, format)
+
+
+def float_to_integer(number: Real, width: int, signed: bool) -> Int:
+    x = widen(number)
+    capacity = max(x.registers.capacity(width), 32)
+    if x.registers.has_integer(capacity):
+        return x.to_integer(capacity, signed).resize(width)
+    magnitude = abs(x)
+    high = (magnitude * 2.0**-32).floor()
+    low = magnitude - high * 2.0**32
+    result: Int = WideInt.join(low.to_integer(32), high.to_integer(32))
+    return (result.negate_if(x < 0) if signed else result).resize(width)
+
+
+def scale_factor(exponent: Int) -> Float:
+    """The f32 for the bits of an f8E8M0FNU, which is an exponent field and nothing else."""
+    biased = exponent.resize(32)
+    factor = Float.from_bits((biased << F32.mantissa_bits).extreme("ugt", 1 << 22), F32)
+    return choose(biased.compare("eq", 255), floating(factor, F32, float("nan")), factor)

@@ -1,0 +1,49 @@
+"""Makes the pattern of an elementwise op from a function of chunks."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from spirvana import ir
+from spirvana.lowering.numbers import operations
+
+if TYPE_CHECKING:
+    from spirvana.lowering.context import Context
+
+Pattern = Callable[["Context", ir.Operation], None]
+
+
+def map_chunks(context: Context, op: ir.Operation, function: Callable[..., Any]) -> None:
+    """Defines the results by `function` of each chunk of the operands. Several are a tuple."""
+    numbers = context.numbers
+    for value in op.operands:
+        if isinstance(value.type, ir.TensorType):
+            raise op.unsupported("works on a tensor inside a kernel; use a vector or a memref")
+    outputs = [function(*chunks) for chunks in zip(*map(numbers.chunks, op.operands), strict=True)]
+    if len(op.results) == 1:
+        numbers.define(op.result, outputs)
+        return
+    for result, chunks in zip(op.results, zip(*outputs, strict=True), strict=True):
+        numbers.define(result, chunks)
+
+
+def elementwise(function: Callable[..., Any]) -> Pattern:
+    return lambda context, op: map_chunks(context, op, function)
+
+
+def integer_pattern(function: Callable[..., Any]) -> Pattern:
+    return elementwise(lambda *chunks: operations.on_integers(function, *chunks))
+
+
+def float_pattern(function: Callable[..., Any]) -> Pattern:
+    """For a function of f32 and f64, which narrower formats are computed in."""
+    return elementwise(lambda *chunks: operations.in_working_precision(function, *chunks))
+
+
+def combining_pattern(kind: str) -> Pattern:
+    def lower(context: Context, op: ir.Operation) -> None:
+        flags = operations.fastmath(op)
+        map_chunks(context, op, lambda a, b: operations.combine(kind, a, b, flags))
+
+    return lower

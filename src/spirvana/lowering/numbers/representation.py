@@ -1,0 +1,230 @@
+"""The SPIR-V form of a source scalar, complex number or vector: always one value.
+
+A vector is flattened and cut into chunks of four lanes, and a complex number into its two parts.
+Each chunk is held as its element is:
+
+| Element | Held as |
+| --- | --- |
+| i1 | bool |
+| iN, index | the narrowest integer that the target has, zero-extended; or two i32 |
+| f32, and f16 and f64 where the target has them | itself |
+| other floats | the integer of their bits |
+
+Where that takes several values, they are the members of one struct.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from spirvana import ir
+from spirvana.dialects.spirv.types import ArrayType
+from spirvana.errors import UnsupportedError
+from spirvana.lowering.numbers.floats import Encoded, Float
+from spirvana.lowering.numbers.formats import FORMATS, Format
+from spirvana.lowering.numbers.integers import Int, WideInt, integer_constant
+from spirvana.lowering.numbers.lanes import Bool, Lanes, flatten, merge
+from spirvana.lowering.numbers.registers import Registers, vector_of
+
+if TYPE_CHECKING:
+    from spirvana.lowering.context import Context
+
+CHUNK = 4
+MAX_ELEMENTS = 1 << 16
+"""Of a vector or constant tensor, which live in registers."""
+SCALE = ir.FloatType("f8E8M0FNU")
+"""Only an exponent, so it is held as a byte and not as a `Format`."""
+
+Lane = tuple[Lanes, int]
+"""A lane that has not been extracted from its chunk, and may never need to be."""
+
+
+def scalar_of(type: ir.Type) -> ir.Type:
+    """The type of each lane."""
+    element = ir.element_type(type)
+    return element.element if isinstance(element, ir.ComplexType) else element
+
+
+def lane_count(type: ir.Type) -> int:
+    if isinstance(type, ir.ShapedType):
+        return type.count
+    return 2 if isinstance(type, ir.ComplexType) else 1
+
+
+def chunk_sizes(type: ir.Type) -> list[int]:
+    if not isinstance(type, ir.VectorType):
+        return [1] * lane_count(type)
+    if type.scalable:
+        raise UnsupportedError(f"{type} is scalable, and SPIR-V has only vectors of fixed length")
+    _check_size(type)
+    whole, rest = divmod(type.count, CHUNK)
+    return [CHUNK] * whole + [rest] * (rest > 0)
+
+
+def _check_size(type: ir.ShapedType) -> None:
+    if type.count > MAX_ELEMENTS:
+        raise UnsupportedError(f"{type} has more than {MAX_ELEMENTS} elements; use a memref")
+
+
+def format_of(element: ir.Type) -> Format:
+    if not isinstance(element, ir.FloatType) or element.name not in FORMATS:
+        raise UnsupportedError(f"the type {element} has no form in SPIR-V")
+    return FORMATS[element.name]
+
+
+class Representation:
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.registers = Registers(context)
+        self._types: dict[ir.Type, ir.Type] = {}
+
+    def width(self, element: ir.Type) -> int:
+        if element is ir.INDEX:
+            return self.context.index_width
+        if isinstance(element, ir.IntegerType) and element.width > 0:
+            return element.width
+        return 8 if element is SCALE else format_of(element).width
+
+    def part_types(self, element: ir.Type) -> list[ir.Type]:
+        """The SPIR-V scalars that hold one lane."""
+        registers = self.registers
+        width = self.width(element)
+        if width == 1:
+            return [ir.I1]
+        is_real = isinstance(element, ir.FloatType) and element is not SCALE
+        if is_real and registers.has_float(format_of(element)):
+            return [element]
+        capacity = registers.capacity(width)
+        return [ir.IntegerType(capacity)] if registers.has_integer(capacity) else [ir.I32, ir.I32]
+
+    def convert_type(self, type: ir.Type) -> ir.Type:
+        converted = self._types.get(type)
+        if converted is None:
+            converted = self._types[type] = self._convert_type(type)
+        return converted
+
+    def _convert_type(self, type: ir.Type) -> ir.Type:
+        if isinstance(type, ir.MemRefType):
+            raise UnsupportedError(f"{type} cannot be used as a value here")
+        parts = self.part_types(scalar_of(type))
+        if isinstance(type, ir.TensorType):
+            if not type.is_static:
+                raise UnsupportedError(f"{type} has no static shape; use a memref")
+            _check_size(type)
+            # The parts of all elements in a row. SPIR-V has no empty array.
+            size = type.count * lane_count(type.element) * len(parts)
+            return ArrayType(parts[0], max(size, 1))
+        members = [vector_of(part, size) for size in chunk_sizes(type) for part in parts]
+        return self.registers.bundle_type(members)
+
+    def is_native(self, type: ir.Type) -> bool:
+        """Whether instructions apply to the elements as they are held."""
+        element = ir.element_type(type)
+        if isinstance(element, ir.IntegerType | ir.IndexType):
+            return self.part_types(element) == [ir.IntegerType(self.width(element))]
+        return self.convert_type(element) is element
+
+    def wrap(self, element: ir.Type, parts: Sequence[ir.Value]) -> Any:
+        """The chunk of `element` that `parts` hold."""
+        registers = self.registers
+        if isinstance(element, ir.FloatType) and element is not SCALE:
+            is_native = ir.element_type(parts[0].type) is element
+            return (Float if is_native else Encoded)(registers, parts, FORMATS[element.name])
+        width = self.width(element)
+        if width == 1:
+            return Bool(registers, parts)
+        return (Int if len(parts) == 1 else WideInt)(registers, parts, width)
+
+    def split(self, value: ir.Value, type: ir.Type) -> list[Any]:
+        """The chunks of a value of the source type `type`."""
+        element = scalar_of(type)
+        parts = self.registers.unbundle(value)
+        if len(parts) == 1:
+            return [self.wrap(element, parts)]
+        step = len(self.part_types(element))
+        return [self.wrap(element, parts[i : i + step]) for i in range(0, len(parts), step)]
+
+    def join(self, chunks: Sequence[Lanes]) -> ir.Value:
+        return self.registers.bundle(flatten(chunks))
+
+    def chunks(self, source: ir.Value) -> list[Any]:
+        """The chunks of an operand."""
+        return self.split(self.context.get(source), source.type)
+
+    def scalar(self, source: ir.Value) -> Any:
+        return self.chunks(source)[0]
+
+    def define(self, result: ir.Value, chunks: Sequence[Lanes]) -> None:
+        self.context.set(result, self.join(chunks))
+
+    def refer(self, chunks: Sequence[Lanes]) -> list[Lane]:
+        return [(chunk, index) for chunk in chunks for index in range(chunk.count)]
+
+    def collect(self, lanes: Sequence[Lane], type: ir.Type) -> list[Any]:
+        """The chunks of a value of `type` with these lanes."""
+        extracted: dict[Lane, Lanes] = {}
+        chunks = []
+        start = 0
+        for size in chunk_sizes(type):
+            group = list(lanes[start : start + size])
+            start += size
+            source = group[0][0]
+            if group == self.refer([source]):
+                chunks.append(source)
+                continue
+            for chunk, index in group:
+                if (chunk, index) not in extracted:
+                    extracted[chunk, index] = chunk.lane(index)
+            chunks.append(merge([extracted[lane] for lane in group]))
+        return chunks
+
+    def lanes(self, value: ir.Value, type: ir.Type) -> list[ir.Value]:
+        """The elements of a vector, in row-major order."""
+        if not isinstance(type, ir.VectorType):
+            return [value]
+        return [self.join([lane]) for chunk in self.split(value, type) for lane in chunk.lanes()]
+
+    def from_lanes(self, lanes: Sequence[ir.Value], type: ir.Type) -> ir.Value:
+        if not isinstance(type, ir.VectorType):
+            return lanes[0]
+        chunks = [self.split(lane, type.element)[0] for lane in lanes]
+        return self.join(self.collect(self.refer(chunks), type))
+
+    # Constants
+
+    def _constant_chunk(self, element: ir.Type, scalars: Sequence[Any]) -> Lanes:
+        registers = self.registers
+        if self.width(element) == 1:
+            return Bool(registers, [registers.constant(ir.I1, [bool(s.value) for s in scalars])])
+        if not isinstance(element, ir.FloatType):
+            return integer_constant(registers, self.width(element), [s.value for s in scalars])
+        if self.part_types(element) != [element]:
+            parts = integer_constant(registers, element.width, [s.bits for s in scalars]).parts
+        elif any(math.isnan(scalar.value) for scalar in scalars):
+            # Python's floats do not keep a payload.
+            type = vector_of(element, len(scalars))
+            bits = ir.dense_attr(type, scalars) if isinstance(type, ir.VectorType) else scalars[0]
+            parts = (self.context.constant_attr(type, bits),)
+        else:
+            parts = (registers.constant(element, [scalar.value for scalar in scalars]),)
+        chunk: Lanes = self.wrap(element, parts)
+        return chunk
+
+    def from_scalars(self, type: ir.Type, scalars: Sequence[Any]) -> ir.Value:
+        """A constant from integer or float attributes, which repeat if there are too few."""
+        self.convert_type(type)
+        element = scalar_of(type)
+        chunks = []
+        start = 0
+        for size in chunk_sizes(type):
+            group = [scalars[index % len(scalars)] for index in range(start, start + size)]
+            chunks.append(self._constant_chunk(element, group))
+            start += size
+        return self.join(chunks)
+
+    def constant(self, type: ir.Type, number: float) -> ir.Value:
+        """`number` in each element of the source type `type`."""
+        numbers = (number, 0) if isinstance(type, ir.ComplexType) else (number,)
+        return self.from_scalars(type, [ir.scalar_attr(n, scalar_of(type)) for n in numbers])
