@@ -1,0 +1,224 @@
+"""The core arithmetic, bit, relational, logical and conversion instructions."""
+
+import operator
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from spirvana.binary import Instruction
+from spirvana.errors import UnsupportedError
+from spirvana.runtime.sim import numerics
+from spirvana.runtime.sim.builder import Builder, Handler, Slots
+from spirvana.runtime.sim.componentwise import Rule, apply, each, fold
+from spirvana.runtime.sim.machine import Machine
+from spirvana.runtime.sim.numerics import bits, is_negative
+from spirvana.runtime.sim.values import UNSIGNED, Array, DType, Registers, signed, split, unsigned
+
+_BY_ZERO = "division by zero"
+_FIELD = "a bit field reaches past the width"
+
+LOGICAL_AND = Rule(operator.and_, decides=operator.invert)
+LOGICAL_OR = Rule(operator.or_, decides=lambda x: x)
+
+
+def on_signed(function: Callable[..., Array]) -> Callable[..., Array]:
+    return lambda *operands: unsigned(function(*map(signed, operands)))
+
+
+def _shift(function: Callable[[Array, Array], Array]) -> Rule:
+    return Rule(
+        lambda x, count: function(x, count if count.dtype == x.dtype else count.astype(x.dtype)),
+        lambda x, count: count >= bits(x),
+        "a shift by the width or more",
+    )
+
+
+def _is_by_zero(x: Array, y: Array) -> Array:
+    return y == 0
+
+
+_SIGNED_REMAINDER = Rule(
+    operator.mod,
+    lambda x, y: is_negative(x | y) | (y == 0),
+    "a remainder with a negative operand (Vulkan defines none), or division by zero",
+)
+
+RULES = {
+    "OpSNegate": Rule(operator.neg),
+    "OpFNegate": Rule(operator.neg),
+    "OpIAdd": Rule(operator.add),
+    "OpFAdd": Rule(operator.add),
+    "OpISub": Rule(operator.sub),
+    "OpFSub": Rule(operator.sub),
+    "OpIMul": Rule(operator.mul, decides=lambda x: x == 0),
+    "OpFMul": Rule(operator.mul),
+    "OpVectorTimesScalar": Rule(operator.mul),
+    "OpMatrixTimesScalar": Rule(operator.mul),
+    "OpFDiv": Rule(operator.truediv),
+    "OpUDiv": Rule(operator.floordiv, _is_by_zero, _BY_ZERO),
+    "OpUMod": Rule(operator.mod, _is_by_zero, _BY_ZERO),
+    "OpSDiv": Rule(
+        numerics.divide_signed,
+        lambda x, y: (y == 0) | numerics.division_overflows(x, y),
+        "division by zero, or of the least integer by -1",
+    ),
+    "OpSRem": _SIGNED_REMAINDER,
+    "OpSMod": _SIGNED_REMAINDER,
+    "OpFRem": Rule(np.fmod, _is_by_zero, _BY_ZERO),
+    "OpFMod": Rule(np.mod, _is_by_zero, _BY_ZERO),
+    "OpQuantizeToF16": Rule(numerics.quantize_to_half),
+    "OpShiftLeftLogical": _shift(operator.lshift),
+    "OpShiftRightLogical": _shift(operator.rshift),
+    "OpShiftRightArithmetic": _shift(on_signed(operator.rshift)),
+    "OpBitwiseAnd": Rule(operator.and_, decides=lambda x: x == 0),
+    "OpBitwiseOr": Rule(operator.or_, decides=lambda x: ~x == 0),
+    "OpBitwiseXor": Rule(operator.xor),
+    "OpNot": Rule(operator.invert),
+    "OpBitFieldInsert": Rule(numerics.insert_field, numerics.field_overflows, _FIELD),
+    "OpBitFieldUExtract": Rule(numerics.extract_field, numerics.field_overflows, _FIELD),
+    "OpBitFieldSExtract": Rule(numerics.extract_signed_field, numerics.field_overflows, _FIELD),
+    "OpBitReverse": Rule(numerics.reverse_bits),
+    "OpIsNan": Rule(np.isnan),
+    "OpIsInf": Rule(np.isinf),
+    "OpLogicalEqual": Rule(operator.eq),
+    "OpLogicalNotEqual": Rule(operator.ne),
+    "OpLogicalAnd": LOGICAL_AND,
+    "OpLogicalOr": LOGICAL_OR,
+    "OpLogicalNot": Rule(operator.invert),
+    "OpIEqual": Rule(operator.eq),
+    "OpINotEqual": Rule(operator.ne),
+    "OpFOrdEqual": Rule(operator.eq),
+    "OpFUnordEqual": Rule(lambda x, y: ~((x < y) | (x > y))),
+    "OpFOrdNotEqual": Rule(lambda x, y: (x < y) | (x > y)),
+    "OpFUnordNotEqual": Rule(operator.ne),
+}
+
+
+def _orderings(
+    name: str, holds: Callable[..., Array], opposite: Callable[..., Array]
+) -> dict[str, Rule]:
+    return {
+        f"OpU{name}": Rule(holds),
+        f"OpS{name}": Rule(lambda x, y: holds(signed(x), signed(y))),
+        f"OpFOrd{name}": Rule(holds),
+        f"OpFUnord{name}": Rule(lambda x, y: ~opposite(x, y)),
+    }
+
+
+RULES |= _orderings("LessThan", operator.lt, operator.ge)
+RULES |= _orderings("LessThanEqual", operator.le, operator.gt)
+RULES |= _orderings("GreaterThan", operator.gt, operator.le)
+RULES |= _orderings("GreaterThanEqual", operator.ge, operator.lt)
+
+# Each takes the operand and the result's dtype.
+_CONVERSIONS: dict[str, Callable[..., Array]] = {
+    "OpUConvert": partial(numerics.extend, is_signed=False),
+    "OpSConvert": partial(numerics.extend, is_signed=True),
+    "OpFConvert": numerics.to_float,
+    "OpConvertUToF": numerics.to_float,
+    "OpConvertSToF": lambda x, dtype: numerics.to_float(signed(x), dtype),
+    "OpBitCount": lambda x, dtype: np.bitwise_count(x).astype(dtype),
+}
+
+# The two members of the result.
+_PAIRS: dict[str, tuple[Callable[..., Array], Callable[..., Array]]] = {
+    "OpIAddCarry": (operator.add, lambda x, y: (x + y < x).astype(x.dtype)),
+    "OpISubBorrow": (operator.sub, lambda x, y: (x < y).astype(x.dtype)),
+    "OpUMulExtended": (operator.mul, numerics.multiply_high),
+    "OpSMulExtended": (operator.mul, numerics.multiply_high_signed),
+}
+
+
+def _convert(builder: Builder, instruction: Instruction) -> Slots:
+    (mode,) = builder.decorations.get("FPRoundingMode", ("RTE",))
+    convert = _CONVERSIONS[instruction.name]
+    if mode != "RTE" and instruction.name == "OpFConvert":
+        convert = partial(numerics.to_float_directed, mode=mode)
+    return Rule(partial(convert, dtype=builder.result_type.dtypes[0]))(builder, instruction)
+
+
+def _convert_to_integer(builder: Builder, instruction: Instruction) -> Slots:
+    dtype, is_signed = builder.result_type.dtypes[0], instruction.name == "OpConvertFToS"
+    rule = Rule(
+        partial(numerics.to_integer, dtype=dtype, is_signed=is_signed),
+        partial(numerics.outside_integers, dtype=dtype, is_signed=is_signed),
+        "a float outside the range of the integer type",
+    )
+    return rule(builder, instruction)
+
+
+def _pair(builder: Builder, instruction: Instruction) -> Slots:
+    members = _PAIRS[instruction.name]
+    return [slot for member in members for slot in Rule(member)(builder, instruction)]
+
+
+def reinterpret(builder: Builder, slots: Slots, source: DType, result: DType) -> Slots:
+    """Regroups the bits of the components, the lowest first."""
+    if source == result:
+        return slots
+    if source.itemsize == result.itemsize:
+        return apply(builder, lambda x: x.view(result), slots)
+    words = UNSIGNED[result.itemsize]
+    if source.itemsize > result.itemsize:
+        count = source.itemsize // result.itemsize
+        shifts = [builder.constant(np.uint8(i * result.itemsize * 8)) for i in range(count)]
+        return apply(
+            builder,
+            lambda x, shift: (unsigned(x) >> shift).astype(words).view(result),
+            [slot for slot in slots for _ in shifts],
+            shifts * len(slots),
+        )
+
+    def concatenate(*pieces: Array) -> Array:
+        whole = words.type(0)
+        for piece in reversed(pieces):
+            whole = whole << bits(piece) | unsigned(piece).astype(words)
+        return whole.view(result)
+
+    count = result.itemsize // source.itemsize
+    return apply(builder, concatenate, *(slots[start::count] for start in range(count)))
+
+
+def bitcast(builder: Builder, instruction: Instruction) -> Slots:
+    (operand,) = instruction.operands
+    if "pointer" in (builder.result_type.kind, builder.value_types[operand].kind):
+        raise UnsupportedError("the simulator cannot cast pointers")
+    source, result = builder.dtype(operand), builder.result_type.dtypes[0]
+    return reinterpret(builder, builder.value(operand), source, result)
+
+
+def _fused_multiply_add(builder: Builder, instruction: Instruction) -> Slots:
+    if builder.result_type.dtypes[0] == np.float64:
+        raise UnsupportedError("the simulator cannot execute OpFmaKHR on f64")
+    return Rule(numerics.fused_multiply_add)(builder, instruction)
+
+
+def _any_or_all(builder: Builder, instruction: Instruction) -> Slots:
+    rule = LOGICAL_OR if instruction.name == "OpAny" else LOGICAL_AND
+    return fold(builder, rule, each(builder.value(instruction.operands[0])))
+
+
+def _freeze(builder: Builder, instruction: Instruction) -> Slots:
+    slots, results = builder.value(instruction.operands[0]), builder.results()
+
+    def step(registers: Registers, machine: Machine) -> None:
+        for result, slot in zip(results, slots, strict=True):
+            registers[result], _ = split(registers[slot])
+
+    builder.emit(step, slots)
+    return results
+
+
+HANDLERS: dict[str, Handler] = {
+    **RULES,
+    **dict.fromkeys(_CONVERSIONS, _convert),
+    **dict.fromkeys(_PAIRS, _pair),
+    "OpConvertFToS": _convert_to_integer,
+    "OpConvertFToU": _convert_to_integer,
+    "OpBitcast": bitcast,
+    "OpFmaKHR": _fused_multiply_add,
+    "OpAny": _any_or_all,
+    "OpAll": _any_or_all,
+    "OpFreezeKHR": _freeze,
+}

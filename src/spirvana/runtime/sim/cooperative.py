@@ -1,0 +1,181 @@
+"""Cooperative matrices. In row-major order, a matrix's elements are dealt to the lanes in turn."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from spirvana.binary import Instruction, Mask
+from spirvana.errors import InvalidError, UnsupportedError
+from spirvana.runtime.sim import numerics, pointers
+from spirvana.runtime.sim.barriers import check_convergence
+from spirvana.runtime.sim.builder import Builder, Handler, Slots, Target
+from spirvana.runtime.sim.datatypes import BFLOAT16, Type
+from spirvana.runtime.sim.machine import Machine
+from spirvana.runtime.sim.memory import SharedMemory
+from spirvana.runtime.sim.values import Array, DType, Fault, Poisoned, Registers, split
+
+_ROW_MAJOR, _COLUMN_MAJOR = 0, 1
+
+
+def _require_whole_subgroups(machine: Machine) -> None:
+    if not machine.lanes.full:
+        size = machine.launch.subgroup_size
+        check_convergence(machine, size, size, "cooperative matrix operation")
+
+
+def _require(machine: Machine, broken: Array, rule: str) -> None:
+    lane = machine.lanes.find(broken)
+    if lane is not None:
+        raise Fault(lane, f"the behaviour is undefined: {rule}")
+
+
+def _addressing(
+    builder: Builder, matrix: Type, target: Target, operands: tuple[int, ...], storing: bool
+) -> Callable[[Registers, Machine], tuple[SharedMemory, Array]]:
+    """Returns the function that finds the offset of each lane's elements."""
+    builder.uses_subgroups = True
+    layout = builder.integer(operands[0])
+    if layout not in (_ROW_MAJOR, _COLUMN_MAJOR):
+        raise UnsupportedError(f"the simulator has no cooperative matrix layout {layout}")
+    if target.storage in pointers.PRIVATE or len(operands) < 2:
+        raise InvalidError("it needs a stride, and a pointer to a buffer or to workgroup memory")
+    stride_slot = builder.scalar(operands[1])
+    builder.read([target.slot, stride_slot])
+    (rows, columns), size = matrix.shape, matrix.element.dtype.itemsize
+    row, column = np.divmod(np.arange(rows * columns).reshape(matrix.count, -1), columns)
+    line, position = (row, column) if layout == _ROW_MAJOR else (column, row)
+    alignment = min(16, size * (columns if layout == _ROW_MAJOR else rows))
+
+    def locate(registers: Registers, machine: Machine) -> tuple[SharedMemory, Array]:
+        _require_whole_subgroups(machine)
+        memory, start = pointers.resolve(machine, registers[target.slot])
+        stride = machine.require(registers[stride_slot], "the address of a memory access")
+        start, stride = np.int64(start), stride.astype(np.int64) * target.placement.size
+        for value in (start, stride):
+            if value.ndim:
+                differs = value != value[machine.subgroup_start]
+                _require(machine, differs, "the pointer or stride differs within the subgroup")
+            misaligned = value % alignment != 0
+            rule = f"the pointer and stride of this matrix must be multiples of {alignment} bytes"
+            _require(machine, misaligned, rule)
+        if storing:
+            _require(machine, stride == 0, "a matrix is stored with a stride of 0")
+        lanes = machine.subgroup_lane
+        return memory, start + line.take(lanes, axis=1) * stride + position.take(lanes, 1) * size
+
+    return locate
+
+
+def _load(builder: Builder, instruction: Instruction) -> Slots:
+    matrix, target = builder.result_type, builder.target(instruction.operands[0])
+    locate = _addressing(builder, matrix, target, instruction.operands[1:], storing=False)
+    results, note = builder.results(), builder.note(pointers.UNINITIALIZED)
+    size = matrix.element.dtype.itemsize
+
+    def step(registers: Registers, machine: Machine) -> None:
+        memory, offsets = locate(registers, machine)
+        loaded = memory.load(machine, offsets, size, note, collective=True)
+        pointers.unpack(registers, machine, results, matrix.dtypes, loaded, note)
+
+    builder.emit(step)
+    return results
+
+
+def _store(builder: Builder, instruction: Instruction) -> None:
+    pointer, value = instruction.operands[:2]
+    slots, matrix = builder.value(value), builder.value_types[value]
+    target = builder.target(pointer, writes=True)
+    locate = _addressing(builder, matrix, target, instruction.operands[2:], storing=True)
+    size, note = matrix.element.dtype.itemsize, builder.note("")
+
+    def step(registers: Registers, machine: Machine) -> None:
+        memory, offsets = locate(registers, machine)
+        words = pointers.pack(registers, machine, slots, size, memory.name)
+        memory.store(machine, offsets, words, note, collective=True)
+
+    builder.emit(step, slots)
+
+
+def _assemble(machine: Machine, matrix: Type, components: list[Array]) -> Array:
+    """A whole matrix for each subgroup."""
+    dealt = np.empty((matrix.count, machine.size), components[0].dtype)
+    for row, component in enumerate(components):
+        dealt[row] = component
+    by_subgroup = dealt.reshape(matrix.count, -1, machine.launch.subgroup_size).swapaxes(0, 1)
+    return by_subgroup.reshape(-1, *matrix.shape)
+
+
+def _deal(machine: Machine, matrices: Array) -> Array:
+    by_subgroup = matrices.reshape(len(matrices), -1, machine.launch.subgroup_size)
+    return by_subgroup.swapaxes(0, 1).reshape(-1, machine.size)
+
+
+def _multiply_add(a: Array, b: Array, c: Array, dtype: DType, flags: Mask) -> Array:
+    if dtype.kind != "u":
+        wide = np.float64 if dtype == np.float64 else np.float32
+        return (a.astype(wide) @ b.astype(wide) + c.astype(wide)).astype(dtype)
+    a, b, c = (
+        numerics.extend(matrix, dtype, _is_signed(flags, name))
+        for matrix, name in zip((a, b, c), "ABC", strict=True)
+    )
+    if "SaturatingAccumulationKHR" in flags:
+        return numerics.add_saturating(a @ b, c, _is_signed(flags, "Result"))
+    return a @ b + c
+
+
+def _is_signed(flags: Mask, name: str) -> bool:
+    return f"Matrix{name}SignedComponentsKHR" in flags
+
+
+def _element_name(dtype: DType, is_signed: bool) -> str:
+    if dtype == BFLOAT16:
+        return "bf16"
+    prefix = "f" if dtype.kind == "f" else "si" if is_signed else "ui"
+    return f"{prefix}{dtype.itemsize * 8}"
+
+
+def _mul_add(builder: Builder, instruction: Instruction) -> Slots:
+    builder.uses_subgroups = True
+    ids, flags = instruction.operands[:3], (*instruction.operands[3:], Mask(0))[0]
+    operands = [builder.value(id) for id in ids]
+    types, result_type = [builder.value_types[id] for id in ids], builder.result_type
+    names = [
+        _element_name(matrix.element.dtype, _is_signed(flags, name))
+        for matrix, name in zip([*types, result_type], ("A", "B", "C", "Result"), strict=True)
+    ]
+    builder.matrix_products.append(((*result_type.shape, types[0].shape[1], *names), builder.site))
+    results = builder.results()
+
+    def step(registers: Registers, machine: Machine) -> None:
+        _require_whole_subgroups(machine)
+        values = [[registers[slot] for slot in slots] for slots in operands]
+
+        def assemble(part: int) -> list[Array]:
+            return [
+                _assemble(machine, matrix, [split(component)[part] for component in components])
+                for matrix, components in zip(types, values, strict=True)
+            ]
+
+        a, b, c = assemble(0)
+        products = _deal(machine, _multiply_add(a, b, c, result_type.element.dtype, flags))
+        if any(Poisoned in map(type, components) for components in values):
+            a, b, c = assemble(1)
+            causes = np.maximum(a.max(axis=2, keepdims=True), b.max(axis=1, keepdims=True))
+            products = map(machine.poison, products, _deal(machine, np.maximum(causes, c)))
+        for result, product in zip(results, products, strict=True):
+            registers[result] = product
+
+    builder.emit(step, [slot for slots in operands for slot in slots])
+    return results
+
+
+def _length(builder: Builder, instruction: Instruction) -> Slots:
+    return [builder.constant(np.uint32(builder.types[instruction.operands[0]].count))]
+
+
+HANDLERS: dict[str, Handler] = {
+    "OpCooperativeMatrixLoadKHR": _load,
+    "OpCooperativeMatrixStoreKHR": _store,
+    "OpCooperativeMatrixMulAddKHR": _mul_add,
+    "OpCooperativeMatrixLengthKHR": _length,
+}

@@ -1,0 +1,206 @@
+"""Memory: what the invocations share, in bytes, and what each has to itself, in components."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from spirvana.runtime.sim.datatypes import round_up
+from spirvana.runtime.sim.machine import Machine
+from spirvana.runtime.sim.races import Access, Kind, RaceDetector, race
+from spirvana.runtime.sim.values import (
+    UNSIGNED,
+    Array,
+    Component,
+    Fault,
+    Poisoned,
+    choose,
+    join,
+    split,
+)
+
+# Fresh memory holds NaNs, or -1, so that a result that nothing wrote stands out.
+_GARBAGE = 0xFF
+
+
+class Allocation:
+    """Bytes. `unknown` has a bit set for each bit that was never written; None means no such."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self.data: Array = np.empty(round_up(size, 16), np.uint8)
+        self.unknown: Array | None = None
+        self.discard()
+
+    def discard(self) -> None:
+        self.data.fill(_GARBAGE)
+        self.unknown = np.full(len(self.data), 0xFF, np.uint8)
+
+    def write(self, offset: int, data: Array, unknown: Array | None = None) -> None:
+        span = slice(offset, offset + len(data))
+        self.data[span] = data
+        if self.unknown is None and unknown is not None:
+            self.unknown = np.zeros(len(self.data), np.uint8)
+        if self.unknown is not None:
+            self.unknown[span] = 0 if unknown is None else unknown
+
+    def is_initialized(self, size: int) -> bool:
+        return self.unknown is None or not self.unknown[:size].any()
+
+
+def is_unwritten(unknown: Array) -> Array:
+    """Whether no byte of each scalar is known.
+
+    A word with some known bytes passes: narrow elements are often read as part of one.
+    """
+    ones = unknown.dtype.type(int.from_bytes(b"\1" * unknown.itemsize))
+    return (unknown - ones) & ~unknown & ones << 7 == 0
+
+
+@dataclass(eq=False)
+class SharedMemory:
+    """A buffer's binding, or a workgroup variable.
+
+    An access must start within `used` bytes and end within `size`. `origin` is where each lane's
+    copy of a workgroup variable starts.
+    """
+
+    name: str
+    allocation: Allocation
+    size: int
+    used: int
+    races: RaceDetector | None = None
+    writable: bool = True
+    origin: Array | None = None
+    initialized: bool = False
+
+    def locate(
+        self,
+        machine: Machine,
+        kind: Kind,
+        offsets: Array,
+        size: int,
+        note: Array,
+        collective: bool = False,
+    ) -> tuple[Array, Access]:
+        """Checks offsets, a row for each scalar of `size` bytes, and returns their addresses.
+
+        A `collective` access is made by the subgroup, and counts as its first lane's.
+        """
+        lanes = machine.lanes
+        active = lanes.pick(offsets) if offsets.shape[1] > 1 else offsets
+        furthest = int(active.view(np.uint64).max())
+        if furthest + size > self.used:
+            self._check_bounds(machine, kind, lanes.pick(offsets), size, collective)
+        if not self.writable and kind not in (Kind.READ, Kind.ATOMIC_READ):
+            raise Fault(lanes.first, f"a {kind.value} of {self.name}, which is bound read-only")
+        addresses = offsets if self.origin is None else offsets + self.origin
+        who = lanes.pick(machine.subgroup_start) if collective else lanes.indices
+        time = machine.launch.clock
+        return addresses, Access(machine, kind, lanes.pick(addresses), size, who, time, note)
+
+    def _check_bounds(
+        self, machine: Machine, kind: Kind, offsets: Array, size: int, collective: bool
+    ) -> None:
+        starts = offsets if collective else offsets.min(axis=0)
+        outside = (offsets < 0) | (offsets + size > self.size) | (starts >= self.used)
+        if outside.any():
+            column, row = np.argwhere(outside.T)[0]
+            start = int(offsets[row, column])
+            raise Fault(
+                int(machine.lanes.indices[column]),
+                f"{kind.value} out of bounds: {self.name} has {self.used} bytes, "
+                f"and this touches bytes {start} to {start + size - 1}",
+            )
+
+    def load(
+        self, machine: Machine, offsets: Array, size: int, note: Array, collective: bool = False
+    ) -> tuple[Array, Array | None]:
+        """Returns the scalars as unsigned words and, if any was never written, which."""
+        addresses, access = self.locate(machine, Kind.READ, offsets, size, note, collective)
+        if self.races:
+            self.races.check(access, self.name)
+        indices, allocation = addresses // size, self.allocation
+        # Clipping keeps the inactive lanes harmless.
+        words = allocation.data.view(UNSIGNED[size]).take(indices, mode="clip")
+        if self.initialized or allocation.unknown is None:
+            return words, None
+        unknown = allocation.unknown.view(UNSIGNED[size]).take(indices, mode="clip")
+        return words, is_unwritten(unknown) if np.count_nonzero(unknown) else None
+
+    def store(
+        self, machine: Machine, offsets: Array, words: Array, note: Array, collective: bool = False
+    ) -> None:
+        size = words.itemsize
+        _, access = self.locate(machine, Kind.WRITE, offsets, size, note, collective)
+        indices, words = access.addresses // size, machine.lanes.pick(words)
+        data = self.allocation.data.view(words.dtype)
+        if self.races:
+            self.races.check(access, self.name, data.take(indices) != words)
+        data[indices] = words
+        if self.allocation.unknown is not None:
+            self.allocation.unknown.view(words.dtype)[indices] = 0
+        overwritten = data.take(indices) != words
+        if np.count_nonzero(overwritten):
+            column, row = np.argwhere(overwritten.T)[0]
+            index = indices[row, column]
+            rival = np.argwhere(((indices == index) & (words == data[index])).T)[0, 0]
+            lane, other = (int(machine.lanes.indices[each]) for each in (column, rival))
+            other += machine.first_invocation
+            raise race(machine, lane, other, self.name, Kind.WRITE, "a write of another value")
+
+
+@dataclass(eq=False)
+class PrivateMemory:
+    """A Function, Private or Input variable. It holds poison as a register does."""
+
+    name: str
+    components: list[Component]
+
+    def load(self, machine: Machine, offset: Array, count: int) -> list[Component]:
+        if not isinstance(offset, np.ndarray) or not offset.ndim:
+            return self.components[offset : offset + count]
+        groups = _group_lanes(machine, offset)
+        if len(groups) == 1:
+            return self.load(machine, groups[0][0], count)
+        return [self._gather(machine, groups, position) for position in range(count)]
+
+    def _gather(self, machine: Machine, groups: list[tuple[int, Array]], shift: int) -> Component:
+        sample, _ = split(self.components[groups[0][0] + shift])
+        data, causes = np.zeros(machine.size, sample.dtype), np.zeros(machine.size, np.int32)
+        for start, lanes in groups:
+            source = self.components[start + shift]
+            if type(source) is Poisoned:
+                causes[lanes] = source.cause[lanes] if source.cause.ndim else source.cause
+                source = source.data
+            data[lanes] = source[lanes] if source.ndim else source
+        return join(data, causes)
+
+    def store(self, machine: Machine, offset: Array, values: Sequence[Component]) -> None:
+        if isinstance(offset, np.ndarray) and offset.ndim:
+            groups = _group_lanes(machine, offset)
+            if len(groups) > 1:
+                for start, _ in groups:
+                    self._merge(machine.lanes.mask & (offset == start), start, values)
+                return
+            offset = groups[0][0]
+        if machine.alone:
+            self.components[offset : offset + len(values)] = values
+        else:
+            self._merge(machine.lanes.mask, offset, values)
+
+    def _merge(self, mask: Array, start: int, values: Sequence[Component]) -> None:
+        for position, value in enumerate(values, start):
+            self.components[position] = choose(mask, value, self.components[position])
+
+
+def _group_lanes(machine: Machine, offset: Array) -> list[tuple[int, Array]]:
+    """Each offset that an active lane has, with those lanes."""
+    offsets, lanes = machine.lanes.pick(offset), machine.lanes.indices
+    if not np.count_nonzero(offsets != offsets[0]):
+        return [(int(offsets[0]), lanes)]
+    order = np.argsort(offsets)
+    distinct, starts = np.unique(offsets[order], return_index=True)
+    return list(zip(distinct.tolist(), np.split(lanes[order], starts[1:]), strict=True))
