@@ -123,6 +123,7 @@ _H100 = _with_matrices(
     MatrixShape(16, 8, 16, "bf16", "bf16", "f32", "f32"),
 )
 
+DEFAULT_PROFILE = "vulkan1.2"  # For compiling without a device.
 PROFILES = {
     target.name: target
     for target in (

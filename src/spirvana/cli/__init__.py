@@ -1,0 +1,42 @@
+"""The `spirvana` command. Each subcommand is a module here, imported only when it runs."""
+
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from spirvana.cli.arguments import parse_arguments
+from spirvana.errors import Error
+
+# As shells report a death by SIGINT and by SIGPIPE.
+_INTERRUPTED = 130
+_BROKEN_PIPE = 141
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Returns the exit status: 0, or 1 for a fault in the input or device. Misuse exits with 2."""
+    try:
+        options = parse_arguments(sys.argv[1:] if argv is None else argv)
+        status: int | None = import_module(f"spirvana.cli.{options.command}").run(options)
+        sys.stdout.flush()
+        return status or 0
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes stdout again at exit, and would report the same failure.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _BROKEN_PIPE
+    except (Error, OSError, MemoryError) as error:
+        report(error)
+        return 1
+
+
+def report(error: Exception) -> None:
+    """Prints a failure. A diagnostic already begins with its source location."""
+    message = str(error)
+    if isinstance(error, OSError) and error.strerror:
+        message = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    elif isinstance(error, MemoryError):
+        message = "out of host memory"
+    located = "error: " in message.partition("\n")[0]
+    print(message if located else f"spirvana: error: {message}", file=sys.stderr)

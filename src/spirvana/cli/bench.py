@@ -1,0 +1,72 @@
+"""`spirvana bench`."""
+
+from argparse import Namespace
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from spirvana.cli.programs import call_settings, open_program
+from spirvana.cli.tables import format_table, printable
+from spirvana.cli.values import read_arguments
+from spirvana.errors import InvalidError
+from spirvana.plan import Parameter, SourceLine
+from spirvana.runtime.arguments import describe
+from spirvana.runtime.dtypes import COMPLEX, FLOATS, numpy_dtype
+from spirvana.runtime.timing import time_kernels
+
+_HEADER = ("kernel", "launches", "time (µs)", "share", "GB/s", "source")
+
+
+def run(options: Namespace) -> None:
+    program = open_program(options)
+    parameters = program.plan.parameters
+    if options.input:
+        arguments = read_arguments(options.input, parameters)
+    else:
+        arguments = [_invent(position, parameter) for position, parameter in enumerate(parameters)]
+    times = time_kernels(program, arguments, repeat=options.repeat, **call_settings(options))
+    total = sum(each.seconds for each in times)
+
+    def row(name: str, launches: int, seconds: float, size: int, source: str) -> list[str]:
+        share, bandwidth = (seconds / total, size / seconds / 1e9) if seconds else (0, 0)
+        return [
+            name,
+            str(launches),
+            f"{seconds * 1e6:.1f}",
+            f"{share:.0%}",
+            f"{bandwidth:.2f}",
+            source,
+        ]
+
+    rows = [
+        row(each.kernel.name, each.launches, each.seconds, each.bytes, _lines(each.kernel.sources))
+        for each in times
+    ]
+    launches, size = sum(each.launches for each in times), sum(each.bytes for each in times)
+    rows.append(row("total", launches, total, size, ""))
+    print(f"{printable(program.plan.name)} on {program.device.name}, {options.repeat} calls")
+    print(format_table(_HEADER, rows, "<>>>><"))
+
+
+def _invent(position: int, parameter: Parameter) -> Any:
+    """Random floats; integers are zero, which is in range for any lookup."""
+    shape = tuple(size for size in parameter.shape if size is not None)
+    if parameter.kind in ("raw", "scalar") or shape != parameter.shape:
+        raise InvalidError(f"argument {position} is a {describe(parameter)}: give it with --input")
+    if parameter.dtype not in FLOATS | COMPLEX:
+        return np.zeros(shape, numpy_dtype(parameter.dtype))
+    values = np.random.default_rng(position).standard_normal(shape, np.float32)
+    return np.asarray(values).astype(numpy_dtype(parameter.dtype))
+
+
+def _lines(sources: Sequence[SourceLine]) -> str:
+    """Such as `model.mlir:3-5,9`."""
+    parts = []
+    for file, lines in groupby(sources, lambda source: source.file):
+        runs = groupby(enumerate(source.line for source in lines), lambda pair: pair[1] - pair[0])
+        spans = [[line for _, line in run] for _, run in runs]
+        ranges = (f"{span[0]}-{span[-1]}" if span[1:] else str(span[0]) for span in spans)
+        parts.append(f"{file}:{','.join(ranges)}")
+    return " ".join(parts)

@@ -1,0 +1,38 @@
+"""What `run` and `bench` share: a program and the arguments to call it with."""
+
+import os
+from argparse import Namespace
+from typing import Any
+
+from spirvana.cli.files import read_input
+from spirvana.cli.progress import show_progress
+from spirvana.cli.values import parse_number
+from spirvana.errors import InvalidError
+from spirvana.runtime.devices import device
+from spirvana.runtime.program import Program, load
+from spirvana.target import profile
+
+
+def open_program(options: Namespace) -> Program:
+    """A folder is a saved program, which runs without the compiler."""
+    if os.path.isdir(options.file):
+        if options.entry or options.target:
+            raise InvalidError("--entry and --target were settled when this folder was compiled")
+        return load(options.file, options.device)
+
+    from spirvana.compiler.pipeline import Pipeline
+
+    with show_progress(options.file) as before_stage:
+        pipeline = Pipeline(
+            options.entry,
+            profile(options.target) if options.target else None,
+            lambda: device(options.device).target,
+            before_stage=before_stage,
+        )
+        return Program(pipeline.to_plan(read_input(options.file)), options.device)
+
+
+def call_settings(options: Namespace) -> dict[str, Any]:
+    """The keyword arguments of a call."""
+    constants = {name: parse_number(value) for name, value in options.specialize}
+    return {"grid": options.grid, "specialization": constants or None}

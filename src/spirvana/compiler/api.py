@@ -1,0 +1,96 @@
+"""The compiler's half of the public interface."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from spirvana import ir
+from spirvana.compiler import sources
+from spirvana.compiler.collector import collector_paused
+from spirvana.compiler.passes import PASSES
+from spirvana.compiler.pipeline import Pipeline
+from spirvana.errors import InvalidError
+from spirvana.target import Target, profile
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from spirvana.runtime.devices import Selector
+    from spirvana.runtime.program import Program
+
+
+def compile(
+    source: object,
+    entry: str | None = None,
+    device: Selector = None,
+    target: Target | str | None = None,
+) -> Program:
+    """Compiles MLIR text, a path to `.mlir` or `.spv`, SPIR-V bytes, or whatever prints as MLIR.
+
+    `entry` defaults to `main`, else to the only candidate. `target` is a profile's name or a
+    `Target`; without it the module's `spirv.target_env` applies, and then the device's own.
+    """
+    from spirvana.runtime import devices
+    from spirvana.runtime.program import Program
+
+    if not isinstance(target, Target | str | None):
+        raise InvalidError(f"a target is a profile's name or a Target, but got {target!r}")
+    opened = None if device is None else devices.device(device)
+    pipeline = Pipeline(
+        entry,
+        profile(target) if isinstance(target, str) else target,
+        lambda: devices.device(opened).target,
+    )
+    return Program(pipeline.to_plan(sources.read(source)), opened)
+
+
+def parse(text: object) -> ir.Operation:
+    """The verified module of any source that `compile` takes. `str(module)` prints it."""
+    with collector_paused():
+        return sources.to_module(sources.read(text))
+
+
+def run_passes(module: ir.Operation, pipeline: str) -> None:
+    """Runs passes in place. They are spelt as for `mlir-opt`: `"inline,name{option=value}"`."""
+    _check_module(module)
+    if not isinstance(pipeline, str):
+        raise InvalidError(f"a pipeline is text such as 'inline,cse', but got {pipeline!r}")
+    with collector_paused():
+        ir.run_pipeline(module, pipeline, PASSES)
+
+
+def serialize(module: ir.Operation) -> bytes:
+    """The binary of the one `spirv.module` in `module`, as it stands: no pass is run."""
+    from spirvana.binary import serializer
+
+    _check_module(module)
+    with collector_paused():
+        return serializer.serialize(module)
+
+
+def deserialize(binary: bytes) -> ir.Operation:
+    """The verified module of a SPIR-V binary in either byte order."""
+    if not isinstance(binary, bytes | bytearray | memoryview):
+        raise InvalidError(f"expected the bytes of a SPIR-V binary, got {type(binary).__name__}")
+    return parse(binary)
+
+
+def buffer_dtypes(
+    source: object, rule: str | None = None, length: int = 1
+) -> dict[str, np.dtype[Any]]:
+    """The NumPy structured dtype of each buffer and push-constant block, by name.
+
+    `rule` lays out those that have no layout yet. A runtime array gets `length` elements.
+    """
+    from spirvana.compiler.buffers import find_buffers
+    from spirvana.layout.dtypes import numpy_dtype
+
+    if not isinstance(length, int) or length < 0:
+        raise InvalidError(f"a length is an integer that is not negative, but got {length!r}")
+    buffers = find_buffers(sources.read(source), rule)
+    return {each.name: numpy_dtype(each.type, length, each.member_names) for each in buffers}
+
+
+def _check_module(module: object) -> None:
+    if not isinstance(module, ir.Operation):
+        raise InvalidError(f"expected a module from spirvana.parse, got {type(module).__name__}")

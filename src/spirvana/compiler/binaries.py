@@ -1,0 +1,96 @@
+"""Makes a plan that calls one entry point of a SPIR-V binary."""
+
+from itertools import product
+from operator import mul
+
+from spirvana import plan, spec
+from spirvana.binary.reflection import EntryPoint, Reflection, reflect
+from spirvana.compiler.entries import choose
+from spirvana.errors import InvalidError, UnsupportedError
+from spirvana.target import Target
+
+_MAX_PUSH_CONSTANT_SIZE = 65536
+
+
+def check_within(reflection: Reflection, target: Target) -> None:
+    capabilities = spec.implied_capabilities(reflection.capabilities)
+    lacking = [f"capability {name}" for name in sorted(capabilities - target.capabilities)]
+    lacking += [f"extension {x}" for x in reflection.extensions if x not in target.extensions]
+    if reflection.version > target.version:
+        lacking.insert(0, "SPIR-V {}.{}".format(*reflection.version))
+    if lacking:
+        raise UnsupportedError(f"the binary needs what {target.name} lacks: {', '.join(lacking)}")
+
+
+def plan_binary(binary: bytes, entry: str | None) -> plan.Plan:
+    """The parameters are the buffers in (set, binding) order, then the push constants."""
+    reflection = reflect(binary)
+    point = _entry_point(reflection, entry)
+    parameters = [
+        plan.Parameter(f"buffer{position}", "raw", shape=(binding.size if binding.used else 0,))
+        for position, binding in enumerate(point.bindings)
+    ]
+    buffers = tuple(parameter.name for parameter in parameters)
+    slots: list[plan.Slot] = []
+    scalars: list[plan.Expr] = []
+    for position, field in enumerate(point.push_constants):
+        name = f"constant{position}"
+        # MLIR's signless integers look unsigned in a binary, so both signs must pass.
+        dtype = field.dtype.removeprefix("u")
+        parameters.append(plan.Parameter(name, "scalar", dtype, field.shape))
+        for number, place in enumerate(product(*map(range, field.shape))):
+            slots.append(plan.Slot(field.offset + sum(map(mul, place, field.strides)), dtype))
+            scalars.append(plan.Query(name, "element", number))
+    kernel = plan.Kernel(
+        name=point.name,
+        spirv=binary,
+        entry_point=point.name,
+        workgroup_size=point.workgroup_size or (1, 1, 1),
+        bindings=tuple(
+            plan.Binding(
+                each.set,
+                each.binding,
+                each.reads,
+                each.writes,
+                "uniform" if each.kind == "uniform" else "storage",
+            )
+            for each in point.bindings
+        ),
+        slots=tuple(slots),
+        spec_constants=tuple(
+            plan.SpecConstant(each.id, each.dtype, each.name) for each in reflection.spec_constants
+        ),
+        workgroup_size_ids=point.workgroup_size_ids,
+        requires=plan.Requirements(
+            reflection.version,
+            reflection.capabilities,
+            reflection.extensions,
+            workgroup_memory=point.workgroup_memory,
+            matrix_shapes=point.matrix_shapes,
+        ),
+    )
+    launch = plan.Launch(0, plan.GRID, buffers, tuple(scalars))
+    return plan.Plan(point.name, tuple(parameters), (), (kernel,), (launch,), takes_grid=True)
+
+
+def _entry_point(reflection: Reflection, entry: str | None) -> EntryPoint:
+    computing = [each for each in reflection.entry_points if each.model in ("GLCompute", "Kernel")]
+    if reflection.entry_points and not computing:
+        models = ", ".join(sorted({each.model for each in reflection.entry_points}))
+        raise UnsupportedError(f"only compute shaders can run, and this module has: {models}")
+    name = entry and entry.rpartition("::")[2]
+    point = choose([(each.name, each) for each in computing], name, computing)
+    if point.model == "GLCompute" and point.workgroup_size is None:
+        raise InvalidError(f"the entry point '{point.name}' has no LocalSize execution mode")
+    for field in point.push_constants:
+        if field.dtype not in plan.ITEM_SIZES:
+            raise UnsupportedError(f"the push constant '{field.name}' has the type {field.dtype}")
+    if point.push_constant_size > _MAX_PUSH_CONSTANT_SIZE:
+        raise UnsupportedError(f"no device has {point.push_constant_size} bytes of push constants")
+    for binding in point.bindings:
+        place = f"set {binding.set}, binding {binding.binding}"
+        if binding.kind not in ("storage", "uniform"):
+            raise UnsupportedError(f"{place} is of kind {binding.kind}; only buffers can be passed")
+        if binding.count != 1:
+            raise UnsupportedError(f"{place} is an array of buffers, which cannot be passed")
+    return point

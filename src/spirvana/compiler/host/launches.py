@@ -1,0 +1,74 @@
+"""Passes a kernel its arguments, as its ABI wants them."""
+
+from collections.abc import Sequence
+
+from spirvana import ir, plan
+from spirvana.compiler.entries import launched_kernel
+from spirvana.compiler.host.context import Context, Handler, lane_type
+from spirvana.compiler.host.memory import global_buffer
+from spirvana.lowering.abi import Binding, Slot
+from spirvana.plan import Expr
+
+
+def launch(
+    context: Context,
+    function: ir.Operation,
+    arguments: Sequence[ir.Value],
+    grid: Sequence[Expr],
+    block: Sequence[Expr] = (),
+) -> None:
+    """Without a `block` the kernel keeps its own workgroup size."""
+    compiled = context.kernels[function]
+    abi = compiled.abi
+    buffers = [
+        _buffer(context, function, binding, arguments)
+        for binding in abi.bindings
+        if binding.role not in ("spill", "status")
+    ]
+    scalars = [
+        _scalar(context, slot, arguments[slot.argument])
+        for slot in abi.slots
+        if slot.argument is not None
+    ]
+    sizes = zip(abi.workgroup_size_ids, block, strict=False)
+    specialization = tuple((number, size) for number, size in sizes if number is not None)
+    x, y, z = grid
+    step = plan.Launch(compiled.index, (x, y, z), tuple(buffers), tuple(scalars), specialization)
+    context.emit(step)
+
+
+def _buffer(
+    context: Context, function: ir.Operation, binding: Binding, arguments: Sequence[ir.Value]
+) -> str:
+    if binding.argument is None:
+        definition = ir.lookup_symbol(function, binding.symbol or "")
+        assert definition is not None
+        return global_buffer(context, definition)
+    argument = arguments[binding.argument]
+    if binding.role == "argument":
+        return context.buffer(argument)
+    name, lanes = context.name(), context.lanes([argument])
+    context.emit(plan.Alloc(name, context.dtype(lane_type(argument.type)), (len(lanes),)))
+    for position, lane in enumerate(lanes):
+        context.emit(plan.Store(name, (position,), lane))
+    return name
+
+
+def _scalar(context: Context, slot: Slot, argument: ir.Value) -> Expr:
+    if slot.role == "offset":
+        return context.offset(argument)
+    if slot.role == "scalar":
+        return context.lanes([argument])[slot.axis]
+    return (context.sizes if slot.role == "size" else context.strides)(argument)[slot.axis]
+
+
+def _launch_func(context: Context, op: ir.Operation) -> None:
+    grid, block = (
+        context.lanes(op.group(f"{kind}Size{axis}")[0] for axis in "XYZ")
+        for kind in ("grid", "block")
+    )
+    launch(context, launched_kernel(op), op.group("kernelOperands"), grid, block)
+    context.bind(op.results, [0])
+
+
+HANDLERS: dict[str, Handler] = {"gpu.launch_func": _launch_func}

@@ -1,0 +1,54 @@
+"""What MLIR's runner libraries give a host program: filling and printing."""
+
+import re
+
+from spirvana import ir, plan
+from spirvana.compiler.host.context import Context, Handler, lane_shape
+
+_FILL = re.compile(r"fillResource\dD\w+")
+_PRINT_BUFFER = re.compile(r"(_mlir_ciface_)?printMemref(\dd)?(I\d+|B?F\d+|C\d+|Ind)")
+_PRINT_SCALAR = re.compile(r"print([IU]64|B?F\d+)")
+_PUNCTUATION = {"open": "( ", "close": " )", "comma": ", ", "newline": "\n", "no_punctuation": ""}
+_PRINT_PUNCTUATION = re.compile(r"print(Open|Close|Comma|Newline)")
+
+
+def call_runner_function(context: Context, op: ir.Operation, name: str) -> None:
+    """Translates a call of a function that the module only declares."""
+    kinds = "".join(_kind(context, value.type) for value in op.operands) + "r" * len(op.results)
+    if _FILL.fullmatch(name) and kinds == "ms":
+        context.emit(plan.Fill(context.buffer(op.operands[0]), context.scalar(op.operands[1])))
+    elif _PRINT_BUFFER.fullmatch(name) and kinds == "m":
+        context.emit(plan.PrintBuffer(context.buffer(op.operands[0])))
+    elif _PRINT_SCALAR.fullmatch(name) and kinds == "s":
+        context.emit(plan.Print("{}", (context.scalar(op.operands[0]),)))
+    elif (found := _PRINT_PUNCTUATION.fullmatch(name)) and not kinds:
+        context.emit(plan.Print(_PUNCTUATION[found[1].lower()]))
+    else:
+        raise op.unsupported(
+            f"calls @{name}, which has no body; the functions supplied are "
+            "fillResource…(memref, value), printMemref…(memref), printI64 and printF32 and their "
+            "kin, and printNewline"
+        )
+
+
+def _kind(context: Context, type_: ir.Type) -> str:
+    """A letter for memref, scalar or vector."""
+    if isinstance(type_, ir.MemRefType | ir.UnrankedMemRefType):
+        return "m"
+    return "s" if context.lane_count(type_) == 1 else "v"
+
+
+def _vector_print(context: Context, op: ir.Operation) -> None:
+    literal = op.attributes.get("stringLiteral")
+    if isinstance(literal, ir.StringAttr):
+        context.emit(plan.Print(literal.value))
+        return
+    text = "{}" if op.operands else ""
+    for size in reversed(lane_shape(op.operands[0].type) if op.operands else ()):
+        text = f"( {', '.join([text] * size)} )"
+    ending = op.attributes.get("punctuation")
+    text += _PUNCTUATION[ending.value] if isinstance(ending, ir.EnumAttr) else "\n"
+    context.emit(plan.Print(text, tuple(context.lanes(op.operands))))
+
+
+HANDLERS: dict[str, Handler] = {"vector.print": _vector_print}

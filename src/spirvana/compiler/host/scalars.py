@@ -1,0 +1,99 @@
+"""Scalar and vector values on the host."""
+
+from spirvana import ir
+from spirvana.compiler.host.context import Context, Handler, exact_dtype, lane_type
+from spirvana.plan import Apply, Assign, Expr, If
+from spirvana.plan.operators import INTEGER_PREDICATES, OPERATORS
+
+_FLOAT_PREDICATES = "false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true".split()  # noqa: SIM905
+_INDEX_OPERATORS = {
+    **{name: f"{name}i" for name in ("add", "sub", "mul", "and", "or", "xor", "shl")},
+    **{
+        name + sign: f"{name}{sign}i"
+        for name in ("div", "ceildiv", "rem", "max", "min", "shr")
+        for sign in "su"
+    },
+    "floordivs": "floordivsi",
+    "casts": "index_cast",
+    "castu": "index_castui",
+}
+_COMPARISONS = ("arith.cmpi", "arith.cmpf", "index.cmp")
+_OPERATORS = {
+    **{f"{dialect}.{name}": name for dialect in ("arith", "math") for name in OPERATORS},
+    **{f"index.{name}": operator for name, operator in _INDEX_OPERATORS.items()},
+}
+
+
+def _operator(op: ir.Operation) -> str:
+    if op.name == "index.cmp":
+        return f"cmpi.{op.attr('pred', ir.EnumAttr).value}"
+    if op.name not in _COMPARISONS:
+        return _OPERATORS[op.name]
+    predicates = INTEGER_PREDICATES if op.name == "arith.cmpi" else _FLOAT_PREDICATES
+    predicate = predicates[op.attr("predicate", ir.IntegerAttr).value]
+    return f"{op.name.removeprefix('arith.')}.{predicate}"
+
+
+def computes_exactly(op: ir.Operation) -> bool:
+    """False for arithmetic in a type, or with a rounding, that the plan has no name for."""
+    if HANDLERS.get(op.name) is not _apply:
+        return True
+    types = (lane_type(value.type) for value in (*op.operands, *op.results))
+    return "roundingmode" not in op.attributes and all(map(exact_dtype, types))
+
+
+def _apply(context: Context, op: ir.Operation) -> None:
+    count = context.lane_count(op.result.type)
+    operands = [context.lanes([operand]) for operand in op.operands]
+    # The condition of a select may be a scalar for all lanes.
+    columns = zip(*(lanes * (count // len(lanes)) for lanes in operands), strict=True)
+    dtype, source = (context.dtype(lane_type(value.type)) for value in (op.result, op.operands[0]))
+    operand_dtype = None if op.name == "arith.select" or source == dtype else source
+    lanes = [Apply(_operator(op), column, dtype, operand_dtype) for column in columns]
+    context.bind(op.results, [context.define(lane) for lane in lanes])
+
+
+def _select(context: Context, op: ir.Operation) -> None:
+    if not isinstance(op.result.type, ir.MemRefType | ir.UnrankedMemRefType):
+        _apply(context, op)
+        return
+    names = (context.name(),)
+    condition, then, otherwise = context.lanes(op.operands)
+    context.emit(If(condition, (Assign(names, (then,)),), (Assign(names, (otherwise,)),)))
+    context.bind(op.results, names)
+
+
+def _constant(context: Context, op: ir.Operation) -> None:
+    value, count = op.attributes["value"], context.lane_count(op.result.type)
+    scalars: list[ir.Attribute] = [value]
+    if isinstance(value, ir.DenseElementsAttr) and isinstance(value.type, ir.VectorType):
+        scalars = [*value.scalars()]
+    elif isinstance(value, ir.ArrayAttr):
+        scalars = [*value.values]
+    lanes: list[Expr] = [x.value for x in scalars if isinstance(x, ir.IntegerAttr | ir.FloatAttr)]
+    if not lanes:
+        raise op.unsupported(f"of type {op.result.type} cannot be made on the host")
+    context.bind(op.results, lanes * (count // len(lanes)))
+
+
+def _undefined(context: Context, op: ir.Operation) -> None:
+    context.bind(op.results, [0] * context.lane_count(op.result.type))
+
+
+def _regroup(context: Context, op: ir.Operation) -> None:
+    """The result has the operands' lanes, in order."""
+    context.bind(op.results, context.lanes(op.operands))
+
+
+HANDLERS: dict[str, Handler] = {
+    **dict.fromkeys((*_OPERATORS, *_COMPARISONS), _apply),
+    **dict.fromkeys(
+        ("arith.constant", "complex.constant", "index.constant", "index.bool.constant"), _constant
+    ),
+    **dict.fromkeys(
+        ("complex.create", "vector.from_elements", "vector.to_elements", "vector.shape_cast"),
+        _regroup,
+    ),
+    "arith.select": _select,
+    "ub.poison": _undefined,
+}

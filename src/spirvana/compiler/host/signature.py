@@ -1,0 +1,102 @@
+"""Makes the plan of an entry function: its parameters, its steps and its results."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from spirvana import ir, plan
+from spirvana.compiler.host.context import Context, lane_shape, lane_type, positions
+from spirvana.compiler.host.handlers import HANDLERS
+from spirvana.compiler.host.launches import launch
+from spirvana.compiler.host.memory import allocate, strided_layout
+
+if TYPE_CHECKING:
+    from spirvana.compiler.kernels import CompiledKernel
+
+
+def plan_function(entry: ir.Operation, kernels: Mapping[ir.Operation, CompiledKernel]) -> plan.Plan:
+    """`entry` is a host `func.func`, or a kernel that the caller gives a grid."""
+    context = Context(entry, kernels, HANDLERS)
+    signature = entry.attr("function_type", ir.TypeAttr).value
+    assert isinstance(signature, ir.FunctionType)
+    # A kernel's block also has its workgroup and private memory as arguments.
+    arguments = entry.body.arguments[: len(signature.inputs)]
+    parameters = tuple(_parameter(context, entry, argument) for argument in arguments)
+    for argument, parameter in zip(arguments, parameters, strict=True):
+        _receive(context, argument, parameter)
+
+    results: tuple[plan.Result, ...] = ()
+    if entry in kernels:
+        launch(context, entry, arguments, plan.GRID)
+    else:
+        context.translate(entry.body, context.lanes(arguments))
+        results = tuple(_result(context, value) for value in entry.body.terminator.operands)
+
+    for argument, parameter in zip(arguments, parameters, strict=True):
+        if parameter.kind == "memref" and context.buffer(argument) != parameter.name:
+            context.emit(plan.Copy(context.buffer(argument), parameter.name))
+    return plan.Plan(
+        entry.symbol_name or "",
+        parameters,
+        results,
+        tuple(compiled.kernel for compiled in kernels.values()),
+        tuple(context.steps),
+        tuple(context.constants.values()),
+        takes_grid=entry in kernels,
+    )
+
+
+def _buffer_shape(type_: ir.MemRefType) -> tuple[int | None, ...]:
+    sizes = (None if size == ir.DYNAMIC else size for size in type_.shape)
+    return (*sizes, *lane_shape(type_.element))
+
+
+def _group_shape(type_: ir.Type) -> tuple[int, ...]:
+    """A complex number passes as its two parts."""
+    return (2,) if isinstance(type_, ir.ComplexType) else lane_shape(type_)
+
+
+def _parameter(context: Context, entry: ir.Operation, argument: ir.Value) -> plan.Parameter:
+    name, type_ = f"arg{argument.index}", argument.type
+    if isinstance(type_, ir.UnrankedMemRefType):
+        raise entry.unsupported(f"takes {type_}, but the entry's arguments need a rank")
+    if not isinstance(type_, ir.MemRefType):
+        return plan.Parameter(name, "scalar", context.dtype(lane_type(type_)), _group_shape(type_))
+    all_attributes = entry.attributes.get("arg_attrs")
+    own = (
+        all_attributes.values[argument.index] if isinstance(all_attributes, ir.ArrayAttr) else None
+    )
+    is_tensor = isinstance(own, ir.DictionaryAttr) and own.get("spirvana.tensor") is not None
+    kind = "tensor" if is_tensor else "memref"
+    return plan.Parameter(name, kind, context.dtype(type_), _buffer_shape(type_))  # type: ignore[arg-type]
+
+
+def _receive(context: Context, argument: ir.Value, parameter: plan.Parameter) -> None:
+    """Arrays arrive row-major, so one whose type says otherwise works on a copy."""
+    name, type_ = parameter.name, argument.type
+    lanes = (
+        range(context.lane_count(type_)) if parameter.kind == "scalar" and parameter.shape else ()
+    )
+    context.bind([argument], [plan.Query(name, "element", lane) for lane in lanes] or [name])
+    if isinstance(type_, ir.MemRefType) and strided_layout(context, type_):
+        copy = allocate(context, type_, context.sizes(argument))
+        context.emit(plan.Copy(name, copy))
+        context.bind([argument], [copy])
+
+
+def _result(context: Context, value: ir.Value) -> plan.Result:
+    type_ = value.type
+    if isinstance(type_, ir.MemRefType):
+        return plan.Result(context.buffer(value), context.dtype(type_), _buffer_shape(type_))
+    if isinstance(type_, ir.UnrankedMemRefType):
+        raise context.op.unsupported(f"returns {type_}, but the entry's results need a rank")
+    if not isinstance(type_, ir.VectorType | ir.ComplexType):
+        return plan.Result(context.scalar(value), context.dtype(type_))
+    name, shape = context.name(), _group_shape(type_)
+    context.emit(plan.Alloc(name, context.dtype(lane_type(type_)), shape))
+    for position, lane in zip(positions(shape), context.lanes([value]), strict=True):
+        context.emit(plan.Store(name, position, lane))
+    if isinstance(type_, ir.ComplexType):
+        name, shape = context.view(name, ir.MemRefType((), type_), (), None, 0), ()
+    return plan.Result(name, context.dtype(type_), shape)

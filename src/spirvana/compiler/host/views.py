@@ -1,0 +1,146 @@
+"""Ops that give another view of a buffer on the host."""
+
+from collections.abc import Sequence
+from functools import reduce
+
+from spirvana import ir, plan
+from spirvana.compiler.host.context import Context, Handler
+from spirvana.plan import Apply, Expr, Query
+
+
+def _mixed(context: Context, op: ir.Operation, name: str) -> list[Expr]:
+    """The entries of `static_<name>`, with the operands `<name>` in the open places."""
+    dynamic = iter(context.lanes(op.group(name)))
+    return [next(dynamic) if n == ir.DYNAMIC_INDEX else n for n in op.ints(f"static_{name}")]
+
+
+def _define(
+    context: Context,
+    op: ir.Operation,
+    sizes: Sequence[Expr],
+    strides: Sequence[Expr] | None,
+    offset: Expr,
+) -> None:
+    source = context.buffer(op.operands[0])
+    context.bind(op.results, [context.view(source, op.result.type, sizes, strides, offset)])
+
+
+def _same(context: Context, op: ir.Operation) -> None:
+    context.bind(op.results, context.lanes(op.operands))
+
+
+def _cast(context: Context, op: ir.Operation) -> None:
+    """A kernel trusts the static sizes of its arguments, so a cast that adds one is checked."""
+    source, result = op.operands[0], op.result.type
+    known = source.type.shape if isinstance(source.type, ir.MemRefType) else ()
+    for axis, size in enumerate(result.shape if isinstance(result, ir.MemRefType) else ()):
+        if size != ir.DYNAMIC and known[axis : axis + 1] != (size,):
+            actual = Query(context.buffer(source), "size", axis)
+            message = f"size {axis} is {{}}, but line {op.location.line} casts it to {size}"
+            matches = Apply("cmpi.eq", (actual, size), "i1", "index")
+            context.emit(plan.Check(matches, message, (actual,)))
+    _same(context, op)
+
+
+def _reinterpret_cast(context: Context, op: ir.Operation) -> None:
+    sizes, strides, (offset,) = (_mixed(context, op, x) for x in ("sizes", "strides", "offsets"))
+    _define(context, op, sizes, strides, offset)
+
+
+def _subview(context: Context, op: ir.Operation) -> None:
+    from spirvana.dialects.memref import dropped_dimensions
+
+    source = op.operands[0]
+    outer, sizes = context.strides(source), _mixed(context, op, "sizes")
+    skips = map(context.multiply, _mixed(context, op, "offsets"), outer)
+    offset = reduce(context.add, skips, context.offset(source))
+    strides = list(map(context.multiply, _mixed(context, op, "strides"), outer))
+    kept = [axis for axis in range(len(sizes)) if axis not in dropped_dimensions(op)]
+    _define(context, op, [sizes[axis] for axis in kept], [strides[axis] for axis in kept], offset)
+
+
+def _groups(op: ir.Operation) -> list[list[int]]:
+    return [
+        [axis.value for axis in group.values if isinstance(axis, ir.IntegerAttr)]
+        for group in op.attr("reassociation", ir.ArrayAttr).values
+        if isinstance(group, ir.ArrayAttr)
+    ]
+
+
+def _collapse_shape(context: Context, op: ir.Operation) -> None:
+    source = op.operands[0]
+    old_sizes, old_strides = context.sizes(source), context.strides(source)
+    sizes, strides = [], []
+    for group in _groups(op):
+        size: Expr = 1
+        stride = old_strides[group[0]]
+        for axis in group:
+            size = context.multiply(size, old_sizes[axis])
+            # The stride of an axis of size 1 may be anything.
+            is_unit = Apply("cmpi.eq", (old_sizes[axis], 1), "i1", "index")
+            stride = context.define(Apply("select", (is_unit, stride, old_strides[axis])))
+        sizes.append(size)
+        strides.append(stride)
+    _define(context, op, sizes, strides, context.offset(source))
+
+
+def _expand_shape(context: Context, op: ir.Operation) -> None:
+    source = op.operands[0]
+    sizes = _mixed(context, op, "output_shape")
+    strides: list[Expr] = [1] * len(sizes)
+    for group, stride in zip(_groups(op), context.strides(source), strict=True):
+        for axis in reversed(group):
+            strides[axis], stride = stride, context.multiply(stride, sizes[axis])
+    _define(context, op, sizes, strides, context.offset(source))
+
+
+def _reshape(context: Context, op: ir.Operation) -> None:
+    source, shape = op.operands
+    if not isinstance(op.result.type, ir.MemRefType):
+        raise op.unsupported("needs a ranked result on the host")
+    sizes = [context.name() for _ in op.result.type.shape]
+    for axis, name in enumerate(sizes):
+        context.emit(plan.Load(name, context.buffer(shape), (axis,)))
+    _define(context, op, sizes, None, context.offset(source))
+
+
+def _transpose(context: Context, op: ir.Operation) -> None:
+    source = op.operands[0]
+    results = op.attr("permutation", ir.AffineMapAttr).results
+    axes = [result.position for result in results if isinstance(result, ir.AffineDim)]
+    sizes, strides = context.sizes(source), context.strides(source)
+    permuted = [sizes[axis] for axis in axes], [strides[axis] for axis in axes]
+    _define(context, op, *permuted, context.offset(source))
+
+
+def _view(context: Context, op: ir.Operation) -> None:
+    """A memref of identity layout begins its allocation, for kernels, so the shift must be 0."""
+    _, shift, *given = op.operands
+    type_ = op.result.type_as(ir.MemRefType)
+    dynamic = iter(context.lanes(given))
+    sizes = [next(dynamic) if size == ir.DYNAMIC else size for size in type_.shape]
+    if context.scalar(shift) != 0:
+        raise op.unsupported("with a byte shift cannot run on the host; use memref.subview")
+    _define(context, op, sizes, None, 0)
+
+
+def _extract_strided_metadata(context: Context, op: ir.Operation) -> None:
+    source = op.operands[0]
+    parts = [context.offset(source), *context.sizes(source), *context.strides(source)]
+    base = context.view(context.buffer(source), op.results[0].type, (), None, 0)
+    context.bind(op.results, [base, *map(context.define, parts)])
+
+
+HANDLERS: dict[str, Handler] = {
+    "memref.assume_alignment": _same,
+    "memref.memory_space_cast": _same,
+    "memref.cast": _cast,
+    "memref.reinterpret_cast": _reinterpret_cast,
+    "memref.subview": _subview,
+    "memref.collapse_shape": _collapse_shape,
+    "memref.expand_shape": _expand_shape,
+    "memref.reshape": _reshape,
+    "memref.transpose": _transpose,
+    "memref.view": _view,
+    "memref.extract_strided_metadata": _extract_strided_metadata,
+}

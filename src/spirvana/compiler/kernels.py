@@ -1,0 +1,83 @@
+"""Lowers `gpu.func` kernels to binaries, and describes them for the plan."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from spirvana import ir, plan, target
+from spirvana.binary.serializer import serialize
+from spirvana.lowering import abi as kernel_abi
+from spirvana.lowering.kernel import lower_kernel
+from spirvana.transforms.update_vce import update_vce
+
+_LONGEST_EXCERPT = 160
+
+
+class CompiledKernel(NamedTuple):
+    index: int
+    """In `Plan.kernels`."""
+    kernel: plan.Kernel
+    abi: kernel_abi.KernelAbi
+    module: ir.Operation
+
+
+def compile_kernel(
+    function: ir.Operation,
+    launches: Sequence[ir.Operation],
+    index: int,
+    *,
+    standalone: bool = False,
+) -> CompiledKernel:
+    """A `standalone` binary is for another runtime: it has no source lines and no grid slots."""
+    lowered = lower_kernel(function, launches=launches, split_grid=not standalone)
+    module, abi = lowered.module, lowered.abi
+    vce = update_vce(module, target.lookup(function))
+    size_ids = [number for number in abi.workgroup_size_ids if number is not None]
+    kernel = plan.Kernel(
+        name=function.symbol_name or "",
+        spirv=serialize(module, debug_lines=not standalone),
+        entry_point=abi.entry_point,
+        workgroup_size=abi.workgroup_size,
+        bindings=tuple(map(_binding, abi.bindings)),
+        slots=tuple(map(_slot, abi.slots)),
+        spec_constants=tuple(plan.SpecConstant(number, "i32") for number in size_ids),
+        workgroup_size_ids=abi.workgroup_size_ids,
+        messages=abi.messages,
+        requires=plan.Requirements(
+            vce.version,
+            vce.capabilities,
+            vce.extensions,
+            abi.subgroup_size,
+            abi.workgroup_memory,
+            tuple((*shape,) for shape in abi.matrix_shapes),
+        ),
+        sources=source_lines(function),
+    )
+    return CompiledKernel(index, kernel, abi, module)
+
+
+def _binding(binding: kernel_abi.Binding) -> plan.Binding:
+    role = binding.role if binding.role in ("spill", "status") else "argument"
+    return plan.Binding(
+        binding.set, binding.binding, binding.reads, binding.writes, binding.kind, role
+    )
+
+
+def _slot(slot: kernel_abi.Slot) -> plan.Slot:
+    if slot.role in ("grid_base", "grid_size"):
+        return plan.Slot(slot.offset, slot.dtype, slot.role, slot.axis, slot.spilled)
+    return plan.Slot(slot.offset, slot.dtype, spilled=slot.spilled)
+
+
+def source_lines(function: ir.Operation) -> tuple[plan.SourceLine, ...]:
+    """The lines of the user's program that the function's ops came from."""
+    lines = {(op.location.source.name, op.location.line): op.location for op in function.walk()}
+    return tuple(
+        plan.SourceLine(file, line, _text_at(lines[file, line]))
+        for file, line in sorted(lines)
+        if line
+    )
+
+
+def _text_at(location: ir.Location) -> str:
+    start = location.offset - min(location.column - 1, _LONGEST_EXCERPT // 4)
+    return location.source.text[start : start + _LONGEST_EXCERPT].partition("\n")[0].strip()

@@ -1,0 +1,8 @@
+"""Every named pass. The tables hold import paths, so listing them loads none."""
+
+from spirvana.lowering.passes import PASSES as _LOWERING
+from spirvana.schedule.passes import PASSES as _SCHEDULE
+from spirvana.transforms.general_passes import PASSES as _GENERAL
+from spirvana.transforms.spirv_passes import PASSES as _SPIRV
+
+PASSES = {**_GENERAL, **_SCHEDULE, **_LOWERING, **_SPIRV}

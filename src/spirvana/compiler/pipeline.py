@@ -1,0 +1,159 @@
+"""The recommended pipeline. Each stage is imported only if the input needs it."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from spirvana import ir, target
+from spirvana.compiler import entries
+from spirvana.compiler.collector import collector_paused
+from spirvana.compiler.passes import PASSES
+from spirvana.compiler.sources import Input, to_module
+from spirvana.errors import InvalidError, UnsupportedError
+from spirvana.plan import Plan
+from spirvana.target import Target
+
+if TYPE_CHECKING:
+    from spirvana.compiler.kernels import CompiledKernel
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    """The settings of one compilation."""
+
+    entry: str | None = None
+    target: Target | None = None
+    """Takes the place of any target that the module declares."""
+    default_target: Callable[[], Target] = lambda: target.profile(target.DEFAULT_PROFILE)
+    """Asked only when the module declares none."""
+    standalone: bool = False
+    """Whether kernels are for another runtime than ours."""
+    before_stage: Callable[[str], object] = lambda name: None
+    after_stage: Callable[[str, ir.Operation], object] = lambda name, module: None
+
+    def to_plan(self, source: Input) -> Plan:
+        with collector_paused():
+            found = self._read(source)
+            if isinstance(found, bytes):
+                from spirvana.compiler.binaries import plan_binary
+
+                return plan_binary(found, self.entry)
+            return self._plan_function(found)
+
+    def to_binary(self, source: Input) -> bytes:
+        """The binary of a SPIR-V module of any kind, or of a program's only kernel."""
+        with collector_paused():
+            found = self._read(source)
+            if isinstance(found, bytes):
+                return found
+            kernels = self._plan_function(found).kernels
+        if len(kernels) != 1:
+            raise InvalidError(
+                f"{source.name} compiles to {len(kernels)} kernels, and a .spv file holds one; "
+                "give a folder as the output"
+            )
+        return kernels[0].spirv
+
+    def _read(self, source: Input) -> bytes | ir.Operation:
+        """A finished binary if the source is SPIR-V in either form, else the entry function."""
+        self.before_stage("parsing")
+        if isinstance(source.content, bytes):
+            return self._checked_binary(source, source.content)
+        module = to_module(source)
+        if self.target:
+            for op in module.walk():
+                if op.regions:
+                    target.detach(op)
+            target.attach(module, self.target)
+        only = module.body.first if module.body.first is module.body.last else None
+        is_spirv = only is not None and only.name == "spirv.module"
+        entry = only if only and is_spirv else entries.find_entry(module, self.entry)
+        return self._finish_spirv(entry) if entry.name == "spirv.module" else entry
+
+    def _checked_binary(self, source: Input, binary: bytes) -> bytes:
+        # A driver may crash on invalid SPIR-V. What only our dialect lacks is no reason to refuse.
+        with suppress(UnsupportedError):
+            to_module(source)
+        if self.target:
+            from spirvana.binary.reflection import reflect
+            from spirvana.compiler.binaries import check_within
+
+            check_within(reflect(binary), self.target)
+        return binary
+
+    def _finish_spirv(self, module: ir.Operation) -> bytes:
+        from spirvana.binary.serializer import serialize
+        from spirvana.transforms.decorate_layout import decorate
+        from spirvana.transforms.update_vce import update_vce
+
+        self._run(module, "spirv-lower-abi-attrs")
+        decorate(module, lenient=True)
+        update_vce(module, target.find(module), keep_declared=True)
+        self.after_stage("decorate-spirv-composite-type-layout,spirv-update-vce", module)
+        return serialize(module, debug_lines=not self.standalone)
+
+    def _plan_function(self, entry: ir.Operation) -> Plan:
+        from spirvana.compiler.host import plan_function
+        from spirvana.compiler.host.offload import offload
+
+        ancestors = list(entry.ancestors())
+        module, root = ancestors[0], ancestors[-1]
+        functions = entries.reachable(entry)
+        entries.drop_unreachable(root, set(functions))
+        kernels = [function for function in functions if function.name == "gpu.func"]
+        uses_tensors = entry.name == "func.func" and any(map(_needs_schedule, functions))
+        if not target.find(entry) and (
+            uses_tensors or not all(map(target.find, kernels or [entry]))
+        ):
+            target.attach(root, self.default_target())
+        name = entry.symbol_name or ""
+        if uses_tensors:
+            # The inliner removes private functions that nothing calls.
+            entry.attributes.pop("sym_visibility", None)
+            self._run(module, "inline,linalg-to-gpu" if functions[1:] else "linalg-to-gpu")
+        self._run(module, "prepare-for-spirv")
+        entry = ir.symbol_in(module, name) or entry
+        if entry.name == "func.func" and offload(entry):
+            self._run(module, "prepare-for-spirv")
+        return plan_function(entry, self._compile_kernels(entry))
+
+    def _compile_kernels(self, entry: ir.Operation) -> dict[ir.Operation, "CompiledKernel"]:
+        from spirvana.compiler.kernels import compile_kernel
+
+        launches: dict[ir.Operation, list[ir.Operation]] = {}
+        if entry.name == "gpu.func":
+            launches[entry] = []
+        else:
+            hosts = [each for each in entries.reachable(entry) if each.name == "func.func"]
+            for op in (op for host in hosts for op in host.walk() if op.name == "gpu.launch_func"):
+                launches.setdefault(entries.launched_kernel(op), []).append(op)
+        compiled = {}
+        for index, (function, its_launches) in enumerate(launches.items()):
+            self.before_stage(f"kernel {index + 1} of {len(launches)}")
+            kernel = compile_kernel(function, its_launches, index, standalone=self.standalone)
+            self.after_stage("convert-to-spirv,spirv-update-vce", kernel.module)
+            compiled[function] = kernel
+        return compiled
+
+    def _run(self, module: ir.Operation, passes: str) -> None:
+        for name in passes.split(","):
+            self.before_stage(name)
+            ir.run_pipeline(module, name, PASSES)
+            self.after_stage(name, module)
+
+
+def _needs_schedule(function: ir.Operation) -> bool:
+    """Whether host code works on tensors or with `linalg`. Kernels may index constant tensors."""
+    if function.name != "func.func":
+        return False
+    signature = function.attr("function_type", ir.TypeAttr).value
+    assert isinstance(signature, ir.FunctionType)
+    tensors = ir.TensorType | ir.UnrankedTensorType
+    if any(isinstance(type_, tensors) for type_ in (*signature.inputs, *signature.results)):
+        return True
+    return any(
+        op.name.startswith(("linalg.", "tensor.", "bufferization."))
+        and all(outer.name != "gpu.launch" for outer in op.ancestors())
+        for op in function.walk()
+    )
