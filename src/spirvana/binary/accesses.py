@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from spirvana.binary.index import EXTENDED, Function, Index, ids_of
-from spirvana.binary.instructions import Id, Instruction
+from spirvana.binary.index import Function, Index, ids_of
+from spirvana.binary.instructions import Id
 
 _POINTERS = ("OpTypePointer", "OpTypeUntypedPointerKHR")
 _DERIVATIONS = ("OpPhi", "OpSelect", "OpCopyObject", "OpBitcast")
@@ -52,13 +52,6 @@ def _call_tree(index: Index, entry: int) -> list[Function]:
     return order
 
 
-def _is_debug_information(index: Index, instruction: Instruction) -> bool:
-    if instruction.name not in EXTENDED:
-        return False
-    set_name: str = index[instruction.operands[0]].operands[0]
-    return set_name.startswith("NonSemantic.") or "DebugInfo" in set_name
-
-
 def accesses(index: Index, entry: int) -> Accesses:
     """Follows each pointer that is used back to the variables that it may come from."""
     functions = _call_tree(index, entry)
@@ -73,7 +66,7 @@ def accesses(index: Index, entry: int) -> Accesses:
     for instruction in (entry for function in functions for entry in function.instructions()):
         name, operands = instruction.name, instruction.operands
         pointers = {i: operand for i, operand in enumerate(operands) if is_pointer(operand)}
-        if not pointers or _is_debug_information(index, instruction):
+        if not pointers or index.is_debug_information(instruction):
             continue
         used.update(pointers.values())
         derives = name in _DERIVATIONS or "AccessChain" in name

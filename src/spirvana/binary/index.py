@@ -33,6 +33,7 @@ TERMINATORS = frozenset(
         "OpAbortKHR",
     }
 )
+MERGES = ("OpSelectionMerge", "OpLoopMerge")
 LINES = frozenset({"OpLine", "OpNoLine"})
 EXTENDED = frozenset({"OpExtInst", "OpExtInstWithForwardRefsKHR"})
 
@@ -72,6 +73,17 @@ class Function:
 
     def instructions(self) -> Iterator[Instruction]:
         return (instruction for block in self.blocks for instruction in block.body)
+
+
+def _place_strays(block: Block, strays: list[Instruction], at_start: bool = False) -> None:
+    """Debug instructions may stand between blocks; they join the nearest place within one."""
+    body = block.body
+    if strays and at_start:
+        position = max((i + 1 for i, phi in enumerate(body) if phi.name == "OpPhi"), default=0)
+        body[position:position] = strays
+    elif strays:
+        position = -2 if len(body) > 1 and body[-2].name in MERGES else -1
+        body[position:position] = strays
 
 
 class Index:
@@ -124,6 +136,12 @@ class Index:
         else:
             found = self.member_decorations.get((target, member), ())
         return next((entry[1:] for entry in found if entry[0] == name), None)
+
+    def is_debug_information(self, instruction: Instruction) -> bool:
+        if instruction.name not in EXTENDED:
+            return False
+        set_name: str = self[instruction.operands[0]].operands[0]
+        return set_name.startswith("NonSemantic.") or "DebugInfo" in set_name
 
     def _check_ids(self, instruction: Instruction) -> None:
         definitions = self.definitions
@@ -189,17 +207,18 @@ class Index:
             lines.append(self.globals.pop())
         function = self.functions[definition.result or 0] = Function(definition, lines[::-1])
         block: Block | None = None
-        between_blocks: list[Instruction] = []
+        strays: list[Instruction] = []
         last = definition
         for last in stream:
             name = last.name
             if name in ("OpLabel", "OpFunctionEnd", "OpFunction") and block is not None:
                 raise last.invalid(f"the block %{block.id} before it has no terminator")
             if name == "OpFunctionEnd":
+                if function.blocks:
+                    _place_strays(function.blocks[-1], strays)
                 return
             if name == "OpLabel":
-                block = Block(last, between_blocks)
-                between_blocks = []
+                block = Block(last)
                 function.blocks.append(block)
             elif name == "OpFunctionParameter" and not function.blocks:
                 function.parameters.append(last)
@@ -207,9 +226,10 @@ class Index:
                 self._check_local(last)
                 block.body.append(last)
                 if name in TERMINATORS:
-                    block = None
-            elif name in LINES:
-                between_blocks.append(last)
+                    _place_strays(block, strays, at_start=True)
+                    block, strays = None, []
+            elif name in LINES or self.is_debug_information(last):
+                strays.append(last)
             else:
                 raise last.invalid("it is in a function, but outside any block")
         raise last.invalid(f"truncated: the function at word {definition.offset} does not end")

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from spirvana.binary.conventions import FLOAT_ENCODINGS
 from spirvana.binary.evaluation import Evaluation
 from spirvana.binary.index import Index
 from spirvana.binary.instructions import Instruction
 from spirvana.errors import UnsupportedError
 
 _MAX_FIELDS = 65536
-_FLOAT_ENCODINGS = {"BFloat16KHR": "bf16", "Float8E4M3EXT": "f8E4M3FN", "Float8E5M2EXT": "f8E5M2"}
+_FLOAT_NAMES = {encoding: name for name, encoding in FLOAT_ENCODINGS.items()}
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Memory:
             case "OpTypeInt", (width, is_signed):
                 return f"i{width}" if is_signed else f"ui{width}"
             case "OpTypeFloat", (width, *encoding):
-                return _FLOAT_ENCODINGS[encoding[0]] if encoding else f"f{width}"
+                return _FLOAT_NAMES[encoding[0]] if encoding else f"f{width}"
             case "OpTypePointer" | "OpTypeUntypedPointerKHR", _:
                 return "ui64"
         raise scalar.invalid("a scalar type is needed here")
