@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+pytest_plugins = ["support.devices"]
+
 
 def pytest_addoption(parser):
     parser.addoption(

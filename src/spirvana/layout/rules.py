@@ -104,7 +104,7 @@ def alignment_of(type: ir.Type, rule: Rule, matrices: MatrixLayout = NO_MATRIX) 
 
 @lru_cache(maxsize=4096)
 def size_of(type: ir.Type, matrices: MatrixLayout = NO_MATRIX) -> int:
-    """Bytes from a laid-out type's start to the end of its last number. Runtime arrays have none."""
+    """Bytes up to the end of a laid-out type's last number. A runtime array has none."""
     if isinstance(type, ir.IntegerType | ir.FloatType):
         return -(-type.width // 8)
     if isinstance(type, ir.VectorType):

@@ -69,7 +69,13 @@ def _scope(context: Context, op: ir.Operation) -> None:
 
 
 def _assert(context: Context, op: ir.Operation) -> None:
-    context.emit(plan.Check(context.scalar(op.operands[0]), op.attr("msg", ir.StringAttr).value))
+    condition, message = op.operands[0], op.attr("msg", ir.StringAttr).value
+    if "spirvana.size_check" in op.attributes and condition.op:
+        # The schedule's check of the arguments, whose message shows the two sizes compared.
+        sizes = tuple(context.lanes(condition.op.operands))
+        context.emit(plan.Check(context.scalar(condition), message, sizes, "argument"))
+    else:
+        context.emit(plan.Check(context.scalar(condition), message))
 
 
 def _call(context: Context, op: ir.Operation) -> None:
