@@ -96,7 +96,8 @@ def scalar(position: int, parameter: Parameter, value: Any) -> Scalar | list[Sca
     if not parameter.shape and type(value) in (bool, int, float, complex):
         return number(what, parameter.dtype, value)
     array = as_array(value, what)
-    if array.shape != parameter.shape:
+    count = math.prod(size or 0 for size in parameter.shape)
+    if array.shape not in (parameter.shape, (count,)):
         raise InvalidError(
             f"{what}: expected {describe(parameter)}, got an array of shape {array.shape}"
         )

@@ -95,7 +95,7 @@ def accesses(command: Command) -> list[tuple[Memory, bool]]:
 def rebind(command: Command, memory_of: Callable[[Memory], Memory]) -> Command:
     """The same command on other memories."""
     if isinstance(command, Dispatch):
-        regions = [Region(memory_of(memory), *rest) for memory, *rest in command.regions]
+        regions = [Region(memory_of(each.memory), *each[1:]) for each in command.regions]
         return command._replace(regions=tuple(regions))
     if isinstance(command, CopyBytes):
         return command._replace(source=memory_of(command.source), target=memory_of(command.target))

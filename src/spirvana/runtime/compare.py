@@ -123,7 +123,7 @@ def _differs(first: NDArray[Any], second: NDArray[Any]) -> NDArray[np.bool_]:
 
 def _close(
     actual: NDArray[Any], expected: NDArray[Any], written: NDArray[np.bool_], dtype: str | None
-) -> NDArray[np.bool_]:
+) -> Any:
     with np.errstate(all="ignore"):
         if dtype is None and actual.itemsize == 4:
             # Words that read as normal floats may be floats; small integers read as subnormals.

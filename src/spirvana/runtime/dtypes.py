@@ -33,9 +33,7 @@ COMPLEX = frozenset({"complex<f32>", "complex<f64>"})
 def numpy_dtype(dtype: str) -> np.dtype[Any]:
     """How elements of this type lie in device memory."""
     if dtype == "bf16":
-        import ml_dtypes
-
-        return np.dtype(ml_dtypes.bfloat16)
+        import ml_dtypes  # noqa: F401 (It teaches NumPy the name.)
     return np.dtype(_NUMPY_NAMES[dtype])
 
 

@@ -11,6 +11,7 @@ from spirvana.runtime.backend import Backend, Bytes, Command, Memory, Recording
 from spirvana.runtime.device import Device
 from spirvana.runtime.host_call import call_from_host
 from spirvana.runtime.program import Program
+from spirvana.runtime.push_block import spread
 from spirvana.runtime.runner import Runner
 
 
@@ -83,7 +84,7 @@ def observed(
     with program.device._lock:
         try:
             runner = Runner(program.plan, Device(observer), output=lambda text: None)
-            yield ObservedCall(runner, values, grid, specialization)
+            yield ObservedCall(runner, spread(program.plan, values), grid, specialization)
         finally:
             for memory in list(observer.memories):
                 observer.free(memory)

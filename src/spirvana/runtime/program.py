@@ -12,6 +12,7 @@ from spirvana.runtime import devices
 from spirvana.runtime.arguments import describe
 from spirvana.runtime.device import Device
 from spirvana.runtime.host_call import call_from_host
+from spirvana.runtime.push_block import spread
 from spirvana.runtime.runner import Runner
 
 
@@ -48,8 +49,9 @@ class Program:
         by id or by name.
         """
         runner = self._runner or self._open()
-        outcome = runner.run(args, grid, specialization) if self._takes_arrays else None
-        results = outcome[0] if outcome else call_from_host(runner, args, grid, specialization)
+        values = args if grid is None else spread(self.plan, args)
+        outcome = runner.run(values, grid, specialization) if self._takes_arrays else None
+        results = outcome[0] if outcome else call_from_host(runner, values, grid, specialization)
         return results[0] if len(results) == 1 else tuple(results) or None
 
     def save(self, folder: str | os.PathLike[str]) -> None:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spirvana.errors import InvalidError
+from spirvana.errors import ExecutionError, InvalidError
 from spirvana.plan import GRID, Constant, Kernel, Parameter, Plan
 from spirvana.runtime import arguments
 from spirvana.runtime.arrays import ArrayType, DeviceArray, array_type
@@ -90,18 +90,27 @@ class Runner:
         key = tuple(signature)
         with self.device._lock:
             watch = self._watch() if self._asserting else None
-            trace = self.traces.get(key)
-            if trace is None:
-                call = self._checked(values, grid, specialization)
-                self._upload_constants()
-                if key not in self.traces:
-                    trace = self._trace(call)
-                    if len(self.traces) >= _MAX_TRACES:
-                        del self.traces[next(iter(self.traces))]
-                    self.traces[key] = trace
+            try:
+                trace = self.traces.get(key)
                 if trace is None:
-                    return self._run_eagerly(call, watch)
-            return Outcome(trace.replay(memories, watch), trace.written)
+                    call = self._checked(values, grid, specialization)
+                    trace = self._trace_once(key, call)
+                    if trace is None:
+                        return self._run_eagerly(call, watch)
+                return Outcome(trace.replay(memories, watch), trace.written)
+            except ExecutionError as error:
+                # A failed assertion is the likely cause of what went wrong after it.
+                raise (watch and watch.take_failure()) or error from None
+
+    def _trace_once(self, key: tuple[Any, ...], call: Call) -> Trace | None:
+        if key in self.traces:
+            return None
+        self._upload_constants()
+        trace = self._trace(call)
+        if len(self.traces) >= _MAX_TRACES:
+            del self.traces[next(iter(self.traces))]
+        self.traces[key] = trace
+        return trace
 
     def _scalar_key(self, position: int, value: Any) -> int | str:
         if type(value) is int:

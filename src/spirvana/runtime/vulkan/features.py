@@ -40,6 +40,7 @@ FEATURES = (
     FLOAT_CONTROLS,
     SUBGROUP_SIZE_CONTROL,
     Feature("", (1, 1), "SPV_KHR_storage_buffer_storage_class SPV_KHR_device_group"),
+    Feature("", (1, 2), "SPV_KHR_no_integer_wrap_decoration"),
     Feature("VK_KHR_portability_subset"),
     Feature("VK_KHR_shader_non_semantic_info", (1, 3), "SPV_KHR_non_semantic_info"),
     Feature("VK_GOOGLE_hlsl_functionality1", NEVER, "SPV_GOOGLE_hlsl_functionality1"),

@@ -86,7 +86,7 @@ class Buffer:
         self.mapped: Bytes | None = None
         if block.address:
             data = (ctypes.c_uint8 * size).from_address(block.address + offset)
-            self.mapped = np.frombuffer(data, np.uint8)
+            self.mapped = np.frombuffer(memoryview(data), np.uint8)
 
 
 class Allocator:

@@ -1,0 +1,239 @@
+"""Saved programs: the round trip, the version 1 fixture, and folders that cannot be trusted."""
+
+import copy
+import json
+import math
+import os
+import random
+import shutil
+from dataclasses import astuple, replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from spirvana.errors import Error, InvalidError, UnsupportedError
+from spirvana.plan import Apply, Assign, Plan, Print, folder
+from spirvana.runtime.program import Program, load
+from support import plans
+
+FIXTURE = Path(__file__).parent / "version1"
+X = np.float32([1, 2, 3, 4])
+
+
+@pytest.fixture
+def saved(tmp_path):
+    return shutil.copytree(FIXTURE, tmp_path / "saved")
+
+
+def edit(saved, path, value):
+    document = parent = json.loads((saved / "plan.json").read_text())
+    for key in path[:-1]:
+        parent = parent[key]
+    parent[path[-1]] = value
+    (saved / "plan.json").write_text(json.dumps(document))
+
+
+def snapshot(root):
+    return {path: path.is_file() and path.read_bytes() for path in root.rglob("*")}
+
+
+def test_version_1_still_runs(device, capsys):
+    """The fixture has every kind of step. It adds its weights `n` times, and changes two ends."""
+    result, last = load(FIXTURE, device)(X, 2)
+    assert_array_equal(result, np.float32([24, 42, 63, 0.5]), strict=True)
+    assert last == 84
+    assert capsys.readouterr().out.endswith("[24,  42,  63,  0.5]\nlast = 84\n")
+
+
+def test_saving_what_was_loaded_gives_the_same_files(tmp_path):
+    folder.save(folder.load(FIXTURE), tmp_path)
+    assert {p.name: data for p, data in snapshot(tmp_path).items()} == {
+        p.name: data for p, data in snapshot(FIXTURE).items()
+    }
+
+
+def test_odd_values_and_names_survive(tmp_path):
+    kernels = tuple(replace(plans.axpy(), name=name) for name in ("../../é\n", "", "x" * 500))
+    steps = (Print('"\\é', (math.inf, math.nan, -0.0, 1.0, 1, 2**63, "1")),)
+    plan = Plan("naïve", kernels=kernels, steps=steps)
+    Program(plan).save(tmp_path / "a" / "b")
+    assert repr(astuple(folder.load(tmp_path / "a" / "b"))) == repr(astuple(plan))
+    assert all(path.parent.name == "b" for path in tmp_path.rglob("*.*"))
+
+
+def test_saving_replaces_a_program_and_keeps_other_files(saved):
+    (saved / "mine.spv").write_text("mine")
+    folder.save(plans.checked_plan(), saved)
+    assert sorted(path.name[:4] for path in saved.iterdir()) == ["copy", "mine", "plan"]
+    assert folder.load(saved).name == "checked"
+
+
+def test_saving_refuses_to_overwrite_what_is_not_a_program(tmp_path):
+    (tmp_path / "plan.json").write_text('{"holiday": "June"}')
+    before = snapshot(tmp_path)
+    for target, message in (
+        (tmp_path, "not a saved program"),
+        (tmp_path / "plan.json", "not a folder"),
+    ):
+        with pytest.raises(Error, match=message):
+            folder.save(plans.axpy_plan(), target)
+    assert snapshot(tmp_path) == before
+
+
+@pytest.mark.parametrize("target", ["saved", "new/deeper"])
+def test_a_failed_save_changes_nothing(saved, monkeypatch, target):
+    def fail_on_the_index(path, destination):
+        if destination.name == "plan.json":
+            raise OSError(28, "No space left on device")
+        os.replace(path, destination)
+
+    before = snapshot(saved.parent)
+    monkeypatch.setattr(Path, "replace", fail_on_the_index)
+    with pytest.raises(Error, match="No space left"):
+        folder.save(plans.checked_plan(), saved.parent / target)
+    assert snapshot(saved.parent) == before
+
+
+@pytest.mark.parametrize("name", ["../outside", "{}/outside", "a/b", "..", "", "a\0", "C:x"])
+def test_names_cannot_leave_the_folder(saved, name):
+    shutil.copy(next(saved.glob("*.spv")), saved.parent / "outside")
+    edit(saved, ["kernels", 0, "spirv", "file"], name.format(saved.parent))
+    with pytest.raises(InvalidError, match="directly in the folder"):
+        folder.load(saved)
+
+
+@pytest.mark.parametrize("pattern", ["*.spv", "*.bin", "plan.json"])
+def test_links_pipes_and_damage_are_refused(saved, pattern):
+    path = next(saved.glob(pattern))
+    outside = path.rename(saved.parent / "outside")
+    data = outside.read_bytes()
+    for create, message in (
+        (lambda: None, "No such file"),
+        (lambda: path.symlink_to(outside), "plain file"),
+        (lambda: os.mkfifo(path), "plain file"),
+        (lambda: path.write_bytes(data[:-4]), "fewer than|not valid JSON"),
+        (lambda: path.write_bytes(b"?" + data[1:]), "damaged|not valid JSON"),
+    ):
+        create()
+        with pytest.raises(InvalidError, match=message):
+            folder.load(saved)
+        path.unlink(missing_ok=True)
+
+
+@pytest.mark.parametrize(
+    ("path", "value", "error", "message"),
+    [
+        (["version"], 2, UnsupportedError, "format version 2"),
+        (["format"], "other", InvalidError, "not a saved program"),
+        (["extra"], 1, InvalidError, "unknown member 'extra'"),
+        (
+            ["parameters", 0, "shape"],
+            ["4"],
+            InvalidError,
+            r"plan.parameters\[0\].shape\[0\] must be",
+        ),
+        (["parameters", 0, "dtype"], "object", InvalidError, "not a dtype"),
+        (["steps", 0], {"type": "eval"}, InvalidError, r"plan.steps\[0\] must be one of: Assign"),
+        (["constants", 0, "shape"], [10**12], InvalidError, "needs 4000000000000 bytes"),
+        (["constants", 0, "data", "size"], 10**12, InvalidError, "fewer than"),
+        (
+            ["kernels", 0, "entry_point"],
+            "other",
+            InvalidError,
+            "disagree on the compute entry point",
+        ),
+        (["kernels", 0, "bindings", 1, "binding"], 9, InvalidError, "disagree on set 0, binding 1"),
+        (
+            ["kernels", 0, "requires", "capabilities"],
+            [],
+            InvalidError,
+            "disagree on capability Shader",
+        ),
+        (
+            ["kernels", 0, "requires", "capabilities"],
+            ["Shader", "Int64"],
+            UnsupportedError,
+            "lacks: capability Int64",
+        ),
+    ],
+)
+def test_faults_are_named(saved, path, value, error, message):
+    edit(saved, path, value)
+    with pytest.raises(error, match=message):
+        load(saved, "sim:phone")
+
+
+def test_nesting_is_limited(saved):
+    def nested(depth):
+        expr = 1
+        for _ in range(depth):
+            expr = Apply("addi", (expr, 1))
+        return Plan("deep", steps=(Assign(("x",), (expr,)),))
+
+    folder.save(nested(90), saved)
+    assert load(saved, "sim")() is None
+    with pytest.raises(InvalidError, match="nest more than"):
+        folder.save(nested(2000), saved)
+    head = '{"format": "spirvana-plan", "version": 1, "name": "", "steps": ['
+    for depth in (200, 100_000):
+        branches = '{"type": "If", "condition": 1, "then": [' * depth + "]}" * depth
+        (saved / "plan.json").write_text(head + branches + "]}")
+        with pytest.raises(InvalidError, match="nest"):
+            folder.load(saved)
+
+
+def places(value):
+    if isinstance(value, dict | list):
+        for key in value if isinstance(value, dict) else range(len(value)):
+            yield value, key
+            yield from places(value[key])
+
+
+def test_fuzzed_plans_give_a_result_or_an_error(saved, programs):
+    original = json.loads((saved / "plan.json").read_text())
+    oddities = [
+        None,
+        True,
+        -1,
+        0,
+        3,
+        2**31,
+        2**63,
+        10**30,
+        0.5,
+        "",
+        "x",
+        "i1",
+        "f64",
+        "complex<f32>",
+        "\ud800",
+        [],
+        {},
+    ]
+    outcomes = set()
+    for seed in range(programs or 300):
+        rng, document = random.Random(seed), copy.deepcopy(original)
+        for _ in range(rng.choice([1, 1, 2])):
+            spots = list(places(document))
+            parent, key = rng.choice(spots)
+            values = [other[at] for other, at in spots] + oddities * 10
+            if rng.random() < 0.85:
+                values = [value for value in values if type(value) is type(parent[key])]
+            parent[key] = copy.deepcopy(rng.choice(values))
+            if rng.random() < 0.1:
+                del parent[key]
+        (saved / "plan.json").write_text(json.dumps(document))
+        try:
+            program = load(saved, "sim:phone")
+            # A changed loop may rightly never end.
+            loops = ("For", "While")
+            if [s for s in document.get("steps", []) if s["type"] in loops] == [
+                s for s in original["steps"] if s["type"] in loops
+            ]:
+                program(X, 2)
+            outcomes.add("result")
+        except Error:
+            outcomes.add("error")
+    assert outcomes == {"result", "error"}

@@ -1,0 +1,146 @@
+"""Reuse of traces, recordings and memory, and the ordering that makes it safe."""
+
+import gc
+import random
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from spirvana.errors import ExecutionError
+from spirvana.plan import Alloc, Copy, Fill, Plan, Query
+from spirvana.runtime.backend import Discard
+from spirvana.runtime.device import Device
+from spirvana.runtime.observer import Observer
+from spirvana.runtime.program import Program
+from spirvana.runtime.vulkan.recording import needs_barrier
+from support import plans
+
+X = np.arange(100, dtype=np.float32)
+
+
+class Spy(Observer):
+    def __init__(self, inner):
+        super().__init__(inner)
+        self.recorded, self.released, self.submitted = [], 0, 0
+
+    def record(self, commands):
+        self.recorded.append([each for each in commands if not isinstance(each, Discard)])
+        return self.inner.record(commands)
+
+    def submit(self, recording):
+        self.submitted += 1
+        self.inner.submit(recording)
+
+    def release(self, recording):
+        self.released += 1
+        self.inner.release(recording)
+
+
+@pytest.fixture
+def spy(gpu):
+    return Spy(gpu._backend)
+
+
+def test_repeated_calls_are_one_submission_each_and_record_nothing(spy):
+    device = Device(spy)
+    program, x = Program(plans.chain_plan(20), device), device.upload(X)
+    for _ in range(50):
+        y = program(x)
+    assert_array_equal(np.asarray(y), 21 * X)
+    assert (spy.submitted, len(spy.recorded)) == (50, 2)
+    # The argument, two results that take turns, and two intermediates for the whole chain.
+    assert len(spy.memories) == 5
+
+
+def test_independent_kernels_share_barriers(spy):
+    branches = [
+        step
+        for b in "abc"
+        for step in (*plans.new_axpy(1.0, "x", "x", b), *plans.new_axpy(1.0, b, "x", b * 2))
+    ]
+    results = tuple(plans.vector_result(b * 2) for b in "abc")
+    plan = Plan("f", (plans.vector("x"),), results, (plans.axpy(),), tuple(branches))
+    assert_array_equal(Program(plan, Device(spy))(X), [3 * X] * 3)
+    assert needs_barrier(spy.recorded[0]) == [False, False, False, True, False, False]
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_random_graphs_keep_their_order(device, seed):
+    choose = random.Random(seed).choice
+    values, steps = {"x": X}, []
+    for number in range(25):
+        a, b = choose(list(values)), choose(list(values))
+        out = choose([f"t{number}", f"t{number}", *list(values)[1:][-2:]])
+        if out not in values:
+            steps.append(Alloc(out, "f32", (Query("x"),)))
+        step, values[out] = choose(
+            [
+                (plans.launch_axpy(-1.0, a, b, out), values[b] - values[a]),
+                (plans.launch_axpy(1.0, a, b, out), values[b] + values[a]),
+                (Copy(a, out), values[a]),
+                (Fill(out, float(number)), np.full_like(X, number)),
+            ]
+        )
+        steps.append(step)
+    names = list(values)[-3:]
+    results = tuple(map(plans.vector_result, names))
+    program = Program(
+        Plan("f", (plans.vector("x"),), results, (plans.axpy(),), tuple(steps)), device
+    )
+    assert_array_equal(program(X), [values[name] for name in names])
+
+
+def test_calls_that_feed_each_other_need_no_wait(gpu):
+    program = Program(plans.axpy_plan(), gpu)
+    x = total = gpu.upload(X)
+    kept = []
+    for count in range(300):
+        total = program(1.0, x, total)
+        if count % 100 == 0:
+            kept.append(total)
+            gpu.upload(-X)
+    assert_array_equal(
+        [np.asarray(each) for each in [*kept, total]], np.outer([2, 102, 202, 301], X)
+    )
+
+
+def test_caches_are_bounded_and_go_with_their_program(spy):
+    device = Device(spy)
+    program, x = Program(plans.axpy_plan(), device), device.upload(X)
+    for scale in range(400):
+        program(scale, x, x)
+    assert len(spy.recorded) - spy.released <= 130
+    assert len(spy.memories) == 2
+    del program
+    gc.collect()
+    device.synchronize()
+    assert spy.released == len(spy.recorded)
+
+
+def test_threads_share_a_program(device):
+    program = Program(plans.chain_plan(3), device)
+
+    def work(number):
+        x = X[: 10 + number % 3] + number
+        for place in (np.copy, device.upload) * 3:
+            assert_array_equal(np.asarray(program(place(x))), 4 * x)
+
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    try:
+        with ThreadPoolExecutor(6) as threads:
+            list(threads.map(work, range(12)))
+    finally:
+        sys.setswitchinterval(interval)
+
+
+def test_an_assertion_reaches_the_thread_at_fault(gpu):
+    program = Program(plans.checked_plan(), gpu)
+    program(gpu.upload(-X))
+    with ThreadPoolExecutor(1) as threads:
+        assert_array_equal(threads.submit(program, X).result(), X)
+    with pytest.raises(ExecutionError, match="negative"):
+        gpu.synchronize()
