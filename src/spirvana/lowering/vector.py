@@ -18,7 +18,7 @@ _MASKABLE = {**vector_memory.MASKABLE, **vector_reductions.MASKABLE}
 def _mask(context: Context, op: ir.Operation) -> None:
     numbers = context.numbers
     mask, *passthrough = op.operands
-    *masked, terminator = op.body
+    *masked, terminator = op.body.ops
     for inner in masked:
         if inner.name not in _MASKABLE:
             raise inner.unsupported("cannot be masked; mask its result with arith.select")

@@ -122,8 +122,7 @@ def extreme_number(a: Float, b: Float, largest: bool) -> Float:
 
 @library("trunc", shared=False)
 def truncate(x: Float) -> Float:
-    result: Float = abs(x).floor().copy_sign(x)
-    return result
+    return abs(x).floor().copy_sign(x)
 
 
 @library("round", shared=False)
@@ -131,5 +130,4 @@ def round_away(x: Float) -> Float:
     # GLSL's Round may take halves either way, and floor(x + 0.5) rounds twice.
     magnitude = abs(x)
     whole = magnitude.floor()
-    result: Float = choose(magnitude - whole >= 0.5, whole + 1, whole).copy_sign(x)
-    return result
+    return choose(magnitude - whole >= 0.5, whole + 1, whole).copy_sign(x)

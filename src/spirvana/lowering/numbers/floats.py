@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Self
 
 from spirvana import ir
 from spirvana.lowering.numbers.formats import Format
@@ -47,14 +47,14 @@ class Real(Lanes):
         super().__init__(registers, parts)
         self.format = format
 
-    def with_parts(self, parts: Sequence[ir.Value]) -> Any:
+    def with_parts(self, parts: Sequence[ir.Value]) -> Self:
         return type(self)(self.registers, parts, self.format)
 
     def bits(self) -> Int:
         raise NotImplementedError
 
-    def with_bits(self, bits: Int) -> Any:
-        return from_bits(bits, self.format)
+    def with_bits(self, bits: Int) -> Self:
+        return self.with_parts(from_bits(bits, self.format).parts)
 
     def magnitude_bits(self) -> Int:
         return self.bits() & self.format.magnitude_mask
@@ -68,7 +68,7 @@ class Real(Lanes):
     def __abs__(self) -> Real:
         return from_bits(self.magnitude_bits(), self.format)
 
-    def copy_sign(self, source: Real) -> Any:
+    def copy_sign(self, source: Real) -> Self:
         return self.with_bits(self.magnitude_bits() | source.bits() & self.format.sign_mask)
 
 
@@ -86,13 +86,11 @@ class Float(Real):
 
     __slots__ = ()
 
-    def constant(self, number: float) -> Any:
-        return floating(self, self.format, number)
-
     @property
     def known(self) -> float | None:
         """The value, if it is one constant in all lanes."""
-        return self.registers.uniform(self.value)
+        number: float | None = self.registers.uniform(self.value)
+        return number
 
     # Where the target has no integer of a float's width, a lane crosses as a pair: two words for
     # one f64, or two f16 for one word.

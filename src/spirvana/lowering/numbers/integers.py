@@ -7,7 +7,7 @@ Operators wrap around and treat it as unsigned; the signed forms are methods.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Self
 
 from spirvana import ir
 from spirvana.lowering.numbers.lanes import Bool, Lanes, choose, loop, outline
@@ -65,11 +65,11 @@ class Int(Lanes):
         super().__init__(registers, parts)
         self.width = width
 
-    def with_parts(self, parts: Sequence[ir.Value]) -> Any:
+    def with_parts(self, parts: Sequence[ir.Value]) -> Self:
         return type(self)(self.registers, parts, self.width)
 
-    def constant(self, number: int) -> Any:
-        return integer(self, self.width, number)
+    def constant(self, number: int) -> Self:
+        return self.with_parts(integer(self, self.width, number).parts)
 
     @property
     def capacity(self) -> int:

@@ -139,7 +139,7 @@ def loop(
 def outline(name: str, function: Callable[..., L], first: L, *others: Lanes) -> L:
     """Calls `function`, whose result is of the kind of `first`, through one shared `spirv.func`."""
     registers = first.registers
-    arguments = [first, *others]
+    arguments: list[Lanes] = [first, *others]
     result = registers.context.call_helper(
         name,
         flatten(arguments),

@@ -92,14 +92,17 @@ def _float_extreme(kind: str, a: Real, b: Real, flags: Flags) -> Real:
 
 
 _FLOAT_KINDS = {"add": "FAdd", "mul": "FMul"}
-_INTEGER_KINDS = {
+_INTEGER_KINDS: dict[str, Callable[[Any, Any], Lanes]] = {
     "add": operator.add,
     "mul": operator.mul,
     "and": operator.and_,
     "or": operator.or_,
     "xor": operator.xor,
+    "minsi": lambda a, b: a.extreme("slt", b),
+    "maxsi": lambda a, b: a.extreme("sgt", b),
+    "minui": lambda a, b: a.extreme("ult", b),
+    "maxui": lambda a, b: a.extreme("ugt", b),
 }
-_EXTREME_KINDS = {"minsi": "slt", "maxsi": "sgt", "minui": "ult", "maxui": "ugt"}
 # True is 1 unsigned, and -1 signed.
 _LOGICAL_KINDS = {
     "add": "xor",
@@ -119,12 +122,7 @@ def combine(kind: str, a: Any, b: Any, flags: Flags = NO_FLAGS) -> Lanes:
         return _float_extreme(kind, a, b, flags)
     if isinstance(a, Bool):
         kind = _LOGICAL_KINDS.get(kind, kind)
-    result: Lanes
-    if kind in _EXTREME_KINDS:
-        result = a.extreme(_EXTREME_KINDS[kind], b)
-    else:
-        result = _INTEGER_KINDS[kind](a, b)
-    return result
+    return _INTEGER_KINDS[kind](a, b)
 
 
 def identity(kind: str, width: int, is_float: bool) -> float:
