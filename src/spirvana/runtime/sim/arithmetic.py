@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 
 import numpy as np
 
@@ -38,20 +38,57 @@ def _is_by_zero(x: Array, y: Array) -> Array:
     return y == 0
 
 
+def _loses_bits(shift_back: Rule, x: Array, count: Array) -> Array:
+    return shift_back.compute(_SHIFT_LEFT.compute(x, count), count) != x
+
+
+def _wrapping(
+    rule: Rule, wraps: Callable[..., Array], wraps_signed: Callable[..., Array]
+) -> Handler:
+    """A rule whose overflow is undefined under the decorations NoUnsignedWrap and NoSignedWrap."""
+    by_decoration = {"NoUnsignedWrap": wraps, "NoSignedWrap": wraps_signed}
+
+    def handler(builder: Builder, instruction: Instruction) -> Slots:
+        tests = [test for name, test in by_decoration.items() if name in builder.decorations]
+        if not tests:
+            return rule(builder, instruction)
+        tests += [rule.undefined] if rule.undefined else []
+        checked = rule._replace(
+            undefined=lambda *operands: reduce(operator.or_, (test(*operands) for test in tests)),
+            reason="an integer overflows that is declared not to wrap",
+        )
+        return checked(builder, instruction)
+
+    return handler
+
+
+_SHIFT_LEFT = _shift(operator.lshift)
+_SHIFT_RIGHT = _shift(operator.rshift)
+_SHIFT_RIGHT_SIGNED = _shift(on_signed(operator.rshift))
 _SIGNED_REMAINDER = Rule(
     operator.mod,
     lambda x, y: is_negative(x | y) | (y == 0),
     "a remainder with a negative operand (Vulkan defines none), or division by zero",
 )
 
-RULES = {
-    "OpSNegate": Rule(operator.neg),
+_RULES: dict[str, Handler] = {
+    "OpSNegate": _wrapping(Rule(operator.neg), lambda x: x != 0, lambda x: is_negative(x & -x)),
     "OpFNegate": Rule(operator.neg),
-    "OpIAdd": Rule(operator.add),
+    "OpIAdd": _wrapping(
+        Rule(operator.add),
+        lambda x, y: x + y < x,
+        lambda x, y: is_negative((x ^ x + y) & (y ^ x + y)),
+    ),
     "OpFAdd": Rule(operator.add),
-    "OpISub": Rule(operator.sub),
+    "OpISub": _wrapping(
+        Rule(operator.sub), operator.lt, lambda x, y: is_negative((x ^ y) & (x ^ x - y))
+    ),
     "OpFSub": Rule(operator.sub),
-    "OpIMul": Rule(operator.mul, decides=lambda x: x == 0),
+    "OpIMul": _wrapping(
+        Rule(operator.mul, decides=lambda x: x == 0),
+        lambda x, y: numerics.multiply_high(x, y) != 0,
+        lambda x, y: numerics.multiply_high_signed(x, y) + is_negative(x * y) != 0,
+    ),
     "OpFMul": Rule(operator.mul),
     "OpVectorTimesScalar": Rule(operator.mul),
     "OpMatrixTimesScalar": Rule(operator.mul),
@@ -67,10 +104,13 @@ RULES = {
     "OpSMod": _SIGNED_REMAINDER,
     "OpFRem": Rule(np.fmod, _is_by_zero, _BY_ZERO),
     "OpFMod": Rule(np.mod, _is_by_zero, _BY_ZERO),
+    "OpFmaKHR": Rule(numerics.fused_multiply_add),
     "OpQuantizeToF16": Rule(numerics.quantize_to_half),
-    "OpShiftLeftLogical": _shift(operator.lshift),
-    "OpShiftRightLogical": _shift(operator.rshift),
-    "OpShiftRightArithmetic": _shift(on_signed(operator.rshift)),
+    "OpShiftLeftLogical": _wrapping(
+        _SHIFT_LEFT, partial(_loses_bits, _SHIFT_RIGHT), partial(_loses_bits, _SHIFT_RIGHT_SIGNED)
+    ),
+    "OpShiftRightLogical": _SHIFT_RIGHT,
+    "OpShiftRightArithmetic": _SHIFT_RIGHT_SIGNED,
     "OpBitwiseAnd": Rule(operator.and_, decides=lambda x: x == 0),
     "OpBitwiseOr": Rule(operator.or_, decides=lambda x: ~x == 0),
     "OpBitwiseXor": Rule(operator.xor),
@@ -97,7 +137,7 @@ RULES = {
 
 def _orderings(
     name: str, holds: Callable[..., Array], opposite: Callable[..., Array]
-) -> dict[str, Rule]:
+) -> dict[str, Handler]:
     return {
         f"OpU{name}": Rule(holds),
         f"OpS{name}": Rule(lambda x, y: holds(signed(x), signed(y))),
@@ -106,10 +146,10 @@ def _orderings(
     }
 
 
-RULES |= _orderings("LessThan", operator.lt, operator.ge)
-RULES |= _orderings("LessThanEqual", operator.le, operator.gt)
-RULES |= _orderings("GreaterThan", operator.gt, operator.le)
-RULES |= _orderings("GreaterThanEqual", operator.ge, operator.lt)
+_RULES |= _orderings("LessThan", operator.lt, operator.ge)
+_RULES |= _orderings("LessThanEqual", operator.le, operator.gt)
+_RULES |= _orderings("GreaterThan", operator.gt, operator.le)
+_RULES |= _orderings("GreaterThanEqual", operator.ge, operator.lt)
 
 # Each takes the operand and the result's dtype.
 _CONVERSIONS: dict[str, Callable[..., Array]] = {
@@ -188,12 +228,6 @@ def bitcast(builder: Builder, instruction: Instruction) -> Slots:
     return reinterpret(builder, builder.value(operand), source, result)
 
 
-def _fused_multiply_add(builder: Builder, instruction: Instruction) -> Slots:
-    if builder.result_type.dtypes[0] == np.float64:
-        raise UnsupportedError("the simulator cannot execute OpFmaKHR on f64")
-    return Rule(numerics.fused_multiply_add)(builder, instruction)
-
-
 def _any_or_all(builder: Builder, instruction: Instruction) -> Slots:
     rule = LOGICAL_OR if instruction.name == "OpAny" else LOGICAL_AND
     return fold(builder, rule, each(builder.value(instruction.operands[0])))
@@ -211,13 +245,12 @@ def _freeze(builder: Builder, instruction: Instruction) -> Slots:
 
 
 HANDLERS: dict[str, Handler] = {
-    **RULES,
+    **_RULES,
     **dict.fromkeys(_CONVERSIONS, _convert),
     **dict.fromkeys(_PAIRS, _pair),
     "OpConvertFToS": _convert_to_integer,
     "OpConvertFToU": _convert_to_integer,
     "OpBitcast": bitcast,
-    "OpFmaKHR": _fused_multiply_add,
     "OpAny": _any_or_all,
     "OpAll": _any_or_all,
     "OpFreezeKHR": _freeze,

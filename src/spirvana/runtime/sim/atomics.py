@@ -10,7 +10,7 @@ from spirvana.runtime.sim.barriers import RELEASES, fence, synchronize_atomicall
 from spirvana.runtime.sim.builder import Builder, Handler, Slots
 from spirvana.runtime.sim.machine import Machine
 from spirvana.runtime.sim.memory import is_unwritten
-from spirvana.runtime.sim.pointers import UNINITIALIZED, resolve
+from spirvana.runtime.sim.pointers import UNINITIALIZED, emit_access, resolve
 from spirvana.runtime.sim.races import Kind
 from spirvana.runtime.sim.values import SIGNED, UNSIGNED, Array, Registers, unsigned
 
@@ -155,7 +155,7 @@ def _atomic(builder: Builder, instruction: Instruction) -> Slots | None:
         if needs_old_value:
             machine.require(registers[result], use)
 
-    builder.emit(step, [target.slot, *slots])
+    emit_access(builder, target, step, slots, [result])
     return None if name == "OpAtomicStore" else [result]
 
 

@@ -21,6 +21,8 @@ from spirvana.runtime.sim.values import Array, Component, DType, Pointer, Poison
 if TYPE_CHECKING:
     from spirvana.runtime.sim.module import Module
 
+MAX_REGISTERS = 1 << 23
+
 Slots: TypeAlias = Sequence[int]
 # Returns the registers of the result, if the instruction has one.
 Handler: TypeAlias = Callable[["Builder", Instruction], Slots | None]
@@ -151,6 +153,10 @@ class Builder:
     def allocate(self, count: int, home: Code | None) -> range:
         """Registers that live as long as the batch, and belong to the loops around `home`."""
         start = len(self.registers)
+        if start + count > MAX_REGISTERS:
+            raise UnsupportedError(
+                f"the shader is past the simulator's {MAX_REGISTERS} scalar values"
+            )
         self.registers += [None] * count
         self._homes += [home] * count
         return range(start, start + count)

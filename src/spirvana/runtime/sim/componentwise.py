@@ -43,7 +43,7 @@ def apply(builder: Builder, rule: Rule | Callable[..., Array], *operands: Slots)
 
 
 def _evaluate(rule: Rule, reason: Array, machine: Machine, *operands: Component) -> Component:
-    cause = DEFINED
+    cause: Array = DEFINED
     if Poisoned in map(type, operands):
         operands, causes = zip(*map(split, operands), strict=True)
         for each in causes:

@@ -40,7 +40,7 @@ def _addressing(
     if target.storage in pointers.PRIVATE or len(operands) < 2:
         raise InvalidError("it needs a stride, and a pointer to a buffer or to workgroup memory")
     stride_slot = builder.scalar(operands[1])
-    builder.read([target.slot, stride_slot])
+    builder.read([stride_slot])
     (rows, columns), size = matrix.shape, matrix.element.dtype.itemsize
     row, column = np.divmod(np.arange(rows * columns).reshape(matrix.count, -1), columns)
     line, position = (row, column) if layout == _ROW_MAJOR else (column, row)
@@ -50,7 +50,7 @@ def _addressing(
         _require_whole_subgroups(machine)
         memory, start = pointers.resolve(machine, registers[target.slot])
         stride = machine.require(registers[stride_slot], "the address of a memory access")
-        start, stride = np.int64(start), stride.astype(np.int64) * target.placement.size
+        start, stride = np.asarray(start), stride.astype(np.int64) * target.placement.size
         for value in (start, stride):
             if value.ndim:
                 differs = value != value[machine.subgroup_start]
@@ -77,7 +77,7 @@ def _load(builder: Builder, instruction: Instruction) -> Slots:
         loaded = memory.load(machine, offsets, size, note, collective=True)
         pointers.unpack(registers, machine, results, matrix.dtypes, loaded, note)
 
-    builder.emit(step)
+    pointers.emit_access(builder, target, step, results=results)
     return results
 
 
@@ -93,7 +93,7 @@ def _store(builder: Builder, instruction: Instruction) -> None:
         words = pointers.pack(registers, machine, slots, size, memory.name)
         memory.store(machine, offsets, words, note, collective=True)
 
-    builder.emit(step, slots)
+    pointers.emit_access(builder, target, step, slots)
 
 
 def _assemble(machine: Machine, matrix: Type, components: list[Array]) -> Array:

@@ -48,6 +48,8 @@ class Type:
     member_decorations: tuple[Decorations, ...] = ()
     width: int = field(init=False)
     """The number of scalar components."""
+    placements: dict[str, Placement] = field(default_factory=dict, repr=False)
+    """Of a struct, by rule. Without them, structs that repeat a member would cost exponentially."""
 
     def __post_init__(self) -> None:
         if self.kind in ("scalar", "pointer"):
@@ -104,7 +106,7 @@ class Placement:
     @cached_property
     def component_offsets(self) -> list[int]:
         self.type.check_width()
-        if not self.parts:
+        if not self.parts or not self.type.width:
             return [0] * self.type.width
         if self.type.kind == "struct":
             pieces = list(zip(self.offsets, self.parts, strict=True))
@@ -137,6 +139,9 @@ def place(pointee: Type, storage: str) -> Placement:
 def _place_densely(type: Type, in_bytes: bool) -> Placement:
     if type.kind in ("scalar", "pointer"):
         return Placement(type, stored_size(type.dtype) if in_bytes else 1)
+    rule = "bytes" if in_bytes else "components"
+    if rule in type.placements:
+        return type.placements[rule]
     parts = tuple(_place_densely(part, in_bytes) for part in type.parts)
     if type.kind != "struct":
         return Placement(type, parts[0].size * type.count, parts, stride=parts[0].size)
@@ -145,16 +150,20 @@ def _place_densely(type: Type, in_bytes: bool) -> Placement:
         alignment = max(part.scalar_sizes)
         offsets.append(round_up(end, alignment))
         end, widest = offsets[-1] + part.size, max(widest, alignment)
-    return Placement(type, round_up(end, widest), parts, tuple(offsets))
+    placement = Placement(type, round_up(end, widest), parts, tuple(offsets))
+    return type.placements.setdefault(rule, placement)
 
 
 def _place_as_declared(type: Type, member: Decorations) -> Placement:
     """`member` decorates the nearest enclosing struct member, where a matrix's layout is found."""
+    if "declared" in type.placements:
+        return type.placements["declared"]
     if type.kind == "struct":
         parts = tuple(map(_place_as_declared, type.parts, type.member_decorations))
         offsets = tuple(_required(each, "Offset") for each in type.member_decorations)
         ends = [offset + part.size for offset, part in zip(offsets, parts, strict=True)]
-        return Placement(type, max(ends, default=0), parts, offsets)
+        placement = Placement(type, max(ends, default=0), parts, offsets)
+        return type.placements.setdefault("declared", placement)
     if type.kind in ("array", "runtime array"):
         element = _place_as_declared(type.element, member)
         return _repeat(type, element, _required(type.decorations, "ArrayStride"))

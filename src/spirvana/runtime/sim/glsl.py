@@ -60,9 +60,7 @@ def _is_not_finite(x: Array) -> Array:
     return ~np.isfinite(x)
 
 
-_SQRT = Rule(np.sqrt, lambda x: x < 0, "the operand is negative")
-
-RULES = {
+_RULES: dict[str, Handler] = {
     "Round": Rule(np.rint),
     "RoundEven": Rule(np.rint),
     "Trunc": Rule(np.trunc),
@@ -99,7 +97,7 @@ RULES = {
     "Exp2": Rule(in_double(np.exp2)),
     "Log": Rule(in_double(np.log), lambda x: x <= 0, _NOT_POSITIVE),
     "Log2": Rule(in_double(np.log2), lambda x: x <= 0, _NOT_POSITIVE),
-    "Sqrt": _SQRT,
+    "Sqrt": Rule(np.sqrt, lambda x: x < 0, "the operand is negative"),
     "InverseSqrt": Rule(in_double(lambda x: 1 / np.sqrt(x)), lambda x: x <= 0, _NOT_POSITIVE),
     "FMin": Rule(_minimum, _one_is_nan, _ONE_NAN),
     "FMax": Rule(_maximum, _one_is_nan, _ONE_NAN),
@@ -246,7 +244,7 @@ def _matrix_inverse(builder: Builder, instruction: Instruction) -> Slots:
 
 
 HANDLERS: dict[str, Handler] = {
-    **RULES,
+    **_RULES,
     **dict.fromkeys(("Modf", "ModfStruct", "Frexp", "FrexpStruct"), _split_number),
     **_normalized(np.dtype(np.int8)),
     **_normalized(np.dtype(np.uint8)),

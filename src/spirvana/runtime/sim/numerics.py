@@ -1,6 +1,8 @@
 """Number functions that NumPy lacks. Integer arguments and results are unsigned."""
 
+import math
 from collections.abc import Callable
+from fractions import Fraction
 
 import numpy as np
 
@@ -154,8 +156,23 @@ def quantize_to_half(x: Array) -> Array:
     return np.where(np.abs(half) < 2.0**-14, half * 0, half).astype(x.dtype)
 
 
+def _fused_in_fractions(x: float, y: float, z: float) -> float:
+    if not (math.isfinite(x) and math.isfinite(y)):
+        return x * y + z
+    if not math.isfinite(z):
+        return z
+    exact = Fraction(x) * Fraction(y) + Fraction(z)
+    try:
+        return float(exact) if exact else x * y + z  # The latter knows the sign of a zero.
+    except OverflowError:
+        return math.inf if exact > 0 else -math.inf
+
+
 def fused_multiply_add(x: Array, y: Array, z: Array) -> Array:
-    """With one rounding, for floats narrower than f64: there the product is exact in f64."""
+    """With one rounding."""
+    if x.dtype == np.float64:
+        return np.vectorize(_fused_in_fractions, otypes=[np.float64])(x, y, z)
+    # The product of narrower floats is exact in f64.
     product, addend = x.astype(np.float64) * y.astype(np.float64), z.astype(np.float64)
     total = product + addend
     from_addend = total - product

@@ -9,18 +9,20 @@ from spirvana.binary import Instruction
 from spirvana.errors import InvalidError
 from spirvana.runtime.sim.builder import Builder, Handler, Slots, Target
 from spirvana.runtime.sim.datatypes import BOOL, Placement, stored_size
-from spirvana.runtime.sim.machine import Machine
+from spirvana.runtime.sim.machine import Machine, Step
 from spirvana.runtime.sim.values import (
     DEFINED,
     UNSIGNED,
     Array,
     DType,
     Fault,
+    Lanes,
     Pointer,
     Poisoned,
     Registers,
     Stray,
     at,
+    choose,
     choose_stray,
     signed,
     split,
@@ -56,6 +58,29 @@ def resolve(machine: Machine, pointer: Pointer) -> tuple[Any, Array]:
     return memory, offset
 
 
+def emit_access(
+    builder: Builder, target: Target, step: Step, reads: Slots = (), results: Slots = ()
+) -> None:
+    """Emits a step that needs the target to point into one memory, and runs it for each."""
+
+    def for_each_memory(registers: Registers, machine: Machine) -> None:
+        pointer, lanes, alone = registers[target.slot], machine.lanes, machine.alone
+        if type(pointer.memory) is not dict:
+            step(registers, machine)
+            return
+        for memory, mask in pointer.memory.items():
+            machine.lanes, machine.alone = Lanes(lanes.mask & mask), False
+            if machine.lanes.count:
+                earlier = [registers[result] for result in results]
+                registers[target.slot] = pointer._replace(memory=memory)
+                step(registers, machine)
+                for result, value in zip(results, earlier, strict=True):
+                    registers[result] = choose(mask, registers[result], value)
+        registers[target.slot], machine.lanes, machine.alone = pointer, lanes, alone
+
+    builder.emit(step if target.variable else for_each_memory, [target.slot, *reads])
+
+
 def _access_chain(builder: Builder, instruction: Instruction) -> Slots:
     base_id, *index_ids = instruction.operands
     base = builder.target(base_id)
@@ -82,7 +107,9 @@ def _access_chain(builder: Builder, instruction: Instruction) -> Slots:
     def step(registers: Registers, machine: Machine) -> None:
         registers[result] = _follow(machine, registers, registers[source], fixed, indices)
 
-    builder.emit(step, [source, *(index.slot for index in indices)])
+    emit_access(
+        builder, base._replace(slot=source), step, [each.slot for each in indices], [result]
+    )
     builder.targets[instruction.result or 0] = base._replace(slot=result, placement=placement)
     return [result]
 
@@ -98,8 +125,8 @@ def _follow(
         if type(index) is Poisoned:
             index, cause = index.data, np.maximum(cause, index.cause)
         if length is None:  # Elements that start within the buffer; the access checks their end.
-            length = -((origin + start - memory.used) // stride)
-        position = signed(index).astype(np.int64) if index.ndim else int(signed(index))
+            length = -((origin + start - memory.used) // stride) if memory else 0
+        position: Array = signed(index).astype(np.int64) if index.ndim else int(signed(index))
         outside = (position.view(np.uint64) if index.ndim else position % 2**64) >= length
         if np.count_nonzero(outside):
             stray = choose_stray(outside, Stray(outside, position, length), stray)
@@ -180,7 +207,7 @@ def load(builder: Builder, target: Target) -> Slots:
             memory, offset = resolve(machine, registers[source])
             registers[span] = memory.load(machine, offset, count)
 
-        builder.emit(load_private, [source])
+        emit_access(builder, target, load_private, results=results)
         return results
     batches, note = _batches(target.placement, results), builder.note(UNINITIALIZED)
 
@@ -190,7 +217,7 @@ def load(builder: Builder, target: Target) -> Slots:
             loaded = memory.load(machine, offsets + offset, size, note)
             unpack(registers, machine, slots, dtypes, loaded, note)
 
-    builder.emit(load_shared, [source])
+    emit_access(builder, target, load_shared, results=results)
     return results
 
 
@@ -204,7 +231,7 @@ def store(builder: Builder, target: Target, values: Slots) -> None:
             memory, offset = resolve(machine, registers[destination])
             memory.store(machine, offset, [registers[slot] for slot in values])
 
-        builder.emit(store_private, [destination, *values])
+        emit_access(builder, target, store_private, values)
         return
     batches, note = _batches(target.placement, values), builder.note("")
 
@@ -214,7 +241,7 @@ def store(builder: Builder, target: Target, values: Slots) -> None:
             words = pack(registers, machine, slots, size, memory.name)
             memory.store(machine, offsets + offset, words, note)
 
-    builder.emit(store_shared, [destination, *values])
+    emit_access(builder, target, store_shared, values)
 
 
 def _load(builder: Builder, instruction: Instruction) -> Slots:
@@ -241,7 +268,7 @@ def _array_length(builder: Builder, instruction: Instruction) -> Slots:
         memory, _ = resolve(machine, registers[target.slot])
         registers[results[0]] = dtype.type(max(memory.size - start, 0) // stride)
 
-    builder.emit(step, [target.slot])
+    emit_access(builder, target, step, results=results)
     return results
 
 
@@ -259,7 +286,10 @@ def _compare_pointers(builder: Builder, instruction: Instruction) -> Slots:
         if instruction.name == "OpPtrDiff":
             result = (distance // stride).astype(dtype)
         else:
-            result = compare((distance == 0) & (first.memory is second.memory), True)
+            shared = sum(
+                mask & second.masks().get(key, False) for key, mask in first.masks().items()
+            )
+            result = compare((distance == 0) & (shared != 0), True)
         registers[results[0]] = machine.poison(result, np.maximum(x_cause, y_cause))
 
     builder.emit(step, slots)

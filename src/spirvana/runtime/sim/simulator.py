@@ -25,7 +25,7 @@ from spirvana.runtime.sim.module import blame
 from spirvana.runtime.sim.shader import Shader
 from spirvana.target import PROFILES, MatrixShape, Target
 
-DEFAULT_STEP_LIMIT = 5_000_000
+DEFAULT_STEP_LIMIT = 3_000_000
 _DEFAULT_SUBGROUP_SIZE = 32
 _EXTRA_CAPABILITIES = """
     StoragePushConstant8 StoragePushConstant16 VariablePointers VariablePointersStorageBuffer

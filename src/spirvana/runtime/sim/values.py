@@ -12,8 +12,6 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from spirvana.errors import UnsupportedError
-
 # A NumPy array or scalar, which the type checker cannot treat alike.
 Array: TypeAlias = Any
 # An Array, a Poisoned or a Pointer.
@@ -53,11 +51,17 @@ class Stray(NamedTuple):
 
 
 class Pointer(NamedTuple):
-    """An offset, which may be poisoned, in components of private memory or else in bytes."""
+    """An offset, which may be poisoned, in components of private memory or else in bytes.
+
+    Where the lanes point into different memories, `memory` is a dict from each to its mask.
+    """
 
     memory: Any
     offset: Component
     stray: Stray | None = None
+
+    def masks(self) -> dict[Any, Array]:
+        return self.memory if type(self.memory) is dict else {self.memory: np.True_}
 
 
 class Lanes:
@@ -131,11 +135,13 @@ def choose(mask: Array, chosen: Component, other: Component) -> Component:
 
 
 def _choose_pointer(mask: Array, chosen: Pointer, other: Pointer) -> Pointer:
-    memory = chosen.memory or other.memory
-    if other.memory not in (memory, None):
-        raise UnsupportedError(
-            "the simulator cannot follow a pointer whose variable differs between invocations"
-        )
+    memory = chosen.memory
+    if other.memory is not memory:
+        first, second = chosen.masks(), other.masks()
+        memory = {
+            each: np.where(mask, first.get(each, False), second.get(each, False))
+            for each in first | second
+        }
     stray = choose_stray(mask, chosen.stray, other.stray)
     return Pointer(memory, choose(mask, chosen.offset, other.offset), stray)
 
