@@ -107,6 +107,8 @@ class Index:
         for instruction in stream:
             if instruction.name == "OpFunction":
                 self._read_function(instruction, stream)
+            elif instruction.name == "OpGraphARM":
+                self._read_graph(instruction, stream)
             else:
                 self._read_global(instruction)
         self._check_order()
@@ -233,6 +235,18 @@ class Index:
             else:
                 raise last.invalid("it is in a function, but outside any block")
         raise last.invalid(f"truncated: the function at word {definition.offset} does not end")
+
+    def _read_graph(self, definition: Instruction, stream: Iterator[Instruction]) -> None:
+        """A graph is held as a function whose one block has no label."""
+        block = Block(definition._replace(name="OpLabel", type=None, result=None))
+        self.functions[definition.result or 0] = Function(definition, [], [], [block])
+        last = definition
+        for last in stream:
+            self._check_local(last)
+            block.body.append(last)
+            if last.name == "OpGraphEndARM":
+                return
+        raise last.invalid(f"truncated: the graph at word {definition.offset} does not end")
 
     @staticmethod
     def _check_local(instruction: Instruction) -> None:

@@ -12,6 +12,7 @@ from spirvana.binary.index import Index, ids_of, is_type
 from spirvana.binary.instructions import Id, Instruction, Name
 from spirvana.dialects.spirv.decorations import add_decoration
 
+ENTRY_POINTS = {"OpEntryPoint": "OpFunction", "OpGraphEntryPointARM": "OpGraphARM"}
 SPEC_SCALARS = ("OpSpecConstant", "OpSpecConstantTrue", "OpSpecConstantFalse")
 SCALARS = ("OpConstant", "OpConstantTrue", "OpConstantFalse")
 
@@ -72,7 +73,7 @@ class Globals:
             is_composite = instruction.name == "OpConstantComposite"
             if result not in self.referenced or self.is_annotated(result):
                 continue
-            if instruction.name == "OpUndef":
+            if instruction.name in ("OpUndef", "OpGraphConstantARM"):
                 sizes[result] = _MAX_INLINE_ELEMENTS  # No attribute can hold it, so no array may.
             elif is_composite and self._type_name(instruction) == "OpTypeArray":
                 size = 1 + sum(
@@ -94,9 +95,11 @@ class Globals:
         index, namespace = self.index, Namespace()
         symbols: dict[int, str] = {}
         for entry in index.globals:  # An entry point is known by its own name, not its function's.
-            if entry.name == "OpEntryPoint" and entry.operands[1] not in symbols:
-                index.expect(entry, entry.operands[1], "OpFunction")
-                symbols[entry.operands[1]] = namespace.claim(entry.operands[2], "fn")
+            if entry.name in ENTRY_POINTS:
+                function, text = entry.operands[entry.name == "OpEntryPoint" :][:2]
+                index.expect(entry, function, ENTRY_POINTS[entry.name])
+                if function not in symbols:
+                    symbols[function] = namespace.claim(text, "fn")
         functions = (function.definition for function in index.functions.values())
         for definition in (*index.globals, *functions):
             result, name = definition.result, definition.name

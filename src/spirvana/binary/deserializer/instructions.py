@@ -84,6 +84,9 @@ class Instructions:
         attributes: dict[str, ir.Attribute] = {}
         if definition.name == "OpUndef" and result in globals_.inline:
             name = "spirv.Undef"
+        elif definition.name == "OpGraphConstantARM" and result in globals_.inline:
+            name = "spirv.ARM.GraphConstant"
+            attributes["graph_constant_id"] = ir.integer_attr(definition.operands[0], ir.I32)
         elif result in globals_.plain or result in globals_.inline:
             name, attributes["value"] = "spirv.Constant", globals_.literal(result)
         else:

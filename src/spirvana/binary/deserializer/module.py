@@ -10,7 +10,8 @@ from spirvana import ir, spec
 from spirvana.binary.conventions import INSTRUCTION, NAME, STRUCT_NAMES
 from spirvana.binary.decoder import decode
 from spirvana.binary.deserializer.control_flow import read_function
-from spirvana.binary.deserializer.globals import SPEC_SCALARS, Globals, location_of
+from spirvana.binary.deserializer.globals import ENTRY_POINTS, SPEC_SCALARS, Globals, location_of
+from spirvana.binary.deserializer.graphs import read_graph
 from spirvana.binary.deserializer.instructions import raw_attributes
 from spirvana.binary.deserializer.types import is_held_by_type
 from spirvana.binary.index import EXTENDED, Index, is_type
@@ -22,7 +23,7 @@ from spirvana.ir.limits import reserve_stack
 _CATEGORIES = ("Debug", "Annotation", "Mode-Setting", "Extension", "Constant-Creation")
 _PREFIXES = (
     *("OpType", "OpConstant", "OpSpecConstant", "OpUndef", "OpPoison", "OpUntypedVariable"),
-    *("OpSamplerImageAddressingMode", "OpAsm", "OpAlias", "OpConditional", "OpGraph"),
+    *("OpSamplerImageAddressingMode", "OpAsm", "OpAlias", "OpConditional", "OpGraphConstant"),
 )
 
 
@@ -48,6 +49,9 @@ class _ModuleReader:
         self.nest = nest
         self.globals = Globals(index)
         self.body = ir.Block()
+        self.entry_graphs = {
+            i.operands[0] for i in index.globals if i.name == "OpGraphEntryPointARM"
+        }
         # A region is taken to end in its merge block even where the binary never gets there.
         # If that block branches on, a value may seem not to be defined on every path.
         self.has_false_paths = False
@@ -104,7 +108,7 @@ class _ModuleReader:
             self._function(result)
         elif name == "OpVariable":
             self._variable(instruction)
-        elif name == "OpEntryPoint":
+        elif name in ENTRY_POINTS:
             self._entry_point(instruction)
         elif name == "OpExecutionMode" and Id not in map(type, instruction.operands[1:]):
             self._execution_mode(instruction)
@@ -117,6 +121,9 @@ class _ModuleReader:
 
     def _function(self, result: int) -> None:
         function = self.index.functions[result]
+        if function.definition.name == "OpGraphARM":
+            self.body.insert(read_graph(self.globals, function, result in self.entry_graphs))
+            return
         for line in function.lines:
             self._raw(line)
         op, has_false_paths = read_function(self.globals, function, nest=self.nest)
@@ -153,18 +160,22 @@ class _ModuleReader:
         self._add(constant, _SPEC_COMPOSITES[constant.name], attributes)
 
     def _entry_point(self, entry: Instruction) -> None:
-        model, function, name, *interface = entry.operands
+        is_graph = entry.name == "OpGraphEntryPointARM"
+        function, name, *interface = entry.operands[not is_graph :]
         symbol = self.globals.symbol(entry, function)
         for variable in interface:
             self.index.expect(entry, variable, "OpVariable", "OpUntypedVariableKHR")
         attributes: dict[str, ir.Attribute] = {
-            "execution_model": enum("ExecutionModel", model.value),
             "fn": ir.SymbolRefAttr(symbol),
             "interface": ir.ArrayAttr(self.globals.operands(entry, interface)),
         }
         if name != symbol:
             attributes[NAME] = ir.StringAttr(name)
-        self._add(entry, "spirv.EntryPoint", attributes)
+        if not is_graph:
+            attributes["execution_model"] = enum("ExecutionModel", entry.operands[0].value)
+        self._add(
+            entry, "spirv.ARM.GraphEntryPoint" if is_graph else "spirv.EntryPoint", attributes
+        )
 
     def _execution_mode(self, instruction: Instruction) -> None:
         function, mode, *parameters = instruction.operands
@@ -223,7 +234,8 @@ class _ModuleReader:
             yield "OpName", (target, index.names[target])
         for decoration in index.decorations.get(target, ()):
             if not is_held_by_type(definition, decoration):
-                yield "OpDecorate", (target, *decoration)
+                takes_ids = Id in map(type, decoration)
+                yield "OpDecorateId" if takes_ids else "OpDecorate", (target, *decoration)
 
     def _declare_type(self, definition: Instruction, opcode: str) -> None:
         type_ = self.globals.attribute(definition, definition.result or 0)

@@ -129,27 +129,29 @@ class Blocks:
         }
         implied = {struct for struct in outermost.values() if not is_declared_block(struct)}
         declared = set(filter(is_declared_block, structs))
-        self.nested = (implied & _nested_in(structs)) | (declared & _nested_in(implied | declared))
-        self.blocks = (implied | declared | set(self._runtime_sized(types))) - self.nested
+        self._nested = (implied & _nested_in(structs)) | (declared & _nested_in(implied | declared))
+        self._implied = implied | set(self._runtime_sized(types))
         self.variable_types = {
             op.symbol_name: _with_block(variables[op])
             for op, struct in outermost.items()
-            if struct in self.nested
+            if struct in self._nested
         }
         self.value_types: dict[ir.Value, ir.Type] = {}
         if self.variable_types:
             self._follow_addresses(ops)
 
+    def is_block(self, struct: StructType) -> bool:
+        return (struct in self._implied or is_declared_block(struct)) and struct not in self._nested
+
     @staticmethod
     def _runtime_sized(types: set[ir.Type]) -> Iterator[StructType]:
         """Vulkan allows a runtime array only in a Block, even behind a physical pointer."""
         for pointer in types:
-            if isinstance(pointer, PointerType) and pointer.storage_class not in BLOCK_STORAGE:
-                struct = pointer.pointee
-                is_physical = pointer.storage_class == "PhysicalStorageBuffer"
-                last = struct.members[-1:] if isinstance(struct, StructType) else ()
-                if is_physical and last and isinstance(last[0], RuntimeArrayType):
-                    assert isinstance(struct, StructType)
+            match pointer:
+                case PointerType(
+                    storage_class="PhysicalStorageBuffer",
+                    pointee=StructType(members=(*_, RuntimeArrayType())) as struct,
+                ):
                     yield struct
 
     def _follow_addresses(self, ops: list[ir.Operation]) -> None:

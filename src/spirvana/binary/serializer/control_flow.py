@@ -5,21 +5,15 @@ block, so no block is written that the IR does not call for.
 """
 
 import heapq
-from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
 
 from spirvana import ir, spec
 from spirvana.binary import conventions
 from spirvana.binary.encoder import append_instruction
 from spirvana.binary.serializer.body import BasicBlock, Body, Phi
 from spirvana.binary.serializer.constants import bits_of, literal_words
-from spirvana.binary.serializer.operands import array_of, opcode_of
-from spirvana.binary.serializer.sections import Section
+from spirvana.binary.serializer.operands import array_of, control_of, dictionary_of, opcode_of
 from spirvana.dialects.spirv.control_flow import BREAK, CONTINUE, continue_block, exited_construct
-from spirvana.dialects.spirv.enums import enum_value
-
-if TYPE_CHECKING:
-    from spirvana.binary.serializer.module import ModuleWriter
 
 _EXITS = (BREAK, CONTINUE)
 _DISTINCT_TARGETS_VERSION = (1, 6)
@@ -30,17 +24,9 @@ _CONTINUE_RANK, _MERGE_RANK = 1, 2
 Edge = tuple[ir.Block, Sequence[ir.Value]]
 
 
-def write_function(module: "ModuleWriter", op: ir.Operation) -> None:
-    _FunctionWriter(module, op).write()
-
-
-def _dictionary(attribute: ir.Attribute | None) -> Mapping[str, ir.Attribute]:
-    return dict(attribute.entries) if isinstance(attribute, ir.DictionaryAttr) else {}
-
-
-def _control(op: ir.Operation, name: str) -> int:
-    control = op.attributes.get(name)
-    return enum_value(control) if isinstance(control, ir.EnumAttr) else 0
+def flatten(body: Body, function: ir.Operation) -> list[BasicBlock]:
+    """Writes a function's ops, and returns its blocks in an order that SPIR-V allows."""
+    return _Flattener(body, function).run()
 
 
 def _branch_edges(op: ir.Operation) -> list[Edge]:
@@ -61,12 +47,12 @@ def _is_edge(block: ir.Block) -> bool:
     )
 
 
-class _FunctionWriter:
-    def __init__(self, module: "ModuleWriter", op: ir.Operation) -> None:
-        self.module = module
-        self.out = module.out
+class _Flattener:
+    def __init__(self, body: Body, op: ir.Operation) -> None:
+        self.module = body.module
+        self.out = body.out
         self.op = op
-        self.body = Body(module)
+        self.body = body
         self.written: list[BasicBlock] = []
         self.targets: dict[ir.Block, BasicBlock] = {}
         self.continue_blocks: dict[ir.Operation, ir.Block] = {}
@@ -77,77 +63,19 @@ class _FunctionWriter:
         self.marked: dict[ir.Attribute, BasicBlock] = {}
         self.marked_blocks: dict[tuple[ir.Attribute, ...], ir.Block] | None = None
 
-    def write(self) -> None:
-        op, is_graph = self.op, self.op.name == "spirv.ARM.Graph"
-        region = op.regions[0]
-        words = self.module.take_lines()
-        (self._graph_signature if is_graph else self._signature)(words)
-        if region.blocks:
-            self.body.entry.label = self.out.new_id()
-            self.written.append(self.body.entry)
-            self._open_region(region)
-            self._annotate_label(region.blocks[0])
-            self._write_ops(region.blocks[0])
-            self._write_ready(region)
-            for block in self.marked.values():
-                if not block.words:  # A pass has removed it as dead code.
-                    self._start(block)
-                    self.body.add("OpUnreachable", [])
-        self.module.current = op
-        for block in self.written:
-            self._append_block(words, block, has_label=not is_graph)
-        append_instruction(words, "OpGraphEndARM" if is_graph else "OpFunctionEnd", [])
-        section = Section.DEFINITIONS if region.blocks else Section.DECLARATIONS
-        self.out.words[Section.GRAPHS if is_graph else section] += words
-
-    def _signature(self, words: list[int]) -> None:
-        module, op = self.module, self.op
-        signature = op.attr("function_type", ir.TypeAttr).value
-        assert isinstance(signature, ir.FunctionType)
-        arguments = op.body.arguments if op.regions[0].blocks else []
-        if arguments:
-            signature = signature.replace(inputs=tuple(map(self.body.type_of, arguments)))
-        function_type = module.types[signature]
-        result_type = module.types[signature.results[0] if signature.results else ir.NONE]
-        control = _control(op, "function_control")
-        result = module.id_of(op)
-        append_instruction(words, "OpFunction", [result_type, result, control, function_type])
-        module.annotate(result, op.attributes, op.symbol_name)
-        attributes = array_of(op, "arg_attrs")
-        for position, type_ in enumerate(signature.inputs):
-            parameter = self.out.new_id()
-            append_instruction(words, "OpFunctionParameter", [module.types[type_], parameter])
-            if arguments:
-                self.body.ids[arguments[position]] = parameter
-            if attributes:
-                module.annotate(parameter, _dictionary(attributes[position]))
-
-    def _graph_signature(self, words: list[int]) -> None:
-        module, op = self.module, self.op
-        inputs = op.body.arguments
-        parts = [module.types[value.type] for value in (*inputs, *op.body.terminator.operands)]
-        graph_type = self.out.shared("OpTypeGraphARM", None, [len(inputs), *parts])
-        append_instruction(words, "OpGraphARM", [graph_type, module.id_of(op)])
-        module.annotate(module.id_of(op), op.attributes, op.symbol_name)
-        for position, value in enumerate(inputs):
-            operands = [module.constants.u32(position)]
-            self.body.ids[value] = self.body.compute("OpGraphInputARM", value.type, operands)
-
-    def _graph_outputs(self, op: ir.Operation) -> None:
-        for position, value in enumerate(op.operands):
-            operands = [self.body.id_of(value), self.module.constants.u32(position)]
-            self.body.add("OpGraphSetOutputARM", operands)
-
-    def _append_block(self, words: list[int], block: BasicBlock, has_label: bool) -> None:
-        if has_label:
-            append_instruction(words, "OpLabel", [block.label])
-        if block is self.body.entry:
-            words += self.body.variables
-        for phi in block.phis:
-            pairs = ((values[phi.position], source) for source, values in block.edges.items())
-            operands = [word for pair in pairs for word in pair]
-            append_instruction(words, "OpPhi", [phi.type, phi.result, *operands])
-        words += block.words
+    def run(self) -> list[BasicBlock]:
+        region = self.op.regions[0]
+        self.body.entry.label = self.out.new_id()
+        self.written.append(self.body.entry)
+        self._open_region(region)
+        self._annotate_label(region.blocks[0])
+        self._write_ops(region.blocks[0])
+        self._write_ready(region)
+        for block in self.marked.values():
+            if not block.words:  # A pass has removed it as dead code.
+                self._start(block)
+                self.body.add("OpUnreachable", [])
+        return self.written
 
     def _open_region(self, region: ir.Region) -> None:
         self.ready[region] = []
@@ -190,7 +118,7 @@ class _FunctionWriter:
 
     def _annotate_label(self, block: ir.Block) -> None:
         if attributes := block.terminator.attributes.get(conventions.LABEL):
-            self.module.annotate(self.body.block.label, _dictionary(attributes))
+            self.module.annotate(self.body.block.label, dictionary_of(attributes))
 
     def _bind_arguments(self, block: ir.Block, has_all_edges: bool) -> None:
         self._annotate_label(block)
@@ -198,7 +126,7 @@ class _FunctionWriter:
         described = array_of(block.terminator, conventions.ARGUMENTS)
         for position, argument in enumerate(block.arguments):
             is_described = len(described) == len(block.arguments)
-            attributes = _dictionary(described[position] if is_described else None)
+            attributes = dictionary_of(described[position] if is_described else None)
             incoming = {values[position] for values in target.edges.values()}
             if has_all_edges and not incoming:
                 result = target.aliases[position] = self.module.constants.undefined(argument.type)
@@ -248,7 +176,7 @@ class _FunctionWriter:
         self._open_region(region)
         header = region.blocks[0]
         self._write_ops(header, stop=header.last)
-        control = _control(op, "selection_control")
+        control = control_of(op, "selection_control")
         self.merge = ("OpSelectionMerge", [self.targets[region.blocks[-1]].label, control])
         self._write_op(header.terminator)
         self._write_ready(region)
@@ -271,7 +199,10 @@ class _FunctionWriter:
         labels = [
             self._target(block).label for block in (region.blocks[-1], self.continue_blocks[op])
         ]
-        control = [ir.integer_attr(_control(op, "loop_control")), *array_of(op, "loop_parameters")]
+        control = [
+            ir.integer_attr(control_of(op, "loop_control")),
+            *array_of(op, "loop_parameters"),
+        ]
         self.module.current = op
         words = self.module.operands.words(spec.instruction("OpLoopMerge").operands[2:], control)
         self.merge = ("OpLoopMerge", labels + words)
@@ -297,7 +228,7 @@ class _FunctionWriter:
         for argument, phi in zip(header.arguments, block.phis, strict=True):
             self.body.ids[argument] = phi.result
             if len(described) == len(header.arguments):
-                self.module.annotate(phi.result, _dictionary(described[phi.position]))
+                self.module.annotate(phi.result, dictionary_of(described[phi.position]))
 
     def _merge(self, op: ir.Operation) -> None:
         assert op.parent
@@ -409,16 +340,15 @@ class _FunctionWriter:
 
 
 _WEIGHTS = (spec.Operand("LiteralInteger", "*", "Branch weights"),)
-_WRITERS: dict[str, Callable[[_FunctionWriter, ir.Operation], None]] = {
-    "spirv.mlir.selection": _FunctionWriter._selection,
-    "spirv.mlir.loop": _FunctionWriter._loop,
-    "spirv.mlir.merge": _FunctionWriter._merge,
-    "spirv.mlir.continue_target": _FunctionWriter._skip,
-    BREAK: _FunctionWriter._jump,
-    CONTINUE: _FunctionWriter._jump,
-    "spirv.Branch": _FunctionWriter._jump,
-    "spirv.BranchConditional": _FunctionWriter._branch_conditional,
-    "spirv.Switch": _FunctionWriter._switch,
-    "spirv.ARM.GraphOutputs": _FunctionWriter._graph_outputs,
-    conventions.INSTRUCTION: _FunctionWriter._raw,
+_WRITERS: dict[str, Callable[[_Flattener, ir.Operation], None]] = {
+    "spirv.mlir.selection": _Flattener._selection,
+    "spirv.mlir.loop": _Flattener._loop,
+    "spirv.mlir.merge": _Flattener._merge,
+    "spirv.mlir.continue_target": _Flattener._skip,
+    BREAK: _Flattener._jump,
+    CONTINUE: _Flattener._jump,
+    "spirv.Branch": _Flattener._jump,
+    "spirv.BranchConditional": _Flattener._branch_conditional,
+    "spirv.Switch": _Flattener._switch,
+    conventions.INSTRUCTION: _Flattener._raw,
 }

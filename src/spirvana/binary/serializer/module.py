@@ -9,7 +9,7 @@ from spirvana.binary.conventions import FORWARD_REFERENCES, INSTRUCTION, NAME, i
 from spirvana.binary.encoder import append_instruction, string_words
 from spirvana.binary.serializer.buffers import Blocks
 from spirvana.binary.serializer.constants import Constants, Definition, bits_of, scalar_definition
-from spirvana.binary.serializer.control_flow import write_function
+from spirvana.binary.serializer.functions import write_function, write_graph
 from spirvana.binary.serializer.operands import ANY_IDS, Operands, array_of, opcode_of
 from spirvana.binary.serializer.sections import Section, Sections
 from spirvana.binary.serializer.types import Types
@@ -76,6 +76,11 @@ class ModuleWriter:
             for op in ops:
                 if opcode_of(op) == "OpTypeForwardPointer":
                     self.types.declare_forward(op.attr("type", ir.TypeAttr).value)
+            for op in ops:  # The ids in a decoration must be defined before its target.
+                if opcode_of(op) in ("OpDecorateId", "OpMemberDecorateIdEXT"):
+                    self.current = op
+                    for parameter in array_of(op, "operands")[1:][-1:]:
+                        self.operands.id(parameter)
             for op in ops:
                 self._write(op)
             self.out.words[Section.GLOBALS] += self.take_lines()
@@ -200,9 +205,9 @@ class ModuleWriter:
     def _add_global(self, op: ir.Operation, type_: ir.Type, definition: Definition) -> None:
         result_type = self.types[type_]
         result = self.id_of(op)
+        self.annotate(result, op.attributes, op.symbol_name)
         self.out.words[Section.GLOBALS] += self.take_lines()
         self.out.add(definition[0], [result_type, result, *definition[1]])
-        self.annotate(result, op.attributes, op.symbol_name)
 
     def _function(self, op: ir.Operation) -> None:
         write_function(self, op)
@@ -306,7 +311,7 @@ def _text(attribute: ir.Attribute) -> str:
 
 _WRITERS: dict[str, Callable[[ModuleWriter, ir.Operation], None]] = {
     "spirv.func": ModuleWriter._function,
-    "spirv.ARM.Graph": ModuleWriter._function,
+    "spirv.ARM.Graph": write_graph,
     "spirv.GlobalVariable": ModuleWriter._variable,
     "spirv.SpecConstant": ModuleWriter._spec_constant,
     "spirv.SpecConstantComposite": ModuleWriter._spec_composite,

@@ -27,6 +27,15 @@ def array_of(op: ir.Operation, name: str) -> tuple[ir.Attribute, ...]:
     return array.values if isinstance(array, ir.ArrayAttr) else ()
 
 
+def dictionary_of(attribute: ir.Attribute | None) -> dict[str, ir.Attribute]:
+    return dict(attribute.entries) if isinstance(attribute, ir.DictionaryAttr) else {}
+
+
+def control_of(op: ir.Operation, name: str) -> int:
+    control = op.attributes.get(name)
+    return enum_value(control) if isinstance(control, ir.EnumAttr) else 0
+
+
 class Operands:
     def __init__(self, module: "ModuleWriter") -> None:
         self._module = module
@@ -102,8 +111,9 @@ class Operands:
 
     @staticmethod
     def _opcode(attribute: ir.Attribute, pending: deque[spec.Operand]) -> int:
-        is_key = isinstance(attribute, ir.StringAttr | ir.IntegerAttr)
-        entry = spec.core().get(attribute.value) if is_key else None
+        entry = None
+        if isinstance(attribute, ir.StringAttr | ir.IntegerAttr):
+            entry = spec.core().get(attribute.value)
         if entry is None:
             raise InvalidError(f"has {attribute} where the name of an instruction belongs")
         pending.extend(entry.operands)

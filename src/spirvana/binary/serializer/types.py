@@ -89,7 +89,7 @@ class Types:
             case PointerType():
                 return self._pointer(type_)
             case StructType():
-                return self._struct(type_, type_ in self._module.blocks.blocks)
+                return self._struct(type_, self._module.blocks.is_block(type_))
             case BlockOf():
                 return self._struct(type_.struct, True)
             case ArrayType():
