@@ -138,7 +138,11 @@ def _attribute(kind: str, value: Any) -> Attribute:
 
 
 def add_decoration(
-    attributes: dict[str, Attribute], name: str, parameters: Sequence[Any], *, argument: bool = False
+    attributes: dict[str, Attribute],
+    name: str,
+    parameters: Sequence[Any],
+    *,
+    argument: bool = False,
 ) -> None:
     """Parameters are numbers, strings, and attributes for ids."""
     decoration = spec.enumerant("Decoration", name)
@@ -158,7 +162,9 @@ def add_decoration(
         control = record(int(parameters[0]), spelling(kind, parameters[1]))  # type: ignore[call-arg]
         attributes[key] = ArrayAttr((*getattr(earlier, "values", ()), control))
     else:
-        uses = dict.fromkeys([*map(tuple, _uses(key, decoration, earlier) if earlier else ()), items])
+        uses = dict.fromkeys(
+            [*map(tuple, _uses(key, decoration, earlier) if earlier else ()), items]
+        )
         if len(uses) > 1:
             attributes[key] = ArrayAttr(tuple(map(ArrayAttr, uses)))
         else:

@@ -165,7 +165,9 @@ def _image(parser: AttributeParser) -> Type:
     parser.expect(",")
     format_ = parse_enumerant(parser, "ImageFormat").name
     access = parse_enumerant(parser, "AccessQualifier").name if parser.accept(",") else None
-    return types.ImageType(sampled_type, dim, depth, arrayed, multisampled, sampled, format_, access)
+    return types.ImageType(
+        sampled_type, dim, depth, arrayed, multisampled, sampled, format_, access
+    )
 
 
 def _sampled_image(parser: AttributeParser, of_buffer: bool = False) -> Type:
@@ -242,7 +244,10 @@ def _struct(parser: AttributeParser) -> Type:
     type_ = _struct_body(parser, name)
     enclosing.pop()
     outline = _outline(type_.replace(name=None))
-    if parser.dialect_state.setdefault("spirv.structs", {}).setdefault(name, outline) is not outline:
+    if (
+        parser.dialect_state.setdefault("spirv.structs", {}).setdefault(name, outline)
+        is not outline
+    ):
         raise parser.error(f"the struct '{name}' was given another body earlier", start)
     return type_
 
