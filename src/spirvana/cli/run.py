@@ -2,7 +2,9 @@
 
 import io
 import sys
+import time
 from argparse import Namespace
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,9 +13,12 @@ from numpy.typing import NDArray
 from spirvana.cli.files import write_output
 from spirvana.cli.programs import call_settings, open_program
 from spirvana.cli.values import read_arguments
+from spirvana.plan import Plan, Print, PrintBuffer, Step
 from spirvana.runtime.arguments import spell
 from spirvana.runtime.dtypes import plan_dtype
 from spirvana.runtime.program import Program
+
+_BODIES = ("before", "body", "then", "otherwise")
 
 
 def run(options: Namespace) -> None:
@@ -25,6 +30,9 @@ def run(options: Namespace) -> None:
 
         launches = compare(program, arguments, **settings)
         print(f"spirvana: the simulator agrees on all launches ({launches})", file=sys.stderr)
+    if _shows_nothing(program.plan) and not (options.output or arguments or options.grid):
+        _print_times(program)
+        return
     outputs = _call(program, arguments, settings)
     if options.output:
         archive = io.BytesIO()
@@ -33,6 +41,34 @@ def run(options: Namespace) -> None:
         return
     for name, array in outputs.items():
         print(f"{name}: {spell(plan_dtype(array.dtype) or str(array.dtype), array.shape)}\n{array}")
+
+
+def _prints(steps: Sequence[Step]) -> bool:
+    nested = (part for step in steps for name, part in vars(step).items() if name in _BODIES)
+    return any(isinstance(step, Print | PrintBuffer) for step in steps) or any(map(_prints, nested))
+
+
+def _shows_nothing(plan: Plan) -> bool:
+    has_interface = plan.parameters or plan.results or plan.takes_grid
+    return bool(plan.kernels) and not (has_interface or _prints(plan.steps))
+
+
+def _print_times(program: Program) -> None:
+    """Such a program is only good for timing. The lines are those of MLIR's Vulkan runner."""
+    from spirvana.runtime.timing import time_kernels
+
+    on_device = sum(kernel.seconds for kernel in time_kernels(program, (), repeat=1))
+    program()  # Builds the pipelines, which is no part of a submission.
+    start = time.perf_counter()
+    program._open().run((), None, None)
+    submitted = time.perf_counter()
+    program.device.synchronize()
+    for what, seconds in {
+        "Compute shader execution": on_device,
+        "Command buffer submit": submitted - start,
+        "Wait idle": time.perf_counter() - submitted,
+    }.items():
+        print(f"{what} time: {seconds * 1e6:.1f}us")
 
 
 def _call(

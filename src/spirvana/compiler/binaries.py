@@ -2,6 +2,7 @@
 
 from itertools import product
 from operator import mul
+from typing import Literal
 
 from spirvana import plan, spec
 from spirvana.binary.reflection import EntryPoint, Reflection, reflect
@@ -10,6 +11,13 @@ from spirvana.errors import InvalidError, UnsupportedError
 from spirvana.target import Target
 
 _MAX_PUSH_CONSTANT_SIZE = 65536
+_GRID_ROLES: tuple[Literal["grid_base", "grid_size"], ...] = ("grid_base", "grid_size")
+# The push constants of our own kernels that the runtime fills, not the caller.
+_GRID_FIELDS = {
+    f"spirvana_{role}_{letter}": (role, axis)
+    for role in _GRID_ROLES
+    for axis, letter in enumerate("xyz")
+}
 
 
 def check_within(reflection: Reflection, target: Target) -> None:
@@ -34,6 +42,9 @@ def plan_binary(binary: bytes, entry: str | None) -> plan.Plan:
     slots: list[plan.Slot] = []
     scalars: list[plan.Expr] = []
     for position, field in enumerate(point.push_constants):
+        if field.name in _GRID_FIELDS and not field.shape:
+            slots.append(plan.Slot(field.offset, "i32", *_GRID_FIELDS[field.name]))
+            continue
         name = f"constant{position}"
         # MLIR's signless integers look unsigned in a binary, so both signs must pass.
         dtype = field.dtype.removeprefix("u")

@@ -13,6 +13,7 @@ from spirvana.compiler.sources import Input, to_module
 from spirvana.errors import InvalidError, UnsupportedError
 from spirvana.plan import Plan
 from spirvana.target import Target
+from spirvana.transforms.spirv_modules import signature_of
 
 if TYPE_CHECKING:
     from spirvana.compiler.kernels import CompiledKernel
@@ -111,6 +112,8 @@ class Pipeline:
         if uses_tensors:
             # The inliner removes private functions that nothing calls.
             entry.attributes.pop("sym_visibility", None)
+            if any(op.successors for function in functions for op in function.walk()):
+                self._run(module, "lift-cf-to-scf")
             self._run(module, "inline,linalg-to-gpu" if functions[1:] else "linalg-to-gpu")
         self._run(module, "prepare-for-spirv")
         entry = ir.symbol_in(module, name) or entry
@@ -147,8 +150,7 @@ def _needs_schedule(function: ir.Operation) -> bool:
     """Whether host code works on tensors or with `linalg`. Kernels may index constant tensors."""
     if function.name != "func.func":
         return False
-    signature = function.attr("function_type", ir.TypeAttr).value
-    assert isinstance(signature, ir.FunctionType)
+    signature = signature_of(function)
     tensors = ir.TensorType | ir.UnrankedTensorType
     if any(isinstance(type_, tensors) for type_ in (*signature.inputs, *signature.results)):
         return True

@@ -5,6 +5,7 @@ import re
 from spirvana import ir, spec
 from spirvana import target as targets
 from spirvana.dialects.spirv.attributes import TargetEnvAttr, VceAttr
+from spirvana.dialects.spirv.enums import MLIR_ENUMS
 from spirvana.errors import InvalidError
 
 
@@ -35,6 +36,13 @@ def run(
     for name in capabilities:
         if name not in spec.kind("Capability"):
             raise InvalidError(f"unknown capability '{name}'")
+    for option, value in {
+        "client_api": client_api,
+        "vendor": vendor,
+        "device_type": device_type,
+    }.items():
+        if value not in MLIR_ENUMS[option]:
+            raise InvalidError(f"{option} must be one of {', '.join(MLIR_ENUMS[option])}")
     environment = TargetEnvAttr(
         VceAttr((1, int(version[1])), capabilities, extensions),
         api=client_api,

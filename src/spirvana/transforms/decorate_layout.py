@@ -10,8 +10,14 @@ from contextlib import contextmanager
 from spirvana import ir, layout
 from spirvana.dialects.spirv.types import ArrayType, PointerType, RuntimeArrayType, StructType
 from spirvana.errors import Error, UnsupportedError
-from spirvana.transforms.decorate_layout_uses import convert_accesses, propagate
+from spirvana.transforms.decorate_layout_uses import (
+    convert_accesses,
+    propagate,
+    stride_pointers,
+    update_signature,
+)
 from spirvana.transforms.spirv_modules import (
+    defined_values,
     intended_version,
     is_opencl,
     pointer_of,
@@ -51,6 +57,9 @@ def decorate(module: ir.Operation, rule: str | None = None, *, lenient: bool = F
     for variable, pointer in pointers.items():
         variable.attributes["type"] = ir.TypeAttr(pointer)
     propagate(module, ops)
+    stride_pointers(ops, default)
+    for function in (op for op in ops if op.name == "spirv.func" and op.regions[0].blocks):
+        update_signature(function)
     convert_accesses(ops, intended_version(module))
     _copy_struct_names(module)
 
@@ -122,8 +131,7 @@ def _retype(op: ir.Operation, rule: str, lenient: bool) -> None:
             _check(type_.pointee, lenient)
         return type_
 
-    arguments = (x for region in op.regions for block in region.blocks for x in block.arguments)
-    for value in (*op.results, *arguments):
+    for value in defined_values(op):
         value.type = laid_out(value.type)
     for name, attribute in op.attributes.items():
         if isinstance(attribute, ir.TypeAttr):

@@ -3,11 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from spirvana import ir, spec
+from spirvana import ir, layout, spec
 from spirvana.dialects.spirv.control_flow import BREAK, CONTINUE, exit_target
 from spirvana.dialects.spirv.instructions import instruction_of
 from spirvana.dialects.spirv.types import PointerType, StructType, element_count, element_type
-from spirvana.transforms.spirv_modules import pointer_of
+from spirvana.layout.rules import stride_of
+from spirvana.transforms.spirv_modules import defined_values, pointer_of, signature_of
 
 # For each kind of access chain, the position of the first index that enters the pointee.
 _FIRST_INDEX = {
@@ -100,15 +101,35 @@ def propagate(module: ir.Operation, ops: Sequence[ir.Operation]) -> None:
                 f"passes {source.type} where {target.type} also arrives; "
                 "give both buffers the same layout rule"
             )
-    for function in (op for op in ops if op.name == "spirv.func" and op.regions[0].blocks):
-        _update_signature(function)
 
 
-def _update_signature(function: ir.Operation) -> None:
+def stride_pointers(ops: Sequence[ir.Operation], rule: str) -> None:
+    """A PtrAccessChain steps by the stride of its base pointer, which must then have one."""
+    strided: dict[ir.Type, ir.Type] = {}
+    for op in (op for op in ops if _FIRST_INDEX.get(_instruction(op)) == 2):
+        base, *indices = op.operands
+        pointer = base.type_as(PointerType)
+        if pointer.stride or pointer.storage_class not in layout.LAID_OUT_STORAGE:
+            continue
+        stride = stride_of(pointer.pointee, layout.rule_for(rule, pointer.storage_class))
+        if pointer.storage_class == "PhysicalStorageBuffer":
+            cast = ir.Builder.ahead_of(op).value(
+                "spirv.Bitcast", [base], pointer.replace(stride=stride)
+            )
+            op.set_operands([cast, *indices])
+        else:
+            strided[pointer] = pointer.replace(stride=stride)
+    # A logical pointer cannot be cast, so all of its type change together.
+    for op in ops if strided else ():
+        for value in defined_values(op) if op.name != "spirv.mlir.addressof" else ():
+            value.type = strided.get(value.type, value.type)
+
+
+def update_signature(function: ir.Operation) -> None:
     inputs = tuple(argument.type for argument in function.body.arguments)
-    signature = function.attr("function_type", ir.TypeAttr).value
-    assert isinstance(signature, ir.FunctionType)
-    results = tuple(value.type for value in _returned(function)[:1]) or signature.results
+    results = (
+        tuple(value.type for value in _returned(function)[:1]) or signature_of(function).results
+    )
     function.attributes["function_type"] = ir.TypeAttr(ir.FunctionType(inputs, results))
 
 

@@ -16,6 +16,7 @@ from spirvana.transforms.spirv_modules import (
     declared_vce,
     intended_version,
     is_opencl,
+    signature_of,
     spirv_modules,
     update_interfaces,
 )
@@ -38,7 +39,7 @@ def _lower_function(module: ir.Operation, function: ir.Operation) -> bool:
     abi = function.attributes.pop(_ENTRY_POINT_ABI)
     if function.name != "spirv.func" or not isinstance(abi, EntryPointAbiAttr):
         raise function.invalid(f"cannot have {_ENTRY_POINT_ABI} = {abi}")
-    if not function.regions[0].blocks or _signature(function).results:
+    if not function.regions[0].blocks or signature_of(function).results:
         raise function.invalid("is an entry point, so it needs a body and cannot return a value")
     moves_arguments = bool(function.body.arguments) and not is_opencl(module)
     if moves_arguments:
@@ -46,12 +47,6 @@ def _lower_function(module: ir.Operation, function: ir.Operation) -> bool:
         _move_arguments(module, function)
     _declare(module, function, abi)
     return moves_arguments
-
-
-def _signature(function: ir.Operation) -> ir.FunctionType:
-    signature = function.attr("function_type", ir.TypeAttr).value
-    assert isinstance(signature, ir.FunctionType)
-    return signature
 
 
 def _refuse_calls(module: ir.Operation, function: ir.Operation) -> None:
@@ -170,7 +165,7 @@ def _move_arguments(module: ir.Operation, function: ir.Operation) -> None:
         storage = argument.type.storage_class if isinstance(argument.type, PointerType) else None
         if not isinstance(abi, InterfaceVarAbiAttr):
             is_bound = storage not in (None, "PhysicalStorageBuffer")
-            abi = InterfaceVarAbiAttr(0, argument.index - len(pushed)) if is_bound else None
+            abi = InterfaceVarAbiAttr(0, argument.index) if is_bound else None
         if abi is None or abi.storage_class == "PushConstant":
             pushed.append(argument)
         else:

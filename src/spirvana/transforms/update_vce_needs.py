@@ -11,6 +11,7 @@ from spirvana.dialects.spirv.types import ImageType, PointerType, RuntimeArrayTy
 from spirvana.transforms.spirv_modules import (
     FULL_INTERFACE,
     STAGE_STORAGE,
+    defined_values,
     listed_interface,
     pointer_of,
 )
@@ -106,11 +107,10 @@ class _Collector:
         name = instruction.name if instruction and not extended_set(op.name) else op.name
         yield from _instruction_needs(op.name)
         yield from _attribute_needs(op.attributes if op is not self.module else _models(op))
-        arguments = [x for region in op.regions for block in region.blocks for x in block.arguments]
-        for value in (*op.results, *arguments):
+        for value in defined_values(op):
             yield from type_needs(value.type)
         if name not in _MOVES:
-            for value in (*op.operands, *op.results, *arguments):
+            for value in (*op.operands, *defined_values(op)):
                 yield from value_needs(value.type)
         if self.is_vulkan_model and "Device" in _scopes(op):
             yield capability("the Device scope", "VulkanMemoryModelDeviceScope")

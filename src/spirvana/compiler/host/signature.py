@@ -10,6 +10,7 @@ from spirvana.compiler.host.context import Context, lane_shape, lane_type, posit
 from spirvana.compiler.host.handlers import HANDLERS
 from spirvana.compiler.host.launches import launch
 from spirvana.compiler.host.memory import allocate, strided_layout
+from spirvana.transforms.spirv_modules import signature_of
 
 if TYPE_CHECKING:
     from spirvana.compiler.kernels import CompiledKernel
@@ -18,10 +19,8 @@ if TYPE_CHECKING:
 def plan_function(entry: ir.Operation, kernels: Mapping[ir.Operation, CompiledKernel]) -> plan.Plan:
     """`entry` is a host `func.func`, or a kernel that the caller gives a grid."""
     context = Context(entry, kernels, HANDLERS)
-    signature = entry.attr("function_type", ir.TypeAttr).value
-    assert isinstance(signature, ir.FunctionType)
     # A kernel's block also has its workgroup and private memory as arguments.
-    arguments = entry.body.arguments[: len(signature.inputs)]
+    arguments = entry.body.arguments[: len(signature_of(entry).inputs)]
     parameters = tuple(_parameter(context, entry, argument) for argument in arguments)
     for argument, parameter in zip(arguments, parameters, strict=True):
         _receive(context, argument, parameter)
