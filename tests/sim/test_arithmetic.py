@@ -9,19 +9,28 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sim.shaders import assemble, buffers, compile_glsl, run, run_like, words, zeros
 
 from spirvana import spec
-from spirvana.runtime.sim import glsl, numerics
+from spirvana.runtime.sim import dispatch, glsl, numerics
 from spirvana.runtime.sim.datatypes import BFLOAT16
 
 
-def tabulate(type, expressions, prologue="", result=None, **options):
-    """A shader that stores each expression of `x`, `y` and `z` in a column of its own."""
-    result = result or type
-    stores = "".join(
-        f"r[i * {len(expressions)} + {column}] = {result}({expression});\n"
-        for column, expression in enumerate(expressions)
-    )
-    body = f"{type} x = a[i], y = b[i], z = a[i ^ 1]; {prologue}\n{stores}"
-    return compile_glsl(buffers(a=type, b=type, r=result), body, **options)
+@pytest.fixture
+def compare(gpu, monkeypatch):
+    def compare(type, expressions, a, b, prologue="", tolerance=0):
+        """Stores each expression of `x`, `y` and `z` in a column of its own."""
+        stores = "".join(
+            f"r[i * {len(expressions)} + {column}] = {type}({expression});\n"
+            for column, expression in enumerate(expressions)
+        )
+        body = f"{type} x = a[i], y = b[i], z = a[i ^ 1]; {prologue}\n{stores}"
+        binary = compile_glsl(buffers(a=type, b=type, r=type), body, size=1)
+        arguments = a, b, zeros((len(a), len(expressions), *a.shape[1:]), a.dtype)
+        run_like(gpu, binary, *arguments, grid=len(a), tolerance=tolerance)
+        together = run(binary, *arguments, grid=len(a))
+        # A lone lane computes on NumPy's scalars, which have rules of their own.
+        monkeypatch.setattr(dispatch, "_BATCH_LANES", 1)
+        assert_array_equal(run(binary, *arguments, grid=len(a))[2], together[2])
+
+    return compare
 
 
 def edge_pairs(dtype):
@@ -33,7 +42,7 @@ def edge_pairs(dtype):
 @pytest.mark.parametrize(
     "name", [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 )
-def test_integers(gpu, name):
+def test_integers(compare, name):
     type, bits = f"{name}_t", np.dtype(name).itemsize * 8
     expressions = [
         *(
@@ -52,11 +61,10 @@ def test_integers(gpu, name):
         ),
         *(() if name[0] == "u" else ("abs(x)", "sign(x)")),
     ]
-    a, b = edge_pairs(name)
-    run_like(gpu, tabulate(type, expressions), a, b, zeros((64, len(expressions)), name), grid=8)
+    compare(type, expressions, *edge_pairs(name))
 
 
-def test_bit_functions(gpu):
+def test_bit_functions(compare):
     expressions = """bitCount(x); bitfieldReverse(x); findLSB(x); findMSB(x); findMSB(int(x))
         bitfieldExtract(x, offset, count); bitfieldExtract(int(x), offset, count)
         bitfieldInsert(x, y, offset, count); bitfieldExtract(int(x), 0, 32); bitfieldExtract(int(x), 3, 0)
@@ -68,9 +76,7 @@ def test_bit_functions(gpu):
     prologue = """int offset = int(i % 20), count = int(i % 13), signed_high, signed_low; uint u, high, low;
         umulExtended(x, y, high, low); imulExtended(int(x), int(y), signed_high, signed_low);"""
     a, b = edge_pairs(np.int32)
-    run_like(
-        gpu, tabulate("uint", expressions, prologue), a, b, zeros((64, len(expressions))), grid=8
-    )
+    compare("uint", expressions, a, b, prologue)
 
 
 EXACT = """x + y; x - y; x * y; x / y; -x; abs(x); sign(x); floor(x); ceil(x); trunc(x); roundEven(x)
@@ -93,14 +99,13 @@ TRANSCENDENTAL = """radians(x); degrees(x); sin(x); cos(x); tan(x / 4); asin(x /
     ],
     ids=["f32", "f64", "f16", "transcendental"],
 )
-def test_floats(gpu, type, dtype, table, tolerance):
+def test_floats(compare, type, dtype, table, tolerance):
     expressions = table.replace("\n", ";").split(";")
     a, b = np.random.default_rng(1).uniform(-4, 4, (2, 32)).astype(dtype)
-    binary = tabulate(type, expressions, f"{type} w; int e;")
-    run_like(gpu, binary, a, b, zeros((32, len(expressions)), dtype), grid=4, tolerance=tolerance)
+    compare(type, expressions, a, b, f"{type} w; int e;", tolerance)
 
 
-def test_geometry_and_matrices(gpu):
+def test_geometry_and_matrices(compare):
     expressions = """dot(x, y); length(x); length(x.x); distance(x, y); normalize(x); vec4(cross(x.xyz, y.xyz), 0)
         faceforward(x, y, z); reflect(x, y); refract(normalize(x), normalize(y), 1.3); x * y.z; m * x; x * m
         (m * transpose(m))[2]; inverse(m)[1]; determinant(m); determinant(mat3(m)); inverse(mat2(m))[0].yxxy
@@ -110,9 +115,7 @@ def test_geometry_and_matrices(gpu):
         unpackHalf2x16(packHalf2x16(x.xy)).xyxy; packSnorm4x8(x) >> 24; packUnorm2x16(x.xy) & 0xFFFF"""
     expressions = expressions.replace("\n", ";").split(";")
     a, b = np.random.default_rng(2).uniform(-1.5, 1.5, (2, 16, 4)).astype(np.float32)
-    binary = tabulate("vec4", expressions, "mat4 m = mat4(x, y, z, x.wzyx) + mat4(5);")
-    results = zeros((16, len(expressions), 4), np.float32)
-    run_like(gpu, binary, a, b, results, grid=2, tolerance=1e-3)
+    compare("vec4", expressions, a, b, "mat4 m = mat4(x, y, z, x.wzyx) + mat4(5);", 1e-3)
 
 
 def test_every_compute_instruction_of_glsl_std_450_has_a_handler():
@@ -194,12 +197,13 @@ def test_integer_dot_products(instruction, expected):
     assert_array_equal(run(binary, words(0x01020304, -1, 0x80, 0))[0], words(*expected))
 
 
-def test_bfloat16():
+@pytest.mark.parametrize("size", [1, 8])
+def test_bfloat16(size):
     declarations = buffers(a="float", b="bfloat16_t", r="float")
     body = "b[i] = bfloat16_t(a[i]); r[i] = float(b[i]) + float(dot(bf16vec2(b[i]), bf16vec2(2)));"
-    binary = compile_glsl(declarations, body, extensions=["EXT_bfloat16"])
-    a = np.random.default_rng(3).normal(size=8).astype(np.float32)
-    _, b, r = run(binary, a, zeros(8, np.uint16), zeros(8, np.float32))
+    binary = compile_glsl(declarations, body, size=size, extensions=["EXT_bfloat16"])
+    a = np.random.default_rng(3).normal(size=size).astype(np.float32)
+    _, b, r = run(binary, a, zeros(size, np.uint16), zeros(size, np.float32))
     rounded = a.astype(ml_dtypes.bfloat16)
     assert_array_equal(b, rounded.view(np.uint16))
     assert_allclose(r, rounded.astype(np.float32) * 5, rtol=1e-6)

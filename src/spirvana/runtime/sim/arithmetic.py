@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial, reduce
 
 import numpy as np
@@ -53,7 +54,8 @@ def _wrapping(
         if not tests:
             return rule(builder, instruction)
         tests += [rule.undefined] if rule.undefined else []
-        checked = rule._replace(
+        checked = replace(
+            rule,
             undefined=lambda *operands: reduce(operator.or_, (test(*operands) for test in tests)),
             reason="an integer overflows that is declared not to wrap",
         )

@@ -134,7 +134,10 @@ class Builder:
     def integer(self, id: int) -> int:
         """The value of a constant."""
         value = self.registers[self.scalar(id)]
-        if value is None or type(value) is Poisoned:
+        if type(value) is Poisoned:
+            text, site = self.notes[value.cause - 1]
+            raise InvalidError(f"the constant %{id} is undefined: {text} at {site}")
+        if value is None:
             raise InvalidError(f"%{id} must be a constant")
         return int(value)
 

@@ -1,7 +1,7 @@
 """Applies a NumPy function to each component, and tracks where the result is undefined."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,7 +11,8 @@ from spirvana.runtime.sim.machine import Machine, Step
 from spirvana.runtime.sim.values import DEFINED, Array, Component, Poisoned, Registers, split
 
 
-class Rule(NamedTuple):
+@dataclass(frozen=True)
+class Rule:
     """An operation on scalar components, and the handler of its instruction.
 
     `undefined` takes the same operands as `compute`, and `reason` describes them where it holds.

@@ -18,6 +18,7 @@ from spirvana.runtime.sim.machine import Site
 # stands in for a second SPIR-V validator.
 MALFORMED = (AttributeError, ArithmeticError, LookupError, TypeError, ValueError, StopIteration)
 
+_DEBUG_SETS = ("NonSemantic.", "OpenCL.DebugInfo.100", "DebugInfo")
 _WITHOUT_EFFECT = frozenset(
     {
         "OpNop",
@@ -122,7 +123,7 @@ class Module:
             case "OpNoLine":
                 self._source = ""
             case "OpExtInst" | "OpExtInstWithForwardRefsKHR":
-                if not self.imports[operands[0]].startswith("NonSemantic."):
+                if not self.imports[operands[0]].startswith(_DEBUG_SETS):
                     return False
                 cited = [self._literals.get(id) for id in operands[2:]]
                 if operands[1] == "DebugSource":
