@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from spirvana.ir.syntax import Directive, Syntax
 
     Folder = Callable[[Operation, Sequence[Attribute | None]], Sequence[Value | Attribute] | None]
+    ParameterCheck = Callable[[Operation, Type, str, Attribute], None]
 
 Item = TypeVar("Item")
 SEGMENT_SIZES = "operandSegmentSizes"
@@ -40,6 +41,8 @@ SEGMENT_SIZES = "operandSegmentSizes"
 class Trait(enum.Enum):
     PURE = enum.auto()  # No side effects: may be removed when unused, and merged with its like.
     READS = enum.auto()  # Only reads memory: may be removed when unused.
+    ALLOCATES = enum.auto()  # Only makes new memory: may be removed when unused.
+    BUFFERS = enum.auto()  # Touches memory only if an operand is a memref.
     RECURSIVE = enum.auto()  # Has exactly the side effects of the ops inside it.
     CONSTANT = enum.auto()  # Gives its attribute `value`.
     COMMUTATIVE = enum.auto()
@@ -89,7 +92,8 @@ class OpDefinition:
     `fold` gets the constant of each operand (or None), and returns a value or constant for each
     result, or None. `canonicalize` rewrites in place and says whether it did. `terminator` names
     the op that the custom syntax may leave out. `segmented` defaults to having two or more
-    operand groups of variable size; where it is off, such groups are equally long.
+    operand groups of variable size; where it is off, such groups are equally long. An op for
+    which `has_custom_form` is false is printed in the generic syntax.
     """
 
     def __init__(
@@ -111,6 +115,7 @@ class OpDefinition:
         terminator: str = "",
         default_dialect: str = "",
         segmented: bool | None = None,
+        has_custom_form: Callable[[Operation], bool] | None = None,
     ) -> None:
         self.name = name
         self.operands = _groups(operands or {})
@@ -127,6 +132,7 @@ class OpDefinition:
         self.parents = tuple(parents)
         self.terminator = terminator
         self.default_dialect = default_dialect
+        self.has_custom_form = has_custom_form
         variable = sum(1 for group in self.operands if group.arity)
         self.segmented = variable > 1 if segmented is None else segmented
         if self.segmented:
@@ -207,6 +213,9 @@ class Dialect:
         self.define_missing_attribute: Callable[[str], object] = lambda _: None
         # Checks an attribute named `dialect.…` on any op.
         self.verify_attribute: Callable[[Operation, str, Attribute], None] | None = None
+        # The same for an attribute of a function's argument or result, whose type is given.
+        self.verify_argument_attribute: ParameterCheck | None = None
+        self.verify_result_attribute: ParameterCheck | None = None
         # Makes the op for a constant that a folder returned.
         self.materialize: Callable[[Attribute, Type], Operation | None] | None = None
 

@@ -66,18 +66,23 @@ class Printer:
         ]
         return f"{' attributes' * keyword} {spell_dictionary(entries)}" if entries else ""
 
-    def region(self, region: Region, entry_arguments: bool = True) -> str:
-        """Pass `entry_arguments=False` when the op's syntax has declared them."""
-        implicit = region.op.definition.terminator if region.op and not self.generic else ""
+    def region(self, region: Region, entry_arguments: bool = True, terminator: bool = False) -> str:
+        """Pass `entry_arguments=False` when the op's syntax has declared them.
+
+        A bare terminator that the parser would put back is left out, unless `terminator` is set.
+        """
+        explicit = terminator or self.generic
+        implicit = region.op.definition.terminator if region.op and not explicit else ""
         outer, lines = self.indent, ["{"]
         self.indent += "  "
         for index, block in enumerate(region.blocks):
             ops = block.ops
-            if index or (entry_arguments and block.arguments) or (self.generic and not ops):
+            if index or (entry_arguments and block.arguments) or (explicit and not ops):
                 arguments = f"({self.arguments(block.arguments)})" if block.arguments else ""
                 lines.append(f"{outer}{self.label(block)}{arguments}:")
             if len(region.blocks) == 1 and ops and ops[-1].name == implicit:
-                ops = ops if ops[-1].operands or ops[-1].attributes else ops[:-1]
+                last = ops[-1]
+                ops = ops if last.operands or last.attributes or last.regions else ops[:-1]
             lines += [self.indent + self.operation(op) for op in ops]
         self.indent = outer
         return "\n".join([*lines, outer + "}"])
@@ -92,7 +97,8 @@ class Printer:
             several = f":{len(op.results)}" if len(op.results) > 1 else ""
             results = f"{self._result_name(op)}{several} = "
         numbers = self._results_named, self._arguments_named
-        if self.generic or definition.syntax is None:
+        is_special = definition.has_custom_form and not definition.has_custom_form(op)
+        if self.generic or definition.syntax is None or is_special:
             text = self.generic_operation(op)
         else:
             rest = definition.syntax.show(self, op)
@@ -114,9 +120,7 @@ class Printer:
         if properties:
             text += f" <{spell_dictionary(properties)}>"
         if op.regions:
-            generic, self.generic = self.generic, self.generic or bool(op.definition.terminator)
-            text += f" ({comma([self.region(region) for region in op.regions])})"
-            self.generic = generic
+            text += f" ({comma([self.region(region, terminator=True) for region in op.regions])})"
         if others:
             text += f" {spell_dictionary(others)}"
         inputs, results = (

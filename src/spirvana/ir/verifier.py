@@ -32,8 +32,7 @@ def verify(root: Operation) -> None:
             *op.attributes.items(),
         )
         if key not in passed:
-            _check_attributes(op, definition)
-            _check_types(op, definition)
+            check_declared(op)
             passed.add(key)
         _check_structure(op, definition)
     _Visibility().check(root)
@@ -44,6 +43,12 @@ def verify(root: Operation) -> None:
             dialect = find_dialect(name.partition(".")[0]) if "." in name else None
             if dialect and dialect.verify_attribute:
                 dialect.verify_attribute(op, name, attribute)
+
+
+def check_declared(op: Operation) -> None:
+    """Checks one op, which may be detached, against its declared attributes and types."""
+    _check_attributes(op, op.definition)
+    _check_types(op, op.definition)
 
 
 def _check_attributes(op: Operation, definition: OpDefinition) -> None:

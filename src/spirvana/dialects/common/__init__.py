@@ -1,0 +1,1 @@
+"""Syntax, checks and folding that several dialects share."""
