@@ -159,7 +159,7 @@ def add_decoration(
         attributes[key] = LinkageAttr(str(parameters[0]), enum_names(items[1])[0])
     elif decoration.name in _CACHE_CONTROLS:
         record, kind = _CACHE_CONTROLS[decoration.name]
-        control = record(int(parameters[0]), spelling(kind, parameters[1]))  # type: ignore[call-arg]
+        control = record(int(parameters[0]), spelling(kind, parameters[1]))
         attributes[key] = ArrayAttr((*getattr(earlier, "values", ()), control))
     else:
         uses = dict.fromkeys(

@@ -30,6 +30,7 @@ _SPELLINGS = {
     "AllowContract": "AllowContractFastINTEL",
     "AllowReassoc": "AllowReassocINTEL",
     "BFloat16ConversionINTEL": "Bfloat16ConversionINTEL",
+    "BlockingPipesALTERA": "BlockingPipesALTERA",
     "CachedINTEL": "Cached",
     "ColumnMajorKHR": "ColumnMajor",
     "ComputeDerivativeGroupLinearKHR": "ComputeDerivativeGroupLinearNV",
@@ -107,7 +108,7 @@ def enum_attribute_name(kind: str) -> str:
 
 def _spell(enumerant: spec.Enumerant) -> str:
     older = enumerant.name.replace("ALTERA", "INTEL")
-    return older if older in enumerant.aliases else _SPELLINGS.get(enumerant.name, enumerant.name)
+    return _SPELLINGS.get(enumerant.name, older if older in enumerant.aliases else enumerant.name)
 
 
 def find_enumerant(kind: str, key: str | int) -> spec.Enumerant | None:
@@ -170,7 +171,7 @@ def enum_names(attribute: Attribute | None) -> tuple[str, ...]:
 def parse_enumerant(parser: AttributeParser, kind: str) -> spec.Enumerant:
     start, word = parser.position, parser.peek_keyword()
     if not word:
-        raise parser.expected(f"the name of a {kind}")
+        raise parser.expected(f"a case of {kind}")
     enumerant = find_enumerant(kind, parser.keyword())
     if enumerant is None:
         raise parser.error(_unknown(kind, word), start)
@@ -181,7 +182,7 @@ def _unknown(kind: str, word: str) -> str:
     from difflib import get_close_matches
 
     names = [_spell(enumerant) for enumerant in spec.kind(kind).enumerants()]
-    close = get_close_matches(word[:80], names, 1)
+    close = get_close_matches(word[:80], names, 1, cutoff=0.75)
     hint = f"; did you mean {close[0]}?" if close else ""
     return f"'{word[:80]}' is no {kind}{hint}"
 
@@ -205,7 +206,7 @@ class GrammarEnum(Enum):
     def parse_quoted(self, parser: AttributeParser) -> EnumAttr:
         start = parser.position
         if not parser.at('"'):
-            raise parser.expected(f"a {self.kind} in quotes")
+            raise parser.expected(f"a case of {self.kind} in quotes")
         text = parser.string()
         is_mask = spec.kind(self.kind).category == "BitEnum"
         names = [name.strip() for name in text.split("|")] if is_mask else [text]

@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
 
 _WORD_MASK = 0xFFFFFFFF
+_HELD = {StringAttr: "string", TypeAttr: "type"}
 _CONSTANT_IDS = {"IdScope": "Scope", "IdMemorySemantics": "MemorySemantics"}
 # MLIR's names for attributes, by the name that the rule gives.
 _ATTRIBUTE_NAMES = {
@@ -92,6 +93,8 @@ def _slot(operand: spec.Operand, name: str, target: Target) -> Slot:
 def _attribute_name(operand: spec.Operand, target: Target) -> str:
     if operand.name == "Semantics" and target.instruction.category == "Barrier":
         return "memory_semantics"
+    if operand.name == "Alignment":  # `alignment` alone would be the decoration.
+        return "element_alignment"
     by_kind = operand.kind in ("GroupOperation", "MemoryAccess", "StorageClass")
     if not operand.name or (by_kind and operand.name != "Memory Operand"):
         return snake_case(operand.kind)
@@ -188,11 +191,11 @@ def _write(
         if not slot.quantifier:
             raise op.invalid(f"needs the attribute '{slot.attribute}'")
         return
-    is_list = slot.quantifier == "*" and isinstance(attribute, ArrayAttr)
-    for item in attribute.values if is_list else (attribute,):  # type: ignore[attr-defined]
+    is_list = slot.quantifier == "*"
+    for item in attribute.values if is_list and isinstance(attribute, ArrayAttr) else (attribute,):
         if slot.holds == "integer" and isinstance(item, IntegerAttr):
             found.append((slot.kind, item.value & _WORD_MASK))
-        elif (slot.holds, type(item)) in (("string", StringAttr), ("type", TypeAttr)):
+        elif isinstance(item, StringAttr | TypeAttr) and slot.holds == _HELD[type(item)]:
             found.append((slot.kind, item.value))
         elif slot.holds[0].isupper() and _is_enum(item, slot.holds):
             found.append((slot.kind, enum_value(item)))
@@ -221,7 +224,7 @@ class _Reader:
             self._read(slot)
 
     def _read(self, slot: Slot) -> None:
-        items = []
+        items: list[Attribute | None] = []
         while self.pending and (slot.quantifier == "*" or not items):
             items.append(self._item(slot, self.pending.pop()))
         if slot.attribute and slot.quantifier == "*":
@@ -238,7 +241,7 @@ class _Reader:
         if slot.holds == "string" and isinstance(raw, str):
             return StringAttr(raw)
         number = self.ids.integer(raw) if slot.kind.startswith("Id") else getattr(raw, "value", raw)
-        if slot.holds == "integer":
+        if slot.holds == "integer" and number is not None:
             return integer_attr(number, I32)
         if number is None or not _is_case(slot.holds, number):
             self.fits = False

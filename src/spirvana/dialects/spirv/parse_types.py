@@ -176,9 +176,11 @@ def _sampled_image(parser: AttributeParser, of_buffer: bool = False) -> Type:
         raise parser.error(f"a sampled image is made of an image type, not of {image}", start)
     if image.dim == "SubpassData":
         raise parser.error("a sampled image cannot have the Dim SubpassData", start)
-    if (image.dim == "Buffer") != of_buffer:
-        message = "the Dim Buffer goes with !spirv.sampled_buffer, others with !spirv.sampled_image"
-        raise parser.error(message, start)
+    if image.dim == "Buffer" and not of_buffer:
+        fix = "before SPIR-V 1.6, !spirv.sampled_buffer can"
+        raise parser.error(f"a sampled image cannot have the Dim Buffer; {fix}", start)
+    if image.dim != "Buffer" and of_buffer:
+        raise parser.error("a sampled buffer must have the Dim Buffer", start)
     return types.SampledImageType(image)
 
 
@@ -187,8 +189,9 @@ def _decoration(parser: AttributeParser) -> Decoration:
     if not parser.accept("="):
         return Decoration(name)
     value = parser.attribute()
-    is_number = isinstance(value, IntegerAttr) and value.type in (I32, I64)
-    return Decoration(name, value.value if is_number else value)  # type: ignore[attr-defined]
+    if isinstance(value, IntegerAttr) and value.type in (I32, I64):
+        return Decoration(name, value.value)
+    return Decoration(name, value)
 
 
 def _member(parser: AttributeParser) -> tuple[Type, int | None, list[Decoration]]:

@@ -43,8 +43,8 @@ from spirvana.ir import (
     Type,
     Value,
     element_type,
-    verifier,
 )
+from spirvana.ir.verifier import check_declared
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
@@ -77,7 +77,8 @@ _CORE = {
         FUnordLessThanEqual FOrdGreaterThanEqual FUnordGreaterThanEqual""",
     "B:II": """IEqual INotEqual UGreaterThan SGreaterThan UGreaterThanEqual SGreaterThanEqual
         ULessThan SLessThan ULessThanEqual SLessThanEqual""",
-    "B:B": "LogicalNot GroupNonUniformLogicalAnd GroupNonUniformLogicalOr GroupNonUniformLogicalXor",
+    "B:B": """LogicalNot GroupNonUniformLogicalAnd GroupNonUniformLogicalOr
+        GroupNonUniformLogicalXor""",
     "B:BB": "LogicalEqual LogicalNotEqual LogicalOr LogicalAnd",
     "b:c": "Any All",
     "b:b": """GroupAll GroupAny GroupNonUniformAll GroupNonUniformAny SubgroupAllKHR SubgroupAnyKHR
@@ -85,7 +86,8 @@ _CORE = {
     "b:": "GroupNonUniformElect IsHelperInvocationEXT GroupNonUniformAllEqual",
     "b:j": "GroupNonUniformInverseBallot GroupNonUniformBallotBitExtract",
     "j:b": "GroupNonUniformBallot SubgroupBallotKHR",
-    "i:j": "GroupNonUniformBallotBitCount GroupNonUniformBallotFindLSB GroupNonUniformBallotFindMSB",
+    "i:j": """GroupNonUniformBallotBitCount GroupNonUniformBallotFindLSB
+        GroupNonUniformBallotFindMSB""",
     "T:T": "CopyObject GroupNonUniformBroadcastFirst SubgroupFirstInvocationKHR FreezeKHR",
     "T:Ti": """GroupNonUniformBroadcast GroupNonUniformShuffle GroupNonUniformShuffleXor
         GroupNonUniformShuffleUp GroupNonUniformShuffleDown GroupNonUniformQuadBroadcast
@@ -140,9 +142,10 @@ _GLSL = {
     "T:P": "InterpolateAtCentroid InterpolateAtSample InterpolateAtOffset",
 }
 _OPENCL = {
-    "F:F": """acos acosh acospi asin asinh asinpi atan atanh atanpi cbrt ceil cos cosh cospi erfc erf
-        exp exp2 exp10 expm1 fabs floor lgamma log log2 log10 log1p logb rint round rsqrt sin sinh
-        sinpi sqrt tan tanh tanpi tgamma trunc degrees radians sign normalize fast_normalize""",
+    "F:F": """acos acosh acospi asin asinh asinpi atan atanh atanpi cbrt ceil cos cosh cospi erfc
+        erf exp exp2 exp10 expm1 fabs floor lgamma log log2 log10 log1p logb rint round rsqrt sin
+        sinh sinpi sqrt tan tanh tanpi tgamma trunc degrees radians sign normalize
+        fast_normalize""",
     "F:FF": """atan2 atan2pi copysign fdim fmax fmin fmod hypot maxmag minmag nextafter pow powr
         remainder fmax_common fmin_common step cross""",
     "F:FFF": "fma mad fclamp mix smoothstep",
@@ -286,8 +289,7 @@ def needs_verbatim_form(op: Operation) -> bool:
     if mask and op.group("operand_arguments") and {*mask} - {*_MLIR_IMAGE_OPERANDS_WITH_IDS}:
         return True
     try:
-        verifier._check_attributes(op, op.definition)
-        verifier._check_types(op, op.definition)
+        check_declared(op)
         if op.definition.verify:
             op.definition.verify(op)
     except InvalidIRError:

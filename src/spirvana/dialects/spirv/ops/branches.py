@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING
 
@@ -160,8 +161,9 @@ def _parse_cases(parser: Parser, state: OpState) -> None:
 
 
 def _show_cases(printer: Printer, op: Operation) -> str:
-    cases = zip(["default", *_literals(op)], op.successors, _edge_values(op), strict=True)
-    lines = [f"{printer.indent}  {case}: {_show_edge(printer, *edge)}" for case, *edge in cases]
+    edges = map(partial(_show_edge, printer), op.successors, _edge_values(op))
+    cases = zip(["default", *_literals(op)], edges, strict=True)
+    lines = [f"{printer.indent}  {case}: {edge}" for case, edge in cases]
     return "[\n" + ",\n".join(lines) + f"\n{printer.indent}]"
 
 

@@ -15,7 +15,7 @@ from spirvana.dialects.spirv.constraints import (
 from spirvana.dialects.spirv.enums import enum_names
 from spirvana.dialects.spirv.ops.common import PURE, define, enclosing_module, same_shape
 from spirvana.dialects.spirv.types import PointerType
-from spirvana.ir import I16, Operation
+from spirvana.ir import I16, IntegerType, Operation
 from spirvana.ir.constraints import either
 
 _INTEGERS, _FLOATS = lanes_or_cooperative(INTEGER), lanes_or_cooperative(ANY_FLOAT)
@@ -58,7 +58,7 @@ def _check_generic_cast(op: Operation) -> None:
 def _check_address_cast(op: Operation) -> None:
     source, result = op.operands[0].type, op.result.type
     pointer, number = (source, result) if op.name == "spirv.ConvertPtrToU" else (result, source)
-    if number is result and getattr(number, "signedness", ""):
+    if number is result and isinstance(number, IntegerType) and number.signedness:
         raise op.invalid(f"result must be a signless integer, not {number}")
     module = enclosing_module(op)
     if module is None or not isinstance(pointer, PointerType):

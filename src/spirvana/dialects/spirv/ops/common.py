@@ -8,7 +8,15 @@ from spirvana.dialects.spirv import dialect
 from spirvana.dialects.spirv.constraints import shape_of
 from spirvana.dialects.spirv.folding import find_folder
 from spirvana.dialects.spirv.rewrites import find_rewrite
-from spirvana.ir import IntegerAttr, Operation, Trait, Value
+from spirvana.ir import (
+    IntegerAttr,
+    Operation,
+    StringAttr,
+    SymbolRefAttr,
+    Trait,
+    Value,
+    lookup_symbol,
+)
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -28,12 +36,9 @@ def define(names: str, *checks: Check, **fields: Any) -> None:
         for check in checks:
             check(op)
 
-    has_custom_form = fields.pop("has_custom_form", None)
+    fields["verify"] = verify if checks else None
     for name in names.split():
-        fold, rewrite = find_folder(name), find_rewrite(name)
-        dialect.op(
-            name, verify=verify if checks else None, fold=fold, canonicalize=rewrite, **fields
-        ).has_custom_form = has_custom_form
+        dialect.op(name, fold=find_folder(name), canonicalize=find_rewrite(name), **fields)
 
 
 def has_only_own_attributes(op: Operation) -> bool:
@@ -72,11 +77,16 @@ def same_shape(op: Operation) -> None:
 
 
 def constant_integer(value: Value) -> int | None:
-    """The number that a `spirv.Constant` gives."""
+    """The number that a constant gives, unless it is a specialization constant."""
     source = value.op
-    attribute = (
-        source.attributes.get("value") if source and source.name == "spirv.Constant" else None
-    )
+    if source and source.name == "spirv.ConstantNull":
+        return 0
+    if source is None or source.name not in ("spirv.Constant", "spirv.mlir.id"):
+        return None
+    attribute = source.attributes.get("value")
+    symbol = lookup_symbol(source, attribute) if isinstance(attribute, SymbolRefAttr) else None
+    if symbol and symbol.attributes.get("opcode") is StringAttr("OpConstant"):
+        attribute = next(iter(getattr(symbol.attributes.get("operands"), "values", ())), None)
     return attribute.value if isinstance(attribute, IntegerAttr) else None
 
 

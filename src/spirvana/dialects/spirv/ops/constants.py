@@ -199,7 +199,9 @@ def symbol_type(symbol: Operation) -> Type | None:
     """The type of the value that a module-level op defines."""
     type_ = symbol.attributes.get("type")
     default = symbol.attributes.get("default_value")
-    return type_.value if isinstance(type_, TypeAttr) else default and attribute_type(default)
+    if isinstance(type_, TypeAttr):
+        return type_.value
+    return attribute_type(default) if default else None
 
 
 def _spec_constant_type(op: Operation, role: str, reference: Attribute) -> Type:

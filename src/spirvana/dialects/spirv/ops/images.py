@@ -49,7 +49,7 @@ class _Access(NamedTuple):
     needs_sampler: bool | None = None
     allows_multisampling: bool = False
 
-    def __call__(self, op: Operation) -> None:
+    def check(self, op: Operation) -> None:
         image = _image_of(op)
         if self.needs_sampler not in (None, image.sampled == _NEEDS_SAMPLER):
             must = "must" if self.needs_sampler else "must not"
@@ -127,7 +127,7 @@ for _name, _access, _image, _coordinate, _third, _result in (
     _operands = {"image": _image, "coordinate": _coordinate, **_third}
     define(
         f"Image{_name}",
-        _access,
+        _access.check,
         _check_image_operands,
         operands={**_operands, "operand_arguments*": TYPE},
         results={"result": _result} if _result else {},

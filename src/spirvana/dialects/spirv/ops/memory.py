@@ -36,6 +36,7 @@ from spirvana.ir.syntax import Directive
 from spirvana.ir.types import comma
 
 if TYPE_CHECKING:
+    from spirvana.ir.parse_attributes import AttributeParser
     from spirvana.ir.parser import OpState, Parser
     from spirvana.ir.printer import Printer
 
@@ -211,8 +212,6 @@ def check_access_chain(op: Operation) -> None:
 
 def _member_number(op: Operation, index: Value, struct: StructType) -> int:
     member = constant_integer(index)
-    if member is None and index.op and index.op.name == "spirv.ConstantNull":
-        return 0
     if member is None:
         raise op.invalid(f"needs a spirv.Constant as the index into {struct}")
     if not 0 <= member < len(struct.members):
@@ -229,12 +228,11 @@ define(
     syntax="{base_ptr}[{indices}]{attrs} : {base_ptr:type}, {index_types} -> {component_ptr:type}",
     directives={
         "index_types": Directive(
-            lambda parser, state: state.types.update(
-                indices=parser.separated(parser.type) if parser.at_type() else []
-            ),
+            lambda parser, state: state.types.update(indices=parser.separated(parser.type)),
             lambda _, op: comma(index.type for index in op.operands[1:]),
         )
     },
+    has_custom_form=lambda op: len(op.operands) > 1,
 )
 define(
     "PtrAccessChain InBoundsPtrAccessChain",
@@ -278,7 +276,7 @@ INTERFACE = Directive(_parse_interface, _show_interface)
 """`bind(0, 1)` or `built_in("Name")`, and then the other decorations."""
 
 
-def parse_pointer_type(parser: Parser) -> PointerType:
+def parse_pointer_type(parser: AttributeParser) -> PointerType:
     start, pointer = parser.position, parser.type()
     if not isinstance(pointer, PointerType):
         raise parser.error(f"expected a pointer type, not {pointer}", start)

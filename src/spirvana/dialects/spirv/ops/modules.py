@@ -30,6 +30,7 @@ from spirvana.ir import (
     Attribute,
     IntegerAttr,
     Operation,
+    StringAttr,
     SymbolRefAttr,
     Trait,
     TypeAttr,
@@ -53,12 +54,13 @@ def _find(op: Operation, reference: Attribute, *names: str) -> Operation | None:
 def _check_module(module: Operation) -> None:
     if not module.regions[0].blocks or module.body.arguments:
         raise module.invalid("needs one block, without arguments")
-    entry_points: dict[tuple[Attribute | None, ...], Operation] = {}
+    entry_points: dict[tuple[Attribute, Attribute], Operation] = {}
     for op in module.body.ops:
         _check_dialect(op)
         if op.name == "spirv.EntryPoint":
             _check_entry_point(op)
-            key = tuple(map(op.attributes.get, ("execution_model", "fn", "spirvana.name")))
+            name = op.attributes.get("spirvana.name", StringAttr(op.attr("fn", SymbolRefAttr).root))
+            key = (op.attributes["execution_model"], name)
             if entry_points.setdefault(key, op) is not op:
                 raise op.invalid(f"repeats the entry point of {entry_points[key].location}")
         elif op.name == "spirv.func":
