@@ -55,6 +55,33 @@ def test_repeated_calls_are_one_submission_each_and_record_nothing(spy):
     assert len(spy.memories) == 5
 
 
+def pipeline_plan():
+    """2**12 * x + y, in which only the first and the last kernel see an argument."""
+    steps = [step for i in range(12) for step in plans.new_axpy(1.0, f"x{i}", f"x{i}", f"x{i + 1}")]
+    steps += plans.new_axpy(1.0, "x12", "y", "out")
+    parameters = (plans.vector("x0"), plans.vector("y"))
+    return Plan("f", parameters, (plans.vector_result("out"),), (plans.axpy(),), tuple(steps))
+
+
+def test_new_arrays_record_only_the_kernels_that_use_them(spy):
+    device = Device(spy)
+    program, y = Program(pipeline_plan(), device), device.upload(X)
+    inputs = [device.upload(X + number) for number in range(30)]
+    results = [program(x, y) for x in inputs]
+    assert_array_equal(
+        [np.asarray(each) for each in results], [4096 * (X + n) + X for n in range(30)]
+    )
+    assert [len(each) for each in spy.recorded] == [13] * 4 + [1, 11, 1] + [1, 1] * 25
+
+
+def test_any_pattern_of_arrays_gets_the_right_ones(device):
+    program, rng = Program(pipeline_plan(), device), random.Random(0)
+    arrays = [device.upload(X + number) for number in range(8)]
+    calls = [(rng.randrange(1, 8), rng.randrange(8) if count > 15 else 0) for count in range(40)]
+    for a, b in calls:
+        assert_array_equal(np.asarray(program(arrays[a], arrays[b])), 4096 * (X + a) + X + b)
+
+
 def test_independent_kernels_share_barriers(spy):
     branches = [
         step
@@ -107,12 +134,13 @@ def test_calls_that_feed_each_other_need_no_wait(gpu):
     )
 
 
-def test_caches_are_bounded_and_go_with_their_program(spy):
+def test_caches_are_bounded_and_go_with_their_program(spy, monkeypatch):
+    monkeypatch.setattr("spirvana.runtime.runner._MAX_TRACES", 10)
     device = Device(spy)
     program, x = Program(plans.axpy_plan(), device), device.upload(X)
-    for scale in range(400):
+    for scale in range(50):
         program(scale, x, x)
-    assert len(spy.recorded) - spy.released <= 130
+    assert len(spy.recorded) - spy.released <= 12
     assert len(spy.memories) == 2
     del program
     gc.collect()

@@ -24,6 +24,7 @@ class Watch:
     def __init__(self, backend: Backend, pool: Pool, kernels: Sequence[Kernel]) -> None:
         self.thread = threading.current_thread()
         self.leases = {kernel: pool.lease(STATUS_SIZE, polled=True) for kernel in kernels}
+        self.memories = [lease.memory for lease in self.leases.values()]
         self._backend = backend
         for lease in self.leases.values():
             self._clear(lease)

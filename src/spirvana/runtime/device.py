@@ -47,7 +47,9 @@ class Device:
 
     def upload(self, array: Any) -> DeviceArray:
         """Copies a NumPy array, or a host tensor that speaks DLPack, to the device."""
-        host = packed(as_array(array, "the value to upload"))
+        host = as_array(array, "the value to upload")
+        self._pool.check_size(host.nbytes)
+        host = packed(host)
         with self._lock:
             lease = self._lease_with(host)
         return DeviceArray(array_type(self, host.dtype, host.shape), lease)

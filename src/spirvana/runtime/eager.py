@@ -40,7 +40,7 @@ class EagerMachine(Machine):
 
     def host_bytes(self, storage: Storage, *, writes: bool) -> Bytes:
         if storage.host is None:
-            self._device._pool.size_class(storage.size)
+            self._device._pool.check_size(storage.size)
             data = np.zeros(storage.size, np.uint8)
             if storage.lease and storage.size:
                 self.flush()

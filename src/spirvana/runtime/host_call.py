@@ -64,7 +64,7 @@ def _upload(
     arrays = {at: arguments.narrowed(at, parameters[at], host) for at, host in hosts.items()}
     for position, array in arrays.items():
         arguments.check_array(position, parameters[position], array)
-        device._pool.size_class(array.nbytes)
+        device._pool.check_size(array.nbytes)
     uploaded = list(values)
     mutable = []
     shared: dict[tuple[Any, ...], Lease] = {}

@@ -43,14 +43,19 @@ class Pool:
         self._shelves: dict[tuple[int, bool], list[Memory]] = defaultdict(list)
         self._scratch: WeakValueDictionary[tuple[int, int], Lease] = WeakValueDictionary()
 
-    def size_class(self, size: int) -> int:
-        """Rounds up by at most a quarter, within the device's limit for one buffer."""
-        limit: int = self._backend.target.max_buffer_size
+    def check_size(self, size: int) -> None:
+        """Refuses a buffer past the limit. Callers ask before they copy that much on the host."""
+        limit = self._backend.target.max_buffer_size
         if padded(size) > limit:
             raise DeviceError(
                 f"a buffer of {size:,} bytes is past the limit of {self._backend.name}, "
                 f"{limit:,} bytes (maxStorageBufferRange); split the data or use a smaller batch"
             )
+
+    def size_class(self, size: int) -> int:
+        """Rounds up by at most a quarter, within the device's limit for one buffer."""
+        self.check_size(size)
+        limit = self._backend.target.max_buffer_size
         step = max(_SMALLEST_CLASS, 1 << max(0, size.bit_length() - 3))
         return min(limit, max(step, (size + step - 1) & -step))
 

@@ -24,7 +24,7 @@ from spirvana.runtime.requirements import check_kernel
 from spirvana.runtime.scalars import Scalar
 from spirvana.runtime.trace import Trace, Tracer, UntraceableError
 
-_MAX_TRACES = 128
+_MAX_TRACES = 512
 
 
 class Call(NamedTuple):
@@ -151,8 +151,7 @@ class Runner:
     def _upload(self, constant: Constant) -> Lease:
         data = np.frombuffer(constant.data, numpy_dtype(constant.dtype))
         count = math.prod(constant.shape)
-        # Refused before a splat is expanded.
-        self.device._pool.size_class(count * data.itemsize)
+        self.device._pool.check_size(count * data.itemsize)
         return self.device._lease_with(data if len(data) == count else np.repeat(data, count))
 
     def _trace(self, call: Call) -> Trace | None:

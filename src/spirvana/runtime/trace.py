@@ -7,17 +7,15 @@ from typing import Any, NoReturn
 from spirvana.plan import Kernel
 from spirvana.runtime.arrays import ArrayType, DeviceArray
 from spirvana.runtime.assertions import Watch
-from spirvana.runtime.backend import Backend, Command, Discard, Memory, Recording, accesses, rebind
+from spirvana.runtime.backend import Backend, Command, Discard, Memory, accesses
 from spirvana.runtime.buffers import Storage
 from spirvana.runtime.device import Device
 from spirvana.runtime.interpreter import Machine
 from spirvana.runtime.liveness import assign_slots, waves
 from spirvana.runtime.pool import Lease
+from spirvana.runtime.recordings import Recordings
 
 _MAX_COMMANDS = 16384
-# A trace keeps recordings for about this many commands, within the two bounds below.
-_RECORDED_COMMANDS = 4096
-_MIN_RECORDINGS, _MAX_RECORDINGS = 16, 256
 
 
 class UntraceableError(Exception):
@@ -60,17 +58,15 @@ class Trace:
         statuses: Mapping[Kernel, Storage],
     ) -> None:
         self._device = device
-        self._recordings: dict[tuple[Any, ...], Recording] = {}
-        self._statuses = statuses
         self.written = tuple(storage.written for storage in arguments)
         pool = device._pool
         arrays = [result for result in results if isinstance(result, tuple)]
         self._outputs = [(type, pool.shelf(type.nbytes)) for _, type in arrays]
         self._scalars = [(at, x) for at, x in enumerate(results) if not isinstance(x, tuple)]
-        self._external = [*arguments, *(storage for storage, _ in arrays)]
+        open_storages = [*arguments, *(storage for storage, _ in arrays), *statuses.values()]
 
         self._leases: dict[Storage, Lease] = {}
-        given = {*self._external, *statuses.values()}
+        given = set(open_storages)
         for storage in dict.fromkeys(s for command in commands for s, _ in accesses(command)):
             if storage.host is not None:
                 self._leases[storage] = device._lease_with(storage.host)
@@ -82,18 +78,15 @@ class Trace:
         self._leases.update({storage: scratch[slot] for storage, slot in slots.items()})
 
         undefined = {*slots, *(storage for storage, _ in arrays)}
-        self._commands: list[Command] = []
+        sequence: list[Command] = []
         for command in (command for wave in ordered for command in wave):
             for storage, _ in accesses(command):
                 if storage in undefined:
                     undefined.remove(storage)
-                    self._commands.append(Discard(storage))
-            self._commands.append(command)
-        share = _RECORDED_COMMANDS // (len(commands) + 1)
-        self._capacity = min(max(share, _MIN_RECORDINGS), _MAX_RECORDINGS)
-
-    def __del__(self) -> None:
-        self._device._abandoned.extend(self._recordings.values())
+                    sequence.append(Discard(storage))
+            sequence.append(command)
+        fixed = {storage: lease.memory for storage, lease in self._leases.items()}
+        self._recordings = Recordings(device, sequence, fixed, open_storages)
 
     def replay(self, memories: list[Memory], watch: Watch | None) -> list[Any]:
         """Enqueues the work on the arguments' memories. Every repeated call passes here."""
@@ -103,13 +96,15 @@ class Trace:
             lease = Lease(shelf.pop(), shelf) if shelf else device._pool.lease(type.nbytes)
             memories.append(lease.memory)
             results.append(DeviceArray(type, lease, watch))
-        key = (watch, *memories)
-        recording = self._recordings.get(key)
-        if recording is None:
-            recording = self._recordings[key] = self._record(memories, watch)
         if watch:
+            memories += watch.memories
             device._watched[watch] = None
-        device._backend.submit(recording)
+        key = tuple(memories)
+        recording = self._recordings.whole.get(key)
+        if recording is None:
+            self._recordings.submit_new(key)
+        else:
+            device._backend.submit(recording)
         for position, scalar in self._scalars:
             results.insert(position, scalar)
         return results
@@ -122,14 +117,3 @@ class Trace:
             leases.append(pool.scratch(capacity, taken[capacity]))
             taken[capacity] += 1
         return leases
-
-    def _record(self, memories: Sequence[Memory], watch: Watch | None) -> Recording:
-        device = self._device
-        if len(self._recordings) >= self._capacity:
-            device._abandoned.append(self._recordings.pop(next(iter(self._recordings))))
-        device._release_abandoned()
-        memory_of = {storage: lease.memory for storage, lease in self._leases.items()}
-        memory_of.update(zip(self._external, memories, strict=True))
-        if watch:
-            memory_of.update({s: watch.leases[k].memory for k, s in self._statuses.items()})
-        return device._backend.record([rebind(c, memory_of.__getitem__) for c in self._commands])
