@@ -33,10 +33,7 @@ def edges(op: Operation) -> list[Edge]:
 
 def case_values(switch: Operation) -> list[int]:
     values = switch.attributes.get("case_values")
-    if not isinstance(values, ir.DenseElementsAttr):
-        return []
-    numbers = [int(scalar.value) for scalar in values.scalars()]
-    return numbers * values.type.count if values.is_splat else numbers
+    return values.integers() if isinstance(values, ir.DenseElementsAttr) else []
 
 
 def _verify_edges(op: Operation) -> None:

@@ -28,6 +28,10 @@ class AffineExpr(Interned):
             yield from self.lhs.walk()
             yield from self.rhs.walk()
 
+    @property
+    def has_dims(self) -> bool:
+        return any(isinstance(part, AffineDim) for part in self.walk())
+
     def substitute(self, dims: Sequence[AffineExpr], symbols: Sequence[AffineExpr]) -> AffineExpr:
         if isinstance(self, AffineBinary):
             lhs, rhs = self.lhs.substitute(dims, symbols), self.rhs.substitute(dims, symbols)
@@ -111,8 +115,11 @@ class AffineMapAttr(Attribute):
     def is_identity(self) -> bool:
         return not self.symbols and self.results == tuple(map(AffineDim, range(self.dims)))
 
+    def bare(self) -> str:
+        return f"{_spell_inputs(self.dims, self.symbols)} -> ({comma(self.results)})"
+
     def __str__(self) -> str:
-        return f"affine_map<{_spell_inputs(self.dims, self.symbols)} -> ({comma(self.results)})>"
+        return f"affine_map<{self.bare()}>"
 
 
 class IntegerSetAttr(Attribute):

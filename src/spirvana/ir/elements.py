@@ -48,6 +48,11 @@ class DenseElementsAttr(Attribute):
         chunks = (self.data[i : i + size] for i in range(0, len(self.data), size))
         return [scalar_from_bits(int.from_bytes(chunk, "little"), part) for chunk in chunks]
 
+    def integers(self) -> list[int]:
+        """Every element of a short array of integers."""
+        numbers = [int(scalar.value) for scalar in self.scalars()]
+        return numbers * self.type.count if self.is_splat else numbers
+
     def array(self) -> np.ndarray[Any, Any]:
         """A read-only view; a splat takes no memory."""
         import numpy as np
@@ -97,8 +102,11 @@ class DenseResourceAttr(Attribute):
     def __hash__(self) -> int:
         return hash((self.type, self.resource))
 
+    def literal(self) -> str:
+        return f"dense_resource<{spell_name(self.resource.name)}>"
+
     def __str__(self) -> str:
-        return f"dense_resource<{spell_name(self.resource.name)}> : {self.type}"
+        return f"{self.literal()} : {self.type}"
 
 
 def scalar_part(element: Type) -> Type:

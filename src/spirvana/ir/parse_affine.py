@@ -29,10 +29,6 @@ def _negate(expr: AffineExpr) -> AffineExpr:
     return affine_binary("*", expr, AffineConstant(-1))
 
 
-def _has_dims(expr: AffineExpr) -> bool:
-    return any(isinstance(part, AffineDim) for part in expr.walk())
-
-
 def parse_affine_expr(scanner: Scanner, leaf: Callable[[], AffineExpr]) -> AffineExpr:
     """`leaf` reads a dimension or a symbol."""
 
@@ -54,7 +50,7 @@ def parse_affine_expr(scanner: Scanner, leaf: Callable[[], AffineExpr]) -> Affin
         while found := scanner.match(_MULTIPLICATIVE):
             scanner.enter()
             kind, rhs = found.group(), atom()
-            if _has_dims(rhs) and (kind != "*" or _has_dims(lhs)):
+            if rhs.has_dims and (kind != "*" or lhs.has_dims):
                 raise scanner.error(f"'{kind}' by a dimension is not affine", found.start())
             lhs = affine_binary(kind, lhs, rhs)
         return lhs
@@ -70,8 +66,7 @@ def parse_affine_expr(scanner: Scanner, leaf: Callable[[], AffineExpr]) -> Affin
 
 
 def _inputs(scanner: Scanner) -> tuple[int, int, Callable[[], AffineExpr]]:
-    """Reads `<(dims)[symbols]`; returns their counts and a reader of expressions over them."""
-    scanner.expect("<")
+    """Reads `(dims)[symbols]`; returns their counts and a reader of expressions over them."""
     start = scanner.position
     dims = scanner.delimited("(", ")", scanner.keyword)
     symbols = scanner.delimited("[", "]", scanner.keyword) if scanner.at("[") else []
@@ -88,15 +83,22 @@ def _inputs(scanner: Scanner) -> tuple[int, int, Callable[[], AffineExpr]]:
     return len(dims), len(symbols), lambda: parse_affine_expr(scanner, leaf)
 
 
-def parse_affine_map(scanner: Scanner) -> AffineMapAttr:
+def parse_bare_affine_map(scanner: Scanner) -> AffineMapAttr:
     dims, symbols, expression = _inputs(scanner)
     scanner.expect("->")
     results = scanner.delimited("(", ")", expression)
-    scanner.expect(">")
     return AffineMapAttr(dims, symbols, tuple(results))
 
 
+def parse_affine_map(scanner: Scanner) -> AffineMapAttr:
+    scanner.expect("<")
+    map_ = parse_bare_affine_map(scanner)
+    scanner.expect(">")
+    return map_
+
+
 def parse_integer_set(scanner: Scanner) -> IntegerSetAttr:
+    scanner.expect("<")
     dims, symbols, expression = _inputs(scanner)
 
     def constraint() -> tuple[AffineExpr, bool]:

@@ -8,6 +8,8 @@ from spirvana.ir import (
     AffineMapAttr,
     ArrayAttr,
     Block,
+    EnumAttr,
+    FloatType,
     MemRefType,
     Operation,
     Region,
@@ -19,7 +21,7 @@ from spirvana.ir import (
     Value,
     element_type,
 )
-from spirvana.ir.attribute_kinds import attr_of, list_kind
+from spirvana.ir.attribute_kinds import I64_ATTR, AttrKind, attr_of, list_kind
 from spirvana.ir.constraints import instance_of
 from spirvana.ir.types import comma
 
@@ -28,6 +30,10 @@ ANY_MEMREF = instance_of("a memref", MemRefType, UnrankedMemRefType)
 TENSOR_OR_MEMREF = instance_of("a ranked tensor or memref", TensorType, MemRefType)
 AFFINE_MAP = attr_of("an affine map", AffineMapAttr)
 AFFINE_MAPS = list_kind(AFFINE_MAP)
+ALIGNMENT = AttrKind(
+    "a power of two, of type i64",
+    lambda a: I64_ATTR.accepts(a) and getattr(a, "value", 0) in {1 << n for n in range(63)},
+).optional()
 
 
 def types_of(values: Iterable[Value]) -> list[Type]:
@@ -109,5 +115,25 @@ def check_compatible(op: Operation, first: Type, second: Type) -> None:
         raise op.invalid(f"needs the same shape in {first} and {second}")
 
 
+def check_copy(op: Operation) -> None:
+    """The last two operands must hold the same kind of array."""
+    check_same_element(op, *types_of(op.operands[-2:]))
+    check_compatible(op, *types_of(op.operands[-2:]))
+
+
 def check_result(op: Operation, wanted: Type) -> None:
     check_types(op, "result", op.results[:1], [wanted])
+
+
+def check_combining_kind(op: Operation, attribute: str, type_: Type) -> None:
+    """`add` and `mul` suit all numbers; the other kinds suit floats or integers."""
+    kind, element = op.attr(attribute, EnumAttr).value, element_type(type_)
+    if kind not in ("add", "mul") and kind.endswith("f") != isinstance(element, FloatType):
+        raise op.invalid(f"cannot combine {element} by '{kind}'")
+
+
+def check_branches(op: Operation) -> None:
+    if op.results and not op.regions[1].blocks:
+        raise op.invalid("has results, so it needs an else region")
+    for region in op.regions if op.regions[1].blocks else op.regions[:1]:
+        check_body(op, region, [], types_of(op.results))

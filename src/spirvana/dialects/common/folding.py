@@ -83,7 +83,7 @@ def fold_elements(
         else:
             return None
     results = []
-    for index in range(max(map(len, columns))):
+    for index in range(max(map(len, columns), default=1)):
         operands = [column[index % len(column)] for column in columns]
         result = _evaluate(function, operands, ir.element_type(type_))
         if result is None:

@@ -123,7 +123,9 @@ def _check_parameter(
         role = "arguments" if is_argument else "results"
         raise op.invalid(f"{role} may only have attributes named 'dialect.name', not '{name}'")
     if dialect := find_dialect(prefix):
-        check = dialect.verify_argument_attribute if is_argument else dialect.verify_result_attribute
+        check = (
+            dialect.verify_argument_attribute if is_argument else dialect.verify_result_attribute
+        )
         if check:
             check(op, type_, name, attribute)
 

@@ -47,10 +47,7 @@ def shape_of(value: Value) -> tuple[int, ...]:
 
 def _factors(op: Operation, name: str) -> list[int]:
     attribute = op.attributes.get(name)
-    if not isinstance(attribute, ir.DenseElementsAttr):
-        return []
-    factors = [int(scalar.value) for scalar in attribute.scalars()]
-    return factors * attribute.type.count if attribute.is_splat else factors
+    return attribute.integers() if isinstance(attribute, ir.DenseElementsAttr) else []
 
 
 def _maps(op: Operation, inputs: Sequence[Value], outputs: Sequence[Value]) -> list[AffineMapAttr]:

@@ -3,6 +3,7 @@
 from spirvana import ir
 from spirvana.dialects.common.checks import (
     check_body,
+    check_branches,
     check_count,
     check_entry,
     check_mixed,
@@ -46,13 +47,6 @@ dialect.op(
 )
 
 
-def verify_if(op: Operation) -> None:
-    if op.results and not op.regions[1].blocks:
-        raise op.invalid("has results, so it needs an else region")
-    for region in op.regions if op.regions[1].blocks else op.regions[:1]:
-        check_body(op, region, [], types_of(op.results))
-
-
 dialect.op(
     "if",
     operands={"condition": I1},
@@ -61,7 +55,7 @@ dialect.op(
     traits=[Trait.RECURSIVE],
     terminator="scf.yield",
     syntax="{condition}" + _ARROW + " {thenRegion}{? else {elseRegion}}{attrs}",
-    verify=verify_if,
+    verify=check_branches,
     canonicalize=rewrites.simplify_if,
 )
 
