@@ -1,0 +1,1 @@
+"""Conversion of the source dialects to the `spirv` dialect."""

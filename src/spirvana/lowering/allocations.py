@@ -1,0 +1,131 @@
+"""Memory that a kernel declares: attributions, allocations and globals."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+from spirvana.dialects.spirv.types import ArrayType
+from spirvana.errors import UnsupportedError
+from spirvana.ir import (
+    I32,
+    I64,
+    ArrayAttr,
+    DenseElementsAttr,
+    FloatType,
+    IntegerType,
+    MemRefType,
+    Operation,
+    StringAttr,
+    SymbolRefAttr,
+    Type,
+    Value,
+    lookup_symbol,
+    scalar_from_bits,
+)
+from spirvana.lowering import buffers, descriptors, indexing
+from spirvana.lowering.buffers import Buffer, GlobalBuffer, PointerBuffer
+
+if TYPE_CHECKING:
+    from spirvana.lowering.context import Context
+    from spirvana.lowering.descriptors import MemRef
+
+ALLOCATING_OPS = ("memref.alloc", "memref.alloca", "memref.get_global")
+_LONGEST_INLINE_TABLE = 64
+
+
+def declare(ctx: Context, name: str, type_: MemRefType, count: int | None) -> Buffer:
+    """Workgroup memory, or memory of one invocation."""
+    if count is None:
+        raise UnsupportedError(
+            f"the size of {type_} must be a constant, since kernels cannot allocate; "
+            "pass the memory as an argument"
+        )
+    count, unit = max(count, 1), ctx.convert_type(type_.element)
+    if buffers.storage_class(type_.memory_space, ctx.is_opencl) != "Workgroup":
+        return PointerBuffer(ctx, ctx.variable(ArrayType(unit, count)))
+    survey = ctx.interface.survey if ctx.interface else None
+    if survey and type_.element in survey.atomic_elements:
+        return GlobalBuffer(ctx, name, _atomic_unit(ctx, type_.element), count)
+    is_scalar = isinstance(unit, IntegerType | FloatType)
+    lanes = survey.shared_lanes(type_.element) if survey and is_scalar else 1
+    return GlobalBuffer(ctx, name, unit, count, lanes)
+
+
+def _atomic_unit(ctx: Context, element: Type) -> Type:
+    """Compare-exchange takes integers of 32 or 64 bits alone."""
+    if buffers.stored_size(ctx, element) <= buffers.WORD:
+        return I32
+    return I64 if ctx.supports("Int64") else ctx.convert_type(element)
+
+
+def attribution(ctx: Context, name: str, value: Value) -> MemRef:
+    type_ = descriptors.ranked(value.type)
+    buffer = declare(ctx, name, type_, descriptors.extent(type_))
+    return descriptors.describe(ctx, type_, (buffer,), lambda *_: 0)
+
+
+def reserve(ctx: Context, op: Operation) -> Buffer:
+    """The buffer of an allocating op, which a loop may need to know before the op is reached."""
+    if op.name == "memref.get_global":
+        return _global(ctx, op)
+    if op not in ctx.cache:
+        type_ = op.result.type_as(MemRefType)
+        count = descriptors.extent(type_)
+        if count is None and type_.layout is None:
+            sizes = iter([indexing.fold(ctx, ctx.values.get(size, size)) for size in op.operands])
+            shape = [next(sizes) if size < 0 else size for size in type_.shape]
+            known = [size for size in shape if isinstance(size, int)]
+            count = math.prod(known) if len(known) == len(shape) else None
+        ctx.cache[op] = declare(ctx, "shared", type_, count)
+    buffer: Buffer = ctx.cache[op]
+    return buffer
+
+
+def allocate(ctx: Context, op: Operation) -> None:
+    buffer, type_ = reserve(ctx, op), op.result.type_as(MemRefType)
+    # A function that is inlined twice allocates twice.
+    ctx.cache.pop(op, None)
+    sizes = iter(ctx.operands(op))
+    ctx.memrefs[op.result] = descriptors.describe(ctx, type_, (buffer,), lambda *_: next(sizes))
+
+
+def _global(ctx: Context, op: Operation) -> Buffer:
+    symbol = lookup_symbol(op, op.attr("name", SymbolRefAttr))
+    assert symbol
+    name, type_ = symbol.attr("sym_name", StringAttr).value, op.result.type_as(MemRefType)
+    storage = buffers.storage_class(type_.memory_space, ctx.is_opencl)
+    key = (symbol, None if storage == "Workgroup" else ctx.scope)
+    if key not in ctx.cache:
+        initial = symbol.attributes.get("initial_value")
+        is_private = storage in ("Private", "Function")
+        is_table = "constant" in symbol.attributes and (
+            type_.count <= _LONGEST_INLINE_TABLE or not ctx.interface
+        )
+        table = _table(ctx, initial) if is_private or is_table else None
+        if table and storage != "Workgroup":
+            ctx.cache[key] = PointerBuffer(ctx, ctx.variable(table.type, table))
+        elif storage in buffers.PACKED_CLASSES and ctx.interface:
+            ctx.cache[key] = ctx.interface.bind_global(name, type_)
+        elif storage in buffers.PACKED_CLASSES:
+            raise UnsupportedError(f"@{name} needs a binding, which only a kernel can give it")
+        elif isinstance(initial, DenseElementsAttr):
+            raise UnsupportedError(f"{storage} memory of {type_.element} cannot be initialized")
+        else:
+            ctx.cache[key] = declare(ctx, name, type_, descriptors.extent(type_))
+    buffer: Buffer = ctx.cache[key]
+    return buffer
+
+
+def _table(ctx: Context, initial: object) -> Value | None:
+    """A constant array of the elements, if each is one SPIR-V scalar."""
+    if not (isinstance(initial, DenseElementsAttr) and initial.type.count):
+        return None
+    element, unit = initial.type.element, ctx.convert_type(initial.type.element)
+    if not isinstance(unit, IntegerType | FloatType):
+        return None
+    mask = (1 << getattr(element, "width", unit.width)) - 1
+    patterns = [getattr(scalar, "bits", scalar.value) for scalar in initial.scalars()]
+    scalars = [scalar_from_bits(int(bits) & mask, unit) for bits in patterns]
+    scalars *= initial.type.count // len(scalars)
+    return ctx.constant_attr(ArrayType(unit, len(scalars)), ArrayAttr(tuple(scalars)))

@@ -1,0 +1,227 @@
+"""`gpu.subgroup_mma_*` as the cooperative matrices of SPV_KHR_cooperative_matrix."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from spirvana.dialects.gpu.types import MMAMatrixType
+from spirvana.dialects.spirv.enums import enum
+from spirvana.dialects.spirv.types import CooperativeMatrixType
+from spirvana.errors import UnsupportedError
+from spirvana.ir import (
+    BF16,
+    F16,
+    I8,
+    I32,
+    EnumAttr,
+    FloatType,
+    IntegerAttr,
+    IntegerType,
+    MemRefType,
+    Operation,
+    Type,
+    TypeAttr,
+    Value,
+)
+from spirvana.lowering import access, buffers, indexing
+from spirvana.lowering.emitter import literals
+from spirvana.target import MatrixShape
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Sequence
+
+    from spirvana.lowering.context import Context
+    from spirvana.lowering.emitter import Attributes
+    from spirvana.lowering.indexing import Index
+    from spirvana.lowering.patterns import Pattern
+
+_USES = {"AOp": "MatrixA", "BOp": "MatrixB", "COp": "MatrixAcc"}
+_ELEMENT_CAPABILITIES: dict[Type, str] = {
+    F16: "Float16",
+    BF16: "BFloat16CooperativeMatrixKHR",
+    I8: "Int8",
+}
+_ELEMENTWISE = {
+    "addf": "spirv.FAdd",
+    "addi": "spirv.IAdd",
+    "divf": "spirv.FDiv",
+    "divs": "spirv.SDiv",
+    "divu": "spirv.UDiv",
+    "extf": "spirv.FConvert",
+    "mulf": "spirv.FMul",
+    "muli": "spirv.IMul",
+    "negatef": "spirv.FNegate",
+    "negates": "spirv.SNegate",
+    "subf": "spirv.FSub",
+    "subi": "spirv.ISub",
+    "truncf": "spirv.FConvert",
+}
+_EXTREMA = {"maxf": "maximumf", "minf": "minimumf"}
+
+
+def is_matrix(type_: Type) -> bool:
+    return isinstance(type_, MMAMatrixType)
+
+
+def convert_type(ctx: Context, type_: Type, element: Type | None = None) -> CooperativeMatrixType:
+    assert isinstance(type_, MMAMatrixType)
+    element = element or type_.element
+    if isinstance(element, IntegerType):
+        element = IntegerType(element.width)
+    ctx.require("CooperativeMatrixKHR", str(type_))
+    if element in _ELEMENT_CAPABILITIES:
+        ctx.require(_ELEMENT_CAPABILITIES[element], f"a matrix of {element}")
+    return CooperativeMatrixType(type_.shape, element, "Subgroup", _USES[type_.operand])
+
+
+def _in_memory(
+    ctx: Context,
+    op: Operation,
+    operands: Sequence[Value],
+    emit: Callable[[Value, Value, Attributes], Operation],
+) -> list[Value]:
+    memref, *indices = operands
+    view, element = ctx.memref(memref), memref.type_as(MemRefType).element
+    start = view.position(ctx, [ctx.get(index) for index in indices])
+    layout = "ColumnMajor" if "transpose" in op.attributes else "RowMajor"
+
+    def in_buffer(buffer: buffers.Buffer) -> list[Value]:
+        if buffer.storage not in ("StorageBuffer", "Workgroup", "PhysicalStorageBuffer"):
+            raise UnsupportedError(f"a matrix cannot be in {buffer.storage} memory")
+        size = buffers.stored_size(ctx, element)
+        unit = buffers.natural_unit(ctx, element) if buffer.any_unit else buffer.unit
+        scale = size // buffers.unit_size(unit)
+        if not scale and buffer.packed:
+            ctx.require(f"StorageBuffer{8 * size}BitAccess", f"a matrix in a buffer of {element}")
+        if scale != 1 and not buffer.packed:
+            raise UnsupportedError(f"workgroup memory of {element} cannot hold a matrix")
+        position: Index = indexing.multiply(ctx, access.safe_position(ctx, buffer, start), scale)
+        stride = ctx.constant(I32, op.attr("leadDimension", IntegerAttr).value * scale)
+        attrs: Attributes = {"matrix_layout": enum("CooperativeMatrixLayout", layout)}
+        lowered = emit(buffer.address(ctx, unit, position), stride, attrs)
+        ctx.ordering.note(buffer, lowered, bool(lowered.results), not lowered.results)
+        return lowered.results
+
+    return access.in_buffer(ctx, view, in_buffer)
+
+
+def _load(ctx: Context, op: Operation) -> None:
+    element = op.attributes.get("spirvana.element_type")
+    type_ = convert_type(
+        ctx, op.result.type, element.value if isinstance(element, TypeAttr) else None
+    )
+
+    def emit(pointer: Value, stride: Value, attrs: Attributes) -> Operation:
+        return ctx.emit_effect("spirv.KHR.CooperativeMatrixLoad", (pointer, stride), [type_], attrs)
+
+    ctx.set(op.result, _in_memory(ctx, op, op.operands, emit)[0])
+
+
+def _store(ctx: Context, op: Operation) -> None:
+    matrix = ctx.get(op.operands[0])
+
+    def emit(pointer: Value, stride: Value, attrs: Attributes) -> Operation:
+        return ctx.emit_void("spirv.KHR.CooperativeMatrixStore", (pointer, matrix, stride), attrs)
+
+    _in_memory(ctx, op, op.operands[1:], emit)
+
+
+def _element_names(op: Operation, matrices: Sequence[CooperativeMatrixType]) -> list[str]:
+    """As targets list them. An accumulator is signed if either factor is."""
+    a, b = (str(v.type_as(MMAMatrixType).element)[0] == "u" for v in op.operands[:2])
+    return [
+        str(m.element) if isinstance(m.element, FloatType) else f"{'su'[unsigned]}{m.element}"
+        for m, unsigned in zip(matrices, (a, b, a and b), strict=True)
+    ]
+
+
+def _compute(ctx: Context, op: Operation) -> None:
+    """`a_transpose` and `b_transpose` only restate how the operands were loaded."""
+    operands = ctx.operands(op)
+    types = [value.type_as(CooperativeMatrixType) for value in operands]
+    a, b, c = _element_names(op, types)
+    shape = MatrixShape(types[0].rows, types[1].columns, types[0].columns, a, b, c, c)
+    known = ctx.target.matrix_shapes
+    if known and shape not in known:
+        raise UnsupportedError(
+            f"the target has no {_spell(shape)} matrix product; "
+            f"it has {', '.join(map(_spell, known))}"
+        )
+    if ctx.interface:
+        ctx.interface.matrix_shapes[shape] = None
+    names = zip(("A", "B", "C", "Result"), (a, b, c, c), strict=True)
+    signed = "|".join(f"Matrix{role}SignedComponentsKHR" for role, n in names if n[0] == "s")
+    attrs = {"matrix_operands": enum("CooperativeMatrixOperands", signed)} if signed else {}
+    ctx.set(op.result, ctx.emit("spirv.KHR.CooperativeMatrixMulAdd", operands, types[2], {**attrs}))
+
+
+def _spell(shape: MatrixShape) -> str:
+    return f"{shape.m}x{shape.n}x{shape.k} {shape.a}*{shape.b}+{shape.c}"
+
+
+def _constant(ctx: Context, op: Operation) -> None:
+    type_ = ctx.convert_type(op.result.type)
+    ctx.set(op.result, ctx.emit("spirv.CompositeConstruct", ctx.operands(op), type_))
+
+
+def _elementwise(ctx: Context, op: Operation) -> None:
+    kind, operands = op.attr("opType", EnumAttr).value, ctx.operands(op)
+    if kind in _ELEMENTWISE:
+        ctx.set(op.result, ctx.emit(_ELEMENTWISE[kind], operands, ctx.convert_type(op.result.type)))
+        return
+    # No instruction takes whole matrices, so each invocation visits its own components.
+    type_ = operands[0].type_as(CooperativeMatrixType)
+    attrs: Attributes = {"cooperative_matrix_type": TypeAttr(type_)}
+    length = ctx.emit("spirv.KHR.CooperativeMatrixLength", (), I32, attrs)
+    variables = [_spill(ctx, operand) for operand in operands]
+
+    def visit(index: Value, _: list[Value]) -> None:
+        a, b = (ctx.load(variable, index) for variable in variables)
+        ctx.store(variables[0], ctx.numbers.combine(_EXTREMA[kind], a, b, type_.element), index)
+
+    ctx.for_(ctx.constant(I32, 0), length, ctx.constant(I32, 1), (), visit)
+    ctx.set(op.result, ctx.load(variables[0]))
+
+
+def _spill(ctx: Context, matrix: Value) -> Value:
+    variable = ctx.variable(matrix.type)
+    ctx.store(variable, matrix)
+    return variable
+
+
+def _component_index(ctx: Context, indices: Sequence[Value]) -> Index:
+    if len(indices) != 1:
+        raise UnsupportedError("an invocation's part of a cooperative matrix has one dimension")
+    return indexing.fold(ctx, indices[0])
+
+
+def _extract(ctx: Context, op: Operation) -> None:
+    matrix, *indices = ctx.operands(op)
+    index = _component_index(ctx, indices)
+    if isinstance(index, int):
+        ctx.set(op.result, ctx.extract(matrix, index))
+    else:
+        ctx.set(op.result, ctx.load(_spill(ctx, matrix), index))
+
+
+def _insert(ctx: Context, op: Operation) -> None:
+    value, matrix, *indices = ctx.operands(op)
+    index = _component_index(ctx, indices)
+    if isinstance(index, int):
+        attrs: Attributes = {"indices": literals([index])}
+        ctx.set(op.result, ctx.emit("spirv.CompositeInsert", (value, matrix), matrix.type, attrs))
+    else:
+        variable = _spill(ctx, matrix)
+        ctx.store(variable, value, index)
+        ctx.set(op.result, ctx.load(variable))
+
+
+PATTERNS: dict[str, Pattern] = {
+    "gpu.subgroup_mma_compute": _compute,
+    "gpu.subgroup_mma_constant_matrix": _constant,
+    "gpu.subgroup_mma_elementwise": _elementwise,
+    "gpu.subgroup_mma_extract_thread_local": _extract,
+    "gpu.subgroup_mma_insert_thread_local": _insert,
+    "gpu.subgroup_mma_load_matrix": _load,
+    "gpu.subgroup_mma_store_matrix": _store,
+}

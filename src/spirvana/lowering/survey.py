@@ -1,0 +1,79 @@
+"""What must be known of a function and its callees before the first op is lowered."""
+
+from __future__ import annotations
+
+import math
+
+from spirvana.ir import (
+    IntegerAttr,
+    MemRefType,
+    Operation,
+    SymbolRefAttr,
+    Type,
+    VectorType,
+    byte_size,
+    lookup_symbol,
+)
+
+_ATOMICS = ("memref.atomic_rmw", "memref.generic_atomic_rmw")
+_BLOCK_ACCESSES = frozenset(
+    {"vector.load", "vector.store", "gpu.subgroup_mma_load_matrix", "gpu.subgroup_mma_store_matrix"}
+)
+_SUBGROUP_OPS = ("gpu.subgroup_", "gpu.num_subgroups", "gpu.lane_id", "spirv.GroupNonUniform")
+_COLLECTIVE_OPS = (
+    *("gpu.barrier", "gpu.all_reduce", "gpu.shuffle", "gpu.rotate", "gpu.subgroup_reduce"),
+    *("gpu.subgroup_broadcast", "gpu.subgroup_mma", "scf.forall"),
+    *("spirv.ControlBarrier", "spirv.Group", "spirv.KHR.CooperativeMatrix"),
+)
+
+
+class Survey:
+    def __init__(self, function: Operation) -> None:
+        self.names: set[str] = set()
+        self.atomic_elements: set[Type] = set()
+        self._aligned_lanes: dict[Type, int] = {}
+        self._matrix_elements: set[Type] = set()
+        pending, seen = [function], {function}
+        while pending:
+            for op in pending.pop().walk():
+                self.names.add(op.name)
+                if op.name in _ATOMICS:
+                    self.atomic_elements.add(op.result.type)
+                elif op.name in _BLOCK_ACCESSES:
+                    self._note_access(op)
+                elif op.name in ("func.call", "spirv.FunctionCall"):
+                    callee = lookup_symbol(op, op.attr("callee", SymbolRefAttr))
+                    if callee and callee not in seen:
+                        seen.add(callee)
+                        pending.append(callee)
+
+    def _note_access(self, op: Operation) -> None:
+        memref = op.operands[0 if op.results else 1].type
+        if not isinstance(memref, MemRefType) or memref.memory_space is None:
+            return
+        alignment, vector = op.attributes.get("alignment"), (op.results or op.operands)[0].type
+        if "mma" in op.name:
+            self._matrix_elements.add(memref.element)
+        elif isinstance(alignment, IntegerAttr) and isinstance(vector, VectorType):
+            fit = max(alignment.value // byte_size(memref.element), 1)
+            lanes = math.gcd(4, fit, vector.count)
+            earlier = self._aligned_lanes.get(memref.element, 1)
+            self._aligned_lanes[memref.element] = max(earlier, lanes)
+
+    def shared_lanes(self, element: Type) -> int:
+        """How many elements of workgroup memory the widest aligned access takes, up to four."""
+        # A matrix is loaded through a pointer to an array's element, not to a vector's lane.
+        return 1 if element in self._matrix_elements else self._aligned_lanes.get(element, 1)
+
+    def has(self, *prefixes: str) -> bool:
+        return any(name.startswith(prefixes) for name in self.names)
+
+    @property
+    def has_collective_ops(self) -> bool:
+        """Whether invocations wait for each other, so that none may leave early."""
+        return self.has(*_COLLECTIVE_OPS)
+
+    @property
+    def sees_subgroups(self) -> bool:
+        """Whether anything but a shuffle shows how the device forms subgroups."""
+        return self.has(*_SUBGROUP_OPS)

@@ -1,0 +1,75 @@
+"""Builds the `arith` and `scf` ops that several transforms need."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from spirvana.ir import I1, INDEX, Block, Builder, IntegerAttr, Region, Type, Value, integer_attr
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable, Sequence
+
+_PREDICATES = {"eq": 0, "ne": 1, "slt": 2, "sle": 3, "sgt": 4, "sge": 5}
+
+
+def constant(builder: Builder, number: int, type_: Type = INDEX) -> Value:
+    return builder.value("arith.constant", (), type_, value=integer_attr(number, type_))
+
+
+def arith(builder: Builder, name: str, a: Value, b: Value | int) -> Value:
+    operands = (a, constant(builder, b, a.type) if isinstance(b, int) else b)
+    return builder.value(f"arith.{name}", operands, a.type)
+
+
+def fold_left(builder: Builder, name: str, values: Iterable[Value]) -> Value:
+    result, *others = values
+    for value in others:
+        result = arith(builder, name, result, value)
+    return result
+
+
+def compare(builder: Builder, predicate: str, a: Value, b: Value | int) -> Value:
+    operands = (a, constant(builder, b, a.type) if isinstance(b, int) else b)
+    return builder.value("arith.cmpi", operands, I1, predicate=integer_attr(_PREDICATES[predicate]))
+
+
+def select(builder: Builder, condition: Value, a: Value, b: Value) -> Value:
+    return a if a is b else builder.value("arith.select", (condition, a, b), a.type)
+
+
+def known_integer(value: Value) -> int | None:
+    is_constant = value.op and value.op.name in ("arith.constant", "index.constant")
+    number = value.op.attributes["value"] if value.op and is_constant else None
+    return number.value if isinstance(number, IntegerAttr) else None
+
+
+def inline_copy(builder: Builder, source: Block, arguments: Sequence[Value]) -> list[Value]:
+    """Copies all of a block but its terminator, and gives the copies of what that takes."""
+    values = dict(zip(source.arguments, arguments, strict=True))
+    for op in source.ops[:-1]:
+        builder.insert(op.clone(values))
+    return [values.get(value, value) for value in source.terminator.operands]
+
+
+def for_loop(
+    builder: Builder,
+    bounds: Sequence[Value],
+    inits: Sequence[Value],
+    body: Callable[[Value, Sequence[Value]], Sequence[Value]],
+) -> Sequence[Value]:
+    types = [value.type for value in inits]
+    with builder.inside(Block([INDEX, *types])) as block:
+        builder.create("scf.yield", body(block.arguments[0], block.arguments[1:]))
+    return builder.create("scf.for", [*bounds, *inits], types, None, [Region([block])]).results
+
+
+def if_then(builder: Builder, condition: Value, body: Callable[[], object]) -> None:
+    with builder.inside(Block()) as block:
+        body()
+        builder.create("scf.yield")
+    builder.create("scf.if", [condition], (), None, [Region([block]), Region()])
+
+
+def take_region(region: Region) -> Region:
+    blocks, region.blocks = region.blocks, []
+    return Region(blocks)
