@@ -10,10 +10,10 @@ from spirvana.compiler import entries
 from spirvana.compiler.collector import collector_paused
 from spirvana.compiler.passes import PASSES
 from spirvana.compiler.sources import Input, to_module
+from spirvana.dialects.common.functions import signature
 from spirvana.errors import InvalidError, UnsupportedError
 from spirvana.plan import Plan
 from spirvana.target import Target
-from spirvana.transforms.spirv_modules import signature_of
 
 if TYPE_CHECKING:
     from spirvana.compiler.kernels import CompiledKernel
@@ -150,9 +150,9 @@ def _needs_schedule(function: ir.Operation) -> bool:
     """Whether host code works on tensors or with `linalg`. Kernels may index constant tensors."""
     if function.name != "func.func":
         return False
-    signature = signature_of(function)
+    types = signature(function)
     tensors = ir.TensorType | ir.UnrankedTensorType
-    if any(isinstance(type_, tensors) for type_ in (*signature.inputs, *signature.results)):
+    if any(isinstance(type_, tensors) for type_ in (*types.inputs, *types.results)):
         return True
     return any(
         op.name.startswith(("linalg.", "tensor.", "bufferization."))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import spirvana.dialects  # noqa: F401  (lets the parser find the dialects)
 from spirvana import ir
 from spirvana.errors import InvalidError, UnsupportedError
+from spirvana.legacy import modernize
 
 _SPIRV_MAGICS = (b"\x03\x02\x23\x07", b"\x07\x23\x02\x03")
 _BYTECODE_MAGIC = b"ML\xefR"
@@ -66,6 +67,6 @@ def to_module(source: Input, first_line: int = 1) -> ir.Operation:
 
         module = deserialize(source.content)
     else:
-        module = ir.parse_module(source.content, source.name, first_line)
+        module = ir.parse_module(modernize(source.content), source.name, first_line)
     ir.verify(module)
     return module

@@ -23,6 +23,12 @@ _SCALAR_LIMITS = (
     "compute_units",
 )
 
+# Devices offer these, but MLIR 22 would refuse a `spirv.target_env` that names them.
+_NEWER = {
+    "capabilities": frozenset({"FloatControls2"}),
+    "extensions": frozenset({"SPV_KHR_float_controls2", "SPV_KHR_maximal_reconvergence"}),
+}
+
 
 def _element_type(name: str) -> ir.Type:
     sign, is_integer, width = name.partition("i")
@@ -36,9 +42,8 @@ def _matrix_properties(shape: MatrixShape) -> CoopMatrixPropsKhrAttr:
 
 def attach(module: ir.Operation, target: Target) -> None:
     """Makes `target` that of `module`."""
-    vce = VceAttr(
-        target.version, tuple(sorted(target.capabilities)), tuple(sorted(target.extensions))
-    )
+    capabilities, extensions = (sorted(getattr(target, name) - _NEWER[name]) for name in _NEWER)
+    vce = VceAttr(target.version, tuple(capabilities), tuple(extensions))
     limits = ResourceLimitsAttr(
         max_compute_shared_memory_size=target.max_workgroup_memory,
         max_compute_workgroup_invocations=target.max_workgroup_invocations,
@@ -54,6 +59,9 @@ def attach(module: ir.Operation, target: Target) -> None:
         for name in _SCALAR_LIMITS
         if (value := getattr(target, name)) is not None
     }
+    for name in _NEWER:
+        if newer := sorted(getattr(target, name) & _NEWER[name]):
+            others[name] = ir.ArrayAttr(tuple(map(ir.StringAttr, newer)))
     others["name"] = ir.StringAttr(target.name)
     others["max_workgroup_count"] = ir.i64_array(target.max_workgroup_count)
     module.attributes[TARGET_ENV] = TargetEnvAttr(vce, limits)
@@ -75,7 +83,7 @@ def find(op: ir.Operation) -> Target | None:
         candidates = listed.values if isinstance(listed, ir.ArrayAttr) else ()
         for environment in (*candidates, holder.attributes.get(TARGET_ENV)):
             if isinstance(environment, TargetEnvAttr):
-                return replace(_described(environment), **_other_limits(holder))
+                return _with_other_limits(_described(environment), holder)
     return None
 
 
@@ -114,7 +122,7 @@ def _described(environment: TargetEnvAttr) -> Target:
     )
 
 
-def _other_limits(holder: ir.Operation) -> dict[str, Any]:
+def _with_other_limits(target: Target, holder: ir.Operation) -> Target:
     limits = holder.attributes.get(_LIMITS, ir.DictionaryAttr(()))
     if not isinstance(limits, ir.DictionaryAttr):
         raise holder.invalid(f"needs a dictionary as {_LIMITS}")
@@ -125,8 +133,11 @@ def _other_limits(holder: ir.Operation) -> dict[str, Any]:
                 fields[name] = text
             case "max_workgroup_count", ir.DenseArrayAttr(values=(x, y, z)) if min(x, y, z) > 0:
                 fields[name] = (x, y, z)
+            case _, ir.ArrayAttr(values=items) if name in _NEWER:
+                newer = (item.value for item in items if isinstance(item, ir.StringAttr))
+                fields[name] = getattr(target, name).union(newer)
             case _, ir.IntegerAttr(value=number) if name in _SCALAR_LIMITS and number > 0:
                 fields[name] = number
             case _:
                 raise holder.invalid(f"has an unknown or malformed entry '{name}' in {_LIMITS}")
-    return fields
+    return replace(target, **fields)

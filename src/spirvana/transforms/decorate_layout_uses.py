@@ -4,11 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from spirvana import ir, layout, spec
+from spirvana.dialects.common.functions import signature
 from spirvana.dialects.spirv.control_flow import BREAK, CONTINUE, exit_target
 from spirvana.dialects.spirv.instructions import instruction_of
 from spirvana.dialects.spirv.types import PointerType, StructType, element_count, element_type
 from spirvana.layout.rules import stride_of
-from spirvana.transforms.spirv_modules import defined_values, pointer_of, signature_of
+from spirvana.transforms.spirv_modules import defined_values, pointer_of
 
 # For each kind of access chain, the position of the first index that enters the pointee.
 _FIRST_INDEX = {
@@ -127,9 +128,7 @@ def stride_pointers(ops: Sequence[ir.Operation], rule: str) -> None:
 
 def update_signature(function: ir.Operation) -> None:
     inputs = tuple(argument.type for argument in function.body.arguments)
-    results = (
-        tuple(value.type for value in _returned(function)[:1]) or signature_of(function).results
-    )
+    results = tuple(value.type for value in _returned(function)[:1]) or signature(function).results
     function.attributes["function_type"] = ir.TypeAttr(ir.FunctionType(inputs, results))
 
 

@@ -8,6 +8,7 @@ An OpenCL kernel keeps its arguments.
 from collections.abc import Sequence
 
 from spirvana import ir, target
+from spirvana.dialects.common.functions import signature
 from spirvana.dialects.spirv.attributes import EntryPointAbiAttr, InterfaceVarAbiAttr
 from spirvana.dialects.spirv.enums import enum
 from spirvana.dialects.spirv.types import PointerType, StructType, struct
@@ -16,7 +17,6 @@ from spirvana.transforms.spirv_modules import (
     declared_vce,
     intended_version,
     is_opencl,
-    signature_of,
     spirv_modules,
     update_interfaces,
 )
@@ -39,7 +39,7 @@ def _lower_function(module: ir.Operation, function: ir.Operation) -> bool:
     abi = function.attributes.pop(_ENTRY_POINT_ABI)
     if function.name != "spirv.func" or not isinstance(abi, EntryPointAbiAttr):
         raise function.invalid(f"cannot have {_ENTRY_POINT_ABI} = {abi}")
-    if not function.regions[0].blocks or signature_of(function).results:
+    if not function.regions[0].blocks or signature(function).results:
         raise function.invalid("is an entry point, so it needs a body and cannot return a value")
     moves_arguments = bool(function.body.arguments) and not is_opencl(module)
     if moves_arguments:

@@ -43,12 +43,6 @@ def pointer_of(variable: ir.Operation) -> PointerType:
     return pointer
 
 
-def signature_of(function: ir.Operation) -> ir.FunctionType:
-    signature = function.attr("function_type", ir.TypeAttr).value
-    assert isinstance(signature, ir.FunctionType)
-    return signature
-
-
 def defined_values(op: ir.Operation) -> list[ir.Value]:
     """Its results, and the arguments of its blocks."""
     arguments = (x for region in op.regions for block in region.blocks for x in block.arguments)

@@ -121,11 +121,10 @@ class _Choice:
     def result(self) -> VceAttr:
         """Without capabilities that others imply, and extensions that the version includes."""
         implied = {
-            other
-            for name in self.capabilities
-            for other in spec.implied_capabilities([name]) - {name}
-            if other not in ("Shader", "Kernel")  # They say what kind of module this is.
+            x for name in self.capabilities for x in spec.implied_capabilities([name]) - {name}
         }
-        capabilities = sorted(set(self.capabilities) - implied)
+        # These two say what kind of module it is, so readers look for them.
+        kinds = self.enabled & {"Shader", "Kernel"}
+        capabilities = sorted((self.capabilities.keys() - implied) | kinds)
         extensions = [x for x, core in self.extensions.items() if not core or core > self.version]
         return VceAttr(self.version, tuple(capabilities), tuple(sorted(extensions)))

@@ -2,10 +2,10 @@
 
 from spirvana import ir
 from spirvana.compiler.host.context import Context, Handler, exact_dtype, lane_type
+from spirvana.dialects.arith import FLOAT_PREDICATES, INTEGER_PREDICATES
 from spirvana.plan import Apply, Assign, Expr, If
-from spirvana.plan.operators import INTEGER_PREDICATES, OPERATORS
+from spirvana.plan.operators import OPERATORS
 
-_FLOAT_PREDICATES = "false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true".split()  # noqa: SIM905
 _INDEX_OPERATORS = {
     **{name: f"{name}i" for name in ("add", "sub", "mul", "and", "or", "xor", "shl")},
     **{
@@ -29,7 +29,7 @@ def _operator(op: ir.Operation) -> str:
         return f"cmpi.{op.attr('pred', ir.EnumAttr).value}"
     if op.name not in _COMPARISONS:
         return _OPERATORS[op.name]
-    predicates = INTEGER_PREDICATES if op.name == "arith.cmpi" else _FLOAT_PREDICATES
+    predicates = INTEGER_PREDICATES if op.name == "arith.cmpi" else FLOAT_PREDICATES
     predicate = predicates[op.attr("predicate", ir.IntegerAttr).value]
     return f"{op.name.removeprefix('arith.')}.{predicate}"
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from spirvana import ir, plan
@@ -10,7 +10,7 @@ from spirvana.compiler.host.context import Context, lane_shape, lane_type, posit
 from spirvana.compiler.host.handlers import HANDLERS
 from spirvana.compiler.host.launches import launch
 from spirvana.compiler.host.memory import allocate, strided_layout
-from spirvana.transforms.spirv_modules import signature_of
+from spirvana.dialects.common.functions import signature
 
 if TYPE_CHECKING:
     from spirvana.compiler.kernels import CompiledKernel
@@ -20,10 +20,10 @@ def plan_function(entry: ir.Operation, kernels: Mapping[ir.Operation, CompiledKe
     """`entry` is a host `func.func`, or a kernel that the caller gives a grid."""
     context = Context(entry, kernels, HANDLERS)
     # A kernel's block also has its workgroup and private memory as arguments.
-    arguments = entry.body.arguments[: len(signature_of(entry).inputs)]
+    arguments = entry.body.arguments[: len(signature(entry).inputs)]
     parameters = tuple(_parameter(context, entry, argument) for argument in arguments)
     for argument, parameter in zip(arguments, parameters, strict=True):
-        _receive(context, argument, parameter)
+        _receive(context, argument, parameter.name)
 
     results: tuple[plan.Result, ...] = ()
     if entry in kernels:
@@ -51,34 +51,34 @@ def _buffer_shape(type_: ir.MemRefType) -> tuple[int | None, ...]:
     return (*sizes, *lane_shape(type_.element))
 
 
-def _group_shape(type_: ir.Type) -> tuple[int, ...]:
-    """A complex number passes as its two parts."""
-    return (2,) if isinstance(type_, ir.ComplexType) else lane_shape(type_)
-
-
 def _parameter(context: Context, entry: ir.Operation, argument: ir.Value) -> plan.Parameter:
     name, type_ = f"arg{argument.index}", argument.type
     if isinstance(type_, ir.UnrankedMemRefType):
         raise entry.unsupported(f"takes {type_}, but the entry's arguments need a rank")
     if not isinstance(type_, ir.MemRefType):
-        return plan.Parameter(name, "scalar", context.dtype(lane_type(type_)), _group_shape(type_))
-    all_attributes = entry.attributes.get("arg_attrs")
-    own = (
-        all_attributes.values[argument.index] if isinstance(all_attributes, ir.ArrayAttr) else None
-    )
+        return plan.Parameter(name, "scalar", context.dtype(type_), lane_shape(type_))
+    dtype, shape = context.dtype(type_), _buffer_shape(type_)
+    given = entry.attributes.get("arg_attrs")
+    own = given.values[argument.index] if isinstance(given, ir.ArrayAttr) else None
     is_tensor = isinstance(own, ir.DictionaryAttr) and own.get("spirvana.tensor") is not None
-    kind = "tensor" if is_tensor else "memref"
-    return plan.Parameter(name, kind, context.dtype(type_), _buffer_shape(type_))  # type: ignore[arg-type]
+    return plan.Parameter(name, "tensor" if is_tensor else "memref", dtype, shape)
 
 
-def _receive(context: Context, argument: ir.Value, parameter: plan.Parameter) -> None:
-    """Arrays arrive row-major, so one whose type says otherwise works on a copy."""
-    name, type_ = parameter.name, argument.type
-    lanes = (
-        range(context.lane_count(type_)) if parameter.kind == "scalar" and parameter.shape else ()
-    )
-    context.bind([argument], [plan.Query(name, "element", lane) for lane in lanes] or [name])
+def _receive(context: Context, argument: ir.Value, name: str) -> None:
+    type_ = argument.type
+    lanes: Sequence[plan.Expr] = [name]
+    if isinstance(type_, ir.VectorType):
+        lanes = [plan.Query(name, "element", lane) for lane in range(context.lane_count(type_))]
+    elif isinstance(type_, ir.ComplexType):
+        cell, pair = context.name(), ir.MemRefType((2,), type_.element)
+        context.emit(plan.Alloc(cell, context.dtype(type_), ()))
+        context.emit(plan.Store(cell, (), name))
+        parts, lanes = context.view(cell, pair, (2,), None, 0), context.names_for([argument])
+        for position, lane in enumerate(lanes):
+            context.emit(plan.Load(lane, parts, (position,)))
+    context.bind([argument], lanes)
     if isinstance(type_, ir.MemRefType) and strided_layout(context, type_):
+        # Arrays arrive row-major, so one whose type says otherwise works on a copy.
         copy = allocate(context, type_, context.sizes(argument))
         context.emit(plan.Copy(name, copy))
         context.bind([argument], [copy])
@@ -92,7 +92,7 @@ def _result(context: Context, value: ir.Value) -> plan.Result:
         raise context.op.unsupported(f"returns {type_}, but the entry's results need a rank")
     if not isinstance(type_, ir.VectorType | ir.ComplexType):
         return plan.Result(context.scalar(value), context.dtype(type_))
-    name, shape = context.name(), _group_shape(type_)
+    name, shape = context.name(), (2,) if isinstance(type_, ir.ComplexType) else type_.shape
     context.emit(plan.Alloc(name, context.dtype(lane_type(type_)), shape))
     for position, lane in zip(positions(shape), context.lanes([value]), strict=True):
         context.emit(plan.Store(name, position, lane))

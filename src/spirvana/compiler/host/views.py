@@ -5,13 +5,13 @@ from functools import reduce
 
 from spirvana import ir, plan
 from spirvana.compiler.host.context import Context, Handler
+from spirvana.dialects.common.syntax import mixed
+from spirvana.dialects.common.views import reassociation, slice_of
 from spirvana.plan import Apply, Expr, Query
 
 
-def _mixed(context: Context, op: ir.Operation, name: str) -> list[Expr]:
-    """The entries of `static_<name>`, with the operands `<name>` in the open places."""
-    dynamic = iter(context.lanes(op.group(name)))
-    return [next(dynamic) if n == ir.DYNAMIC_INDEX else n for n in op.ints(f"static_{name}")]
+def _exprs(context: Context, entries: Sequence[int | ir.Value]) -> list[Expr]:
+    return [entry if isinstance(entry, int) else context.scalar(entry) for entry in entries]
 
 
 def _define(
@@ -43,7 +43,7 @@ def _cast(context: Context, op: ir.Operation) -> None:
 
 
 def _reinterpret_cast(context: Context, op: ir.Operation) -> None:
-    sizes, strides, (offset,) = (_mixed(context, op, x) for x in ("sizes", "strides", "offsets"))
+    (offset,), sizes, strides = (_exprs(context, entries) for entries in slice_of(op))
     _define(context, op, sizes, strides, offset)
 
 
@@ -51,27 +51,19 @@ def _subview(context: Context, op: ir.Operation) -> None:
     from spirvana.dialects.memref import dropped_dimensions
 
     source = op.operands[0]
-    outer, sizes = context.strides(source), _mixed(context, op, "sizes")
-    skips = map(context.multiply, _mixed(context, op, "offsets"), outer)
-    offset = reduce(context.add, skips, context.offset(source))
-    strides = list(map(context.multiply, _mixed(context, op, "strides"), outer))
+    starts, sizes, steps = (_exprs(context, entries) for entries in slice_of(op))
+    outer = context.strides(source)
+    offset = reduce(context.add, map(context.multiply, starts, outer), context.offset(source))
+    strides = list(map(context.multiply, steps, outer))
     kept = [axis for axis in range(len(sizes)) if axis not in dropped_dimensions(op)]
     _define(context, op, [sizes[axis] for axis in kept], [strides[axis] for axis in kept], offset)
-
-
-def _groups(op: ir.Operation) -> list[list[int]]:
-    return [
-        [axis.value for axis in group.values if isinstance(axis, ir.IntegerAttr)]
-        for group in op.attr("reassociation", ir.ArrayAttr).values
-        if isinstance(group, ir.ArrayAttr)
-    ]
 
 
 def _collapse_shape(context: Context, op: ir.Operation) -> None:
     source = op.operands[0]
     old_sizes, old_strides = context.sizes(source), context.strides(source)
     sizes, strides = [], []
-    for group in _groups(op):
+    for group in reassociation(op):
         size: Expr = 1
         stride = old_strides[group[0]]
         for axis in group:
@@ -86,9 +78,9 @@ def _collapse_shape(context: Context, op: ir.Operation) -> None:
 
 def _expand_shape(context: Context, op: ir.Operation) -> None:
     source = op.operands[0]
-    sizes = _mixed(context, op, "output_shape")
+    sizes = _exprs(context, mixed(op, "output_shape", "static_output_shape"))
     strides: list[Expr] = [1] * len(sizes)
-    for group, stride in zip(_groups(op), context.strides(source), strict=True):
+    for group, stride in zip(reassociation(op), context.strides(source), strict=True):
         for axis in reversed(group):
             strides[axis], stride = stride, context.multiply(stride, sizes[axis])
     _define(context, op, sizes, strides, context.offset(source))
