@@ -38,8 +38,11 @@ class Construct:
     yields: dict[int, None] = field(default_factory=dict)
 
     def distance_to(self, ancestor: "Construct") -> int | None:
+        """How many constructs lie between; None unless a branch may leave them all."""
         construct = self
         while construct.outer and construct.depth > ancestor.depth:
+            if construct.continue_target:
+                return None
             construct = construct.outer.construct
         return self.depth - ancestor.depth if construct is ancestor else None
 

@@ -11,7 +11,7 @@ from spirvana import ir
 from spirvana.binary import conventions
 from spirvana.binary.constructs import Construct, merge_of, structure_of, targets_of
 from spirvana.binary.deserializer.globals import Globals, location_of
-from spirvana.binary.deserializer.instructions import Instructions
+from spirvana.binary.deserializer.instructions import Instructions, note_unspecified_aliasing
 from spirvana.binary.index import LINES, MERGES, Block, Function
 from spirvana.binary.instructions import Instruction
 from spirvana.dialects.spirv.control_flow import BREAK, CONTINUE, CONTINUE_TARGET, LOOP, SELECTION
@@ -40,6 +40,8 @@ def read_function(
     attributes["function_type"] = ir.TypeAttr(signature)
     attributes["function_control"] = enum("FunctionControl", int(control))
     described = [globals_.annotations(p, argument=True) for p in function.parameters]
+    for entry, type_ in zip(described, types, strict=True):
+        note_unspecified_aliasing(entry, type_)
     if any(described):
         attributes["arg_attrs"] = ir.ArrayAttr(tuple(map(ir.dictionary_attr, described)))
     op = ir.Operation("spirv.func", (), (), attributes, [ir.Region()], (), location_of(definition))
@@ -281,7 +283,12 @@ class _BodyReader:
         elif construct and not construct.continue_target:
             self._open(construct)
         self.place = self.structure.exits[block.id]
-        if terminator.name not in _BRANCHES:
+        if (
+            terminator.name == "OpUnreachable"
+            and self.order[self.place.construct][self.block][0] == _ENTRY
+        ):
+            self._create("spirv.OpUnreachable")  # MLIR's own op may not end an entry block.
+        elif terminator.name not in _BRANCHES:
             self.block.insert(self.instructions.read(terminator))
         elif terminator.name == "OpBranch":
             self._jump(terminator.operands[0])

@@ -7,8 +7,11 @@ from spirvana.binary.conventions import FORWARD_REFERENCES, INITIAL_VALUE, INSTR
 from spirvana.binary.deserializer.globals import Globals, location_of
 from spirvana.binary.index import EXTENDED, LINES, is_type
 from spirvana.binary.instructions import Instruction
+from spirvana.dialects.spirv.decorations import decorations_of
 from spirvana.dialects.spirv.instructions import from_instruction
 from spirvana.dialects.spirv.naming import is_plain
+from spirvana.dialects.spirv.ops.memory import UNSPECIFIED_ALIASING, holds_physical_pointer
+from spirvana.dialects.spirv.types import PointerType
 from spirvana.errors import UnsupportedError
 
 
@@ -29,6 +32,17 @@ def raw_attributes(globals_: Globals, instruction: Instruction) -> dict[str, ir.
     if instruction.name != "OpExtInst":
         attributes[FORWARD_REFERENCES] = ir.UNIT
     return attributes
+
+
+def note_unspecified_aliasing(attributes: dict[str, ir.Attribute], type_: ir.Type) -> None:
+    """MLIR wants to know if a physical pointer may alias, which SPIR-V no longer demands."""
+    if not isinstance(type_, PointerType):
+        return
+    choices = {"Aliased", "Restrict"} if holds_physical_pointer(type_) else set()
+    if holds_physical_pointer(type_.pointee):
+        choices = {"AliasedPointer", "RestrictPointer"}
+    if choices and not choices & {name for name, _ in decorations_of(attributes)}:
+        attributes[UNSPECIFIED_ALIASING] = ir.UNIT
 
 
 def _fits(entry: spec.Instruction, count: int) -> bool:
@@ -123,6 +137,8 @@ class Instructions:
             if clash := annotations.keys() & op.attributes.keys():
                 raise instruction.invalid(f"it cannot be decorated with {min(clash)}")
             op.attributes |= annotations
+        if name == "OpVariable":
+            note_unspecified_aliasing(op.attributes, op.result.type)
         return op
 
     def _result_type(self, instruction: Instruction) -> ir.Type | None:
