@@ -35,7 +35,8 @@ def test_numbers_match_the_khronos_header(include):
     for kind, entry in enums.items():
         for name, number in entry["Values"].items():
             value = 1 << number if entry["Type"] == "Bit" else number
-            key = name.removeprefix(kind) if name.removeprefix(kind)[:1].isdigit() else name
+            # In C, a name that starts with a digit gets its kind as a prefix.
+            key = name if name in spec.kind(kind) else name.removeprefix(kind)
             assert spec.enumerant(kind, key).value == value
 
 
