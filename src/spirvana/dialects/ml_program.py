@@ -1,7 +1,6 @@
 """The globals of the `ml_program` dialect. torch-mlir keeps its random seed in one."""
 
 from spirvana import ir
-from spirvana.dialects.arith import check_resource
 from spirvana.dialects.common.checks import check_types
 from spirvana.dialects.common.functions import VISIBILITY
 from spirvana.ir import Dialect, Operation, Trait
@@ -17,7 +16,6 @@ def _verify_global(op: Operation) -> None:
         raise op.invalid("is not mutable, so it needs a value")
     if value is not None and ir.attribute_type(value) is not type_:
         raise op.invalid(f"needs a value of type {type_}")
-    check_resource(op, value)
 
 
 def _verify_access(op: Operation) -> None:

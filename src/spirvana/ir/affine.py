@@ -90,7 +90,8 @@ def affine_binary(kind: str, lhs: AffineExpr, rhs: AffineExpr) -> AffineExpr:
     if isinstance(lhs, AffineConstant):
         if isinstance(rhs, AffineConstant):
             if kind in ("+", "*") or rhs.value > 0:
-                return AffineConstant(AFFINE_OPERATORS[kind](lhs.value, rhs.value))
+                value = AFFINE_OPERATORS[kind](lhs.value, rhs.value)
+                return AffineConstant((value + 2**63) % 2**64 - 2**63)
         elif kind in ("+", "*"):
             lhs, rhs = rhs, lhs
     if isinstance(rhs, AffineConstant):

@@ -16,7 +16,7 @@ successors are named the same way. `ir.syntax` describes the templates.
 from __future__ import annotations
 
 import enum
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from spirvana.ir.attribute_kinds import I32_ARRAY, AttrKind, Enum
@@ -188,6 +188,7 @@ def count_message(what: str, groups: Sequence[Group], found: int) -> str:
     return f"has {found} {what}, but takes {f'({wanted})' if wanted else 'none'}"
 
 
+@lru_cache
 def foreign_op(name: str) -> OpDefinition:
     return OpDefinition(
         name,

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, Self
 
 from spirvana.ir.attributes import Attribute, FloatAttr, IntegerAttr, scalar_from_bits, spell_name
+from spirvana.ir.location import InvalidIRError, Location
 from spirvana.ir.types import I1, ComplexType, ShapedType, Type, byte_size, comma, numpy_dtype
 
 if TYPE_CHECKING:
@@ -101,6 +102,17 @@ class DenseResourceAttr(Attribute):
 
     def __hash__(self) -> int:
         return hash((self.type, self.resource))
+
+    def elements(self, location: Location) -> DenseElementsAttr:
+        """As in MLIR, a resource that is missing or of the wrong size is a fault only when used."""
+        data, size = self.resource.data, self.type.count * byte_size(self.type.element)
+        if data is None or len(data) != size:
+            found = "is not in the file" if data is None else f"has {len(data)}"
+            message = (
+                f"{self.type} needs {size} bytes, but the resource '{self.resource.name}' {found}"
+            )
+            raise InvalidIRError(location, message)
+        return DenseElementsAttr(self.type, data)
 
     def literal(self) -> str:
         return f"dense_resource<{spell_name(self.resource.name)}>"

@@ -34,7 +34,7 @@ def parse_affine_expr(scanner: Scanner, leaf: Callable[[], AffineExpr]) -> Affin
 
     def atom() -> AffineExpr:
         if scanner.at_integer():
-            return AffineConstant(scanner.integer())
+            return AffineConstant(scanner.integer64())
         if scanner.accept("-"):
             scanner.enter()
             return _negate(atom())

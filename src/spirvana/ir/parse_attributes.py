@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from spirvana.ir import attributes as attrs
 from spirvana.ir.attributes import Attribute, FloatAttr, IntegerAttr
 from spirvana.ir.elements import DenseResourceAttr, Resource, Scalar
 from spirvana.ir.floats import has_constants
-from spirvana.ir.limits import MAX_INTEGER_WIDTH
+from spirvana.ir.limits import ALIAS_ALLOWANCE, ALIAS_GROWTH, MAX_INTEGER_WIDTH
 from spirvana.ir.parse_affine import parse_affine_map, parse_integer_set
 from spirvana.ir.parse_elements import elements_type, parse_dense
 from spirvana.ir.parse_types import BRACKETED_TYPES
@@ -45,11 +45,17 @@ _KEYWORD_TYPES |= {name: FloatType(name) for name in FLOAT_FORMATS}
 UNKNOWN_LOCATION = attrs.OpaqueAttr("loc(unknown)")
 
 
+class _Alias(NamedTuple):
+    value: Type | Attribute
+    depth: int
+    length: int  # Of its text, with the aliases in it written out.
+
+
 class AttributeParser(Scanner):
     def __init__(self, source: Source) -> None:
         super().__init__(source)
-        self.type_aliases: dict[str, Type] = {}
-        self.attribute_aliases: dict[str, Attribute] = {}
+        self._aliases: dict[str, _Alias] = {}  # By name, with its `!` or `#`.
+        self._expanded = 0  # The characters that the uses of aliases have stood for.
         self.resources: dict[str, Resource] = {}
         self.dialect_state: dict[str, Any] = {}  # What a dialect keeps for the length of a file.
         self._plain_types = dict(_KEYWORD_TYPES)
@@ -100,16 +106,34 @@ class AttributeParser(Scanner):
         """What follows `->`: one type, or a list in parentheses."""
         return self.delimited("(", ")", self.type) if self.at("(") else [self.type()]
 
-    def _prefixed(self, aliases: dict[str, Any], make_opaque: Callable[[str], Any]) -> Any:
+    def define_alias(self, name: re.Match[str]) -> None:
+        if name.group() in self._aliases:
+            raise self.error(f"the alias '{name.group()}' is defined twice", name.start())
+        self.expect("=")
+        start, self.deepest = self.position + self._expanded, 0
+        value = self.type() if name.group().startswith("!") else self.attribute()
+        length = self.position + self._expanded - start
+        self._aliases[name.group()] = _Alias(value, self.deepest, length)
+
+    def _use_alias(self, name: re.Match[str]) -> Type | Attribute:
+        """Aliases count towards the limits as if they were written out."""
+        alias = self._aliases.get(name.group())
+        if alias is None:
+            raise self.error(f"the alias '{name.group()}' is not defined", name.start())
+        self.reach(self.depth - 1 + alias.depth)
+        self._expanded += alias.length
+        limit = ALIAS_ALLOWANCE + ALIAS_GROWTH * len(self.text)
+        if self._expanded > limit:
+            raise self.error(f"aliases expand past the limit of {limit} characters", name.start())
+        return alias.value
+
+    def _prefixed(self, make_opaque: Callable[[str], Any]) -> Any:
         """After `#` or `!`: an alias's value, an opaque value, or a dialect and a mnemonic."""
-        start = self.position
         token = self.require(PREFIXED_ID, "a name")
         name = token.group(1)
         has_body = self.text.startswith("<", token.end())
         if "." not in name and not has_body:
-            if name not in aliases:
-                raise self.error(f"the alias '{token.group()}' is not defined", start)
-            return aliases[name]
+            return self._use_alias(token)
         prefix, _, mnemonic = name.partition(".")
         dialect = find_dialect(prefix)
         if dialect is None:
@@ -118,7 +142,7 @@ class AttributeParser(Scanner):
 
     def _dialect_type(self) -> Type:
         start = self.position
-        found = self._prefixed(self.type_aliases, OpaqueType)
+        found = self._prefixed(OpaqueType)
         if isinstance(found, Type):
             return found
         dialect: Dialect = found[0]
@@ -128,7 +152,7 @@ class AttributeParser(Scanner):
 
     def _dialect_attribute(self) -> Attribute:
         start = self.position
-        found = self._prefixed(self.attribute_aliases, attrs.OpaqueAttr)
+        found = self._prefixed(attrs.OpaqueAttr)
         if isinstance(found, Attribute):
             return found
         dialect: Dialect = found[0]
@@ -212,7 +236,7 @@ class AttributeParser(Scanner):
             if not digits.startswith("0x"):
                 fix = "its bits in hexadecimal" if fraction else f"{digits[:20]}.0"
                 raise self.error(f"this is no literal of type {type_}; write {fix}", start)
-            if minus or int(digits, 16) >> type_.width:
+            if minus or self.to_integer(digits, start) >> type_.width:
                 raise self.error(f"these bits do not fit {type_}", start)
             return FloatAttr(int(digits, 16), type_)
         if fraction or not (isinstance(type_, IntegerType) or type_ is INDEX):
@@ -259,7 +283,7 @@ def _dense_resource(parser: AttributeParser, type_: Type | None) -> Attribute:
 
 def _strided(parser: AttributeParser, _: Type | None) -> Attribute:
     def entry() -> int | None:
-        return None if parser.accept("?") else parser.integer()
+        return None if parser.accept("?") else parser.integer64()
 
     parser.expect("<")
     strides = parser.delimited("[", "]", entry)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from spirvana.ir.elements import DenseElementsAttr, Scalar, dense_attr, scalar_part
+from spirvana.ir.parse_number_list import parse_number_list
 from spirvana.ir.types import (
     I1,
     ComplexType,
@@ -44,7 +45,10 @@ def parse_dense(parser: AttributeParser, given: Type | None) -> DenseElementsAtt
     type_ = elements_type(parser, given)
     end = parser.position
     parser.advance(start + 1)
-    attribute = _hexadecimal(parser, type_) if parser.at('"') else _decimal(parser, type_)
+    if parser.at('"'):
+        attribute = _hexadecimal(parser, type_)
+    else:
+        attribute = parse_number_list(parser, type_, close) or _decimal(parser, type_)
     parser.expect(">")
     parser.position = end
     return attribute
@@ -52,7 +56,7 @@ def parse_dense(parser: AttributeParser, given: Type | None) -> DenseElementsAtt
 
 def _hexadecimal(parser: AttributeParser, type_: ShapedType) -> DenseElementsAttr:
     start = parser.position
-    data = parser.hex_string()
+    _, data = parser.hex_string()
     size = byte_size(type_.element)
     if type_.element is I1:
         if data in (b"\x00", b"\xff"):

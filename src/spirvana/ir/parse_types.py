@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from spirvana.ir.affine import AffineMapAttr
 from spirvana.ir.attributes import Attribute, IntegerAttr, StridedLayoutAttr
+from spirvana.ir.limits import MAX_RANK
 from spirvana.ir.types import (
     DYNAMIC,
     ComplexType,
@@ -35,11 +36,17 @@ _UNRANKED = re.compile(r"\*\s*x")
 _NO_ELEMENTS = (FunctionType, NoneType, TupleType, TensorType, UnrankedTensorType)
 
 
+def _check_rank(parser: AttributeParser, rank: int) -> None:
+    if rank > MAX_RANK:
+        raise parser.error(f"a shape may have at most {MAX_RANK} dimensions")
+
+
 def parse_shape(parser: AttributeParser) -> tuple[int, ...]:
     """`4x?x`, up to the element type."""
     sizes = []
     while size := parser.match(_SIZE):
         sizes.append(DYNAMIC if size.group(1) == "?" else int(size.group(1)))
+        _check_rank(parser, len(sizes))
     return tuple(sizes)
 
 
@@ -91,6 +98,7 @@ def _vector(parser: AttributeParser) -> Type:
         if size.group(2):
             scalable.append(len(shape))
         shape.append(int(size.group(1) or size.group(2)))
+        _check_rank(parser, len(shape))
         if not shape[-1]:
             raise parser.error("the sizes of a vector must be positive", size.start())
     scalars = (IntegerType, IndexType, FloatType)

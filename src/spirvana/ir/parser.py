@@ -75,6 +75,7 @@ class Parser(AttributeParser):
         self._scope = _Scope()
         self._labels: dict[str, tuple[Block, int]] = {}
         self._enclosing: list[OpDefinition] = []
+        self._op_start = 0
         self._nowhere = Block()  # Owns the stand-ins for values that are defined later.
 
     def use(self) -> Use:
@@ -109,7 +110,7 @@ class Parser(AttributeParser):
 
     def resolve_all(self, uses: Sequence[Use | Value], types: Sequence[Type]) -> list[Value]:
         if len(uses) != len(types):
-            start = uses[0].position if uses and isinstance(uses[0], Use) else None
+            start = uses[0].position if uses and isinstance(uses[0], Use) else self._op_start
             raise self.error(f"{len(uses)} operands are given {len(types)} types", start)
         pairs = zip(uses, types, strict=True)
         return [self.resolve(use, type_) if isinstance(use, Use) else use for use, type_ in pairs]
@@ -183,12 +184,13 @@ class Parser(AttributeParser):
                 raise self.error(f"%{use.name} is not defined", use.position)
 
     def operation(self) -> Operation:
-        names = []
+        names, outer_start, self._op_start = [], self._op_start, self.position
         if self.at("%"):
             names = self.separated(lambda: self.require(_RESULT, "the name of a result"))
             self.expect("=")
         op = self.generic_operation() if self.at('"') else self._custom_operation()
         self.skip_location()
+        self._op_start = outer_start
         counts = [int(name.group(2) or 1) for name in names]
         if names and sum(counts) != len(op.results):
             raise op.invalid(f"has {len(op.results)} results, but {sum(counts)} are named")
@@ -228,7 +230,7 @@ class Parser(AttributeParser):
     def _custom_operation(self) -> Operation:
         location, name = self.location(), self.peek_keyword()
         if not name:
-            raise self.expected("an op")
+            raise self.expected("an op", here=True)
         self.advance(self.position + len(name))
         definition = find_op(name) or self._unprefixed(name, location)
         if definition.syntax is None:
@@ -287,7 +289,7 @@ class Parser(AttributeParser):
                 self.separated(self._metadata)
                 self.expect("#-}")
             elif alias := self.match(PREFIXED_ID):
-                self._alias(alias)
+                self.define_alias(alias)
             else:
                 block.insert(self.operation())
         self._close(check_values=True)
@@ -295,28 +297,18 @@ class Parser(AttributeParser):
             return block.first.detach()
         return Operation("builtin.module", regions=[Region([block])], location=location)
 
-    def _alias(self, alias: re.Match[str]) -> None:
-        name, is_type = alias.group(1), alias.group().startswith("!")
-        if name in (self.type_aliases if is_type else self.attribute_aliases):
-            raise self.error(f"the alias '{alias.group()}' is defined twice", alias.start())
-        self.expect("=")
-        if is_type:
-            self.type_aliases[name] = self.type()
-        else:
-            self.attribute_aliases[name] = self.attribute()
-
     def _metadata(self, path: tuple[str, ...] = ()) -> None:
         path = (*path, self.name())
         self.expect(":")
         if len(path) < 3:
             self.delimited("{", "}", lambda: self._metadata(path))
         elif path[:2] == ("dialect_resources", "builtin"):
-            start, blob = self.position, self.hex_string()
-            if len(blob) < _ALIGNMENT_BYTES:
+            start, (alignment, data) = self.position, self.hex_string(_ALIGNMENT_BYTES)
+            if len(alignment) < _ALIGNMENT_BYTES:
                 raise self.error("a resource must start with four bytes of alignment", start)
             resource = self.resources.setdefault(path[2], Resource(path[2]))
-            resource.alignment = int.from_bytes(blob[:_ALIGNMENT_BYTES], "little")
-            resource.data = blob[_ALIGNMENT_BYTES:]
+            resource.alignment = int.from_bytes(alignment, "little")
+            resource.data = data
         else:
             self.attribute()
 

@@ -96,15 +96,17 @@ class Printer:
         if op.results:
             several = f":{len(op.results)}" if len(op.results) > 1 else ""
             results = f"{self._result_name(op)}{several} = "
+        if Trait.ISOLATED in definition.traits:
+            self.values(op.operands)  # Their names must outlive those given inside.
         numbers = self._results_named, self._arguments_named
         is_special = definition.has_custom_form and not definition.has_custom_form(op)
         if self.generic or definition.syntax is None or is_special:
             text = self.generic_operation(op)
         else:
             rest = definition.syntax.show(self, op)
-            text = (
-                f"{op.name.removeprefix('builtin.')}{' ' * (rest[:1] not in ' (')}{rest}".rstrip()
-            )
+            implied = (op.parent and op.parent.definition.default_dialect) or "builtin"
+            name = op.name.removeprefix(f"{implied}.") if op.name.count(".") == 1 else op.name
+            text = f"{name}{' ' * (rest[:1] not in ' (')}{rest}".rstrip()
         if Trait.ISOLATED in definition.traits:
             # The names inside are out of scope again, so the next function starts afresh.
             self._results_named, self._arguments_named = numbers

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import re
 from typing import TYPE_CHECKING, TypeVar
 
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
 
 Item = TypeVar("Item")
 
+CHUNK = 1 << 18  # Long literals are converted in pieces, so that their text is never copied whole.
 BARE_ID = re.compile(r"[A-Za-z_][\w$.]*", re.ASCII)
 _SPACE = re.compile(r"(?:[ \t\r\n]+|//[^\n\r]*)*+")
 _INTEGER = re.compile(r"-?(?:0x[0-9a-fA-F]+|[0-9]+)")
@@ -28,11 +30,12 @@ class Scanner:
         self.source = source
         self.text = source.text
         self.position = 0
-        self.depth = 0
+        self.depth = self.deepest = 0
         self._line, self._line_start, self._counted = source.first_line, 0, 0
         self.advance(0)
 
     def advance(self, position: int) -> None:
+        self._skipped_from = position
         self.position = _SPACE.match(self.text, position).end()  # type: ignore[union-attr]
 
     def location(self, position: int | None = None) -> Location:
@@ -53,15 +56,23 @@ class Scanner:
     def error(self, message: str, position: int | None = None) -> InvalidIRError:
         return InvalidIRError(self.location(position), message)
 
-    def expected(self, what: str) -> InvalidIRError:
+    def expected(self, what: str, here: bool = False) -> InvalidIRError:
         token = _NEXT_TOKEN.match(self.text, self.position)
         found = repr(token.group()) if token else "the end of the input"
-        return self.error(f"expected {what}, found {found}")
+        # What is missing at the end of a line is reported there, not on the next one.
+        ends_line = self.text.find("\n", self._skipped_from, self.position) > 0
+        position = self._skipped_from if ends_line and self._skipped_from and not here else None
+        return self.error(f"expected {what}, found {found}", position)
 
     def enter(self) -> None:
         """Call before reading something nested, and `leave` after."""
         self.depth += 1
-        if self.depth > MAX_NESTING:
+        if self.depth > self.deepest:
+            self.reach(self.depth)
+
+    def reach(self, depth: int) -> None:
+        self.deepest = max(self.deepest, depth)
+        if depth > MAX_NESTING:
             raise self.error(f"nesting is deeper than the limit of {MAX_NESTING}")
 
     def leave(self) -> None:
@@ -127,6 +138,12 @@ class Scanner:
         start = self.position
         return self.to_integer(self.require(_INTEGER, "an integer").group(), start)
 
+    def integer64(self) -> int:
+        start, number = self.position, self.integer()
+        if not -(2**63) <= number < 2**63:
+            raise self.error("this number is out of range for i64", start)
+        return number
+
     def to_integer(self, digits: str, start: int) -> int:
         if len(digits) > MAX_LITERAL_DIGITS:
             raise self.error(f"a number may have at most {MAX_LITERAL_DIGITS} digits", start)
@@ -135,8 +152,12 @@ class Scanner:
     def string(self) -> str:
         start = self.position
         text = self.require(_STRING, "a string that ends on its line").group(1)
-        if "\\" not in text:
+        if text.isascii() and "\\" not in text:
             return text
+        try:
+            encoded = text.encode("utf-8", "surrogateescape")
+        except UnicodeEncodeError:
+            raise self.error("this string is not valid Unicode", start) from None
 
         def unescape(escape: re.Match[bytes]) -> bytes:
             code = escape.group(1)
@@ -144,20 +165,23 @@ class Scanner:
                 raise self.error(r"unknown escape in a string; use \\, \", \n, \t or \XX", start)
             return _ESCAPES.get(code) or bytes.fromhex(code.decode())
 
-        data = _ESCAPE.sub(unescape, text.encode("utf-8", "surrogateescape"))
+        data = _ESCAPE.sub(unescape, encoded)
         return data.decode("utf-8", "surrogateescape")
 
-    def hex_string(self) -> bytes:
-        start = self.position
-        end = self.text.find('"', start + 1)
+    def hex_string(self, header: int = 0) -> tuple[bytes, bytes]:
+        """The first `header` bytes of `"0x…"`, and the rest."""
+        start, end = self.position + 3, self.text.find('"', self.position + 1)
+        body, data = min(start + 2 * header, end), io.BytesIO()
         try:
-            if end < 0 or not self.text.startswith('"0x', start):
+            if end < 0 or not self.text.startswith('"0x', self.position):
                 raise ValueError
-            data = bytes.fromhex(self.text[start + 3 : end])
+            head = bytes.fromhex(self.text[start:body])
+            for piece in range(body, end, CHUNK):
+                data.write(bytes.fromhex(self.text[piece : min(piece + CHUNK, end)]))
         except ValueError:
             raise self.error('expected a string of "0x" and pairs of hexadecimal digits') from None
         self.advance(end + 1)
-        return data
+        return head, data.getvalue()
 
     def symbol_name(self) -> str:
         self.expect("@")

@@ -35,6 +35,9 @@ def verify(root: Operation) -> None:
             check_declared(op)
             passed.add(key)
         _check_structure(op, definition)
+    for op in ops:
+        if op.regions:
+            _check_terminators(op)
     _Visibility().check(root)
     for op in ops:
         if check := op.definition.verify:
@@ -99,11 +102,15 @@ def _check_structure(op: Operation, definition: OpDefinition) -> None:
     for region in op.regions:
         if len(region.blocks) > 1 and (Trait.SINGLE_BLOCK in traits or definition.terminator):
             raise op.invalid("may have only one block in each region")
-        if traits.isdisjoint((Trait.NO_TERMINATOR, Trait.FOREIGN)):
-            for block in region.blocks:
-                _check_terminator(op, block, definition.terminator)
     if Trait.SYMBOL_TABLE in traits:
         _check_unique_symbols(op)
+
+
+def _check_terminators(op: Operation) -> None:
+    definition = op.definition
+    if definition.traits.isdisjoint((Trait.NO_TERMINATOR, Trait.FOREIGN)):
+        for block in (block for region in op.regions for block in region.blocks):
+            _check_terminator(op, block, definition.terminator)
 
 
 def _check_terminator(op: Operation, block: Block, wanted: str) -> None:
@@ -111,6 +118,9 @@ def _check_terminator(op: Operation, block: Block, wanted: str) -> None:
     if last is None:
         raise op.invalid("has an empty block, which needs a terminator")
     if last.definition.traits.isdisjoint((Trait.TERMINATOR, Trait.FOREIGN)):
+        if last.definition.verify and not last.regions and Trait.ISOLATED in op.definition.traits:
+            # The op's own fault says more than the terminator that a short example leaves out.
+            last.definition.verify(last)
         raise last.invalid("ends a block but is no terminator")
     if wanted and last.name != wanted:
         raise last.invalid(f"cannot end a region of '{op.name}'; use '{wanted}'")

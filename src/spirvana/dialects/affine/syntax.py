@@ -169,7 +169,7 @@ def _parse_parallel(parser: Parser, state: OpState) -> None:
     lower = _parse_parallel_bounds(parser, state, "lower", "max")
     parser.expect("to")
     state.operands["mapOperands"] = lower + _parse_parallel_bounds(parser, state, "upper", "min")
-    state.attributes["steps"] = numbers("step", parser.integer, [1] * len(variables))
+    state.attributes["steps"] = numbers("step", parser.integer64, [1] * len(variables))
     state.attributes["reductions"] = numbers(
         "reduce", lambda: ATOMIC_KINDS.index(parser.choice(ATOMIC_KINDS)), []
     )

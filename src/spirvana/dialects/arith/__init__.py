@@ -203,20 +203,10 @@ dialect.op(
 _NUMBERS = (ir.IntegerAttr, ir.FloatAttr, ir.DenseElementsAttr, ir.DenseResourceAttr)
 
 
-def check_resource(op: Operation, value: ir.Attribute | None) -> None:
-    """A resource that the file defines must have the size of its type."""
-    if isinstance(value, ir.DenseResourceAttr) and value.resource.data is not None:
-        size, found = value.type.count * ir.byte_size(value.type.element), len(value.resource.data)
-        if size != found:
-            name = value.resource.name
-            raise op.invalid(f"needs {size} bytes, but the resource '{name}' has {found}")
-
-
 def _verify_constant(op: Operation) -> None:
     type_ = op.result.type
     if isinstance(type_, ir.IntegerType) and type_.signedness:
         raise op.invalid(f"must give a signless integer, not {type_}")
-    check_resource(op, op.attributes["value"])
 
 
 dialect.op(

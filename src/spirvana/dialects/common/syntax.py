@@ -29,12 +29,7 @@ def mixed_list(dynamic: str, static: str, brackets: str = "[]") -> Directive:
 
     def parse(parser: Parser, state: OpState) -> None:
         def entry() -> int | Use:
-            if parser.at("%"):
-                return parser.use()
-            start, number = parser.position, parser.integer()
-            if abs(number) >= 2**63:
-                raise parser.error("this number is out of range for i64", start)
-            return number
+            return parser.use() if parser.at("%") else parser.integer64()
 
         entries = parser.delimited(brackets[0], brackets[1], entry)
         state.operands[dynamic] = [use for use in entries if isinstance(use, Use)]

@@ -128,6 +128,10 @@ def destination_style(attribute: str = "", has_body: bool = True) -> Directive:
             region = _payload_region(state, payload)
         elif has_body:
             region = parser.region(parser.delimited("(", ")", parser.argument))
+            body, types = region.blocks[0], operand_types(state)
+            if not attribute and len(body.arguments) == len(types) - 1:
+                # Before MLIR 22, the body of a map had no argument for the output.
+                body.add_argument(ir.element_type(types[-1]))
         else:
             name = state.definition.name
             region = implied_region(name, "copy", operand_types(state), False, state.location)

@@ -1,7 +1,7 @@
 """The `memref` dialect."""
 
 from spirvana import ir
-from spirvana.dialects.arith import ATOMIC_KINDS, check_resource
+from spirvana.dialects.arith import ATOMIC_KINDS
 from spirvana.dialects.common import checks, views
 from spirvana.dialects.common.checks import ALIGNMENT, ANY_MEMREF, check_indices, shaped
 from spirvana.dialects.common.folding import fold_identity
@@ -286,7 +286,6 @@ def _verify_global(op: Operation) -> None:
     value, wanted = op.attributes.get("initial_value"), _tensor_like(op.attributes["type"])
     if value and value is not ir.UNIT and ir.attribute_type(value) is not wanted:
         raise op.invalid(f"needs an initial value of type {wanted}")
-    check_resource(op, value)
 
 
 def _verify_get_global(op: Operation) -> None:
