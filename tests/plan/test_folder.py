@@ -15,6 +15,7 @@ from numpy.testing import assert_array_equal
 
 from spirvana.errors import Error, InvalidError, UnsupportedError
 from spirvana.plan import Apply, Assign, Plan, Print, folder
+from spirvana.runtime.interpreter import Interpreter
 from spirvana.runtime.program import Program, load
 from support import plans
 
@@ -191,7 +192,15 @@ def places(value):
             yield from places(value[key])
 
 
-def test_fuzzed_plans_give_a_result_or_an_error(saved, programs):
+def test_fuzzed_plans_give_a_result_or_an_error(saved, programs, monkeypatch):
+    def limited_step(interpreter, step, run_step=Interpreter._step):
+        steps.append(step)
+        if len(steps) > 100:
+            raise Error("a changed loop may rightly never end")
+        run_step(interpreter, step)
+
+    steps = []
+    monkeypatch.setattr(Interpreter, "_step", limited_step)
     original = json.loads((saved / "plan.json").read_text())
     oddities = [
         None,
@@ -226,12 +235,9 @@ def test_fuzzed_plans_give_a_result_or_an_error(saved, programs):
                 del parent[key]
         (saved / "plan.json").write_text(json.dumps(document))
         try:
+            steps.clear()
             program = load(saved, "sim:phone")
-            # A changed loop may rightly never end.
-            loops = ("For", "While")
-            if [s for s in document.get("steps", []) if s["type"] in loops] == [
-                s for s in original["steps"] if s["type"] in loops
-            ]:
+            if all(getattr(step, "body", True) for step in program.plan.steps):
                 program(X, 2)
             outcomes.add("result")
         except Error:

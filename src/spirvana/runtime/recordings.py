@@ -5,7 +5,7 @@ One that is new, as when each call has another input, records only the commands 
 """
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 from spirvana.runtime.backend import Command, Discard, Memory, Recording, accesses, rebind
