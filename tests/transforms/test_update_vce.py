@@ -16,6 +16,12 @@ EXTENSIONS = """
 BUFFER = "layout(binding = 0) buffer B {{ {} x[]; }};"
 # Declarations, the body of main, and the capabilities besides Shader.
 SHADERS = [
+    (BUFFER.format("float"), "memoryBarrier();", ""),
+    (
+        "layout(binding = 1) uniform U { float16_t h; };" + BUFFER.format("float"),
+        "x[0] = float(h);",
+        "UniformAndStorageBuffer16BitAccess",
+    ),
     (BUFFER.format("float"), "x[0] = sqrt(x[1]);", ""),
     (BUFFER.format("double"), "x[0] *= 2;", "Float64"),
     (BUFFER.format("float16_t"), "x[0] = float16_t(float(x[1]) * 2);", "StorageBuffer16BitAccess"),

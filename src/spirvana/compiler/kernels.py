@@ -13,7 +13,7 @@ _LONGEST_EXCERPT = 160
 
 
 class CompiledKernel(NamedTuple):
-    index: int
+    number: int
     """In `Plan.kernels`."""
     kernel: plan.Kernel
     abi: kernel_abi.KernelAbi
@@ -23,7 +23,7 @@ class CompiledKernel(NamedTuple):
 def compile_kernel(
     function: ir.Operation,
     launches: Sequence[ir.Operation],
-    index: int,
+    number: int,
     *,
     standalone: bool = False,
 ) -> CompiledKernel:
@@ -52,7 +52,7 @@ def compile_kernel(
         ),
         sources=source_lines(function),
     )
-    return CompiledKernel(index, kernel, abi, module)
+    return CompiledKernel(number, kernel, abi, module)
 
 
 def _binding(binding: kernel_abi.Binding) -> plan.Binding:

@@ -73,9 +73,12 @@ class Pipeline:
         return self._finish_spirv(entry) if entry.name == "spirv.module" else entry
 
     def _checked_binary(self, source: Input, binary: bytes) -> bytes:
+        from spirvana.dialects.spirv.shader_rules import check_shaders
+
         # A driver may crash on invalid SPIR-V. What only our dialect lacks is no reason to refuse.
         with suppress(UnsupportedError):
-            to_module(source)
+            for module in to_module(source).body.ops:
+                check_shaders(module)
         if self.target:
             from spirvana.binary.reflection import reflect
             from spirvana.compiler.binaries import check_within
@@ -85,6 +88,7 @@ class Pipeline:
 
     def _finish_spirv(self, module: ir.Operation) -> bytes:
         from spirvana.binary.serializer import serialize
+        from spirvana.dialects.spirv.shader_rules import check_shaders
         from spirvana.transforms.decorate_layout import decorate
         from spirvana.transforms.update_vce import update_vce
 
@@ -92,6 +96,7 @@ class Pipeline:
         decorate(module, lenient=True)
         update_vce(module, target.find(module), keep_declared=True)
         self.after_stage("decorate-spirv-composite-type-layout,spirv-update-vce", module)
+        check_shaders(module)
         return serialize(module, debug_lines=not self.standalone)
 
     def _plan_function(self, entry: ir.Operation) -> Plan:

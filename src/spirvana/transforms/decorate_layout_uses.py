@@ -85,7 +85,7 @@ def propagate(module: ir.Operation, ops: Sequence[ir.Operation]) -> None:
     for op in ops:
         if op.name == "spirv.mlir.addressof":
             variable = ir.symbol_in(module, op.attr("variable", ir.SymbolRefAttr).root)
-            retype(op.result, variable and pointer_of(variable))
+            retype(op.result, pointer_of(variable) if variable else None)
         elif op.results:
             retype(op.result, _derived_type(op))
     for value in changed:

@@ -9,7 +9,6 @@ from spirvana.dialects.spirv.types import PointerType
 
 # From this version on, an entry point lists every global that it uses, not only inputs and outputs.
 FULL_INTERFACE = (1, 4)
-STAGE_STORAGE = ("Input", "Output")
 
 
 def spirv_modules(root: ir.Operation) -> Iterator[ir.Operation]:
@@ -52,7 +51,18 @@ def defined_values(op: ir.Operation) -> list[ir.Value]:
 def listed_interface(module: ir.Operation, entry_point: ir.Operation) -> list[ir.Operation]:
     symbols = entry_point.attr("interface", ir.ArrayAttr).values
     found = (ir.symbol_in(module, x.root) for x in symbols if isinstance(x, ir.SymbolRefAttr))
-    return [op for op in found if op and op.name == "spirv.GlobalVariable"]
+    return [op for op in found if op]
+
+
+def is_stage_variable(variable: ir.Operation) -> bool:
+    """Whether it is an input or an output, which an interface lists in every version."""
+    is_typed = variable.name == "spirv.GlobalVariable"
+    return is_typed and pointer_of(variable).storage_class in ("Input", "Output")
+
+
+def _is_variable(op: ir.Operation) -> bool:
+    is_untyped = op.attributes.get("opcode") is ir.StringAttr("OpUntypedVariableKHR")
+    return is_untyped or op.name == "spirv.GlobalVariable"
 
 
 def update_interfaces(module: ir.Operation, version: spec.Version) -> None:
@@ -72,8 +82,7 @@ def update_interfaces(module: ir.Operation, version: spec.Version) -> None:
             tuple(
                 ir.SymbolRefAttr(op.symbol_name or "")
                 for op in reached
-                if op.name == "spirv.GlobalVariable"
-                and (version >= FULL_INTERFACE or pointer_of(op).storage_class in STAGE_STORAGE)
+                if is_stage_variable(op) or (version >= FULL_INTERFACE and _is_variable(op))
             )
         )
 

@@ -10,8 +10,8 @@ from spirvana.dialects.spirv.instructions import extended_set, instruction_of
 from spirvana.dialects.spirv.types import ImageType, PointerType, RuntimeArrayType
 from spirvana.transforms.spirv_modules import (
     FULL_INTERFACE,
-    STAGE_STORAGE,
     defined_values,
+    is_stage_variable,
     listed_interface,
     pointer_of,
 )
@@ -220,14 +220,13 @@ def _image_access(op: ir.Operation, direction: str) -> Iterator[Need]:
 
 def _entry_point(op: ir.Operation) -> Iterator[Need]:
     assert op.parent
-    if any(
-        pointer_of(x).storage_class not in STAGE_STORAGE for x in listed_interface(op.parent, op)
-    ):
+    if not all(map(is_stage_variable, listed_interface(op.parent, op))):
         yield Need("an interface with more than inputs and outputs", version=FULL_INTERFACE)
 
 
 def _variable(op: ir.Operation) -> Iterator[Need]:
     pointer = op.result.type_as(PointerType) if op.results else pointer_of(op)
+    yield from type_needs(pointer.pointee, pointer.storage_class)
     if "non_writable" in op.attributes and pointer.storage_class in ("Function", "Private"):
         yield Need(f"NonWritable in {pointer.storage_class}", version=(1, 4))
     is_resource = pointer.storage_class in ("StorageBuffer", "Uniform", "UniformConstant")

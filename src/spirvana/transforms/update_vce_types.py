@@ -68,6 +68,9 @@ def capability(what: str, *options: str) -> Need:
 
 
 def enumerant_need(enumerant: spec.Enumerant) -> Need:
+    if enumerant.name == "AtomicCounterMemory":
+        # Vulkan ignores this bit of glslang's barriers, and forbids its capability.
+        return Need(enumerant.name)
     return Need.of(enumerant.name, enumerant.availability)
 
 
@@ -125,7 +128,9 @@ def _type_needs(type_: ir.Type, storage: str | None) -> Iterator[Need]:
                 yield from (*type_needs(part), *value_needs(part))
         case PointerType():
             yield from _enumerant("StorageClass", type_.storage_class)
-            yield from type_needs(type_.pointee, type_.storage_class)
+            # A Uniform pointer may lead into a BufferBlock. Only its variable can tell.
+            held_in = "StorageBuffer" if type_.storage_class == "Uniform" else type_.storage_class
+            yield from type_needs(type_.pointee, held_in)
         case StructType():
             yield from _struct_needs(type_)
             if storage == "Uniform" and any(x.name == "BufferBlock" for x in type_.decorations):

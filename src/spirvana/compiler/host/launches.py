@@ -33,7 +33,7 @@ def launch(
     sizes = zip(abi.workgroup_size_ids, block, strict=False)
     specialization = tuple((number, size) for number, size in sizes if number is not None)
     x, y, z = grid
-    step = plan.Launch(compiled.index, (x, y, z), tuple(buffers), tuple(scalars), specialization)
+    step = plan.Launch(compiled.number, (x, y, z), tuple(buffers), tuple(scalars), specialization)
     context.emit(step)
 
 

@@ -2,7 +2,7 @@
 
 from spirvana import ir
 from spirvana.compiler.host.context import Context, Handler, exact_dtype, lane_type
-from spirvana.dialects.arith import FLOAT_PREDICATES, INTEGER_PREDICATES
+from spirvana.dialects.arith.folds import FLOAT_PREDICATES, INTEGER_PREDICATES
 from spirvana.plan import Apply, Assign, Expr, If
 from spirvana.plan.operators import OPERATORS
 
