@@ -9,6 +9,7 @@ from spirvana.dialects.spirv.types import PointerType
 
 # From this version on, an entry point lists every global that it uses, not only inputs and outputs.
 FULL_INTERFACE = (1, 4)
+STAGE_STORAGE = ("Input", "Output")
 
 
 def spirv_modules(root: ir.Operation) -> Iterator[ir.Operation]:
@@ -57,7 +58,7 @@ def listed_interface(module: ir.Operation, entry_point: ir.Operation) -> list[ir
 def is_stage_variable(variable: ir.Operation) -> bool:
     """Whether it is an input or an output, which an interface lists in every version."""
     is_typed = variable.name == "spirv.GlobalVariable"
-    return is_typed and pointer_of(variable).storage_class in ("Input", "Output")
+    return is_typed and pointer_of(variable).storage_class in STAGE_STORAGE
 
 
 def _is_variable(op: ir.Operation) -> bool:
