@@ -284,9 +284,10 @@ def needs_verbatim_form(op: Operation) -> bool:
         return False
     if not (signature_of(target) or _has_opaque_types(op)):
         return False
-    # MLIR counts the arguments of only three image operands.
+    # MLIR knows the arguments of only three image operands, and of none in a fetch.
+    known = () if op.name == "spirv.ImageFetch" else _MLIR_IMAGE_OPERANDS_WITH_IDS
     mask = enum_names(op.attributes.get("image_operands"))
-    if mask and op.group("operand_arguments") and {*mask} - {*_MLIR_IMAGE_OPERANDS_WITH_IDS}:
+    if mask and op.group("operand_arguments") and not set(mask).issubset(known):
         return True
     try:
         check_declared(op)

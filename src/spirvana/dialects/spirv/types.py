@@ -140,9 +140,11 @@ def struct(
     decorations: Iterable[Decoration] = (),
     name: str | None = None,
 ) -> StructType:
-    per_member = tuple(map(_in_order, member_decorations))
+    # As in MLIR, only a struct that is known by its fields has its decorations sorted.
+    arrange = _in_order if name is None else tuple
+    per_member = tuple(map(arrange, member_decorations))
     per_member = per_member if any(per_member) else ()
-    return StructType(tuple(members), tuple(offsets), per_member, _in_order(decorations), name)
+    return StructType(tuple(members), tuple(offsets), per_member, arrange(decorations), name)
 
 
 @cache

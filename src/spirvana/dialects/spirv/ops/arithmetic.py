@@ -12,6 +12,7 @@ from spirvana.dialects.spirv.constraints import (
     INTEGERS,
     STRUCT,
     angled,
+    lane_count,
     lanes_or_cooperative,
     scalar_width,
     vector_of,
@@ -134,8 +135,8 @@ def _check_integer_dot(op: Operation) -> None:
         raise op.invalid("needs a packed format for scalar operands")
     elif factor.width != _PACKED_WIDTH:
         raise op.invalid(f"needs 32-bit operands for a packed format, not {factor}")
-    if scalar_width(op.result.type) < scalar_width(factor):
-        raise op.invalid(f"result {op.result.type} is narrower than the components of {factor}")
+    if scalar_width(op.result.type) < scalar_width(factor) * lane_count(factor):
+        raise op.invalid(f"result {op.result.type} has fewer bits than {factor}")
 
 
 for _names, _accumulator in (

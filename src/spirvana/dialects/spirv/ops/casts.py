@@ -58,8 +58,8 @@ def _check_generic_cast(op: Operation) -> None:
 def _check_address_cast(op: Operation) -> None:
     source, result = op.operands[0].type, op.result.type
     pointer, number = (source, result) if op.name == "spirv.ConvertPtrToU" else (result, source)
-    if number is result and isinstance(number, IntegerType) and number.signedness:
-        raise op.invalid(f"result must be a signless integer, not {number}")
+    if isinstance(number, IntegerType) and number.signedness:
+        raise op.invalid(f"needs a signless integer as the address, not {number}")
     module = enclosing_module(op)
     if module is None or not isinstance(pointer, PointerType):
         return

@@ -8,7 +8,7 @@ from spirvana.dialects.common import functions
 from spirvana.dialects.common.checks import check_entry, check_types
 from spirvana.dialects.spirv.constraints import FLAT_SYMBOL, TENSOR, TYPE, quoted
 from spirvana.dialects.spirv.decorations import ARGUMENT_DECORATION, attribute_name
-from spirvana.dialects.spirv.enums import enum_names
+from spirvana.dialects.spirv.enums import enum
 from spirvana.dialects.spirv.ops.branches import TERMINATOR, check_return
 from spirvana.dialects.spirv.ops.common import (
     PURE,
@@ -22,8 +22,8 @@ from spirvana.dialects.spirv.ops.modules import LINKAGE
 from spirvana.dialects.spirv.types import PointerType
 from spirvana.ir import (
     ArrayAttr,
+    Attribute,
     DictionaryAttr,
-    EnumAttr,
     Operation,
     SymbolRefAttr,
     Trait,
@@ -75,6 +75,14 @@ def _aliasing_choices(parameter: Type) -> tuple[str, ...]:
     return ("Aliased", "Restrict") if holds_physical_pointer(parameter) else ()
 
 
+def _states_aliasing(attributes: dict[str, Attribute]) -> bool:
+    first = attributes.get(ARGUMENT_DECORATION)
+    return UNSPECIFIED_ALIASING in attributes or any(
+        first is enum("Decoration", name) or f"spirvana.{attribute_name(name)}" in attributes
+        for name in ("Aliased", "Restrict", "AliasedPointer", "RestrictPointer")
+    )
+
+
 def _check_function(op: Operation) -> None:
     signature, listed = functions.signature(op), op.attributes.get("arg_attrs")
     if len(signature.results) > 1:
@@ -82,12 +90,8 @@ def _check_function(op: Operation) -> None:
     for index, parameter in enumerate(signature.inputs):
         entry = listed.values[index] if isinstance(listed, ArrayAttr) else None
         attributes = dict(entry.entries) if isinstance(entry, DictionaryAttr) else {}
-        decoration = attributes.get(ARGUMENT_DECORATION)
-        is_enum = isinstance(decoration, EnumAttr) and decoration.name == ARGUMENT_DECORATION
-        first = enum_names(decoration) if is_enum else ()
         choices = _aliasing_choices(parameter)
-        is_given = any(c in first or f"spirvana.{attribute_name(c)}" in attributes for c in choices)
-        if choices and not is_given and UNSPECIFIED_ALIASING not in attributes:
+        if choices and not _states_aliasing(attributes):
             wanted = " or ".join(choices)
             raise op.invalid(f"argument #{index} has a physical pointer, so it must be {wanted}")
 
