@@ -115,7 +115,8 @@ def copy(ctx: Context, op: Operation) -> None:
     if op.regions and Trait.ISOLATED in op.definition.traits:
         regions = [region.clone({}) for region in op.regions]
     else:
-        regions = [copy_region(ctx, region) for region in op.regions]
+        with ctx.ordering.loop():
+            regions = [copy_region(ctx, region) for region in op.regions]
     ctx.location = op.location
     types = [result.type for result in op.results]
     successors = [ctx.cache[block] for block in op.successors]

@@ -75,7 +75,7 @@ def _reachable_buffers(ctx: Context, start: Value) -> Iterator[Buffer]:
     while pending:
         value = pending.pop()
         op = value.owner.op if isinstance(value.owner, Block) else value.owner
-        assert op
+        assert op and loop
         if op is not loop and loop not in op.ancestors() and not _is_in_callee(op, loop):
             yield from ctx.memref(value).buffers
             continue
@@ -86,9 +86,9 @@ def _reachable_buffers(ctx: Context, start: Value) -> Iterator[Buffer]:
         seen.update(found)
 
 
-def _is_in_callee(op: Operation, loop: Operation | None) -> bool:
+def _is_in_callee(op: Operation, loop: Operation) -> bool:
     function = next(o for o in (op, *op.ancestors()) if o.name.endswith(".func"))
-    return loop is not None and function not in loop.ancestors()
+    return function not in loop.ancestors()
 
 
 def _sources(op: Operation, value: Value) -> list[Value]:

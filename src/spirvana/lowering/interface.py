@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
+from spirvana.dialects.gpu.types import MMAMatrixType
 from spirvana.dialects.spirv.attributes import InterfaceVarAbiAttr
 from spirvana.dialects.spirv.types import Decoration, PointerType, struct
 from spirvana.errors import UnsupportedError
@@ -146,8 +147,11 @@ class Interface:
             return descriptors.describe(
                 ctx, type_, (buffer,), lambda field, axis: self._input(field, position, axis, INDEX)
             )
-        if matrices.is_matrix(type_):
-            raise UnsupportedError(f"a host cannot pass {type_}; load the matrix from a memref")
+        if isinstance(type_, MMAMatrixType):
+            rows = MemRefType(type_.shape, type_.element)
+            view = MemRef((self._bind(f"arg{position}", rows, "argument", position),), 0, (), ())
+            tile = matrices.Tile(view, type_.element, 0, type_.shape[1])
+            return matrices.read(ctx, tile, ctx.convert_type(type_))
         if ctx.is_opencl:
             unit = buffers.natural_unit(ctx, type_)
             count = -(-buffers.stored_size(ctx, type_) // buffers.unit_size(unit))

@@ -30,7 +30,6 @@ from spirvana.lowering.emitter import function_attributes, literals
 from spirvana.lowering.interface import Interface, reference
 from spirvana.lowering.survey import Survey
 from spirvana.target import lookup
-from spirvana.transforms.spirv_modules import FULL_INTERFACE, STAGE_STORAGE, pointer_of
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -144,7 +143,7 @@ def _workgroup_size(
     abi = kernel.attributes.get("spirv.entry_point_abi")
     size: list[int | None]
     if isinstance(abi, EntryPointAbiAttr) and abi.workgroup_size:
-        size = [*abi.workgroup_size, 1, 1][:3]
+        size = list((*abi.workgroup_size, 1, 1)[:3])
     else:
         axes = _known_sizes(kernel, "known_block_size", launches, 3)
         size = [min(sizes) if len(sizes) == 1 else None for sizes in axes]
@@ -193,12 +192,12 @@ def _declare_entry_point(ctx: Context, name: str, size: Sequence[int | None]) ->
     def declare(op_name: str, attrs: Attributes) -> None:
         module.body.insert(Operation(op_name, (), (), attrs, location=module.location))
 
-    # The module holds nothing but what the kernel reaches.
+    # The module holds nothing but what the kernel reaches. Before 1.4 only inputs are listed.
     listed = [
         reference(op)
         for op in module.body.ops
         if op.name == "spirv.GlobalVariable"
-        and (ctx.target.version >= FULL_INTERFACE or pointer_of(op).storage_class in STAGE_STORAGE)
+        and (ctx.target.version >= (1, 4) or "built_in" in op.attributes)
     ]
     model = enum("ExecutionModel", "Kernel" if ctx.is_opencl else "GLCompute")
     interface = ArrayAttr(tuple(listed))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from spirvana.dialects.gpu.types import MMAMatrixType
 from spirvana.dialects.spirv.enums import enum
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
     from spirvana.lowering.context import Context
+    from spirvana.lowering.descriptors import MemRef
     from spirvana.lowering.emitter import Attributes
     from spirvana.lowering.indexing import Index
     from spirvana.lowering.patterns import Pattern
@@ -74,47 +75,65 @@ def convert_type(ctx: Context, type_: Type, element: Type | None = None) -> Coop
     return CooperativeMatrixType(type_.shape, element, "Subgroup", _USES[type_.operand])
 
 
-def _in_memory(
-    ctx: Context,
-    op: Operation,
-    operands: Sequence[Value],
-    emit: Callable[[Value, Value, Attributes], Operation],
-) -> list[Value]:
-    memref, *indices = operands
-    view, element = ctx.memref(memref), memref.type_as(MemRefType).element
-    start = view.position(ctx, [ctx.get(index) for index in indices])
-    layout = "ColumnMajor" if "transpose" in op.attributes else "RowMajor"
+class Tile(NamedTuple):
+    """Where a matrix is in memory. `start` and `stride` count elements of the memref."""
 
+    view: MemRef
+    element: Type
+    start: Index
+    stride: int
+    layout: str = "RowMajor"
+
+
+def _tile(ctx: Context, op: Operation, operands: Sequence[Value]) -> Tile:
+    memref, *indices = operands
+    view = ctx.memref(memref)
+    return Tile(
+        view,
+        memref.type_as(MemRefType).element,
+        view.position(ctx, [ctx.get(index) for index in indices]),
+        op.attr("leadDimension", IntegerAttr).value,
+        "ColumnMajor" if "transpose" in op.attributes else "RowMajor",
+    )
+
+
+def _access(
+    ctx: Context, tile: Tile, emit: Callable[[Value, Value, Attributes], Operation]
+) -> list[Value]:
     def in_buffer(buffer: buffers.Buffer) -> list[Value]:
         if buffer.storage not in ("StorageBuffer", "Workgroup", "PhysicalStorageBuffer"):
             raise UnsupportedError(f"a matrix cannot be in {buffer.storage} memory")
-        size = buffers.stored_size(ctx, element)
-        unit = buffers.natural_unit(ctx, element) if buffer.any_unit else buffer.unit
-        scale = size // buffers.unit_size(unit)
-        if not scale and buffer.packed:
-            ctx.require(f"StorageBuffer{8 * size}BitAccess", f"a matrix in a buffer of {element}")
-        if scale != 1 and not buffer.packed:
-            raise UnsupportedError(f"workgroup memory of {element} cannot hold a matrix")
-        position: Index = indexing.multiply(ctx, access.safe_position(ctx, buffer, start), scale)
-        stride = ctx.constant(I32, op.attr("leadDimension", IntegerAttr).value * scale)
-        attrs: Attributes = {"matrix_layout": enum("CooperativeMatrixLayout", layout)}
+        unit = buffers.natural_unit(ctx, tile.element) if buffer.any_unit else buffer.unit
+        size, unit_size = buffers.stored_size(ctx, tile.element), buffers.unit_size(unit)
+        if size != unit_size and not buffer.packed:
+            raise UnsupportedError(f"workgroup memory of {tile.element} cannot hold a matrix")
+        if tile.stride * size % unit_size:
+            ctx.require(f"StorageBuffer{8 * size}BitAccess", "a row that is not whole words")
+        # The pointer need not have the matrix's element type, and Vulkan demands its alignment.
+        position = access.safe_position(ctx, buffer, tile.start)
+        position = indexing.multiply(ctx, position, max(size // unit_size, 1))
+        position = indexing.shift_down(ctx, position, max(unit_size // size, 1))
+        stride = ctx.constant(I32, tile.stride * size // unit_size)
+        attrs: Attributes = {"matrix_layout": enum("CooperativeMatrixLayout", tile.layout)}
         lowered = emit(buffer.address(ctx, unit, position), stride, attrs)
         ctx.ordering.note(buffer, lowered, bool(lowered.results), not lowered.results)
         return lowered.results
 
-    return access.in_buffer(ctx, view, in_buffer)
+    return access.in_buffer(ctx, tile.view, in_buffer)
 
 
-def _load(ctx: Context, op: Operation) -> None:
-    element = op.attributes.get("spirvana.element_type")
-    type_ = convert_type(
-        ctx, op.result.type, element.value if isinstance(element, TypeAttr) else None
-    )
-
+def read(ctx: Context, tile: Tile, type_: Type) -> Value:
     def emit(pointer: Value, stride: Value, attrs: Attributes) -> Operation:
         return ctx.emit_effect("spirv.KHR.CooperativeMatrixLoad", (pointer, stride), [type_], attrs)
 
-    ctx.set(op.result, _in_memory(ctx, op, op.operands, emit)[0])
+    return _access(ctx, tile, emit)[0]
+
+
+def _load(ctx: Context, op: Operation) -> None:
+    override = op.attributes.get("spirvana.element_type")
+    element = override.value if isinstance(override, TypeAttr) else None
+    type_ = convert_type(ctx, op.result.type, element)
+    ctx.set(op.result, read(ctx, _tile(ctx, op, op.operands), type_))
 
 
 def _store(ctx: Context, op: Operation) -> None:
@@ -123,7 +142,7 @@ def _store(ctx: Context, op: Operation) -> None:
     def emit(pointer: Value, stride: Value, attrs: Attributes) -> Operation:
         return ctx.emit_void("spirv.KHR.CooperativeMatrixStore", (pointer, matrix, stride), attrs)
 
-    _in_memory(ctx, op, op.operands[1:], emit)
+    _access(ctx, _tile(ctx, op, op.operands[1:]), emit)
 
 
 def _element_names(op: Operation, matrices: Sequence[CooperativeMatrixType]) -> list[str]:

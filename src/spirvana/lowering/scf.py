@@ -53,9 +53,9 @@ def _advance(ctx: Context, counter: Value, bounds: Bounds, type_: Type) -> Value
     if not isinstance(type_, IntegerType) or ctx.known(step) == 1:
         return following
     known_stop, known_step = ctx.known(stop), ctx.known(step)
-    if isinstance(known_stop, int) and isinstance(known_step, int):
-        if known_stop >= 0 and known_step > 0 and (known_stop + known_step) >> type_.width - 1 == 0:
-            return following
+    room = (1 << (type_.width - 1)) - known_step if isinstance(known_step, int) else 0
+    if isinstance(known_stop, int) and 0 <= known_stop < room < 1 << (type_.width - 1):
+        return following
     negated = numbers.combine("mul", counter, numbers.constant(type_, -1), type_)
     fits = numbers.compare("ult", step, numbers.combine("add", stop, negated, type_), type_)
     return numbers.select(fits, following, stop, type_)

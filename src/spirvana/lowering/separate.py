@@ -12,7 +12,6 @@ from spirvana.ir import (
     Operation,
     Region,
     SymbolRefAttr,
-    TensorType,
     Trait,
     TypeAttr,
     UnsupportedIRError,
@@ -24,7 +23,7 @@ from spirvana.lowering.carry import Carrier
 from spirvana.lowering.context import Context
 from spirvana.lowering.emitter import function_attributes
 from spirvana.target import lookup
-from spirvana.transforms import structurize
+from spirvana.transforms import lower_affine, structurize
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Collection
@@ -152,9 +151,11 @@ def _convert_functions(
     # Functions that launch kernels run on the host.
     tables: dict[Operation, list[Operation]] = {}
     for op in module.walk():
-        if op.name in _FUNCTIONS and op.parent:
-            if not any(inner.name in _LAUNCHES for inner in op.walk()):
-                tables.setdefault(op.parent, []).append(op)
+        is_device = op.name in _FUNCTIONS and not any(x.name in _LAUNCHES for x in op.walk())
+        if is_device and op.parent:
+            # `affine` restricts where indices come from, and a cast breaks its rules.
+            lower_affine.run(op)
+            tables.setdefault(op.parent, []).append(op)
     for table, functions in tables.items():
         ctx = PartialContext(table, lookup(table), 64 if use_64bit_index else 32, selects, strict)
         host_ops = [op for op in table.body.ops if op.name == "func.func" and op not in functions]
@@ -181,15 +182,14 @@ def convert(
     strict: bool = False,
 ) -> None:
     def selects(op: Operation) -> bool:
-        is_tensor = op.name == "arith.constant" and isinstance(op.result.type, TensorType)
-        return op.name.partition(".")[0] in dialects or (is_tensor and "tensor" in dialects)
+        return op.name.partition(".")[0] in dialects
 
     _convert_functions(module, selects, use_64bit_index, strict, "func" in dialects)
 
 
-def _pass_for(dialect: str, strict: bool = False) -> Callable[..., None]:
+def _pass_for(*dialects: str, strict: bool = False) -> Callable[..., None]:
     def run(module: Operation, *, use_64bit_index: bool = False) -> None:
-        convert(module, [dialect], use_64bit_index, strict)
+        convert(module, dialects, use_64bit_index, strict)
 
     return run
 
@@ -209,13 +209,13 @@ def convert_memref(
     convert(module, ["memref"], use_64bit_index)
 
 
-# As in MLIR, only an `arith` op that cannot be lowered fails its pass.
+# As in MLIR, two passes take other dialects along, and only `arith`'s fails on an op that stays.
 convert_arith = _pass_for("arith", strict=True)
 convert_complex = _pass_for("complex")
 convert_func = _pass_for("func")
 convert_index = _pass_for("index")
 convert_math = _pass_for("math")
-convert_scf = _pass_for("scf")
-convert_tensor = _pass_for("tensor")
+convert_scf = _pass_for("scf", "arith", "func", "index", "memref")
+convert_tensor = _pass_for("tensor", "arith", "func")
 convert_ub = _pass_for("ub")
 convert_vector = _pass_for("vector")

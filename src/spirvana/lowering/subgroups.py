@@ -69,11 +69,10 @@ def _exchange(
     known, size = ctx.known(width), ctx.target.subgroup_size
     too_wide = isinstance(known, int) and size is not None and known > size
     if too_wide or not ctx.supports("GroupNonUniformShuffle"):
-        interface = ctx.interface
-        if isinstance(known, int) and known > 0 and interface:
-            if not interface.survey.sees_subgroups and is_uniform(op, ctx.calls):
-                _exchange_through_memory(ctx, op, known, source_of)
-                return
+        can_pretend = ctx.interface and not ctx.interface.survey.sees_subgroups
+        if isinstance(known, int) and known > 0 and can_pretend and is_uniform(op, ctx.calls):
+            _exchange_through_memory(ctx, op, known, source_of)
+            return
         ctx.require("GroupNonUniformShuffle", "a shuffle that not all of a workgroup may reach")
         raise UnsupportedError(
             f"its width is {known}, but the target's subgroups have {size} lanes"

@@ -63,7 +63,10 @@ class Survey:
     def shared_lanes(self, element: Type) -> int:
         """How many elements of workgroup memory the widest aligned access takes, up to four."""
         # A matrix is loaded through a pointer to an array's element, not to a vector's lane.
-        return 1 if element in self._matrix_elements else self._aligned_lanes.get(element, 1)
+        # An earlier pass's casts expect such a pointer too.
+        if element in self._matrix_elements or "builtin.unrealized_conversion_cast" in self.names:
+            return 1
+        return self._aligned_lanes.get(element, 1)
 
     def has(self, *prefixes: str) -> bool:
         return any(name.startswith(prefixes) for name in self.names)

@@ -52,9 +52,9 @@ def run(module: Operation) -> None:
     for op in list(module.walk()):
         for region in op.regions:
             ends = [block.last.name for block in region.blocks if block.last]
-            if any(name in BRANCHES or name == _UNREACHABLE for name in ends):
-                if not op.name.startswith("spirv.mlir"):
-                    _Structurizer(op, region).run()
+            has_branches = any(name in BRANCHES or name == _UNREACHABLE for name in ends)
+            if has_branches and not op.name.startswith("spirv.mlir"):
+                _Structurizer(op, region).run()
 
 
 def _successors(block: Block) -> Sequence[Block]:
@@ -279,7 +279,7 @@ class _Structurizer:
         return edges
 
     def _branch(self, edges: Sequence[Edge]) -> None:
-        """What is passed to a block that is not entered does no harm, since only entering reads it."""
+        """Passing values to a block that is not entered is harmless: only entering reads them."""
         values: dict[Hashable, Value] = {}
         for condition, target, operands in edges:
             passed: dict[Hashable, Value] = {(target, i): v for i, v in enumerate(operands)}
