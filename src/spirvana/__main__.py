@@ -2,6 +2,6 @@
 
 import sys
 
-from spirvana.cli import main
+from spirvana.cli import run_process
 
-sys.exit(main())
+sys.exit(run_process())

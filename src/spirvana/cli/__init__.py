@@ -1,5 +1,6 @@
 """The `spirvana` command. Each subcommand is a module here, imported only when it runs."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -11,6 +12,16 @@ from spirvana.errors import Error
 # As shells report a death by SIGINT and by SIGPIPE.
 _INTERRUPTED = 130
 _BROKEN_PIPE = 141
+
+
+def run_process() -> int:
+    """`main` for a process that ends with it."""
+    # Nearly all that a command makes lives to its end, so searching it for cycles only takes time:
+    # during the imports, and again at exit.
+    gc.set_threshold(1_000_000)
+    status = main()
+    gc.freeze()
+    return status
 
 
 def main(argv: Sequence[str] | None = None) -> int:
