@@ -60,8 +60,16 @@ def test_loading_imports_no_compiler(gpu, tmp_path):
     assert packages <= {"errors", "plan", "runtime", "target", "binary", "spec"}
 
 
-def test_exit_with_work_enqueued(gpu, tmp_path):
-    script = "x = program.device.upload(x); kept = [program(x) for _ in range(50)]"
+def test_exit_with_work_enqueued_and_a_thread_calling(gpu, tmp_path):
+    script = """
+import threading
+def call_forever():
+    while True:
+        program(x)
+threading.Thread(target=call_forever, daemon=True).start()
+x = program.device.upload(x)
+kept = [program(x) for _ in range(50)]
+"""
     assert run(tmp_path, plans.chain_plan(5), script) == ("", "")
 
 

@@ -1,12 +1,18 @@
 """Finds and opens devices. Each is opened once per process."""
 
+import atexit
+import os
 import sys
 import threading
-from typing import NamedTuple, TypeAlias
+from contextlib import suppress
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from spirvana.errors import DeviceError, InvalidError
 from spirvana.runtime.backend import Backend
 from spirvana.runtime.device import Device
+
+if TYPE_CHECKING:
+    from spirvana.runtime.vulkan.backend import VulkanBackend
 
 Selector: TypeAlias = Device | Backend | str | int | None
 
@@ -93,7 +99,19 @@ def _open_vulkan(number: int | None) -> Device:
     if not 0 <= number < len(found):
         names = ", ".join(f"{each} ({adapter.name})" for each, adapter in enumerate(found))
         raise DeviceError(f"there is no Vulkan device {number}; there are: {names}")
-    return Device(VulkanBackend(found[number]))
+    backend = VulkanBackend(found[number])
+    opened = Device(backend)
+    atexit.register(_finish, opened, backend, os.getpid())
+    return opened
+
+
+def _finish(opened: Device, backend: "VulkanBackend", process: int) -> None:
+    """Lets enqueued work end before the driver unloads, unless Ctrl-C gave up on it."""
+    if os.getpid() == process:
+        with suppress(DeviceError, KeyboardInterrupt):
+            opened._lock.acquire()  # For good, so that daemon threads submit nothing more.
+            if not backend.queue.interrupted:
+                backend.synchronize()
 
 
 def _unknown(which: object) -> InvalidError:

@@ -1,10 +1,8 @@
 """A Vulkan device as a backend."""
 
-import atexit
 import ctypes
 import itertools
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import partial
 
 from spirvana.errors import DeviceError
@@ -29,7 +27,6 @@ class VulkanBackend(Backend):
         self.memory_size = self.allocator.heap_sizes[self.allocator.device_heap]
         self._staging = Staging(self.queue, self.allocator)
         self._pipelines = Pipelines(self.queue)
-        atexit.register(self._finish)
 
     def offers_subgroup_size(self, size: int) -> bool:
         return size in self.queue.adapter.subgroup_sizes
@@ -89,9 +86,3 @@ class VulkanBackend(Backend):
         spans = ((end - start) % 2**bits for start, end in itertools.pairwise(ticks))
         tick = adapter.limits.timestampPeriod * 1e-9
         return [0.0 if isinstance(each, Discard) else next(spans) * tick for each in commands]
-
-    def _finish(self) -> None:
-        """Lets enqueued work end before the driver unloads, unless Ctrl-C gave up on it."""
-        if not self.queue.interrupted:
-            with suppress(DeviceError, KeyboardInterrupt):
-                self.synchronize()
