@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from spirvana import ir, target
@@ -13,14 +12,14 @@ from spirvana.compiler.sources import Input, to_module
 from spirvana.dialects.common.functions import signature
 from spirvana.errors import InvalidError, UnsupportedError
 from spirvana.plan import Plan
+from spirvana.records import Record
 from spirvana.target import Target
 
 if TYPE_CHECKING:
     from spirvana.compiler.kernels import CompiledKernel
 
 
-@dataclass(frozen=True)
-class Pipeline:
+class Pipeline(Record):
     """The settings of one compilation."""
 
     entry: str | None = None

@@ -1,7 +1,8 @@
 """What a device allows, as plain data."""
 
-from dataclasses import dataclass
 from typing import NamedTuple
+
+from spirvana.records import Record
 
 
 class MatrixShape(NamedTuple):
@@ -19,8 +20,7 @@ class MatrixShape(NamedTuple):
     result: str
 
 
-@dataclass(frozen=True)
-class Target:
+class Target(Record):
     """The SPIR-V that a device accepts, and its limits. Sizes are in bytes.
 
     The defaults are what Vulkan promises of every device, but for `max_storage_buffers`.

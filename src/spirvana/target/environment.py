@@ -1,6 +1,5 @@
 """Keeps a target in the IR: as `spirv.target_env`, and `spirvana.limits` for what that lacks."""
 
-from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -108,8 +107,7 @@ def _described(environment: TargetEnvAttr) -> Target:
     # `subgroup_size` has a default, so alone it promises nothing.
     is_fixed = limits.min_subgroup_size == limits.max_subgroup_size == limits.subgroup_size
     x, y, z = (*limits.max_compute_workgroup_size, 1, 1, 1)[:3]
-    return replace(
-        profile("opencl2.2" if "Kernel" in vce.capabilities else "vulkan1.1"),
+    return profile("opencl2.2" if "Kernel" in vce.capabilities else "vulkan1.1").replace(
         name=TARGET_ENV,
         version=vce.version,
         capabilities=spec.implied_capabilities(vce.capabilities),
@@ -140,4 +138,4 @@ def _with_other_limits(target: Target, holder: ir.Operation) -> Target:
                 fields[name] = number
             case _:
                 raise holder.invalid(f"has an unknown or malformed entry '{name}' in {_LIMITS}")
-    return replace(target, **fields)
+    return target.replace(**fields)

@@ -5,15 +5,12 @@ ordinary models hold i64 and f64. A compiled program records the ones that it us
 that lacks one refuses it by name. Limits that shape the code are the version's guaranteed ones.
 """
 
-from dataclasses import replace
-
 from spirvana.errors import InvalidError
 from spirvana.target.description import MatrixShape, Target
 
 
 def _extend(base: Target, capabilities: str = "", extensions: str = "") -> Target:
-    return replace(
-        base,
+    return base.replace(
         capabilities=base.capabilities.union(capabilities.split()),
         extensions=base.extensions.union(extensions.split()),
     )
@@ -25,7 +22,7 @@ def _with_matrices(base: Target, *shapes: MatrixShape) -> Target:
         "CooperativeMatrixKHR VulkanMemoryModel VulkanMemoryModelDeviceScope",
         "SPV_KHR_cooperative_matrix SPV_KHR_vulkan_memory_model",
     )
-    return replace(extended, matrix_shapes=shapes)
+    return extended.replace(matrix_shapes=shapes)
 
 
 def _half_shapes(m: int, n: int, k: int) -> list[MatrixShape]:
@@ -40,7 +37,7 @@ _PHONE = _extend(
 
 _VULKAN_1_1 = _extend(
     # These two limits only refuse programs, so they are left to the device that runs them.
-    replace(_PHONE, name="vulkan1.1", max_buffer_size=2**32 - 1, max_storage_buffers=31),
+    _PHONE.replace(name="vulkan1.1", max_buffer_size=2**32 - 1, max_storage_buffers=31),
     """Int8 Int16 Int64 Float16 Float64 Int64Atomics
     StorageBuffer8BitAccess UniformAndStorageBuffer8BitAccess
     StorageBuffer16BitAccess UniformAndStorageBuffer16BitAccess
@@ -49,19 +46,18 @@ _VULKAN_1_1 = _extend(
     "SPV_KHR_8bit_storage SPV_KHR_16bit_storage",
 )
 _VULKAN_1_2 = _extend(
-    replace(_VULKAN_1_1, name="vulkan1.2", version=(1, 5)),
+    _VULKAN_1_1.replace(name="vulkan1.2", version=(1, 5)),
     "SignedZeroInfNanPreserve RoundingModeRTE PhysicalStorageBufferAddresses",
     "SPV_KHR_float_controls SPV_KHR_physical_storage_buffer",
 )
 _VULKAN_1_3 = _extend(
-    replace(_VULKAN_1_2, name="vulkan1.3", version=(1, 6)),
+    _VULKAN_1_2.replace(name="vulkan1.3", version=(1, 6)),
     """VulkanMemoryModel VulkanMemoryModelDeviceScope
     DotProduct DotProductInputAll DotProductInput4x8Bit DotProductInput4x8BitPacked""",
     "SPV_KHR_vulkan_memory_model SPV_KHR_integer_dot_product SPV_KHR_non_semantic_info",
 )
 _VULKAN_1_4 = _extend(
-    replace(
-        _VULKAN_1_3,
+    _VULKAN_1_3.replace(
         name="vulkan1.4",
         max_workgroup_invocations=256,
         max_workgroup_size=(256, 256, 64),
@@ -90,8 +86,7 @@ _OPENCL_2_2 = _extend(
 
 
 def _desktop(subgroup_size: int) -> Target:
-    return replace(
-        _VULKAN_1_3,
+    return _VULKAN_1_3.replace(
         name=f"subgroup{subgroup_size}",
         subgroup_size=subgroup_size,
         max_workgroup_invocations=1024,
@@ -102,8 +97,7 @@ def _desktop(subgroup_size: int) -> Target:
 
 _H100 = _with_matrices(
     _extend(
-        replace(
-            _VULKAN_1_4,
+        _VULKAN_1_4.replace(
             name="h100",
             subgroup_size=32,
             max_workgroup_invocations=1024,
