@@ -1,0 +1,54 @@
+"""The pass `linalg-to-gpu`."""
+
+from __future__ import annotations
+
+import sys
+
+from spirvana import ir
+from spirvana.ir import Operation
+from spirvana.schedule.constants import Constants, Symbols
+from spirvana.schedule.dispatch import Dispatcher
+from spirvana.schedule.fusion import Fusion
+from spirvana.schedule.graph import UNDECIDED
+from spirvana.schedule.host import HostWriter, convert_signature, needs_kernels
+from spirvana.schedule.index import expression_scope
+from spirvana.target import lookup
+
+_FRAMES_PER_OP = 8
+_REMOVABLE = {
+    *(UNDECIDED, "memref.cast", "memref.reinterpret_cast", "memref.get_global", "memref.dim"),
+    *("memref.extract_strided_metadata", "arith.constant", "arith.muli", "arith.addi"),
+}
+
+
+def run(module: Operation) -> None:
+    """Replaces the `linalg` and `tensor` ops of each function by kernels and their launches."""
+    symbols = Symbols(module)
+    constants, dispatcher = Constants(module, symbols), Dispatcher(lookup(module), symbols)
+    with expression_scope():
+        for op in module.body.ops:
+            if op.name == "builtin.module":
+                run(op)
+            elif op.name == "func.func":
+                _convert(op, constants, dispatcher)
+    constants.finish()
+    if kernels := dispatcher.module():
+        module.body.insert(kernels, module.body.first)
+        module.attributes["gpu.container_module"] = ir.UNIT
+
+
+def _convert(function: Operation, constants: Constants, dispatcher: Dispatcher) -> None:
+    signature = function.attributes["function_type"]
+    convert_signature(function)
+    ops = list(function.walk())
+    is_unchanged = signature is function.attributes["function_type"]
+    if not function.regions[0].blocks or (is_unchanged and not any(map(needs_kernels, ops))):
+        return
+    # Expressions are walked recursively, and one can be as deep as the function is long.
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), 1000 + _FRAMES_PER_OP * len(ops)))
+    graph = HostWriter(function, constants).write()
+    for group in reversed(list(Fusion(graph.tensors, dispatcher.target).groups())):
+        dispatcher.dispatch(group)
+    for op in reversed(list(function.walk())):
+        if op.name in _REMOVABLE and not any(result.users for result in op.results):
+            op.erase()
