@@ -17,6 +17,7 @@ dialect.op(
     attributes={"sym_name": SYMBOL_NAME.optional(), "sym_visibility": STRING_ATTR.optional()},
     regions="body",
     traits=[Trait.ISOLATED, Trait.SYMBOL_TABLE, Trait.NO_TERMINATOR, Trait.SINGLE_BLOCK],
+    default_dialect="builtin",
     syntax="{? {sym_name}}{attributes} {body}",
     verify=_verify_module,
 )

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from spirvana.ir.attributes import DenseArrayAttr, StringAttr
 from spirvana.ir.location import UNKNOWN, InvalidIRError, Location, UnsupportedIRError
-from spirvana.ir.registry import lookup_op
+from spirvana.ir.registry import known_ops, lookup_op
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator, Sequence
@@ -96,7 +96,7 @@ class Operation:
 
     @property
     def definition(self) -> OpDefinition:
-        return lookup_op(self.name, self.location)
+        return known_ops.get(self.name) or lookup_op(self.name, self.location)
 
     @property
     def result(self) -> Value:
@@ -134,7 +134,11 @@ class Operation:
 
     def group(self, name: str) -> Sequence[Value]:
         """The operands or results that the definition calls `name`."""
-        return self.definition.groups(self)[name]
+        definition = self.definition
+        if name not in definition.places:
+            return definition.groups(self)[name]
+        is_result, place = definition.places[name]
+        return self.results[place] if is_result else self.operands[place]
 
     def invalid(self, message: str) -> InvalidIRError:
         return InvalidIRError(self.location, f"'{self.name}' {message}")

@@ -146,6 +146,18 @@ class OpDefinition:
 
         return None if self.template is None else Syntax(self, self.template)
 
+    @cached_property
+    def places(self) -> dict[str, tuple[bool, slice]]:
+        """For each group with a fixed place: whether it is among the results, and where."""
+        places = {}
+        for is_result, groups in ((False, self.operands), (True, self.results)):
+            variable = [index for index, group in enumerate(groups) if group.arity]
+            for index, group in enumerate(groups if len(variable) < 2 else groups[: variable[0]]):
+                start = index - len(groups) if variable and index > variable[0] else index
+                stop = index + 1 - len(groups) if variable and index >= variable[0] else index + 1
+                places[group.name] = is_result, slice(start, stop or None)
+        return places
+
     def groups(self, op: Operation) -> dict[str, Sequence[Value]]:
         """The op's operands and results, by group."""
         sizes = op.attributes.get(SEGMENT_SIZES) if self.segmented else None

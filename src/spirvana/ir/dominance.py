@@ -50,7 +50,8 @@ class Dominators(Generic[Node]):
     def _refine(self) -> bool:
         changed = False
         for node in self.order[1:]:
-            first, *others = (p for p in self.predecessors[node] if p in self.parent)
+            # Latest first: a block that a whole chain exits to then costs one climb, not one each.
+            first, *others = (p for p in reversed(self.predecessors[node]) if p in self.parent)
             for other in others:
                 first = self.common(first, other)
             changed |= self.parent.get(node) != first

@@ -329,7 +329,15 @@ def _infer_types(state: OpState, attributes: dict[str, Attribute]) -> dict[str, 
         given = state.operands.get(group.name, ())
         if group.name not in types and all(isinstance(value, Value) for value in given):
             types[group.name] = [value.type for value in given if isinstance(value, Value)]
-    missing = [group for group in definition.values if group.name not in types]
+    missing = []
+    for group in definition.values:
+        name, arity, rule = group
+        if name in types:
+            continue
+        if not arity and isinstance(rule, str) and len(types.get(rule, ())) == 1:
+            types[name] = types[rule]  # By far the commonest case.
+        else:
+            missing.append(group)
     while missing:
         known = definition.known(types, attributes)
         for group in missing:

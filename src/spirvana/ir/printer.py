@@ -104,7 +104,7 @@ class Printer:
             text = self.generic_operation(op)
         else:
             rest = definition.syntax.show(self, op)
-            implied = (op.parent and op.parent.definition.default_dialect) or "builtin"
+            implied = op.parent.definition.default_dialect if op.parent else "builtin"
             name = op.name.removeprefix(f"{implied}.") if op.name.count(".") == 1 else op.name
             text = f"{name}{' ' * (rest[:1] not in ' (')}{rest}".rstrip()
         if Trait.ISOLATED in definition.traits:

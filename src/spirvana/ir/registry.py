@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from spirvana.ir.definition import Dialect, OpDefinition
 
 _loaders: list[Callable[[str], Dialect | None]] = []
-_ops: dict[str, OpDefinition] = {}
+known_ops: dict[str, OpDefinition] = {}
 
 
 def add_loader(loader: Callable[[str], Dialect | None]) -> None:
@@ -25,19 +25,19 @@ def find_dialect(name: str) -> Dialect | None:
 
 def find_op(name: str) -> OpDefinition | None:
     """The definition of an op that a dialect of ours has."""
-    definition = _ops.get(name)
+    definition = known_ops.get(name)
     if definition is None:
         prefix, _, rest = name.partition(".")
         dialect = find_dialect(prefix)
         definition = dialect.find(rest) if dialect else None
         if definition:
-            _ops[name] = definition
+            known_ops[name] = definition
     return definition
 
 
 def lookup_op(name: str, location: Location = UNKNOWN) -> OpDefinition:
     """As `find_op`, but an op of a foreign dialect gets a definition that allows anything."""
-    definition = _ops.get(name) or find_op(name)
+    definition = find_op(name)
     if definition:
         return definition
     prefix = name.partition(".")[0]

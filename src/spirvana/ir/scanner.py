@@ -89,7 +89,7 @@ class Scanner:
         return not token[-1].isalnum() or not token[0].isalpha() or self.peek_keyword() == token
 
     def accept(self, token: str) -> bool:
-        if not self.at(token):
+        if not self.text.startswith(token, self.position) or not self.at(token):
             return False
         self.advance(self.position + len(token))
         return True

@@ -135,8 +135,9 @@ _ONE_INDEX: _CastRule = (lambda a, b: (a is ir.INDEX) != (b is ir.INDEX), "one s
 def _cast_verifier(rule: _CastRule) -> Callable[[Operation], None]:
     def verify(op: Operation) -> None:
         source, result = op.operands[0].type, op.result.type
-        if ir.with_element(source, ir.element_type(result)) is not result:
-            raise op.invalid(f"cannot cast {source} to {result}: the shape must stay the same")
+        for type_ in (value.type for value in op.operands):
+            if ir.with_element(type_, ir.element_type(result)) is not result:
+                raise op.invalid(f"cannot cast {type_} to {result}: the shape must stay the same")
         if not rule[0](ir.element_type(source), ir.element_type(result)):
             raise op.invalid(f"cannot cast {source} to {result}: {rule[1]}")
 
@@ -170,6 +171,18 @@ for _names, _source, _result, _rule, _flags in [
             verify=_cast_verifier(_rule),
             fold=FOLDERS[_name],
         )
+
+
+for _name, _rule, _flags in [("extf", _WIDER, _MAYBE_FAST), ("truncf", _NARROWER, _ROUNDED)]:
+    dialect.op(
+        f"scaling_{_name}",
+        operands={"in": FLOAT_LIKE, "scale": FLOAT_LIKE},
+        results={"out": FLOAT_LIKE},
+        attributes=_flags[0],
+        traits=[Trait.PURE],
+        syntax="{in}, {scale}" + _flags[1] + "{attrs} : {in:type}, {scale:type} to {out:type}",
+        verify=_cast_verifier(_rule),
+    )
 
 
 def _parse_select_types(parser: Parser, state: OpState) -> None:
