@@ -140,8 +140,10 @@ def struct(
     decorations: Iterable[Decoration] = (),
     name: str | None = None,
 ) -> StructType:
-    # As in MLIR, only a struct that is known by its fields has its decorations sorted.
-    arrange = _in_order if name is None else tuple
+    def arrange(each: Iterable[Decoration]) -> tuple[Decoration, ...]:
+        """As in MLIR, only a struct that is known by its fields has its decorations sorted."""
+        return _in_order(each) if name is None else tuple(each)
+
     per_member = tuple(map(arrange, member_decorations))
     per_member = per_member if any(per_member) else ()
     return StructType(tuple(members), tuple(offsets), per_member, arrange(decorations), name)

@@ -1,6 +1,6 @@
 """Structured selections and loops, and the exits from them."""
 
-from __future__ import annotations
+from collections.abc import Iterator
 
 from spirvana.dialects.spirv.constraints import bare
 from spirvana.dialects.spirv.control_flow import (
@@ -8,6 +8,7 @@ from spirvana.dialects.spirv.control_flow import (
     CONTINUE,
     LOOP,
     SELECTION,
+    continue_block,
     exit_target,
     exited_construct,
 )
@@ -60,6 +61,20 @@ def _check_loop(op: Operation) -> None:
         raise op.invalid("second-to-last block must branch back to the header")
     if any(header in block.terminator.successors for block in blocks[1:-2]):
         raise op.invalid("may branch to its header only from its entry and continue blocks")
+    # Here rather than in each exit, because finding the target takes a search of the loop.
+    target = continue_block(op)
+    for exit_ in _continues_in(op):
+        if exited_construct(exit_) is op:
+            check_edge(exit_, target, exit_.operands)
+
+
+def _continues_in(construct: Operation) -> Iterator[Operation]:
+    for block in construct.regions[0].blocks:
+        for op in block.ops:
+            if op.name == CONTINUE:
+                yield op
+            elif op.name == SELECTION:
+                yield from _continues_in(op)
 
 
 for _name, _kind, _check in (
@@ -98,7 +113,8 @@ def _check_exit(op: Operation) -> None:
             break
         if ancestor.name == LOOP:
             raise op.invalid("cannot leave more than the innermost loop")
-    check_edge(op, exit_target(op), op.operands)
+    if op.name == BREAK:
+        check_edge(op, exit_target(op), op.operands)
 
 
 define(
