@@ -16,9 +16,6 @@ SOURCE_OP = re.compile(
     r'"((?:arith|cf|complex|func|gpu|index|math|memref|scf|tensor|ub|vector)\.[\w.]+)"\('
 )
 
-# Parts of our messages for what MLIR lowers and we refuse. docs/lowering.md explains each.
-REFUSALS = ()
-
 
 def accepted_chunks(corpus, folder):
     root = corpus / "mlir-21"
@@ -80,8 +77,7 @@ def test_conversion_chunks(folder, corpus, caplog):
                 outputs.append(str(spirvana.parse(str(module))))
                 ours = left_by_us(module, option)
                 reasons, excess = caplog.messages, allowed is not None and ours - allowed
-            unexplained = [r for r in reasons if not any(refusal in r for refusal in REFUSALS)]
-            if excess and (unexplained or not reasons):
-                shortfalls.append(f"{name} #{number}: {excess} {unexplained[:3]}")
+            if excess:
+                shortfalls.append(f"{name} #{number}: {excess} {reasons}")
     assert not shortfalls, "\n".join(shortfalls)
     mlir_opt(SEPARATOR.join(outputs), "--split-input-file", "--allow-unregistered-dialect")

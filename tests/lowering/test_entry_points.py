@@ -139,6 +139,7 @@ RECURSIVE = "func.func @f() { func.call @f() : () -> ()\n return }"
         (kernel("", "", (64, 4, 1)), "gpu.func", "256 invocations in a workgroup, and the target allows 128"),
         (kernel("", "", memory="workgroup(%t: memref<5000xf32, 3>)"), "gpu.func", "20000 bytes of workgroup memory"),
         (kernel("%a: memref<4xf32, affine_map<(i) -> (i mod 2)>>", ""), "gpu.func", "not a set of strides"),
+        (kernel("%a: memref<65536x65536xi8>", ""), "gpu.func", "too large for an index of 32 bits"),
     ],
     ids=lambda value: "" if "\n" in value else value,
 )  # fmt: skip
@@ -146,3 +147,12 @@ def test_what_cannot_be_lowered_is_reported_at_its_line(source, culprit, reason)
     line = 1 + source[: source.index(culprit)].count("\n")
     with pytest.raises(spirvana.UnsupportedError, match=rf":{line}:\d+: error: .*{reason}"):
         build(source, target="phone")
+
+
+def test_calls_cannot_nest_without_bound():
+    chain = [
+        f"func.func @f{i}() {{ func.call @f{i + 1}() : () -> ()\n return }}" for i in range(300)
+    ]
+    beside = "\n".join([*chain, "func.func @f300() { return }"])
+    with pytest.raises(spirvana.UnsupportedError, match="nest more than 256 deep"):
+        build(kernel("", "func.call @f0() : () -> ()", beside=beside))

@@ -244,3 +244,50 @@ def test_a_generic_atomic_returns_each_old_value_once(device):
         counter, seen, grid=ONE
     )
     assert [*sorted(seen), counter] == [2**n for n in range(11)]
+
+
+@pytest.mark.parametrize("target", [None, "phone"])
+@pytest.mark.parametrize(("name", "lanes"), [("f32", 3), ("f32", 4), ("i8", 3), ("f16", 8)])
+def test_vector_elements_are_packed_and_survive_private_memory(name, lanes, target, device):
+    plain, private = f"memref<5xvector<{lanes}x{name}>>", f"memref<5xvector<{lanes}x{name}>, 5>"
+    body = (
+        f"memref.copy %a, %own : {plain} to {private}\nmemref.copy %own, %b : {private} to {plain}"
+    )
+    a = numbers(5 * lanes, name).reshape(5, lanes)
+    b = np.zeros_like(a)
+    build(
+        kernel(f"%a: {plain}, %b: {plain}", body, memory=f"private(%own: {private})"),
+        device,
+        target,
+    )(a, b, grid=ONE)
+    np.testing.assert_array_equal(b, a)
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "strided<[1, 3], offset: 2>",
+        "affine_map<(i, j) -> (j * 3 + i + 2)>",
+        "strided<[?, ?], offset: ?>",
+    ],
+)
+def test_arguments_with_a_layout(layout, device):
+    strided = f"memref<2x3xi8, {layout}>"
+    body = f"memref.copy %a, %b : {strided} to memref<2x3xi8>"
+    a, b = numbers(6, "i8").reshape(2, 3), np.zeros((2, 3), np.int8)
+    build(kernel(f"%a: {strided}, %b: memref<2x3xi8>", body), device, "phone")(a, b, grid=ONE)
+    np.testing.assert_array_equal(b, a)
+
+
+def test_a_barrier_orders_buffers_only_when_one_is_used_on_both_sides():
+    store = "memref.store %tid, %a[%tid] : memref<4xindex>"
+    load = "%x = memref.load %a[%c0] : memref<4xindex>"
+    workgroup_only, with_buffers = "%uint_264", "%uint_328"
+    assert workgroup_only in assembly(kernel("%a: memref<4xindex>", f"gpu.barrier\n{store}"))
+    text = assembly(
+        kernel(
+            "%a: memref<4xindex>",
+            f"scf.for %i = %c0 to %c4 step %c1 {{ gpu.barrier\n{load}\n{store} }}",
+        )
+    )
+    assert with_buffers in text and "Coherent" in text

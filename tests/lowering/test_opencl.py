@@ -1,39 +1,30 @@
 """Kernel modules for `opencl2.2`, run on PoCL."""
 
+import pickle
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
 import numpy as np
-import pytest
 
 from support.kernels import assembly, build, kernel
 from support.oracles import missing
 
 
-@pytest.fixture(scope="module")
-def launch():
-    try:
-        import pyopencl as cl
-    except ImportError:
+def launch(source, arguments, blocks, threads):
+    if not find_spec("pyopencl"):
         missing("pyopencl")
-    try:
-        found = [d for p in cl.get_platforms() for d in p.get_devices() if "SPIR-V" in d.il_version]
-    except cl.Error:
-        found = []
-    context = cl.Context(found[:1] or missing("an OpenCL driver that takes SPIR-V"))
-    queue = cl.CommandQueue(context)
-
-    def run(source, arguments, blocks, threads):
-        binary = build(source, target="opencl2.2").kernels[0].spirv
-        [function] = cl.Program(context, binary).build().all_kernels()
-        flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
-        passed = [
-            cl.Buffer(context, flags, hostbuf=x) if isinstance(x, np.ndarray) else x
-            for x in arguments
-        ]
-        function(queue, (blocks * threads,), (threads,), *passed)
-        for array, buffer in zip(arguments, passed, strict=True):
-            if isinstance(array, np.ndarray):
-                cl.enqueue_copy(queue, array, buffer)
-
-    return run
+    binary = build(source, target="opencl2.2").kernels[0].spirv
+    command = [sys.executable, Path(__file__).with_name("opencl_host.py")]
+    done = subprocess.run(
+        command, input=pickle.dumps((binary, arguments, blocks, threads)), capture_output=True
+    )
+    assert done.returncode == 0, done.stderr.decode()
+    results = pickle.loads(done.stdout) or missing("an OpenCL driver that takes SPIR-V")
+    for array, result in zip(arguments, results, strict=True):
+        if isinstance(array, np.ndarray):
+            array[...] = result
 
 
 ROW_SUMS = kernel(
@@ -71,7 +62,7 @@ def test_modules_take_pointers_and_have_no_layout():
     assert not any(word in text for word in ("Offset", "ArrayStride", "Block", "Binding"))
 
 
-def test_loops_barriers_and_atomics(launch):
+def test_loops_barriers_and_atomics():
     a = np.random.default_rng(0).integers(-9, 9, (5, 52)).astype(np.float32)
     sums, positive, total = np.zeros(5, np.float32), np.zeros(5, bool), np.zeros(1, np.float32)
     launch(ROW_SUMS, [a, np.float32(2), sums, positive, total, np.int32(52)], 5, 6)
@@ -80,7 +71,7 @@ def test_loops_barriers_and_atomics(launch):
     assert total == a.sum()
 
 
-def test_narrow_types_tables_shuffles_and_assertions(launch):
+def test_narrow_types_tables_shuffles_and_assertions():
     beside = 'memref.global "private" constant @table : memref<4xi16> = dense<[10, 20, 30, -40]>'
     body = """
       %table = memref.get_global @table : memref<4xi16>

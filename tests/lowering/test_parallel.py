@@ -90,3 +90,50 @@ def test_the_prepared_module_is_valid_mlir(source):
     spirvana.run_passes(module, "lower-affine,convert-parallel-loops-to-gpu,gpu-kernel-outlining")
     printed = mlir_opt(str(module))
     assert "gpu.launch_func" in printed and "scf.parallel" not in printed
+
+
+def test_what_a_block_does_outside_its_thread_loops_happens_once(device):
+    count = f"%j = arith.constant 0 : index\n{MARK}"
+    threads = f"scf.forall (%j) = (1) to (9) step (1) {{ {MARK} }} {{mapping = [#gpu.thread<x>]}}"
+    for mapping in ("", "{mapping = [#gpu.block<x>]}"):
+        loop = f"scf.forall (%i) in (%m) {{ {threads}\n scf.execute_region {{ {count}\n scf.yield }} }} {mapping}"
+        a = np.zeros((3, 9), np.int32)
+        build(host(loop), device)(a)
+        np.testing.assert_array_equal(a, np.indices(a.shape).sum(0) + 1)
+
+
+def test_kernels_and_the_host_share_a_global(device):
+    step = """scf.parallel (%i) = (%c0) to (%c3) step (%c1) {
+      %g = memref.get_global @g : memref<3xi32>
+      %x = memref.load %g[%i] : memref<3xi32>
+      %y = arith.addi %x, %x : i32
+      memref.store %y, %g[%i] : memref<3xi32> }"""
+    source = f"""memref.global "private" @g : memref<3xi32> = dense<[1, 2, 3]>
+      func.func @main(%out: memref<3xi32>) {{ {CONSTANTS} {step} {step}
+        %g = memref.get_global @g : memref<3xi32>
+        memref.copy %g, %out : memref<3xi32> to memref<3xi32>
+        return }}"""
+    out = np.zeros(3, np.int32)
+    build(source, device)(out)
+    assert out.tolist() == [4, 8, 12]
+
+
+def test_a_launch_with_dynamic_workgroup_memory(device):
+    space = "#gpu.address_space<workgroup>"
+    source = f"""func.func @main(%a: memref<3xf16>) {{ {CONSTANTS}
+      %bytes = arith.constant 8 : i32
+      gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1) threads(%t, %ty, %tz) in (%sx = %c3, %sy = %c1, %sz = %c1) dynamic_shared_memory_size %bytes {{
+        %all = gpu.dynamic_shared_memory : memref<?xi8, {space}>
+        %tile = memref.view %all[%c2][] : memref<?xi8, {space}> to memref<3xf16, {space}>
+        %x = memref.load %a[%t] : memref<3xf16>
+        memref.store %x, %tile[%t] : memref<3xf16, {space}>
+        gpu.barrier
+        %mirror = arith.subi %c2, %t : index
+        %y = memref.load %tile[%mirror] : memref<3xf16, {space}>
+        memref.store %y, %a[%t] : memref<3xf16>
+        gpu.terminator
+      }}
+      return }}"""
+    a = np.float16([1, 2, 3])
+    build(source, device)(a)
+    assert a.tolist() == [3, 2, 1]

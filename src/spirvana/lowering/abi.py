@@ -1,16 +1,15 @@
 """How a lowered kernel takes its arguments, as plain data."""
 
-from dataclasses import dataclass
 from typing import Literal
 
+from spirvana.records import Record
 from spirvana.target import MatrixShape
 
 BindingRole = Literal["argument", "scalar", "global", "spill", "status"]
 SlotRole = Literal["scalar", "size", "stride", "offset", "grid_base", "grid_size"]
 
 
-@dataclass(frozen=True)
-class Binding:
+class Binding(Record):
     """A buffer descriptor, or under OpenCL a pointer parameter.
 
     By role it holds: the memref `argument`; the scalar `argument` alone; the `memref.global` named
@@ -27,8 +26,7 @@ class Binding:
     symbol: str | None = None
 
 
-@dataclass(frozen=True)
-class Slot:
+class Slot(Record):
     """A scalar at a byte offset of the push constants, or of the spill buffer.
 
     It has 4 or 8 bytes to itself. `axis` is a memref's dimension, a grid axis, or the lane of a
@@ -43,8 +41,7 @@ class Slot:
     spilled: bool = False
 
 
-@dataclass(frozen=True)
-class KernelAbi:
+class KernelAbi(Record):
     """All that a host must know to launch a kernel."""
 
     entry_point: str

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from spirvana.dialects.spirv.types import ArrayType
 from spirvana.errors import UnsupportedError
 from spirvana.ir import (
+    I8,
     I32,
     I64,
     ArrayAttr,
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
 
 ALLOCATING_OPS = ("memref.alloc", "memref.alloca", "memref.get_global")
 _LONGEST_INLINE_TABLE = 64
+_LONGEST_CONSTANT = 65532  # An instruction has at most 65535 words.
 
 
 def declare(ctx: Context, name: str, type_: MemRefType, count: int | None) -> Buffer:
@@ -41,10 +43,16 @@ def declare(ctx: Context, name: str, type_: MemRefType, count: int | None) -> Bu
             f"the size of {type_} must be a constant, since kernels cannot allocate; "
             "pass the memory as an argument"
         )
+    if count >> 31:
+        raise UnsupportedError(f"{count} elements are too many for a kernel's own memory")
     count, unit = max(count, 1), ctx.convert_type(type_.element)
     if buffers.storage_class(type_.memory_space, ctx.is_opencl) != "Workgroup":
         return PointerBuffer(ctx, ctx.variable(ArrayType(unit, count)))
     survey = ctx.interface.survey if ctx.interface else None
+    if survey and type_.element is I8 and "memref.view" in survey.names:
+        words = GlobalBuffer(ctx, name, I32, -(-count // buffers.WORD))
+        words.packed = True
+        return words
     if survey and type_.element in survey.atomic_elements:
         return GlobalBuffer(ctx, name, _atomic_unit(ctx, type_.element), count)
     is_scalar = isinstance(unit, IntegerType | FloatType)
@@ -63,6 +71,15 @@ def attribution(ctx: Context, name: str, value: Value) -> MemRef:
     type_ = descriptors.ranked(value.type)
     buffer = declare(ctx, name, type_, descriptors.extent(type_))
     return descriptors.describe(ctx, type_, (buffer,), lambda *_: 0)
+
+
+def dynamic_shared_memory(ctx: Context, op: Operation) -> None:
+    size = ctx.interface.dynamic_memory if ctx.interface else None
+    if size is None:
+        raise UnsupportedError("every launch must give a constant dynamic_shared_memory_size")
+    if op.name not in ctx.cache:
+        ctx.cache[op.name] = declare(ctx, "shared", op.result.type_as(MemRefType), size)
+    ctx.memrefs[op.result] = descriptors.MemRef((ctx.cache[op.name],), 0, (size,), (1,))
 
 
 def reserve(ctx: Context, op: Operation) -> Buffer:
@@ -119,7 +136,7 @@ def _global(ctx: Context, op: Operation) -> Buffer:
 
 def _table(ctx: Context, initial: object) -> Value | None:
     """A constant array of the elements, if each is one SPIR-V scalar."""
-    if not (isinstance(initial, DenseElementsAttr) and initial.type.count):
+    if not (isinstance(initial, DenseElementsAttr) and 0 < initial.type.count <= _LONGEST_CONSTANT):
         return None
     element, unit = initial.type.element, ctx.convert_type(initial.type.element)
     if not isinstance(unit, IntegerType | FloatType):

@@ -19,6 +19,7 @@ from spirvana.ir import (
     Type,
     Value,
 )
+from spirvana.ir.limits import MAX_NESTING
 from spirvana.lowering import borders, carry, matrices
 from spirvana.lowering.descriptors import MemRef
 from spirvana.lowering.emitter import Emitter
@@ -54,6 +55,7 @@ class Context(Emitter):
         """For the results and arguments of copied ops, their like in the output."""
         self.calls: list[Operation] = []
         self.cache: dict[Hashable, Any] = {}
+        self._depth = 0
         self._types: dict[Type, Type] = {}
 
     def supports(self, capability: str) -> bool:
@@ -104,11 +106,16 @@ class Context(Emitter):
             raise UnsupportedError("its branches must be made structured first, by lift-cf-to-scf")
         block: Block = region.blocks[0]
         self.set_all(block.arguments, arguments)
-        location = self.location
-        op = block.first
-        while op and op.next:
-            self.lower(op)
-            op = op.next
+        if self._depth == MAX_NESTING:
+            raise UnsupportedError(f"regions and calls nest more than {MAX_NESTING} deep")
+        location, op = self.location, block.first
+        self._depth += 1
+        try:
+            while op and op.next:
+                self.lower(op)
+                op = op.next
+        finally:
+            self._depth -= 1
         self.location = location
         return block.terminator
 

@@ -21,7 +21,8 @@ _KERNEL_OPS = (
     *("cf.assert", "memref.get_global", "scf.forall"),
     *("gpu.barrier", "gpu.all_reduce", "gpu.shuffle", "gpu.rotate"),
 )
-_DEEPEST_CALL = 64
+# Calls that each inline two more would otherwise grow a kernel without bound.
+_MOST_INLINED_OPS = 500_000
 
 
 def callee(call: Operation) -> Operation:
@@ -55,19 +56,24 @@ def _must_inline(ctx: Context, call: Operation, function: Operation) -> bool:
     return bool(ctx.cache[key])
 
 
+def _count_inlined(ctx: Context, function: Operation) -> None:
+    ctx.cache["inlined"] = ctx.cache.get("inlined", 0) + sum(1 for _ in function.walk())
+    if ctx.cache["inlined"] > _MOST_INLINED_OPS:
+        raise UnsupportedError(f"inlining makes the kernel longer than {_MOST_INLINED_OPS} ops")
+
+
 def _call(ctx: Context, op: Operation) -> None:
     function, arguments = callee(op), ctx.get_all(op.operands)
     name = op.attr("callee", SymbolRefAttr)
     if any(call.attributes["callee"] is name for call in ctx.calls):
         raise UnsupportedError(f"SPIR-V forbids recursion, and {name} calls itself")
-    if len(ctx.calls) == _DEEPEST_CALL:
-        raise UnsupportedError(f"calls nest more than {_DEEPEST_CALL} deep")
 
     def build(parameters: list[Value]) -> Value | None:
         return join_results(ctx, ctx.operands(ctx.lower_body(function.regions[0], parameters)))
 
     ctx.calls.append(op)
     if _must_inline(ctx, op, function):
+        _count_inlined(ctx, function)
         ctx.set_all(op.results, ctx.lower_region(function.regions[0], arguments))
     else:
         values = ctx.operands(op)

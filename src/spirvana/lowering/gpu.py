@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from spirvana.dialects.spirv.types import PointerType
 from spirvana.errors import UnsupportedError
 from spirvana.ir import I32, I64, EnumAttr, Operation, StringAttr, Type, Value, VectorType
-from spirvana.lowering import indexing
+from spirvana.lowering import allocations, indexing
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
@@ -122,6 +122,7 @@ PATTERNS: dict[str, Pattern] = {
     "gpu.barrier": lambda ctx, _: ctx.ordering.barrier(),
     "gpu.block_dim": _along_axis(block_dim),
     "gpu.block_id": _along_axis(block_id),
+    "gpu.dynamic_shared_memory": allocations.dynamic_shared_memory,
     "gpu.global_id": _along_axis(global_id),
     "gpu.grid_dim": _along_axis(grid_dim),
     "gpu.lane_id": _subgroup_builtin("SubgroupLocalInvocationId"),

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from spirvana.dialects.gpu.types import MMAMatrixType
@@ -38,6 +37,8 @@ from spirvana.lowering.buffers import WORD, BoundBuffer, Buffer, PointerBuffer
 from spirvana.lowering.descriptors import MemRef
 
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     from spirvana.lowering.context import Context, Lowered
     from spirvana.lowering.indexing import Index
     from spirvana.lowering.survey import Survey
@@ -46,13 +47,13 @@ if TYPE_CHECKING:
 _GRID_ROLES = ("grid_base", "grid_size")
 
 
-@dataclass
 class _Input:
     """A slot, and the loads that stand for its words until the block has been laid out."""
 
-    slot: Slot
-    types: list[Type]
-    loads: list[tuple[int, Value]]
+    def __init__(self, slot: Slot, types: Iterable[Type]) -> None:
+        self.slot = slot
+        self.types = list(types)
+        self.loads: list[tuple[int, Value]] = []
 
     @property
     def size(self) -> int:
@@ -92,6 +93,8 @@ class Interface:
         self.entry = Block()
         self.healthy: Value | None = None
         """Where an invocation cannot return from a failed assertion: whether none has failed."""
+        self.dynamic_memory: int | None = None
+        """The most bytes of dynamic workgroup memory that a launch asks for."""
         self.messages: list[str] = []
         self.matrix_shapes: dict[MatrixShape, None] = {}
         self.uses_subgroups = survey.sees_subgroups
@@ -191,7 +194,7 @@ class Interface:
         symbol = name if role == "global" else None
         binding = Binding(*place, False, False, "storage", role, argument, symbol)
         if storage == "Uniform":
-            binding = replace(binding, kind="uniform")
+            binding = binding.replace(kind="uniform")
         self.bound.append((binding, buffer))
         return buffer
 
@@ -215,7 +218,7 @@ class Interface:
             unit = F32 if type_ is F32 else buffers.choose_unit(ctx, type_, max(size, WORD))
             types = [I32] * unit.count if isinstance(unit, VectorType) else [unit]
             dtype = "i64" if type_ is INDEX and size > WORD else str(type_).removeprefix("s")
-            self._inputs[key] = _Input(Slot(0, dtype, role, argument, axis), list(types), [])
+            self._inputs[key] = _Input(Slot(0, dtype, role, argument, axis), types)
         entry = self._inputs[key]
 
         def load() -> Value:
@@ -270,7 +273,7 @@ class Interface:
         for binding, buffer in self.bound:
             if isinstance(buffer, BoundBuffer):
                 buffer.finish(ctx)
-            bindings.append(replace(binding, reads=buffer.reads, writes=buffer.writes))
+            bindings.append(binding.replace(reads=buffer.reads, writes=buffer.writes))
         if self._spill:
             bindings.append(self._spill)
         return tuple(bindings), tuple(entry.slot for entry in inputs)
@@ -309,7 +312,7 @@ class Interface:
         offsets: list[int] = []
         loads: list[tuple[int, Value]] = []
         for offset, entry in zip(_offsets(inputs), inputs, strict=True):
-            entry.slot = replace(entry.slot, offset=offset, spilled=spilled)
+            entry.slot = entry.slot.replace(offset=offset, spilled=spilled)
             loads += [(len(members) + word, load) for word, load in entry.loads]
             offsets += [offset + WORD * word for word in range(len(entry.types))]
             members += entry.types

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from spirvana.dialects.spirv.attributes import EntryPointAbiAttr
@@ -38,6 +37,9 @@ if TYPE_CHECKING:
 
 _CONSTANTS = ("arith.constant", "index.constant", "spirv.Constant")
 
+# Groups of the operands of `gpu.launch_func`.
+_GRID, _BLOCK, _DYNAMIC_MEMORY, _ARGUMENTS = 1, 4, 10, 11
+
 
 class LoweredKernel(NamedTuple):
     module: Operation
@@ -69,17 +71,18 @@ def _lower(
 ) -> LoweredKernel:
     module = Operation("spirv.module", regions=[Region([Block()])], location=kernel.location)
     target, demanded = lookup(kernel), _demanded_subgroup_size(kernel)
-    target = replace(target, subgroup_size=demanded) if demanded else target
+    target = target.replace(subgroup_size=demanded) if demanded else target
     ctx, survey = Context(module, target, index_width), Survey(kernel)
     ctx.location = kernel.location
     name = ctx.unique_name(kernel.attr("sym_name", StringAttr).value)
     size = _workgroup_size(ctx, kernel, launches)
-    grid = _known_sizes(kernel, "known_grid_size", launches, 0)
+    grid = _known_sizes(kernel, "known_grid_size", launches, _GRID)
     split_axes = [
         split_grid and not ctx.is_opencl and limit < 2**31 - 1 and (not n or max(n) > limit)
         for n, limit in zip(grid, ctx.target.max_workgroup_count, strict=True)
     ]
     interface = ctx.interface = Interface(ctx, kernel, survey, size, split_axes)
+    interface.dynamic_memory = max(_constants(launches, _DYNAMIC_MEMORY), default=None)
     ctx.ordering.vulkan_model = survey.has("gpu.subgroup_mma", "spirv.KHR.CooperativeMatrix")
 
     with ctx.function_body(interface.entry):
@@ -115,25 +118,27 @@ def _lower(
     return LoweredKernel(module, abi)
 
 
-def _launch_operands(launch: Operation, first: int, last: int) -> Sequence[Value]:
+def _launch_operands(launch: Operation, group: int) -> Sequence[Value]:
     segments = launch.ints("operandSegmentSizes")
-    return launch.operands[sum(segments[:first]) : sum(segments[:last])]
+    return launch.operands[sum(segments[:group]) :][: segments[group]]
+
+
+def _constants(launches: Sequence[Operation], group: int) -> set[int]:
+    """All that the launches give for one operand; nothing if one of them is not a constant."""
+    ops = [value.op for launch in launches for value in _launch_operands(launch, group)]
+    values = [op.attributes["value"] if op and op.name in _CONSTANTS else None for op in ops]
+    numbers = [value.value for value in values if isinstance(value, IntegerAttr)]
+    return set(numbers) if len(numbers) == len(values) else set()
 
 
 def _known_sizes(
     kernel: Operation, attribute: str, launches: Sequence[Operation], first: int
 ) -> list[set[int]]:
-    """Per axis, all the sizes of the grid or block; none where one is not a constant."""
+    """Per axis, all the sizes of the grid or block."""
     known = kernel.attributes.get(attribute)
     if isinstance(known, DenseArrayAttr):
         return [{size} for size in known.values]
-    axes: list[set[int]] = []
-    for axis in range(1 + first, 4 + first):
-        ops = [_launch_operands(launch, axis, axis + 1)[0].op for launch in launches]
-        values = [op.attributes["value"] if op and op.name in _CONSTANTS else None for op in ops]
-        sizes = [value.value for value in values if isinstance(value, IntegerAttr)]
-        axes.append(set(sizes) if len(sizes) == len(values) else set())
-    return axes
+    return [_constants(launches, first + axis) for axis in range(3)]
 
 
 def _workgroup_size(
@@ -145,7 +150,7 @@ def _workgroup_size(
     if isinstance(abi, EntryPointAbiAttr) and abi.workgroup_size:
         size = list((*abi.workgroup_size, 1, 1)[:3])
     else:
-        axes = _known_sizes(kernel, "known_block_size", launches, 3)
+        axes = _known_sizes(kernel, "known_block_size", launches, _BLOCK)
         size = [min(sizes) if len(sizes) == 1 else None for sizes in axes]
     if any(n is not None and n < 1 for n in size):
         raise kernel.invalid("needs a workgroup size of at least 1 along each axis")
@@ -169,7 +174,7 @@ def _root(memref: Value) -> Value:
 def _mark_aliases(interface: Interface, launches: Sequence[Operation]) -> None:
     """Decorates the buffers that a launch gives the same memory, if one of them is written."""
     for launch in launches:
-        operands = _launch_operands(launch, 11, 12)
+        operands = _launch_operands(launch, _ARGUMENTS)
         groups: dict[Value, list[BoundBuffer]] = {}
         for binding, buffer in interface.bound:
             if binding.argument is not None and isinstance(buffer, BoundBuffer):

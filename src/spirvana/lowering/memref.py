@@ -9,6 +9,7 @@ from spirvana.errors import UnsupportedError
 from spirvana.ir import (
     DYNAMIC,
     DYNAMIC_INDEX,
+    I32,
     INDEX,
     AffineDim,
     AffineMapAttr,
@@ -170,8 +171,10 @@ def _reshape(ctx: Context, op: Operation, source: MemRef) -> MemRef:
 
 
 def _view(ctx: Context, op: Operation, source: MemRef) -> MemRef:
-    if not all(buffer.any_unit for buffer in source.buffers):
-        raise UnsupportedError("only a kernel's buffer can be viewed as another element type")
+    if not all(b.any_unit or (b.packed and b.unit is I32) for b in source.buffers):
+        raise UnsupportedError(
+            "only buffers and workgroup memory can be viewed as another element type"
+        )
     type_ = op.result.type_as(MemRefType)
     shift, *sizes = (ctx.get(value) for value in op.operands[1:])
     view = descriptors.describe(ctx, type_, source.buffers, lambda *_: sizes.pop(0))

@@ -181,10 +181,13 @@ def _all_reduce(ctx: Context, op: Operation) -> None:
 def _across_subgroups(
     ctx: Context, partial: Value, combine: Callable[[Value, Value], Value]
 ) -> Value:
-    size = ctx.target.subgroup_size
-    if size and ctx.interface:
+    count, size = most_invocations(ctx), ctx.target.subgroup_size
+    assert ctx.interface
+    # A device may start a new subgroup with each row of the workgroup.
+    row = ctx.interface.workgroup_size[0]
+    if size and row and None not in ctx.interface.workgroup_size:
         ctx.interface.uses_subgroups = True
-    count = -(-most_invocations(ctx) // (size or 1))
+        count = count // row * -(-row // size)
     if count == 1:
         return partial
     scratch, one = Scratch(ctx, partial.type, count), ctx.constant(I32, 1)

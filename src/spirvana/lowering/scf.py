@@ -124,8 +124,13 @@ def _parallel(ctx: Context, op: Operation) -> None:
     ctx.set_all(op.results, _nest(ctx, bounds, operands[3 * rank :], body))
 
 
+def _mapping(op: Operation) -> list[str]:
+    mapping = op.attributes.get("mapping")
+    return [str(item) for item in mapping.values] if isinstance(mapping, ArrayAttr) else []
+
+
 def _forall(ctx: Context, op: Operation) -> None:
-    """A mapping shares the iterations among invocations; without one, each runs them all."""
+    """A mapping shares the iterations among blocks or threads, unless an outer loop has done so."""
     if op.results:
         raise UnsupportedError("shared tensor outputs must be bufferized first")
     dynamic = iter(ctx.operands(op))
@@ -134,17 +139,20 @@ def _forall(ctx: Context, op: Operation) -> None:
         for name in ("staticLowerBound", "staticUpperBound", "staticStep")
     )
     bounds = list(zip(starts, stops, steps, strict=True))
-    mapping = op.attributes.get("mapping")
-    names = [str(item) for item in mapping.values] if isinstance(mapping, ArrayAttr) else []
+    names = _mapping(op)
 
     def body(counters: list[Lowered], _: Sequence[Value]) -> list[Value]:
         ctx.lower_body(op.regions[0], counters)
         return []
 
-    if not names:
+    level, axes = gpu.parse_mapping(names) if names else ("", None)
+    enclosing = [o for start in (op, *ctx.calls) for o in start.ancestors() if o.name == op.name]
+    taken = {gpu.parse_mapping(outer)[0] for outer in map(_mapping, enclosing) if outer}
+    if not level or level in taken or "thread" in taken:
         _nest(ctx, bounds, (), body)
         return
-    level, axes = gpu.parse_mapping(names)
+    if level == "thread":
+        ctx.ordering.barrier()
     if axes is None:
         _spread_linearly(ctx, bounds, gpu.linear_place(ctx, level), body)
     else:

@@ -164,10 +164,7 @@ def _convert_functions(
             is_hosts = SymbolRefAttr(function.symbol_name or "") in called_by_host
             if signatures and function.name == "func.func" and not is_hosts:
                 ctx.plan_signature(function)
-        replacements = []
-        for function in functions:
-            ctx.target = lookup(function)
-            replacements.append(ctx.convert_function(function))
+        replacements = [ctx.convert_function(function) for function in functions]
         ctx.sweep()
         ctx.ordering.finish()
         for function, replacement in zip(functions, replacements, strict=True):
@@ -188,7 +185,14 @@ def convert(
 
 
 def _pass_for(*dialects: str, strict: bool = False) -> Callable[..., None]:
-    def run(module: Operation, *, use_64bit_index: bool = False) -> None:
+    def run(
+        module: Operation,
+        *,
+        use_64bit_index: bool = False,
+        emulate_lt_32_bit_scalar_types: bool = True,
+        emulate_unsupported_float_types: bool = True,
+    ) -> None:
+        """Emulation is exact here, so MLIR's options that switch it off are taken and ignored."""
         convert(module, dialects, use_64bit_index, strict)
 
     return run

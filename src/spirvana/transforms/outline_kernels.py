@@ -13,6 +13,7 @@ from spirvana.ir import (
     EnumAttr,
     FunctionType,
     IntegerAttr,
+    MemRefType,
     Operation,
     Region,
     StringAttr,
@@ -62,7 +63,15 @@ def _outline(launch: Operation, function: Operation, taken: set[str | None]) -> 
 
     operands = iter(launch.operands)
     groups = [[next(operands) for _ in range(n)] for n in launch.ints("operandSegmentSizes")]
+    # A global in device memory is passed, so that the host and all kernels share it.
+    for op in list(launch.walk()):
+        if op.name == "memref.get_global" and op.result.type_as(MemRefType).memory_space is None:
+            Builder.ahead_of(launch).insert(op.detach())
     symbols = [symbol.clone({}) for symbol in referenced_symbols(launch)]
+    for symbol in filter(_is_shared_global, symbols):
+        raise launch.unsupported(
+            f"calls a function that uses the variable @{symbol.symbol_name}; make it an argument"
+        )
     kernel, captured = _build_kernel(launch, name, queries=6 if groups[7] else 4)
     for attribute, first in (("known_grid_size", 1), ("known_block_size", 4)):
         sizes = [known_integer(group[0]) or 0 for group in groups[first : first + 3]]
@@ -83,6 +92,13 @@ def _outline(launch: Operation, function: Operation, taken: set[str | None]) -> 
         {"kernel": SymbolRefAttr(module_name, (name,))},
     )
     launch.replace_with(call.results)
+
+
+def _is_shared_global(symbol: Operation) -> bool:
+    if symbol.name != "memref.global" or "constant" in symbol.attributes:
+        return False
+    type_ = symbol.attr("type", TypeAttr).value
+    return isinstance(type_, MemRefType) and type_.memory_space is None
 
 
 def referenced_symbols(user: Operation) -> Iterator[Operation]:

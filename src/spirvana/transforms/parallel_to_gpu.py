@@ -19,6 +19,7 @@ from spirvana.ir import (
     Operation,
     Region,
     TensorType,
+    Trait,
     Value,
 )
 from spirvana.target import lookup
@@ -106,7 +107,10 @@ def _rewrite(loop: Operation) -> list[Operation]:
         counters = _counters(builder, number, axes, trips)
         outer = dict(zip((a for op in nest for a in op.body.arguments), counters, strict=True))
         for op in nest[-1].body.ops[:-1]:
-            builder.insert(op.clone(outer))
+            # Every thread has an iteration of its own, so none is free to help with inner loops.
+            for inner in builder.insert(op.clone(outer)).walk():
+                if inner.name == "scf.forall":
+                    inner.attributes.pop("mapping", None)
         return [outer.get(value, value) for value in nest[-1].body.terminator.operands]
 
     if loop.results:
@@ -283,12 +287,29 @@ def _launch_mapped(builder: Builder, loop: Operation, axes: Sequence[Axis]) -> N
                 wanted[_position(name)] *= _known_trips(*map(known_integer, axis)) or _BLOCK_SIZE
         block = [max(pair) for pair in zip(block, wanted, strict=True)]
     target = lookup(loop)
+    block = block if _threads_may_repeat(loop) else [1, 1, 1]
     block = [min(pair) for pair in zip(block, target.max_workgroup_size, strict=True)]
     while math.prod(block) > target.max_workgroup_invocations:
         largest = block.index(max(block))
         block[largest] = -(-block[largest] // 2)
     _launch(builder, grid, block, lambda entry: entry.insert(loop.clone({})))
     loop.erase()
+
+
+def _threads_may_repeat(op: Operation) -> bool:
+    """Whether all the threads of a block may run what is outside the loops mapped to threads."""
+    if any(name.startswith("#gpu.thread") for name in _mapping(op)):
+        return True
+    if op.name == "memref.alloc":
+        space = str(op.result.type_as(MemRefType).memory_space)
+        return "workgroup" in space.lower() or space.startswith("3 :")
+    if op.regions and op.name.startswith("scf."):
+        blocks = (block for region in op.regions for block in region.blocks)
+        return all(_threads_may_repeat(inner) for block in blocks for inner in block.ops)
+    harmless = (Trait.PURE, Trait.READS, Trait.TERMINATOR)
+    return op.name in ("memref.dealloc", "gpu.barrier") or not op.definition.traits.isdisjoint(
+        harmless
+    )
 
 
 def _position(mapping: str) -> int:

@@ -1,0 +1,39 @@
+"""Writes docs/supported-ops.md from the lowering's tables."""
+
+import argparse
+import sys
+from itertools import groupby
+from pathlib import Path
+
+from spirvana.lowering.patterns import lowered_ops
+from spirvana.transforms.lower_affine import REWRITTEN_OPS
+from spirvana.transforms.structurize import BRANCHES
+
+OUTPUT = Path(__file__).parent.parent / "docs" / "supported-ops.md"
+INTRODUCTION = """# Ops that a kernel may hold
+
+`tools/generate_supported_ops.py` writes this page from the code. Terminators go with their ops, and
+`spirv` ops pass through unchanged. [Lowering](lowering.md) has the rules and limits, and
+[Accuracy](accuracy.md) the number types.
+
+| Dialect | Ops |
+| --- | --- |
+"""
+
+
+def generate() -> str:
+    names = sorted({*lowered_ops(), *REWRITTEN_OPS, *BRANCHES})
+    rows = [
+        f"| `{dialect}` | {', '.join(f'`{op}`' for _, op in ops)} |\n"
+        for dialect, ops in groupby((name.split(".", 1) for name in names), lambda parts: parts[0])
+    ]
+    return INTRODUCTION + "".join(rows)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--check", action="store_true")
+    if not parser.parse_args().check:
+        OUTPUT.write_text(generate())
+    elif OUTPUT.read_text() != generate():
+        sys.exit(f"{OUTPUT} is out of date: run {sys.argv[0]}")
