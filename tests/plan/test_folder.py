@@ -6,7 +6,7 @@ import math
 import os
 import random
 import shutil
-from dataclasses import astuple, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -60,7 +60,7 @@ def test_odd_values_and_names_survive(tmp_path):
     steps = (Print('"\\é', (math.inf, math.nan, -0.0, 1.0, 1, 2**63, "1")),)
     plan = Plan("naïve", kernels=kernels, steps=steps)
     Program(plan).save(tmp_path / "a" / "b")
-    assert repr(astuple(folder.load(tmp_path / "a" / "b"))) == repr(astuple(plan))
+    assert repr(folder.load(tmp_path / "a" / "b")) == repr(plan)
     assert all(path.parent.name == "b" for path in tmp_path.rglob("*.*"))
 
 
@@ -85,13 +85,13 @@ def test_saving_refuses_to_overwrite_what_is_not_a_program(tmp_path):
 
 @pytest.mark.parametrize("target", ["saved", "new/deeper"])
 def test_a_failed_save_changes_nothing(saved, monkeypatch, target):
-    def fail_on_the_index(path, destination):
-        if destination.name == "plan.json":
+    def fail_on_the_index(path, destination, rename=os.replace):
+        if destination.endswith("plan.json"):
             raise OSError(28, "No space left on device")
-        os.replace(path, destination)
+        rename(path, destination)
 
     before = snapshot(saved.parent)
-    monkeypatch.setattr(Path, "replace", fail_on_the_index)
+    monkeypatch.setattr(os, "replace", fail_on_the_index)
     with pytest.raises(Error, match="No space left"):
         folder.save(plans.checked_plan(), saved.parent / target)
     assert snapshot(saved.parent) == before

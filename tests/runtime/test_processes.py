@@ -57,7 +57,7 @@ def test_old_lavapipe_is_silent_under_validation(tmp_path):
 def test_loading_imports_no_compiler(gpu, tmp_path):
     out, _ = run(tmp_path, plans.chain_plan(1), "program(x); print(*sys.modules)")
     packages = {name.split(".")[1] for name in out.split() if name.startswith("spirvana.")}
-    assert packages <= {"errors", "plan", "runtime", "target", "binary", "spec"}
+    assert packages <= {"errors", "records", "plan", "runtime", "target", "binary", "spec"}
 
 
 def test_exit_with_work_enqueued_and_a_thread_calling(gpu, tmp_path):

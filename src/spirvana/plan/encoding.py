@@ -1,6 +1,5 @@
-"""A plan as JSON values, in both directions. The dataclasses' annotations are the schema."""
+"""A plan as JSON values, in both directions. The records' annotations are the schema."""
 
-import dataclasses
 from collections.abc import Callable
 from functools import cache
 from types import NoneType, UnionType
@@ -9,6 +8,7 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 from spirvana.errors import InvalidError
 from spirvana.plan.expressions import Apply, Query
 from spirvana.plan.steps import Step
+from spirvana.records import Record
 
 MAX_DEPTH = 100
 _TAGGED = (Apply, Query, *get_args(Step))
@@ -27,18 +27,16 @@ def encode(value: Any, store: Callable[[Any, bytes], Any], depth: int = 0) -> An
     if isinstance(value, float):
         # JSON has no infinity or NaN, and many readers do not tell 1.0 from 1.
         return {"type": "Float", "value": value.hex()}
-    if not dataclasses.is_dataclass(value):
+    if not isinstance(value, Record):
         return value
     record: dict[str, Any] = {"type": type(value).__name__} if isinstance(value, _TAGGED) else {}
-    for field in dataclasses.fields(value):
-        item = getattr(value, field.name)
-        is_data = field.type is bytes
-        record[field.name] = store(value, item) if is_data else encode(item, store, depth + 1)
+    for name, item in vars(value).items():
+        is_data = type(value).__annotations__[name] is bytes
+        record[name] = store(value, item) if is_data else encode(item, store, depth + 1)
     return record
 
 
-@dataclasses.dataclass(frozen=True)
-class Blob:
+class Blob(Record):
     """Where bytes lie: in a file of the plan's folder."""
 
     file: str
@@ -49,7 +47,8 @@ class Blob:
 
 @cache
 def _field_types(record: Any) -> dict[str, Any]:
-    return get_type_hints(record)
+    hints = get_type_hints(record)
+    return {name: hints[name] for name in record.fields}
 
 
 def _name(schema: Any) -> str:
@@ -75,7 +74,7 @@ class Decoder:
             return self._tuple(value, get_args(schema), path, depth)
         if schema is bytes:
             return self._fetch(self.decode(value, Blob, path, depth))
-        if dataclasses.is_dataclass(schema) and type(value) is dict:
+        if origin is None and issubclass(schema, Record) and type(value) is dict:
             return self._record(value, schema, path, depth + 1)
         if type(value) is not schema:
             raise InvalidError(f"{path} must be {_name(schema)}")
@@ -113,9 +112,9 @@ class Decoder:
         for name in members:
             if name not in schemas:
                 raise InvalidError(f"{path} has the unknown member {name[:40]!r}")
-        for field in dataclasses.fields(record):
-            if field.name not in members and field.default is dataclasses.MISSING:
-                raise InvalidError(f"{path} lacks the member '{field.name}'")
+        for name in record.fields:
+            if name not in members and name not in record.defaults:
+                raise InvalidError(f"{path} lacks the member '{name}'")
         values = {}
         for name, item in members.items():
             values[name] = self.decode(item, schemas[name], f"{path}.{name}", depth)

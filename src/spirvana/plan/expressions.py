@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Literal, TypeAlias
+
+from spirvana.records import Record
 
 # Bytes per element in device memory. An `index` has 64 bits on the host and 32 in kernels.
 ITEM_SIZES = {
@@ -26,8 +27,7 @@ ITEM_SIZES = {
 }
 
 
-@dataclass(frozen=True)
-class Query:
+class Query(Record):
     """A size, a stride or the offset of a buffer, in elements; or one element of a scalar group."""
 
     name: str
@@ -35,8 +35,7 @@ class Query:
     axis: int = 0
 
 
-@dataclass(frozen=True)
-class Apply:
+class Apply(Record):
     """An `arith` or `math` op by its MLIR name, such as `addi`, `cmpi.slt` or `sqrt`.
 
     `operand_dtype` is needed where it differs from the result's: in comparisons and casts.

@@ -6,15 +6,12 @@ import os
 import re
 import stat
 from contextlib import ExitStack, suppress
-from dataclasses import asdict
-from pathlib import Path
 from typing import Any, BinaryIO
 
 from spirvana.errors import Error, InvalidError, UnsupportedError
 from spirvana.plan.encoding import Blob, Decoder, encode
 from spirvana.plan.kernels import Kernel
 from spirvana.plan.program import Plan
-from spirvana.plan.validation import validate
 
 FORMAT = "spirvana-plan"
 VERSION = 1
@@ -33,34 +30,34 @@ def save(plan: Plan, folder: str | os.PathLike[str]) -> None:
     Data files are named after their contents and `plan.json` is replaced last, so the folder holds
     either the old program or the new one at every moment.
     """
-    folder = Path(folder)
+    folder = os.fspath(folder)
     files = _Files()
     document = {"format": FORMAT, "version": VERSION, **encode(plan, files.store)}
     contents = files.finish() | {INDEX: [json.dumps(document, indent=1).encode(), b"\n"]}
     try:
         old_files = _files_of_old_program(folder)
         with ExitStack() as undo:
-            for parent in reversed([folder, *folder.parents]):
-                if not parent.exists():
-                    parent.mkdir()
-                    undo.callback(parent.rmdir)
+            _make_folder(os.path.realpath(folder), undo)
             for name, parts in contents.items():
-                if not (folder / name).exists():
-                    undo.callback((folder / name).unlink, missing_ok=True)
-                _write(folder / name, parts)
+                path = os.path.join(folder, name)
+                if not os.path.lexists(path):
+                    undo.callback(_remove, path)
+                _write(path, parts)
             undo.pop_all()
     except (OSError, ValueError) as error:
         raise Error(f"{folder}: cannot save the program: {_reason(error)}") from None
     for name in old_files - contents.keys():
-        with suppress(OSError):
-            (folder / name).unlink()
+        _remove(os.path.join(folder, name))
 
 
 def load(folder: str | os.PathLike[str]) -> Plan:
     """Reads only plain files that lie directly in the folder."""
-    folder = Path(folder)
+    from spirvana.plan.validation import validate
+
+    folder = os.fspath(folder)
+    index = os.path.join(folder, INDEX)
     try:
-        with _open(folder / INDEX) as file:
+        with _open(index) as file:
             document = _parse(file)
         plan: Plan = Decoder(_Reader(folder).fetch).decode(document, Plan, "plan")
         validate(plan)
@@ -68,7 +65,7 @@ def load(folder: str | os.PathLike[str]) -> Plan:
         where = error.filename or folder
         raise InvalidError(f"{where}: cannot load the saved program: {_reason(error)}") from None
     except Error as error:
-        raise type(error)(f"{folder / INDEX}: {error}") from None
+        raise type(error)(f"{index}: {error}") from None
     return plan
 
 
@@ -91,12 +88,12 @@ class _Files:
             stem = re.sub(r"\W", "_", owner.name, flags=re.ASCII)[:80] or "kernel"
             name = f"{stem}-{digest[:12]}.spv"
             self._contents[name] = [data]
-            return asdict(Blob(name, 0, len(data), digest))
+            return vars(Blob(name, 0, len(data), digest))
         padding = bytes(-self._weights_size % _WEIGHT_ALIGNMENT)
         offset = self._weights_size + len(padding)
         self._weights += [padding, data]
         self._weights_size = offset + len(data)
-        self._weight_references.append(asdict(Blob("", offset, len(data), digest)))
+        self._weight_references.append(dict(vars(Blob("", offset, len(data), digest))))
         return self._weight_references[-1]
 
     def finish(self) -> dict[str, list[bytes]]:
@@ -110,32 +107,45 @@ class _Files:
         return self._contents
 
 
-def _files_of_old_program(folder: Path) -> set[str]:
-    if folder.exists() and not folder.is_dir():
+def _files_of_old_program(folder: str) -> set[str]:
+    if os.path.exists(folder) and not os.path.isdir(folder):
         raise Error(f"{folder}: cannot save the program: this is a file, not a folder")
-    if not os.path.lexists(folder / INDEX):
+    index = os.path.join(folder, INDEX)
+    if not os.path.lexists(index):
         return set()
-    with _open(folder / INDEX) as file:
+    with _open(index) as file:
         text = file.read(MAX_INDEX_SIZE)
     if not _OUR_INDEX.search(text):
-        raise Error(f"{folder / INDEX} is not a saved program; remove it or choose another folder")
+        raise Error(f"{index} is not a saved program; remove it or choose another folder")
     return {name.decode() for name in _OUR_FILES.findall(text)}
 
 
-def _write(path: Path, parts: list[bytes]) -> None:
-    partial = path.with_name(f".{os.urandom(8).hex()}.part")
+def _make_folder(path: str, undo: ExitStack) -> None:
+    if not os.path.lexists(path) and path != os.path.dirname(path):
+        _make_folder(os.path.dirname(path), undo)
+        os.mkdir(path)
+        undo.callback(os.rmdir, path)
+
+
+def _write(path: str, parts: list[bytes]) -> None:
+    partial = os.path.join(os.path.dirname(path), f".{os.urandom(8).hex()}.part")
     try:
-        with partial.open("xb") as file:
+        with open(partial, "xb") as file:
             file.writelines(parts)
-        partial.replace(path)
+        os.replace(partial, path)
     finally:
-        partial.unlink(missing_ok=True)
+        _remove(partial)
 
 
-def _open(path: Path) -> BinaryIO:
-    if "\0" in str(path) or not stat.S_ISREG(path.lstat().st_mode):
-        raise InvalidError(f"{path.name} must be a plain file, not a link or anything else")
-    return path.open("rb")
+def _remove(path: str) -> None:
+    with suppress(OSError):
+        os.unlink(path)
+
+
+def _open(path: str) -> BinaryIO:
+    if "\0" in path or not stat.S_ISREG(os.lstat(path).st_mode):
+        raise InvalidError(f"{os.path.basename(path)} must be a plain file, not a link")
+    return open(path, "rb")
 
 
 def _parse(file: BinaryIO) -> dict[str, Any]:
@@ -163,7 +173,7 @@ def _parse(file: BinaryIO) -> dict[str, Any]:
 class _Reader:
     """Reads blobs, never more in all than their files hold."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: str) -> None:
         self._folder = folder
         self._blobs: dict[Blob, bytes] = {}
         self._taken: dict[str, int] = {}
@@ -176,7 +186,7 @@ class _Reader:
     def _read(self, blob: Blob) -> bytes:
         if not _FILE_NAME.fullmatch(blob.file):
             raise InvalidError(f"{blob.file[:80]!r} must name a file directly in the folder")
-        with _open(self._folder / blob.file) as file:
+        with _open(os.path.join(self._folder, blob.file)) as file:
             size = os.fstat(file.fileno()).st_size
             self._taken[blob.file] = taken = self._taken.get(blob.file, 0) + blob.size
             if not 0 <= blob.offset <= blob.offset + blob.size <= size or taken > size:

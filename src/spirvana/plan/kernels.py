@@ -1,11 +1,11 @@
 """A SPIR-V binary, how it takes its arguments, and what it needs of a device."""
 
-from dataclasses import dataclass, field
 from typing import Literal
 
+from spirvana.records import Record
 
-@dataclass(frozen=True)
-class Binding:
+
+class Binding(Record):
     """A buffer descriptor.
 
     The runtime supplies two roles: `spill` holds the slots that are marked as spilled, and `status`
@@ -20,8 +20,7 @@ class Binding:
     role: Literal["argument", "spill", "status"] = "argument"
 
 
-@dataclass(frozen=True)
-class Slot:
+class Slot(Record):
     """A scalar at a byte offset of the push constants, or of the spill buffer.
 
     `grid_base` is added to the workgroup id along `axis`, and `grid_size` is the whole launch's
@@ -35,8 +34,7 @@ class Slot:
     spilled: bool = False
 
 
-@dataclass(frozen=True)
-class SpecConstant:
+class SpecConstant(Record):
     """A specialization constant that a launch or the caller may set."""
 
     id: int
@@ -44,8 +42,7 @@ class SpecConstant:
     name: str = ""
 
 
-@dataclass(frozen=True)
-class Requirements:
+class Requirements(Record):
     """What a device must offer. Capabilities and extensions have their SPIR-V names."""
 
     version: tuple[int, int] = (1, 0)
@@ -57,8 +54,7 @@ class Requirements:
     matrix_shapes: tuple[tuple[int, int, int, str, str, str, str], ...] = ()
 
 
-@dataclass(frozen=True)
-class SourceLine:
+class SourceLine(Record):
     """A line of the user's program."""
 
     file: str
@@ -66,15 +62,14 @@ class SourceLine:
     text: str = ""
 
 
-@dataclass(frozen=True, eq=False)
-class Kernel:
+class Kernel(Record):
     """One compute entry point. Kernels compare by identity, so they are cheap as keys.
 
     `workgroup_size_ids` names, per axis, the specialization constant that overrides the size.
     """
 
     name: str
-    spirv: bytes = field(repr=False)
+    spirv: bytes
     entry_point: str = "main"
     workgroup_size: tuple[int, int, int] = (1, 1, 1)
     bindings: tuple[Binding, ...] = ()
@@ -84,3 +79,6 @@ class Kernel:
     messages: tuple[str, ...] = ()
     requires: Requirements = Requirements()
     sources: tuple[SourceLine, ...] = ()
+
+    __eq__ = object.__eq__
+    __hash__ = object.__hash__

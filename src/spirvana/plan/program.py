@@ -1,18 +1,17 @@
 """A whole compiled program: its signature, data, kernels and host steps."""
 
-from dataclasses import dataclass, field
 from typing import Literal
 
 from spirvana.plan.expressions import Expr
 from spirvana.plan.kernels import Kernel
 from spirvana.plan.steps import Step
+from spirvana.records import Record
 
 # The variables that hold the caller's `grid=`.
 GRID = ("grid.x", "grid.y", "grid.z")
 
 
-@dataclass(frozen=True)
-class Parameter:
+class Parameter(Record):
     """An argument, bound to the variable `name`. `None` in a shape is a dynamic size.
 
     A tensor is never changed and a memref is updated in place; both arrive row-major. A raw buffer
@@ -26,8 +25,7 @@ class Parameter:
     shape: tuple[int | None, ...] = ()
 
 
-@dataclass(frozen=True)
-class Constant:
+class Constant(Record):
     """A buffer that is uploaded once. Data of a single element is repeated over the shape.
 
     Steps may write to it, as to a `memref.global`; it then keeps its contents between calls.
@@ -36,11 +34,10 @@ class Constant:
     name: str
     dtype: str
     shape: tuple[int, ...]
-    data: bytes = field(repr=False)
+    data: bytes
 
 
-@dataclass(frozen=True)
-class Result:
+class Result(Record):
     """A returned buffer, or a scalar if the shape is `None`."""
 
     value: Expr
@@ -48,8 +45,7 @@ class Result:
     shape: tuple[int | None, ...] | None = None
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(Record):
     """A compiled program. With `takes_grid` it is called with `grid=`, like a bare kernel."""
 
     name: str

@@ -6,22 +6,20 @@ allocation, and an allocation lives until its last use.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from spirvana.plan.expressions import Expr
+from spirvana.records import Record
 
 
-@dataclass(frozen=True)
-class Assign:
+class Assign(Record):
     """Evaluates all values, then sets all names. A value may name a buffer."""
 
     names: tuple[str, ...]
     values: tuple[Expr, ...]
 
 
-@dataclass(frozen=True)
-class Check:
+class Check(Record):
     """Fails the call unless the condition holds. Each value replaces one `{}` of the message."""
 
     condition: Expr
@@ -30,8 +28,7 @@ class Check:
     kind: Literal["argument", "assert"] = "assert"
 
 
-@dataclass(frozen=True)
-class Alloc:
+class Alloc(Record):
     """A row-major buffer with undefined contents."""
 
     name: str
@@ -39,8 +36,7 @@ class Alloc:
     shape: tuple[Expr, ...]
 
 
-@dataclass(frozen=True)
-class View:
+class View(Record):
     """Another view of the source's allocation, as `memref.reinterpret_cast` makes it.
 
     The offset counts elements from the allocation's start. Strides default to row-major and the
@@ -55,8 +51,7 @@ class View:
     dtype: str | None = None
 
 
-@dataclass(frozen=True)
-class Launch:
+class Launch(Record):
     """Runs `plan.kernels[kernel]` on a grid of workgroups.
 
     Buffers and scalars fill, in order, the bindings and slots whose role is `argument`. A binding
@@ -70,24 +65,21 @@ class Launch:
     specialization: tuple[tuple[int, Expr], ...] = ()
 
 
-@dataclass(frozen=True)
-class Copy:
+class Copy(Record):
     """Copies between buffers of one shape and dtype."""
 
     source: str
     target: str
 
 
-@dataclass(frozen=True)
-class Fill:
+class Fill(Record):
     """Sets every element of a buffer."""
 
     buffer: str
     value: Expr
 
 
-@dataclass(frozen=True)
-class Load:
+class Load(Record):
     """Reads one element into a scalar variable, after waiting for the device."""
 
     name: str
@@ -95,8 +87,7 @@ class Load:
     indices: tuple[Expr, ...]
 
 
-@dataclass(frozen=True)
-class Store:
+class Store(Record):
     """Writes one element."""
 
     buffer: str
@@ -104,23 +95,20 @@ class Store:
     value: Expr
 
 
-@dataclass(frozen=True)
-class PrintBuffer:
+class PrintBuffer(Record):
     """Prints a buffer as MLIR's `printMemref` functions do."""
 
     buffer: str
 
 
-@dataclass(frozen=True)
-class Print:
+class Print(Record):
     """Prints text, with no newline added. Each value replaces one `{}`."""
 
     text: str
     values: tuple[Expr, ...] = ()
 
 
-@dataclass(frozen=True)
-class For:
+class For(Record):
     """Runs the body with `name` going from `lower` to below `upper`."""
 
     name: str
@@ -130,8 +118,7 @@ class For:
     body: tuple[Step, ...]
 
 
-@dataclass(frozen=True)
-class While:
+class While(Record):
     """Runs `before`; while the condition holds, runs `body` and starts over."""
 
     before: tuple[Step, ...]
@@ -139,8 +126,7 @@ class While:
     body: tuple[Step, ...]
 
 
-@dataclass(frozen=True)
-class If:
+class If(Record):
     """Runs one of two branches."""
 
     condition: Expr

@@ -1,6 +1,5 @@
 """The rules of a plan that its types do not express. The runtime relies on them."""
 
-import dataclasses
 import math
 from collections.abc import Iterable
 from typing import Any
@@ -11,6 +10,7 @@ from spirvana.plan.kernels import Kernel
 from spirvana.plan.operators import OPERATORS
 from spirvana.plan.program import Constant, Parameter, Plan
 from spirvana.plan.steps import Assign, Launch
+from spirvana.records import Record
 
 MAX_RANK = 32
 _MAX_BINDING = 2**16
@@ -26,7 +26,7 @@ def validate(plan: Plan) -> None:
         item = pending.pop()
         if isinstance(item, tuple):
             pending.extend(item)
-        elif dataclasses.is_dataclass(item):
+        elif isinstance(item, Record):
             _check_record(item, plan)
             pending.extend(vars(item).values())
 
