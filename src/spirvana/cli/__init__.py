@@ -1,9 +1,10 @@
 """The `spirvana` command. Each subcommand is a module here, imported only when it runs."""
 
 import gc
-import os
+import io
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 
 from spirvana.cli.arguments import parse_arguments
@@ -19,7 +20,15 @@ def run_process() -> int:
     # Nearly all that a command makes lives to its end, so searching it for cycles only takes time:
     # during the imports, and again at exit.
     gc.set_threshold(1_000_000)
+    if not isinstance(sys.stdout, io.TextIOWrapper):
+        report(Error("standard output is closed"))
+        return 1
+    sys.stdout.reconfigure(errors="backslashreplace")
     status = main()
+    if status:
+        # Python flushes at exit, and would report a failed write a second time.
+        with suppress(OSError):
+            sys.stdout.close()
     gc.freeze()
     return status
 
@@ -34,8 +43,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _INTERRUPTED
     except BrokenPipeError:
-        # Python flushes stdout again at exit, and would report the same failure.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _BROKEN_PIPE
     except (Error, OSError, MemoryError) as error:
         report(error)

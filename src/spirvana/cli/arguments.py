@@ -3,9 +3,12 @@
 import argparse
 import re
 from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
 import spirvana
 
+_DESCRIPTION = "MLIR to SPIR-V to any Vulkan GPU."
 _SOURCE_HELP = "a .mlir or .spv file, or - for standard input"
 
 
@@ -108,7 +111,6 @@ def _define_opt(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--mlir-print-ir-after-all", action="store_true", help="print the IR after each pass"
     )
-    parser.formatter_class = argparse.RawDescriptionHelpFormatter
     names = "".join(f"\n  --{name}" for name in sorted(PASSES))
     parser.epilog = f"passes, run in the order given; options go as --PASS='a=1 b=2':{names}"
 
@@ -172,14 +174,18 @@ def _take_passes(arguments: list[str]) -> tuple[list[str], list[str]]:
 def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
     """Exits with status 2 if the command line is wrong."""
     arguments = list(argv)
-    command = arguments[0] if arguments else None
-    parser = argparse.ArgumentParser(
-        prog="spirvana", description="MLIR to SPIR-V to any Vulkan GPU.", allow_abbrev=False
-    )
+    command = arguments[0] if arguments else ""
+    # Asking for the terminal's width, and defining the other commands, would slow every start.
+    style: dict[str, Any] = {
+        "formatter_class": partial(argparse.RawDescriptionHelpFormatter, width=100),
+        "allow_abbrev": False,
+    }
+    parser = argparse.ArgumentParser("spirvana", description=_DESCRIPTION, **style)
     parser.add_argument("--version", action="version", version=f"spirvana {spirvana.__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for name, (summary, define) in _COMMANDS.items():
-        subparser = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+    for name in [command] if command in _COMMANDS else _COMMANDS:
+        summary, define = _COMMANDS[name]
+        subparser = commands.add_parser(name, help=summary, description=summary, **style)
         if define and name == command:
             define(subparser)
 

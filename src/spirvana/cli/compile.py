@@ -4,13 +4,12 @@ from argparse import Namespace
 
 from spirvana.cli.files import read_input, write_output
 from spirvana.cli.progress import show_progress
+from spirvana.compiler.passes import dump_ir
+from spirvana.compiler.pipeline import Pipeline
 from spirvana.target import profile
 
 
 def run(options: Namespace) -> None:
-    from spirvana.cli.filters import dump_ir
-    from spirvana.compiler.pipeline import Pipeline
-
     is_binary = options.output == "-" or options.output.endswith(".spv")
     with show_progress(options.file) as before_stage:
         pipeline = Pipeline(

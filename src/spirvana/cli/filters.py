@@ -1,7 +1,6 @@
 """What `opt` and `translate` share: they read chunks of IR, change each, and write them out."""
 
 import re
-import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 
@@ -13,10 +12,6 @@ from spirvana.errors import Error
 
 _SEPARATOR = "// -----"
 _SEPARATOR_LINE = re.compile(rf"^[ \t]*{_SEPARATOR}[ \t\r]*$", re.MULTILINE)
-
-
-def dump_ir(stage: str, module: ir.Operation) -> None:
-    print(f"// -----// IR Dump After {stage} //----- //\n{module}", file=sys.stderr)
 
 
 def print_module(module: ir.Operation, options: Namespace) -> bytes:

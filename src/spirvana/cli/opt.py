@@ -5,8 +5,8 @@ from argparse import Namespace
 from spirvana import ir
 from spirvana.cli import report
 from spirvana.cli.files import read_input
-from spirvana.cli.filters import dump_ir, print_module, run_filter
-from spirvana.compiler.passes import PASSES
+from spirvana.cli.filters import print_module, run_filter
+from spirvana.compiler.passes import PASSES, dump_ir
 from spirvana.errors import Error
 from spirvana.ir.pass_manager import parse_pipeline
 

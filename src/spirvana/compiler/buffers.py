@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from spirvana import ir, layout
+from spirvana.compiler.entries import spirv_entry_names
 from spirvana.compiler.pipeline import Pipeline
 from spirvana.compiler.sources import Input, to_module
 from spirvana.dialects.spirv.types import PointerType, StructType
@@ -29,12 +30,14 @@ def find_buffers(source: Input, rule: str | None) -> list[Buffer]:
     if not modules:
         keep = Pipeline(standalone=True, after_stage=lambda _, module: modules.append(module))
         keep.to_plan(source)
+    modules = [module for module in modules if module.name == "spirv.module"]
     buffers: dict[str, Buffer] = {}
-    for module in (module for module in modules if module.name == "spirv.module"):
+    for module in modules:
         lower_abi.run(module)
         decorate(module, rule, lenient=rule is None)
+        owner = module.symbol_name or next(spirv_entry_names(module), "")
         for buffer in _buffers(module):
-            name = buffer.name
+            name = f"{owner}::{buffer.name}" if owner and modules[1:] else buffer.name
             while name in buffers:
                 name += "_"
             buffers[name] = buffer._replace(name=name)

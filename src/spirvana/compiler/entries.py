@@ -33,7 +33,7 @@ def is_kernel(op: ir.Operation) -> bool:
     return op.name == "gpu.func" and not {"gpu.kernel", "kernel"}.isdisjoint(op.attributes)
 
 
-def _spirv_entry_names(module: ir.Operation) -> Iterator[str]:
+def spirv_entry_names(module: ir.Operation) -> Iterator[str]:
     for op in module.body.ops:
         if op.name == "spirv.EntryPoint":
             name = op.attributes.get("spirvana.name")
@@ -50,7 +50,7 @@ def _candidates(container: ir.Operation, prefix: str) -> Iterator[tuple[str, ir.
             yield from _candidates(op, f"{prefix}{op.symbol_name or ''}::")
         elif op.name == "spirv.module":
             qualifier = f"{prefix}{op.symbol_name or 'spirv'}::"
-            yield from ((qualifier + name, op) for name in dict.fromkeys(_spirv_entry_names(op)))
+            yield from ((qualifier + name, op) for name in dict.fromkeys(spirv_entry_names(op)))
         elif (is_host and op.regions[0].blocks) or is_kernel(op):
             yield f"{prefix}{op.symbol_name}", op
 

@@ -56,7 +56,7 @@ def decode(name: str, data: bytes) -> Input:
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InvalidError(
-            f"{name}:{line}: error: this is not UTF-8; save the file as UTF-8"
+            f"{name}:{line}: error: this is not UTF-8 text, nor a SPIR-V binary"
         ) from None
 
 
