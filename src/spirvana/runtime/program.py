@@ -76,9 +76,8 @@ def load(folder: str | os.PathLike[str], device: devices.Selector = None) -> Pro
     from spirvana.plan.folder import load as load_plan
     from spirvana.runtime.interface import check_interface
 
-    plan = load_plan(folder)
-    for kernel in plan.kernels:
-        check_interface(kernel)
-    program = Program(plan, device)
+    program = Program(load_plan(folder), device)
     program._open()
+    for kernel in program.kernels:
+        check_interface(kernel)
     return program
