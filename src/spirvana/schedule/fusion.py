@@ -272,7 +272,7 @@ def _rows(use: Use, length: Expr) -> frozenset[Var] | None:
 
 def _keeps_roles(product: Reduce, access: Access) -> bool:
     """Whether rows, columns and batches of a matrix product stay apart in its reader's loops."""
-    left, right = factors_of(product) or ()
+    left, right = product.body.args
     roles: dict[Var, tuple[bool, bool]] = {}
     for own, given in zip(access.data.indices, _indices(access), strict=True):
         role = own in left.free, own in right.free

@@ -138,7 +138,7 @@ class HostWriter:
             and condition.args[0].type is ir.INDEX
         ):
             graph.subject = f"{op.attr('msg', ir.StringAttr).value} at {op.location}"
-            graph.same(*condition.args)
+            graph.same(condition.args[0], condition.args[1])
             return True
         return bool(condition.constant)
 

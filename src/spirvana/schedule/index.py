@@ -32,7 +32,7 @@ def expression_scope() -> Iterator[None]:
 
 
 class Expr:
-    """`free` holds the variables that it depends on; `on_host` says that the host can compute it."""
+    """`free` holds the variables that it depends on; `on_host`, whether the host can compute it."""
 
     __slots__ = ("args", "bounds", "data", "free", "on_host", "serial", "type")
     host_computable: ClassVar[bool] = True
@@ -173,7 +173,7 @@ def clamp(position: Expr, extent: Expr) -> Expr:
 
 
 def product(factors: Iterable[Expr]) -> Expr:
-    return math.prod(factors, start=index(1))  # type: ignore[call-overload,no-any-return]
+    return math.prod(factors, start=index(1))
 
 
 def ceil_div(value: Expr, divisor: Expr | int) -> Expr:

@@ -185,9 +185,7 @@ class _RowWriter:
     def write(self, job: Job, is_row: Expr) -> None:
         totals = find(job.value, Reduce)
         self.is_contiguous = any(
-            is_wide(
-                substitute(load, self.row), [substitute(total.var, self.row)], self.layout.width
-            )  # type: ignore[list-item]
+            is_wide(load, [total.var], self.layout.width)
             for total in totals
             for load in find(total.body, Load)
             if self.layout.along

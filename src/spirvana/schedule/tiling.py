@@ -121,7 +121,7 @@ def best(problem: Contraction, target: Target, sizes: Sizes) -> tuple[Tiling, in
         if parts == 1 or sizes.depth // parts >= _LEAST_STRETCH
     ]
     candidate, parts = min(
-        options, key=lambda option: cycles(*option, sizes, compute_units(target))
+        options, key=lambda option: cycles(option[0], option[1], sizes, compute_units(target))
     )
     return candidate.tiling, parts
 
