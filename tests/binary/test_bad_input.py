@@ -118,6 +118,30 @@ def test_types_past_the_limits(lines):
         deserialize(declarations(lines))
 
 
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        (
+            ["%v = OpTypeVector %t0 2", "%m = OpTypeMatrix %v 1"],
+            "OpTypeMatrix: a matrix has 2, 3 or 4",
+        ),
+        (["%v = OpTypeVoid", "%s = OpTypeStruct %v"], "OpTypeStruct: a composite cannot hold void"),
+        (["%v = OpTypeVector %t0 7"], "OpTypeVector: .* 2, 3, 4, 8 or 16"),
+        (
+            ["%a = OpTypeRuntimeArray %b", "%b = OpTypeBool"],
+            "OpTypeRuntimeArray: %3 is used before",
+        ),
+        (
+            [f"OpDecorate %t0 Location {i}" for i in range(5000)],
+            "OpTypeFloat: it has 5000 decorations",
+        ),
+    ],
+)
+def test_bad_declarations(lines, message):
+    with pytest.raises(spirvana.Error, match=rf"^word \d+: {message}"):
+        deserialize(declarations(lines))
+
+
 def test_constants_that_double_stay_small():
     lines = ["%int = OpTypeInt 32 0", "%two = OpConstant %int 2", "%c0 = OpConstant %t0 1"]
     for i in range(40):

@@ -1,5 +1,7 @@
 """What `reflect` finds in glslang's output."""
 
+from pathlib import Path
+
 import pytest
 
 from spirvana.binary.reflection import Field, SpecConstant, reflect
@@ -83,6 +85,14 @@ def test_matrix_shapes_and_requirements():
     assert found.entry_points[0].matrix_shapes == ((16, 32, 8, "f16", "f16", "f32", "f32"),)
     assert found.version == (1, 6) and "CooperativeMatrixKHR" in found.capabilities
     assert "SPV_KHR_cooperative_matrix" in found.extensions
+
+
+def test_integer_matrices_are_signed_as_the_product_says():
+    source = (Path(__file__).parent / "shaders/matrices.comp").read_text(encoding="utf-8")
+    source = source.replace("<float16_t, gl_ScopeSubgroup, 8", "<uint8_t, gl_ScopeSubgroup, 8")
+    source = source.replace("<float16_t", "<int8_t").replace("<float,", "<int,")
+    entry = reflect(glslang(source, env="vulkan1.3")).entry_points[0]
+    assert entry.matrix_shapes == ((16, 32, 8, "si8", "ui8", "si32", "si32"),)
 
 
 def test_images():

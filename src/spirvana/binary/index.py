@@ -14,6 +14,7 @@ from spirvana import spec
 from spirvana.binary.instructions import Id, Instruction, Module
 from spirvana.errors import InvalidError, UnsupportedError
 
+MAX_DECORATIONS = 256  # Of one id or member.
 MAX_TYPE_DEPTH = 64
 MAX_TYPE_SIZE = 100_000  # Parts of one type, when it is spelled out as a tree.
 
@@ -112,6 +113,7 @@ class Index:
             else:
                 self._read_global(instruction)
         self._check_order()
+        self._drop_repeated_decorations()
         self.memory_model = self._find_memory_model(module)
 
     def __getitem__(self, result: int) -> Instruction:
@@ -256,6 +258,16 @@ class Index:
             ("OpType", "OpFunctionParameter", "OpExtension", "OpExtInstImport", "OpSpecConstant")
         ):
             raise instruction.invalid("it cannot be inside a block")
+
+    def _drop_repeated_decorations(self) -> None:
+        members = ((key[0], entries) for key, entries in self.member_decorations.items())
+        for target, entries in (*self.decorations.items(), *members):
+            entries[:] = dict.fromkeys(entries)
+            if len(entries) > MAX_DECORATIONS:
+                raise UnsupportedError(
+                    f"{self[target].where()}: it has {len(entries)} decorations; "
+                    f"the limit is {MAX_DECORATIONS}"
+                )
 
     def _check_order(self) -> None:
         """Global definitions must come before their uses, which rules out cycles among them."""

@@ -270,5 +270,12 @@ class _Reflector:
         ]
         m, k = (self.evaluation.integer(product, size) for size in matrices[0].operands[2:4])
         n = self.evaluation.integer(product, matrices[1].operands[3])
-        a, b, c, result = (self.memory.dtype(index[matrix.operands[0]]) for matrix in matrices)
+        dtypes = [self.memory.dtype(index[matrix.operands[0]]) for matrix in matrices]
+        # It is the product that makes integers signed, not their type.
+        flags = product.operands[3] if product.operands[3:] else ()
+        for position, name in enumerate(("A", "B", "C", "Result")):
+            if "f" not in dtypes[position]:
+                sign = "s" if f"Matrix{name}SignedComponentsKHR" in flags else "u"
+                dtypes[position] = sign + dtypes[position].removeprefix("u")
+        a, b, c, result = dtypes
         return m, n, k, a, b, c, result

@@ -71,6 +71,7 @@ class _BodyReader:
         self.phis = {block.id: self._phis(block) for block in function.blocks}
         self.locals = {i.result for i in function.instructions()}
         self.marks = self._number_marks()
+        self.with_preheader = set(filter(self._has_preheader, self.structure.headers))
         # What is being read.
         self.label = self.graph.entry
         self.place = self.structure.bodies[self.label]
@@ -233,7 +234,7 @@ class _BodyReader:
         """Finds the MLIR block for the instructions, and the values of the OpPhis."""
         label, structure, loop = block.id, self.structure, self._loop_at(block.id)
         incoming: Sequence[ir.Value] = ()
-        if not (loop and self._has_preheader(label)):
+        if not (loop and label in self.with_preheader):
             noted = self.block = self._start(label)
             incoming, ids = noted.arguments, self._arguments(label)
             if left := structure.merges.get(label):
@@ -319,7 +320,7 @@ class _BodyReader:
             name = BREAK if target in self.structure.merges else CONTINUE
             attributes: Attributes = {"depth": ir.integer_attr(depth, ir.I32)}
             self._create(name, self._edge_values(target), attributes)
-        elif loop and not is_back_edge and self._has_preheader(target):
+        elif loop and not is_back_edge and target in self.with_preheader:
             self._enter_loop(loop, self._edge_values(target))
         else:
             successor, values = self._successor(target)

@@ -107,7 +107,7 @@ class Instructions:
             name, key = "spirv.mlir.id", "value"
             if definition.name == "OpVariable":
                 name, key = "spirv.mlir.addressof", "variable"
-            elif result in globals_.spec_constants:
+            elif result in globals_.spec_constants and "Replicate" not in definition.name:
                 name, key = "spirv.mlir.referenceof", "spec_const"
             attributes[key] = globals_.attribute(self.current, result)
         return ir.Operation(name, (), [type_], attributes, location=location_of(definition))

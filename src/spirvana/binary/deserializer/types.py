@@ -21,11 +21,13 @@ from spirvana.dialects.spirv.types import (
     RuntimeArrayType,
     SampledImageType,
     StructRef,
+    StructType,
     TensorArmType,
     struct,
 )
-from spirvana.errors import UnsupportedError
+from spirvana.errors import InvalidError, UnsupportedError
 from spirvana.ir.limits import MAX_INTEGER_WIDTH
+from spirvana.ir.parser import Parser
 
 if TYPE_CHECKING:
     from spirvana.binary.deserializer.globals import Globals
@@ -34,6 +36,7 @@ STRIDED = ("OpTypeArray", "OpTypeRuntimeArray", "OpTypePointer")
 _FLOATS = {(width,): f"f{width}" for width in (16, 32, 64)} | {
     (ir.FloatType(name).width, encoding): name for name, encoding in FLOAT_ENCODINGS.items()
 }
+_EXTENSIBLE = ("OpTypeInt", "OpTypeFloat", "OpTypeVector")
 _IMAGE_FLAG_LIMITS = (2, 1, 1, 2)
 _MAX_TOTAL_WORK = 5 * MAX_TYPE_SIZE
 
@@ -43,6 +46,21 @@ def is_held_by_type(definition: Instruction, decoration: binary_index.Decoration
     if definition.name == "OpTypeStruct":
         return not any(type(parameter) is Id for parameter in decoration)
     return definition.name in STRIDED and decoration[0] == "ArrayStride" and decoration[1] > 0
+
+
+def _check_rules(definition: Instruction, type_: ir.Type) -> None:
+    """The dialect states its rules for types in their parser, so the type is read back."""
+    if isinstance(type_, ArrayType | RuntimeArrayType | StructType):
+        parts = type_.members if isinstance(type_, StructType) else (type_.element,)
+        if any(isinstance(part, ir.NoneType | ir.FunctionType) for part in parts):
+            raise definition.invalid("a composite cannot hold void or a function")
+    elif not isinstance(type_, PointerType | ir.FunctionType):
+        try:
+            Parser(ir.Source("", str(PointerType(type_, "Function")))).type()
+        except ir.InvalidIRError as error:
+            # Extensions allow further widths and lengths.
+            kind = UnsupportedError if definition.name in _EXTENSIBLE else InvalidError
+            raise kind(f"{definition.where()}: {error.message}") from None
 
 
 class Types:
@@ -83,6 +101,7 @@ class Types:
         type_ = self._build(definition)
         self._open.pop()
         self._measure(definition)
+        _check_rules(definition, type_)
         if not self._open or type_id not in self._recursive:
             self._closed[type_id] = type_
         return type_
@@ -118,9 +137,8 @@ class Types:
                 return ir.IntegerType(operands[0], "s" * operands[1])
             case "OpTypeFloat" if operands in _FLOATS:
                 return ir.FloatType(_FLOATS[operands])
-            case "OpTypeVector" if operands[1] > 1:
-                if isinstance(part(0), ir.IntegerType | ir.FloatType):
-                    return ir.VectorType((operands[1],), part(0))
+            case "OpTypeVector" if isinstance(part(0), ir.IntegerType | ir.FloatType):
+                return ir.VectorType((operands[1],), part(0))
             case "OpTypeMatrix" if isinstance(column := part(0), ir.VectorType):
                 return MatrixType(column, operands[1])
             case "OpTypeArray":

@@ -1,7 +1,6 @@
 """Writes the straight-line ops of a function, and gives each value its id."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -12,7 +11,7 @@ from spirvana.binary.serializer.buffers import BlockOf
 from spirvana.binary.serializer.constants import Definition, constituent_types
 from spirvana.binary.serializer.operands import opcode_of
 from spirvana.dialects.spirv.instructions import extended_set, instruction_of, operands_of
-from spirvana.dialects.spirv.types import PointerType, StructType
+from spirvana.dialects.spirv.types import PointerType
 
 if TYPE_CHECKING:
     from spirvana.binary.serializer.module import ModuleWriter
@@ -27,17 +26,17 @@ class Phi(NamedTuple):
     position: int  # Among the values that each edge passes.
 
 
-@dataclass(eq=False)
 class BasicBlock:
     """A SPIR-V block. Its OpPhis are written last, when all edges into it are known."""
 
-    label: int
-    reachable: bool = False
-    words: list[int] = field(default_factory=list)
-    phis: list[Phi] = field(default_factory=list)
-    edges: dict[int, list[int]] = field(default_factory=dict)  # Values, by predecessor.
-    aliases: dict[int, int] = field(default_factory=dict)  # For arguments that need no OpPhi.
-    line: tuple[ir.Source, int] | None = None
+    def __init__(self, label: int, reachable: bool = False) -> None:
+        self.label = label
+        self.reachable = reachable
+        self.words: list[int] = []
+        self.phis: list[Phi] = []
+        self.edges: dict[int, list[int]] = {}  # The values that each predecessor passes.
+        self.aliases: dict[int, int] = {}  # The ids of the arguments that need no OpPhi.
+        self.line: tuple[ir.Source, int] | None = None
 
 
 class Body:
@@ -239,8 +238,7 @@ class Body:
 
 
 def _constituents(type_: ir.Type) -> Sequence[ir.Type]:
-    struct: StructType | ir.Type = type_.struct if isinstance(type_, BlockOf) else type_
-    return constituent_types(struct)
+    return constituent_types(type_.struct if isinstance(type_, BlockOf) else type_)
 
 
 def _instruction(op: ir.Operation) -> spec.Instruction:

@@ -5,6 +5,7 @@ Values that lead to such a block are given a `BlockOf` type here; the IR is not 
 """
 
 from collections.abc import Iterable, Iterator
+from functools import cache
 
 from spirvana import ir
 from spirvana.dialects.spirv.types import (
@@ -73,30 +74,31 @@ def _nested_in(roots: Iterable[StructType]) -> set[StructType]:
     return found
 
 
+@cache
 def _missing_layout(struct: StructType) -> str | None:
     if struct.members and not struct.offsets:
-        return "has no member offsets"
+        return f"{struct} has no member offsets"
     for position, member in enumerate(struct.members):
         while isinstance(member, ArrayType | RuntimeArrayType):
             if not member.stride:
-                return f"has an array without a stride in member {position}"
+                return f"{struct} has an array without a stride in member {position}"
             member = member.element
         names = {decoration.name for decoration in struct.decorations_of(position)}
         if isinstance(member, MatrixType) and "MatrixStride" not in names:
-            return f"has a matrix without a MatrixStride in member {position}"
+            return f"{struct} has a matrix without a MatrixStride in member {position}"
+        if isinstance(member, StructType) and (problem := _missing_layout(member)):
+            return problem
     return None
 
 
 def check_layout(pointer: PointerType) -> None:
-    outer = innermost(pointer.pointee)
-    if pointer.storage_class not in LAID_OUT_STORAGE or not isinstance(outer, StructType):
-        return
-    for struct in (outer, *sorted(_nested_in([outer]), key=str)):
-        if problem := _missing_layout(struct):
-            raise InvalidError(
-                f"uses {pointer.storage_class} memory, which needs an explicit layout, but "
-                f"{struct} {problem}; run --decorate-spirv-composite-type-layout first"
-            )
+    struct = innermost(pointer.pointee)
+    needs_layout = pointer.storage_class in LAID_OUT_STORAGE
+    if needs_layout and isinstance(struct, StructType) and (problem := _missing_layout(struct)):
+        raise InvalidError(
+            f"uses {pointer.storage_class} memory, which needs an explicit layout, but {problem}; "
+            "run --decorate-spirv-composite-type-layout first"
+        )
 
 
 def _with_block(type_: ir.Type) -> ir.Type:

@@ -74,6 +74,7 @@ def constituent_types(type_: ir.Type) -> Sequence[ir.Type]:
 
 class Constants:
     def __init__(self, module: "ModuleWriter") -> None:
+        self._module = module
         self._out = module.out
         self._types = module.types
         self._ids: dict[tuple[ir.Type, ir.Attribute | int], int] = {}
@@ -100,8 +101,8 @@ class Constants:
                 return scalar_definition(type_, bits_of(value))
             case ir.DenseElementsAttr():
                 return self._from_scalars(type_, [*map(bits_of, value.scalars())])
-            case ir.DenseResourceAttr() if value.resource.data is not None:
-                return self.definition(type_, ir.DenseElementsAttr(value.type, value.resource.data))
+            case ir.DenseResourceAttr():
+                return self.definition(type_, value.elements(self._module.current.location))
             case ir.ArrayAttr():
                 types = constituent_types(type_)
                 if len(types) == len(value.values):
