@@ -1,11 +1,12 @@
 """The `spirvana` command. Each subcommand is a module here, imported only when it runs."""
 
 import gc
-import io
+import os
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
+from typing import Any
 
 from spirvana.cli.arguments import parse_arguments
 from spirvana.errors import Error
@@ -20,10 +21,11 @@ def run_process() -> int:
     # Nearly all that a command makes lives to its end, so searching it for cycles only takes time:
     # during the imports, and again at exit.
     gc.set_threshold(1_000_000)
-    if not isinstance(sys.stdout, io.TextIOWrapper):
-        report(Error("standard output is closed"))
-        return 1
-    sys.stdout.reconfigure(errors="backslashreplace")
+    for name in ("stdin", "stdout", "stderr"):
+        # Python leaves None for a stream that the parent closed.
+        stream: Any = getattr(sys, name) or open(os.devnull, "r+")  # noqa: SIM115
+        stream.reconfigure(errors="backslashreplace")
+        setattr(sys, name, stream)
     status = main()
     if status:
         # Python flushes at exit, and would report a failed write a second time.
