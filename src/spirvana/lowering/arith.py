@@ -55,8 +55,8 @@ def _constant(context: Context, op: ir.Operation) -> None:
     if result.type is ir.F64 and result.users and all(map(_folded_truncation, result.users)):
         return
     scalars: list[Any] = [value]
-    if isinstance(value, ir.DenseResourceAttr) and value.resource.data is not None:
-        value = ir.DenseElementsAttr(value.type, value.resource.data)
+    if isinstance(value, ir.DenseResourceAttr):
+        value = value.elements(op.location)
     if isinstance(value, ir.DenseElementsAttr):
         context.numbers.convert_type(result.type)
         scalars = value.scalars()
@@ -126,7 +126,7 @@ def _divide_floats(context: Context, op: ir.Operation) -> None:
     def divide(a: Float, b: Float) -> Float:
         if is_rough:
             return a.arithmetic("FDiv", b, exact=False)
-        return a / b if scalar_of(op.result.type) is ir.F16 else arithmetic.divide(a, b)
+        return arithmetic.divide(a, b, is_from_f16=scalar_of(op.result.type) is ir.F16)
 
     map_chunks(context, op, partial(operations.in_working_precision, divide))
 

@@ -49,7 +49,7 @@ _FUNCTIONS: dict[str, Callable[..., Float]] = {
     "log2": exponential.log2,
     "powf": exponential.power,
     "round": arithmetic.round_away,
-    "roundeven": lambda x: x.extended("round_even"),
+    "roundeven": arithmetic.round_to_even,
     "rsqrt": arithmetic.rsqrt,
     "sin": trigonometric.sin,
     "sinh": hyperbolic.sinh,
@@ -79,6 +79,7 @@ _APPROXIMATIONS = {
 
 def _evaluate(name: str, flags: operations.Flags, *operands: Any) -> Real:
     def function(x: Float, *others: Any) -> Float:
+        x.registers.preserve_specials(x.format)
         if "afn" in flags and name in _APPROXIMATIONS and x.format is F32:
             instruction, is_partial = _APPROXIMATIONS[name]
             if not x.registers.is_opencl and (not is_partial or {"nnan", "ninf"} <= flags):

@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 
 from spirvana.lowering.numbers.conversions import integer_to_float, widen
 from spirvana.lowering.numbers.floats import Float
+from spirvana.lowering.numbers.formats import F32
 from spirvana.lowering.numbers.integers import Int
 from spirvana.lowering.numbers.lanes import choose, loop, outline
 
@@ -50,11 +51,29 @@ def _corrected(estimate: Float, factor: Float, product: Float, slope: Float) -> 
     return choose(is_exact, estimate + residual / slope, estimate)
 
 
-def divide(a: Float, b: Float) -> Float:
+def basic(name: str, a: Float, b: Float, exact: bool) -> Float:
+    """FAdd, FSub or FMul."""
+    if not exact or a.registers.keeps_specials or 0 not in (a.known, b.known):
+        return a.arithmetic(name, b, exact=exact)
+    # Without float controls, drivers fold x + 0 to x and x * 0 to 0.
+    if name == "FSub":
+        b = b.with_bits(b.bits() ^ b.format.sign_mask) if b.known is None else b.lift(-b.known)
+    zero, x = (a, b) if a.known == 0 else (b, a)
+    if name == "FMul":
+        return choose(x.is_finite(), zero.times_sign(x), math.nan)
+    return choose(x.magnitude_bits().is_nonzero(), x, x.with_bits(x.bits() & zero.bits()))
+
+
+def divide(a: Float, b: Float, is_from_f16: bool = False) -> Float:
     divisor = b.known
     if divisor is not None and _is_power_of_two(divisor, b):
         return a * (1 / divisor)
-    if a.registers.is_opencl:
+    # lavapipe folds a division with a constant zero on either side, wrongly.
+    if divisor == 0:
+        return choose(abs(a) > 0, a.lift(math.copysign(math.inf, divisor)).times_sign(a), math.nan)
+    if a.known == 0:
+        return choose(abs(b) > 0, a.times_sign(b), math.nan)
+    if a.registers.is_opencl or is_from_f16:
         return a / b
     # Vulkan promises nothing for a divisor whose reciprocal is subnormal.
     limit = 2.0 ** (b.format.bias - 1)
@@ -111,7 +130,7 @@ def extreme(a: Float, b: Float, largest: bool, orders_zeros: bool = True) -> Flo
     result = choose((a > b if largest else a < b) | a.is_nan(), a, b)
     if not orders_zeros:
         return result
-    tie = a.with_bits(a.bits() & b.bits() if largest else a.bits() | b.bits())
+    tie = a.with_bits(a.bits().extreme("sgt" if largest else "slt", b.bits()))
     return choose(a.equals(b), tie, result)
 
 
@@ -123,6 +142,18 @@ def extreme_number(a: Float, b: Float, largest: bool) -> Float:
 @library("trunc", shared=False)
 def truncate(x: Float) -> Float:
     return abs(x).floor().copy_sign(x)
+
+
+@library("rint", shared=False)
+def round_to_even(x: Float) -> Float:
+    if x.format is F32:
+        return x.emit("GL.RoundEven")
+    # lavapipe's RoundEven gives 1 for the f64 1.5.
+    magnitude = abs(x)
+    whole = magnitude.floor()
+    is_odd = (whole * 0.5).floor() * 2 < whole
+    rises = choose(is_odd, magnitude - whole >= 0.5, magnitude - whole > 0.5)
+    return choose(rises, whole + 1, whole).copy_sign(x)
 
 
 @library("round", shared=False)

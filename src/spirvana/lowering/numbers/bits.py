@@ -9,6 +9,7 @@ from spirvana import ir
 from spirvana.lowering.numbers.floats import Real, from_bits
 from spirvana.lowering.numbers.integers import Int, from_bool, integer_constant
 from spirvana.lowering.numbers.lanes import Bool, Lanes
+from spirvana.lowering.numbers.registers import vector_of
 from spirvana.lowering.numbers.representation import (
     CHUNK,
     SCALE,
@@ -49,19 +50,21 @@ def _by_bitcasts(
     """Uses OpBitcast, if both sides are native and no padding is needed."""
     element, lanes = scalar_of(type), numbers.refer(chunks)
     ratio = max(stride, new_stride) // min(stride, new_stride)
-    is_native = numbers.is_native(element) and numbers.width(element) == new_stride >= 8
+    parts = numbers.part_types(element)
+    is_native = len(parts) == 1 and numbers.width(parts[0]) == numbers.width(element) == new_stride
     is_whole = len(lanes) * stride == lane_count(type) * new_stride
-    if not (is_native and is_whole and ratio <= CHUNK and _fills(chunks[0], stride)):
+    if not (
+        is_native and new_stride >= 8 and is_whole and ratio <= CHUNK and _fills(chunks[0], stride)
+    ):
         return None
     registers = numbers.registers
-    (part,) = numbers.part_types(element)
     step = CHUNK if stride <= new_stride else CHUNK // ratio
     pieces = []
     for start in range(0, len(lanes), step):
         group = lanes[start : start + step]
         (source,) = numbers.collect(group, ir.VectorType((len(group),), element))
         count = len(group) * stride // new_stride
-        piece_type = part if count == 1 else ir.VectorType((count,), part)
+        piece_type = vector_of(parts[0], count)
         pieces.append(numbers.wrap(element, [registers.bitcast(source.value, piece_type)]))
     return numbers.collect(numbers.refer(pieces), type)
 

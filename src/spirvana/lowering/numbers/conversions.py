@@ -51,10 +51,13 @@ def _encode(x: Float, format: Format) -> Int:
     # Adding a number whose last place is the smallest subnormal makes the device do the rounding.
     anchor = x.lift(format.smallest_subnormal * 2.0**source.mantissa_bits)
     subnormal = (abs(x) + anchor).bits() & source.mantissa_mask
-    result = choose(abs(x) < format.smallest_normal, subnormal, normal)
-    result = choose(x.is_nan(), format.nan_bits, result)
-    sign = x.bits() >> (source.width - format.width) & format.sign_mask
-    return (result | sign).resize(format.width)
+    return _signed(x, choose(abs(x) < format.smallest_normal, subnormal, normal), format)
+
+
+def _signed(x: Float, magnitude: Int, format: Format) -> Int:
+    """Completes the bits of `x` in `format`, given those of its magnitude if it is a number."""
+    sign = x.bits() >> (x.format.width - format.width) & format.sign_mask
+    return (choose(x.is_nan(), format.nan_bits, magnitude) | sign).resize(format.width)
 
 
 def _nearest(x: Float, format: Format) -> Real:
@@ -67,28 +70,38 @@ def _nearest(x: Float, format: Format) -> Real:
     return from_bits(_encode(x, format), format)
 
 
+def _encode_directed(x: Float, format: Format, rounding: str) -> Int:
+    """Like `_encode`, for the other rounding modes."""
+    source = x.format
+    rebias = source.bias - format.bias
+    # A subnormal result drops more bits, of the significand alone.
+    deficit = (rebias + 1 - x.biased_exponent().extreme("ugt", 1)).extreme("sgt", 0)
+    dropped = (deficit + (source.mantissa_bits - format.mantissa_bits)).extreme(
+        "ult", source.precision + 1
+    )
+    rebiased = x.magnitude_bits() - (rebias << source.mantissa_bits)
+    bits = choose(deficit.is_nonzero(), x.significand(), rebiased)
+    unit = bits.lift(1) << dropped
+    largest = bits.lift(format.overflow_bits - (format.specials != "none"))
+    if rounding == "to_nearest_away":
+        increment, limit = unit >> 1, bits.lift(format.overflow_bits)
+    elif rounding == "toward_zero":
+        increment, limit = bits.lift(0), largest
+    else:
+        is_outward = x.sign_bit() if rounding == "downward" else ~x.sign_bit()
+        increment = choose(is_outward, unit - 1, 0)
+        limit = choose(is_outward, format.overflow_bits, largest)
+    result = ((bits + increment) >> dropped).extreme("ult", limit)
+    return _signed(x, choose(x.is_infinite(), format.overflow_bits, result), format)
+
+
 def convert_float(x: Real, format: Format, rounding: str = "to_nearest_even") -> Real:
     if x.format is format:
         return x
     exact = widen(x)
-    nearest = _nearest(exact, format)
-    if rounding == "to_nearest_even":
-        return nearest
-
-    def magnitude(bits: Int) -> Float:
-        return abs(widen(from_bits(bits, format)).convert(exact.format))
-
-    # The other candidate is the neighbour, whose bits differ by one.
-    bits, size = nearest.bits(), abs(exact)
-    if rounding == "to_nearest_away":
-        is_tie = (size - magnitude(bits)).equals(magnitude(bits + 1) - size)
-        return from_bits(choose(is_tie, bits + 1, bits), format)
-    inward = choose(magnitude(bits) > size, bits - 1, bits)
-    if rounding == "toward_zero":
-        return from_bits(inward, format)
-    outward = choose(magnitude(bits) < size, bits + 1, bits)
-    goes_outward = exact > 0 if rounding == "upward" else exact < 0
-    return from_bits(choose(goes_outward, outward, inward), format)
+    if rounding == "to_nearest_even" or format.width >= exact.format.width:
+        return _nearest(exact, format)
+    return from_bits(_encode_directed(exact, format, rounding), format)
 
 
 def integer_to_float(number: Int, format: Format, signed: bool) -> Real:

@@ -110,14 +110,16 @@ def expm1(x: Float) -> Float:
 def _decompose(x: Float) -> tuple[Float, Int]:
     """`m` in [√½, √2) and `k` such that a positive, finite x = m 2^k."""
     format = x.format
-    is_subnormal = x < format.smallest_normal
-    bits = choose(is_subnormal, x * 2.0**format.precision, x).bits()
+    # A subnormal x is scaled without being an operand, which a device might read as zero.
+    is_subnormal = x.bits().compare("ule", format.mantissa_mask)
+    scaled = x.with_bits(x.bits() | format.bias << format.mantissa_bits) - 1
+    bits = choose(is_subnormal, scaled, x).bits()
     root_half = round(math.sqrt(0.5) * 2**format.precision) & format.mantissa_mask
     root_half |= (format.bias - 1) << format.mantissa_bits
     offset = bits - root_half
     exponent = offset.shift_right_signed(format.mantissa_bits).resize(32)
     m = x.with_bits((offset & format.mantissa_mask) + root_half)
-    return m, exponent - from_bool(is_subnormal, 32, format.precision)
+    return m, exponent - from_bool(is_subnormal, 32, format.bias - 1)
 
 
 def _log_parts(x: Float) -> tuple[Float, Float]:

@@ -19,7 +19,6 @@ _EXTENDED = {
     "abs": ("GL.FAbs", "CL.fabs"),
     "floor": ("GL.Floor", "CL.floor"),
     "ceil": ("GL.Ceil", "CL.ceil"),
-    "round_even": ("GL.RoundEven", "CL.rint"),
     "fma": ("GL.Fma", "CL.fma"),
 }
 
@@ -70,6 +69,10 @@ class Real(Lanes):
 
     def copy_sign(self, source: Real) -> Self:
         return self.with_bits(self.magnitude_bits() | source.bits() & self.format.sign_mask)
+
+    def times_sign(self, source: Real) -> Self:
+        """Negated where the sign bit of `source` is set."""
+        return self.with_bits(self.bits() ^ source.bits() & self.format.sign_mask)
 
 
 class Encoded(Real):

@@ -71,7 +71,7 @@ def natively(function: Callable[..., Float], x: Real, *others: Real) -> Real:
 
 def float_arithmetic(name: str, a: Real, b: Real, flags: Flags = NO_FLAGS) -> Real:
     # f32 has over twice the digits of the narrow formats, so rounding in it first does no harm.
-    return natively(lambda x, y: x.arithmetic(name, y, exact=is_exact(flags)), a, b)
+    return natively(partial(arithmetic.basic, name, exact=is_exact(flags)), a, b)
 
 
 def multiply_add(a: Any, b: Any, c: Any, exact: bool = False) -> Lanes:

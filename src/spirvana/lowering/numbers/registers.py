@@ -26,7 +26,8 @@ class Registers:
         self.is_opencl = context.is_opencl
         self.rounds_to_even = self.is_opencl or context.supports("RoundingModeRTE")
         self.execution_modes: dict[tuple[str, tuple[int, ...]], None] = {}
-        self._preserves_specials = context.supports("SignedZeroInfNanPreserve")
+        self._has_preserve_mode = context.supports("SignedZeroInfNanPreserve")
+        self.keeps_specials = self.is_opencl or self._has_preserve_mode
         self._integer_widths = [
             width for width in (8, 16, 32, 64) if width == 32 or context.supports(f"Int{width}")
         ]
@@ -68,7 +69,7 @@ class Registers:
 
     def preserve_specials(self, format: Format) -> None:
         """Asks the driver not to assume away NaN, infinities and the sign of zero."""
-        if self._preserves_specials:
+        if self._has_preserve_mode:
             self.execution_modes["SignedZeroInfNanPreserve", (format.width,)] = None
 
     def note_arithmetic(self, format: Format, exact: bool) -> None:

@@ -62,13 +62,9 @@ def _sine_in_quadrant(r: Float, quadrant: Int) -> Float:
     return choose((quadrant & 2).is_nonzero(), -result, result)
 
 
-def _times_sign(result: Float, x: Float) -> Float:
-    return Float.from_bits(result.bits() ^ x.bits() & x.format.sign_mask, x.format)
-
-
 @library("sin")
 def sin(x: Float) -> Float:
-    return _times_sign(_sine_in_quadrant(*_reduce(abs(x))), x)
+    return _sine_in_quadrant(*_reduce(abs(x))).times_sign(x)
 
 
 @library("cos")
@@ -82,7 +78,7 @@ def tan(x: Float) -> Float:
     r, quadrant = _reduce(abs(x))
     sine, cosine = _sine_and_cosine(r)
     is_odd = (quadrant & 1).is_nonzero()
-    return _times_sign(divide(choose(is_odd, -cosine, sine), choose(is_odd, sine, cosine)), x)
+    return divide(choose(is_odd, -cosine, sine), choose(is_odd, sine, cosine)).times_sign(x)
 
 
 @library("atan2")

@@ -85,13 +85,15 @@ class Numbers(Representation):
 
     def bitcast(self, value: ir.Value, source: ir.Type, type: ir.Type) -> ir.Value:
         """The same bits as another source type. Unlike in memory, lanes have no padding."""
+        if source is type:
+            return value
         self.convert_type(type)
-        origin = self._origins.get((value, source))
-        if origin is not None and self._is_dense(type):
-            return self.unpack(origin, type)
         stride, new_stride = self.width(scalar_of(source)), self.width(scalar_of(type))
         if stride * lane_count(source) != new_stride * lane_count(type):
             raise UnsupportedError(f"{source} and {type} differ in size with {stride}-bit elements")
+        origin = self._origins.get((value, source), [value] if value.type is source else None)
+        if origin is not None and self._is_dense(source) and self._is_dense(type):
+            return self.unpack(origin, type)
         return self.join(reinterpret(self, self.split(value, source), stride, type, new_stride))
 
     # Arithmetic
