@@ -193,7 +193,7 @@ def test_a_matrix_shape_that_the_target_lacks_is_refused_with_those_it_has():
         build(product(16, 16, 16, 8), target=target)
 
 
-@pytest.mark.parametrize("size", [(3, 5, 2), (2, 2, 1)])
+@pytest.mark.parametrize("size", [(3, 5, 2), (16, 3, 2)])
 def test_all_reduce_over_several_axes(size, lanes):
     body = "%y = gpu.thread_id y\n%n = arith.index_cast %y : index to i32\n%sum = gpu.all_reduce add %n {} : (i32) -> i32\nmemref.atomic_rmw maxs %sum, %out[] : (i32, memref<i32>) -> i32"
     out = np.zeros((), np.int32)

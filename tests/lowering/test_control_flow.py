@@ -259,5 +259,40 @@ def test_a_failed_assertion_names_itself_and_stops_the_access_that_it_guards(bar
 
 
 def test_loop_control_reaches_the_binary():
-    body = "scf.for %i = %c0 to %c4 step %c1 { } {spirv.loop_control = #spirv.loop_control<Unroll>}"
+    body = "scf.for %i = %c0 to %c4 step %c1 { } {loop_control = #spirv.loop_control<Unroll>}"
     assert " Unroll" in assembly(kernel("", body))
+
+
+def test_branches_pass_memrefs_and_may_be_unreachable(device):
+    body = """
+      %p = memref.alloca() : memref<i32>
+      %q = memref.alloca() : memref<i32>
+      %zero = arith.constant 0 : i32
+      %one = arith.constant 1 : i32
+      memref.store %zero, %p[] : memref<i32>
+      memref.store %one, %q[] : memref<i32>
+      %bad = arith.cmpi slt, %x, %zero : i32
+      cf.cond_br %bad, ^never, ^head(%x, %p, %q : i32, memref<i32>, memref<i32>)
+    ^never:
+      ub.unreachable
+    ^orphan:
+      cf.br ^orphan
+    ^head(%n: i32, %older: memref<i32>, %newer: memref<i32>):
+      %y = memref.load %older[] : memref<i32>
+      %done = arith.cmpi eq, %n, %zero : i32
+      cf.cond_br %done, ^end, ^step
+    ^step:
+      %v = memref.load %newer[] : memref<i32>
+      %sum = arith.addi %y, %v : i32
+      memref.store %sum, %older[] : memref<i32>
+      %left = arith.subi %n, %one : i32
+      cf.br ^head(%left, %newer, %older : i32, memref<i32>, memref<i32>)
+    ^end:"""
+    assert each(body, range(8), device) == [0, 1, 1, 2, 3, 5, 8, 13]
+
+
+def test_a_function_that_never_returns_is_still_valid():
+    beside = "func.func @spin() -> i32 { cf.br ^again\n^again: cf.br ^again }"
+    assert "OpLoopMerge" in assembly(
+        kernel("", "%x = func.call @spin() : () -> i32", beside=beside)
+    )

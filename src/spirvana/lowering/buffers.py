@@ -30,6 +30,7 @@ from spirvana.ir import (
     IntegerType,
     MemRefType,
     Operation,
+    TensorType,
     Type,
     TypeAttr,
     Value,
@@ -83,8 +84,8 @@ def storage_class(space: Attribute | None, opencl: bool) -> str:
 
 def stored_size(ctx: Context, type_: Type) -> int:
     """The bytes of a scalar, complex number or vector in packed memory."""
-    if isinstance(type_, MemRefType):
-        raise UnsupportedError("a memref cannot hold memrefs")
+    if isinstance(type_, MemRefType | TensorType):
+        raise UnsupportedError(f"{type_} cannot be stored in a buffer or passed by value")
     lanes = type_.count if isinstance(type_, VectorType) else 1
     return lanes * ctx.numbers.storage_width(element_type(type_)) // 8
 

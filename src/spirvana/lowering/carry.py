@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from spirvana.ir import I32, Block, MemRefType, Operation, Type, UnrankedMemRefType, Value
@@ -110,7 +111,7 @@ def is_opaque(type_: Type) -> bool:
 
 def _select(ctx: Context, op: Operation) -> None:
     carrier = Carrier(ctx, op.results)
-    arms = [carrier.arm(lambda v=value: ctx.get_all([v])) for value in op.operands[1:]]  # type: ignore[misc]
+    arms = [carrier.arm(partial(ctx.get_all, [value])) for value in op.operands[1:]]
     ctx.set_all(op.results, carrier.rebuild(ctx.if_(ctx.get(op.operands[0]), *arms)))
 
 

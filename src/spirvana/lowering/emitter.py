@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from contextlib import contextmanager
+from functools import partial
 from typing import TYPE_CHECKING
 
 from spirvana.dialects.spirv.enums import enum
-from spirvana.dialects.spirv.types import ArrayType, PointerType, element_type
+from spirvana.dialects.spirv.types import PointerType, StructType, element_type
 from spirvana.ir import (
     I1,
     I32,
@@ -177,8 +178,8 @@ class Emitter:
         pointee = type_.pointee
         for index in indices:
             member = self.known(index)
-            is_member = isinstance(member, int) and not isinstance(pointee, ArrayType)
-            pointee = element_type(pointee, member if is_member else 0)  # type: ignore[arg-type]
+            is_struct = isinstance(pointee, StructType)
+            pointee = element_type(pointee, member if is_struct and isinstance(member, int) else 0)
         result = PointerType(pointee, type_.storage_class)
         return self.emit("spirv.AccessChain", (pointer, *indices), result)
 
@@ -321,25 +322,41 @@ class Emitter:
         after: Callable[[list[Value]], Sequence[Value]],
         control: Attribute | None = None,
     ) -> list[Value]:
-        """As `scf.while`: `before` gives the condition and the values for `after` or the exit."""
+        """As `scf.while`: `before` gives the condition and the values for `after` or the exit.
+
+        Only the header's arguments leave the loop. Mesa 22's lavapipe goes on computing any other
+        value for an invocation that has left, while its neighbours are still in the loop.
+        """
         location = self.location
-        entry, test, body, latch, merge = (Block() for _ in range(5))
+        entry, gate, test, body, latch, merge = (Block() for _ in range(6))
         header = Block(value.type for value in inits)
-        with self.inside(entry):
-            self.branch(header, inits)
-            self.block = header
-            self.branch(test)
-            self.block = test
-            condition, forwarded = before(list(header.arguments))
-            self.branch_if(condition, body, merge)
-            self.block = body
-            following = after(list(forwarded))
+        carried = list(header.arguments)
+        with self.inside(test):
+            condition, forwarded = before(list(carried))
+            if set(forwarded) <= set(carried):
+                blocks = [entry, header, test, body, latch, merge]
+                self.branch_if(condition, body, merge)
+                self.block = body
+                following = after(list(forwarded))
+            else:
+                # The last trip goes round once more, to hand its values to the header.
+                blocks = [entry, header, gate, test, latch, merge]
+                following = self.if_(condition, partial(after, list(forwarded)), lambda: carried)
+                following = [*following, condition, *forwarded]
+                inits = [*inits, self.constant(I1, 1), *(self.undef(v.type) for v in forwarded)]
+                running, *forwarded = (header.add_argument(v.type) for v in inits[len(carried) :])
+                with self.inside(gate):
+                    self.branch_if(running, test, merge)
             self.location = location
             self.branch(latch)
-            self.block = latch
-            self.branch(header, following)
+        for block, target, values in (
+            (entry, header, inits),
+            (header, blocks[2], ()),
+            (latch, header, following),
+        ):
+            with self.inside(block):
+                self.branch(target, values)
         attrs = {"loop_control": control or enum("LoopControl", "None")}
-        blocks = [entry, header, test, body, latch, merge]
         return self._construct("spirv.mlir.loop", attrs, blocks, forwarded)
 
     def while_(

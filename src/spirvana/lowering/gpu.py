@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from spirvana.lowering.indexing import Index
     from spirvana.lowering.patterns import Pattern
 
+LARGEST_SUBGROUP = 128
 _MAPPING = re.compile(r"#gpu\.(thread|block)<(x|y|z|linear_dim_\d)>")
 
 
@@ -105,17 +106,28 @@ def _along_axis(query: Callable[[Context, int], Index]) -> Pattern:
     return pattern
 
 
-def _subgroup_builtin(name: str) -> Pattern:
-    return lambda ctx, op: ctx.set(
-        op.result, indexing.resize(ctx, builtin(ctx, name), ctx.index_type)
-    )
-
-
 def subgroup_size(ctx: Context) -> Value:
     known = ctx.target.subgroup_size
     # OpenCL's SubgroupSize is smaller in the last subgroup.
     name = "SubgroupMaxSize" if ctx.is_opencl else "SubgroupSize"
     return ctx.constant(I32, known) if known else builtin(ctx, name)
+
+
+def subgroup_count(ctx: Context) -> Value:
+    reported = builtin(ctx, "NumSubgroups")
+    if ctx.is_opencl or not ctx.interface:
+        return reported
+    total, size = linear_place(ctx, "thread")[1], subgroup_size(ctx)
+    if isinstance(total, int) and total % (ctx.target.subgroup_size or LARGEST_SUBGROUP) == 0:
+        return reported
+    # Mesa 22's lavapipe does not count a partial subgroup.
+    last = indexing.resize(ctx, indexing.value(ctx, indexing.add(ctx, total, -1)), I32)
+    least = indexing.binary(ctx, "spirv.IAdd", indexing.binary(ctx, "spirv.UDiv", last, size), 1)
+    return ctx.numbers.combine("maxui", reported, least, I32)
+
+
+def _as_index(query: Callable[[Context], Value]) -> Pattern:
+    return lambda ctx, op: ctx.set(op.result, indexing.resize(ctx, query(ctx), ctx.index_type))
 
 
 PATTERNS: dict[str, Pattern] = {
@@ -125,11 +137,9 @@ PATTERNS: dict[str, Pattern] = {
     "gpu.dynamic_shared_memory": allocations.dynamic_shared_memory,
     "gpu.global_id": _along_axis(global_id),
     "gpu.grid_dim": _along_axis(grid_dim),
-    "gpu.lane_id": _subgroup_builtin("SubgroupLocalInvocationId"),
-    "gpu.num_subgroups": _subgroup_builtin("NumSubgroups"),
-    "gpu.subgroup_id": _subgroup_builtin("SubgroupId"),
-    "gpu.subgroup_size": lambda ctx, op: ctx.set(
-        op.result, indexing.resize(ctx, subgroup_size(ctx), ctx.index_type)
-    ),
+    "gpu.lane_id": _as_index(lambda ctx: builtin(ctx, "SubgroupLocalInvocationId")),
+    "gpu.num_subgroups": _as_index(subgroup_count),
+    "gpu.subgroup_id": _as_index(lambda ctx: builtin(ctx, "SubgroupId")),
+    "gpu.subgroup_size": _as_index(subgroup_size),
     "gpu.thread_id": _along_axis(thread_id),
 }

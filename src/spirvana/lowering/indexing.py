@@ -29,8 +29,13 @@ def value(ctx: Context, index: Index) -> Value:
 def binary(ctx: Context, name: str, a: Index, b: Index) -> Value:
     """A known operand takes the type of the other."""
     type_ = next((x.type for x in (a, b) if isinstance(x, Value)), ctx.index_type)
-    operands = [x if isinstance(x, Value) else ctx.constant(type_, x) for x in (a, b)]
-    return ctx.emit(name, operands, type_)
+    key = (ctx.block, name, a, b)
+    # Neighbouring accesses share most of their address.
+    result: Value | None = ctx.cache.get(key)
+    if not (result and result.op and result.op.block):
+        operands = [x if isinstance(x, Value) else ctx.constant(type_, x) for x in (a, b)]
+        result = ctx.cache[key] = ctx.emit(name, operands, type_)
+    return result
 
 
 def add(ctx: Context, a: Index, b: Index) -> Index:

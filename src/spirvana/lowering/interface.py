@@ -20,6 +20,7 @@ from spirvana.ir import (
     Builder,
     ComplexType,
     DictionaryAttr,
+    FunctionType,
     MemRefType,
     Operation,
     StringAttr,
@@ -109,9 +110,9 @@ class Interface:
 
     def _choose_places(self) -> list[InterfaceVarAbiAttr | None]:
         signature = self.kernel.attr("function_type", TypeAttr).value
-        count = len(signature.inputs)  # type: ignore[attr-defined]
+        assert isinstance(signature, FunctionType)
         dictionaries = self.kernel.attributes.get("arg_attrs")
-        places: list[InterfaceVarAbiAttr | None] = [None] * count
+        places: list[InterfaceVarAbiAttr | None] = [None] * len(signature.inputs)
         for i, attrs in enumerate(
             dictionaries.values if isinstance(dictionaries, ArrayAttr) else ()
         ):

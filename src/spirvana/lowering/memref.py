@@ -18,6 +18,7 @@ from spirvana.ir import (
     MemRefType,
     Operation,
     Value,
+    element_type,
 )
 from spirvana.lowering import access, allocations, buffers, descriptors, indexing
 from spirvana.lowering.descriptors import MemRef
@@ -59,7 +60,9 @@ def _rank(ctx: Context, op: Operation) -> None:
 
 def _copy(ctx: Context, op: Operation) -> None:
     source, target = (ctx.memref(value) for value in op.operands)
-    element = op.operands[0].type.element  # type: ignore[attr-defined]
+    element = element_type(op.operands[0].type)
+    if len(source.sizes) != len(target.sizes):
+        raise op.invalid("copies between memrefs of different ranks")
 
     def nest(indices: list[Index]) -> None:
         if len(indices) == len(source.sizes):

@@ -171,23 +171,29 @@ def _all_reduce(ctx: Context, op: Operation) -> None:
         return ctx.get(ctx.lower_body(op.regions[0], [a, b]).operands[0])
 
     has_instruction = isinstance(kind, EnumAttr) and _working_type(ctx, kind.value, type_)
-    if isinstance(kind, EnumAttr) and has_instruction and ctx.supports("GroupNonUniformArithmetic"):
+    if isinstance(kind, EnumAttr) and has_instruction and _has_regular_subgroups(ctx):
         partial = reduce_subgroup(ctx, kind.value, value, type_)
         ctx.set(op.result, _across_subgroups(ctx, partial, combine))
     else:
         ctx.set(op.result, _by_tree(ctx, value, combine))
 
 
+def _has_regular_subgroups(ctx: Context) -> bool:
+    """Devices differ in how they form subgroups from rows that do not fill them."""
+    if not (ctx.interface and ctx.supports("GroupNonUniformArithmetic")):
+        return False
+    row, *others = ctx.interface.workgroup_size
+    size = ctx.target.subgroup_size or gpu.LARGEST_SUBGROUP
+    return others == [1, 1] or (row is not None and row % size == 0)
+
+
 def _across_subgroups(
     ctx: Context, partial: Value, combine: Callable[[Value, Value], Value]
 ) -> Value:
     count, size = most_invocations(ctx), ctx.target.subgroup_size
-    assert ctx.interface
-    # A device may start a new subgroup with each row of the workgroup.
-    row = ctx.interface.workgroup_size[0]
-    if size and row and None not in ctx.interface.workgroup_size:
+    if size and ctx.interface:
         ctx.interface.uses_subgroups = True
-        count = count // row * -(-row // size)
+        count = -(-count // size)
     if count == 1:
         return partial
     scratch, one = Scratch(ctx, partial.type, count), ctx.constant(I32, 1)
@@ -196,7 +202,7 @@ def _across_subgroups(
     ctx.ordering.barrier()
     [total] = ctx.for_(
         one,
-        gpu.builtin(ctx, "NumSubgroups"),
+        gpu.subgroup_count(ctx),
         one,
         [scratch.read(0)],
         lambda i, sums: [combine(sums[0], scratch.read(i))],

@@ -10,6 +10,8 @@ from spirvana.ir import (
     DYNAMIC_INDEX,
     INDEX,
     ArrayAttr,
+    Attribute,
+    EnumAttr,
     IntegerType,
     Operation,
     Type,
@@ -61,6 +63,12 @@ def _advance(ctx: Context, counter: Value, bounds: Bounds, type_: Type) -> Value
     return numbers.select(fits, following, stop, type_)
 
 
+def _control(loop: Operation) -> Attribute | None:
+    """MLIR allows no attribute named `spirv.loop_control`, so any name will do."""
+    controls = (a for a in loop.attributes.values() if isinstance(a, EnumAttr))
+    return next((control for control in controls if control.name == "spirv.loop_control"), None)
+
+
 def _for(ctx: Context, op: Operation) -> None:
     start, stop, step = (ctx.get(value) for value in op.operands[:3])
     type_ = op.operands[0].type
@@ -76,7 +84,7 @@ def _for(ctx: Context, op: Operation) -> None:
 
     inits = [start, *carrier.flatten(ctx.get_all(op.operands[3:]))]
     with ctx.ordering.loop():
-        results = ctx.loop(inits, test, iterate, op.attributes.get("spirv.loop_control"))
+        results = ctx.loop(inits, test, iterate, _control(op))
     ctx.set_all(op.results, carrier.rebuild(results[1:]))
 
 
@@ -92,7 +100,7 @@ def _while(ctx: Context, op: Operation) -> None:
 
     inits = entering.flatten(ctx.get_all(op.operands))
     with ctx.ordering.loop():
-        results = ctx.loop(inits, before, after, op.attributes.get("spirv.loop_control"))
+        results = ctx.loop(inits, before, after, _control(op))
     ctx.set_all(op.results, leaving.rebuild(results))
 
 

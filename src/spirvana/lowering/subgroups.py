@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     Source = Callable[[Value], Value]
 
 _SHUFFLES = {"xor": "spirv.BitwiseXor", "down": "spirv.IAdd", "up": "spirv.ISub", "idx": None}
-_LARGEST_SUBGROUP = 128
 
 
 def subgroup_op(ctx: Context, name: str, *operands: Value) -> Value:
@@ -44,7 +43,7 @@ def _lane_count(ctx: Context) -> Value:
     """The lanes that this subgroup has: the last of a workgroup may have fewer."""
     size = gpu.subgroup_size(ctx)
     total = gpu.linear_place(ctx, "thread")[1] if ctx.interface else 0
-    if isinstance(total, int) and total % (ctx.target.subgroup_size or _LARGEST_SUBGROUP) == 0:
+    if isinstance(total, int) and total % (ctx.target.subgroup_size or gpu.LARGEST_SUBGROUP) == 0:
         return size
     first = indexing.binary(ctx, "spirv.IMul", gpu.builtin(ctx, "SubgroupId"), size)
     total = indexing.resize(ctx, indexing.value(ctx, total), I32)
