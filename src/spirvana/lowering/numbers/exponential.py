@@ -5,7 +5,6 @@ absolute near 1 (log), or with results left undefined (pow).
 """
 
 import math
-from fractions import Fraction
 
 from spirvana.lowering.numbers import polynomials
 from spirvana.lowering.numbers.arithmetic import divide, library
@@ -16,9 +15,9 @@ from spirvana.lowering.numbers.integers import Int, from_bool
 from spirvana.lowering.numbers.lanes import Bool, choose, outline
 from spirvana.lowering.numbers.pairs import Pair, split_constant
 
-LN_2 = Fraction("0.6931471805599453094172321214581765680755")
-LOG10_E = Fraction("0.4342944819032518276511289189166050822944")
-LOG2_E = float(1 / LN_2)
+LN_2 = 6931471805599453094172321214581765680755, 10**40
+LOG10_E = 4342944819032518276511289189166050822944, 10**40
+LOG2_E = LN_2[1] / LN_2[0]
 
 
 def _ln_2_parts(x: Float) -> tuple[float, float]:
@@ -54,7 +53,7 @@ def _reduced_expm1(x: Pair) -> tuple[Pair, Int]:
 
 def exp_of_pair(x: Pair, doublings: int = 0) -> Float:
     """exp(x) 2^doublings, close enough that a representable result comes out exactly."""
-    limit = _exponent_limit(x.high) * float(LN_2)
+    limit = _exponent_limit(x.high) / LOG2_E
     x = Pair(clamp(x.high, -limit, limit), choose(abs(x.high) < limit, x.low, 0))
     m, exponent = _reduced_expm1(x)
     total = Pair.sum(x.high.lift(1), m.high)
@@ -87,7 +86,7 @@ def rough_exp(x: Float) -> Float:
 def exp2(x: Float) -> Float:
     x = clamp(x, -_exponent_limit(x), _exponent_limit(x))
     whole, exponent = _nearest_integer(x)
-    r = (x - whole) * float(LN_2)
+    r = (x - whole) * math.log(2)
     return ((r * r).fma(r.polynomial(polynomials.EXP), r) + 1).scale(exponent)
 
 
@@ -99,7 +98,7 @@ def _is_negligible(x: Float) -> Bool:
 @library("expm1")
 def expm1(x: Float) -> Float:
     format = x.format
-    limited = clamp(x, -format.precision, (format.bias + 1.25) * float(LN_2))
+    limited = clamp(x, -format.precision, (format.bias + 1.25) / LOG2_E)
     m, exponent = _reduced_expm1(Pair.of(limited))
     # Halved throughout, as 2^k itself may overflow where the result does not.
     half = x.power_of_two(exponent - 1)
@@ -141,7 +140,7 @@ def _log_pair(x: Float) -> Pair:
     s_low = (f - product.high - product.low) / denominator.high
     square = Pair.product(s, s)
     z = square.high
-    two_thirds = Pair.constant(x, Fraction(2, 3))
+    two_thirds = Pair.constant(x, (2, 3))
     series = Pair.sum(two_thirds.high, z.fma(z.polynomial(polynomials.LOG), two_thirds.low))
     log_m = Pair(s * 2, s_low * z.fma(2, 2)) + square * Pair.of(s) * series
     multiple = Float.from_integer(exponent, x.format, signed=True)

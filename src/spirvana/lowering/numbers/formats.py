@@ -1,11 +1,11 @@
 """The binary floating-point formats, by their MLIR names."""
 
-from dataclasses import dataclass
 from typing import Literal
 
+from spirvana.records import Record
 
-@dataclass(frozen=True)
-class Format:
+
+class Format(Record):
     """A sign bit, a biased exponent, and a mantissa with a hidden bit and subnormal numbers."""
 
     name: str

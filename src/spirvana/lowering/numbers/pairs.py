@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
-from fractions import Fraction
 
 from spirvana.lowering.numbers.floats import Float
+from spirvana.records import Record
+
+Ratio = tuple[int, int]
+"""A constant with more digits than a Python float: its numerator and denominator."""
 
 
-def split_constant(number: Fraction, bits: int) -> tuple[float, float]:
+def split_constant(number: Ratio, bits: int) -> tuple[float, float]:
     """The leading `bits` binary digits of `number`, and the rest."""
-    unit = Fraction(2) ** (math.frexp(number)[1] - bits)
-    head = round(number / unit) * unit
-    return float(head), float(number - head)
+    numerator, denominator = number
+    scale = 1 << bits - math.frexp(numerator / denominator)[1]
+    head = (numerator * scale + denominator // 2) // denominator
+    return head / scale, (numerator * scale - head * denominator) / (denominator * scale)
 
 
 def _halves(x: Float) -> tuple[Float, Float]:
@@ -21,8 +24,7 @@ def _halves(x: Float) -> tuple[Float, Float]:
     return head, x - head
 
 
-@dataclass(frozen=True)
-class Pair:
+class Pair(Record):
     high: Float
     low: Float
 
@@ -31,7 +33,7 @@ class Pair:
         return Pair(x, x.lift(0))
 
     @staticmethod
-    def constant(model: Float, number: Fraction) -> Pair:
+    def constant(model: Float, number: Ratio) -> Pair:
         high, low = split_constant(number, model.format.precision)
         return Pair(model.lift(high), model.lift(low))
 

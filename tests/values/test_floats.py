@@ -1,0 +1,373 @@
+"""Every float op of arith and math, in every type, against NumPy, within docs/accuracy.md's bounds."""
+
+import itertools
+import math
+import re
+from pathlib import Path
+
+import ml_dtypes
+import numpy as np
+import pytest
+
+from support import number_reference as reference
+from support.elementwise import Case, cross, in_region, samples, where
+from support.number_reference import BF16, F16, F32, F64, I1, I8, I16, I32, I64, WIDE, Integer, Real
+
+TYPES = [F16, BF16, F32, F64]
+SMALL_TYPES = [
+    Real(name, getattr(ml_dtypes, f"float{name[1]}_{name[2:].lower()}"))
+    for name in ("f8E5M2", "f8E4M3FN", "f8E4M3", "f8E3M4")
+]
+
+
+def documented_bounds():
+    """By op and type, from the rows "| `exp`, `log` | f32 bound | f64 bound |"."""
+    text = (Path(__file__).parents[2] / "docs/accuracy.md").read_text(encoding="utf-8")
+    rows = re.findall(r"^\| (`.*`) \| ([\d.]+) \| ([\d.]+) \|", text, re.MULTILINE)
+    return {
+        name: {F16: 1, BF16: 1, F32: float(single), F64: float(double)}
+        for names, single, double in rows
+        for name in re.findall(r"\w+", names)
+    }
+
+
+BOUNDS = documented_bounds()
+
+
+def available(runner, types):
+    has_doubles = runner.target is None or "Float64" in runner.target.capabilities
+    return [type for type in types if type is not F64 or has_doubles]
+
+
+RUNS = [
+    *(("vulkan", type) for type in TYPES),
+    *(("vulkan-bare", type) for type in (F16, F64)),
+    *(("sim", type) for type in (F32, F64)),
+    *(("sim-phone", type) for type in (F16, BF16, F32)),
+]
+each_type = pytest.mark.parametrize(("runner", "type"), RUNS, indirect=["runner"], ids=str)
+
+
+def op(name, arity, result="{A}"):
+    return f"{name} {', '.join(['{a}', '{b}', '{c}'][:arity])} : {result}"
+
+
+@each_type
+def test_exact_ops(runner, type):
+    singles, pairs = samples(type), samples(type, type)
+    tiny = float(type.info.smallest_normal)
+    cases = [Case(op(name, 1), singles, [type], f) for name, f in reference.EXACT_UNARY.items()]
+    cases += [Case(op(name, 2), pairs, [type], f) for name, f in reference.EXACT_BINARY.items()]
+    classes = {
+        "isnan": np.isnan,
+        "isinf": np.isinf,
+        "isfinite": np.isfinite,
+        "isnormal": lambda a: np.isfinite(a) & (abs(a) >= tiny),
+    }
+    cases += [Case(op(f"math.{name}", 1), singles, [I1], f) for name, f in classes.items()]
+    cases += [
+        Case(op(f"arith.cmpf {name},", 2), pairs, [I1], f)
+        for name, f in reference.FLOAT_PREDICATES.items()
+    ]
+    # Small integers, for which it does not matter whether the product is rounded.
+    whole = [
+        (type, values)
+        for values in cross(*[type.round([0, -0.0, 1, -3, 7, math.inf, math.nan])] * 3)
+    ]
+    cases += [
+        Case(op("math.copysign", 2), pairs, [type], np.copysign),
+        Case(op("arith.maxnumf", 2), pairs, [type], np.fmax, any_zero=True),
+        Case(op("arith.minnumf", 2), pairs, [type], np.fmin, any_zero=True),
+        Case(op("math.fma", 3), whole, [type], lambda a, b, c: a * b + c),
+        Case("math.clampf {a} to [{b}, {c}] : {A}", where(~(whole[1][1] > whole[2][1]), whole), [type], lambda a, b, c: reference.maximum(reference.minimum(a, c), b)),
+        Case("arith.select {a}, {b}, {c} : {A}, {R}", [(I1, np.arange(len(pairs[0][1]), dtype=object) % 2), *pairs], [type], lambda a, b, c: np.where(a == 1, b, c)),
+    ]  # fmt: skip
+    runner.check(cases)
+
+
+def hard_arguments(type):
+    """Near multiples of π/2, where reduction cancels, and dense where the algorithms change."""
+    multiples = np.array([1, 2, 3, 4, 29, 355, 103993, 2**22 + 1], WIDE) * np.arccos(WIDE(0))
+    worst = [16367173 * 2.0**72, 6381956970095103 * 2.0**797]
+    return type.round([*multiples, *worst, *np.linspace(-11, 28, 400), *np.linspace(0.4, 1.5, 200)])
+
+
+def powers(type):
+    """Besides the edges: exponents that keep the result in range, whole ones too."""
+    rng = np.random.default_rng(0)
+    (_, x), (_, y) = samples(type, type)
+    bases = np.concatenate([abs(type.random(rng, 300)), type.round(rng.uniform(0.7, 1.4, 300))])
+    exponents = type.round(rng.uniform(-1, 1, 600) * type.info.maxexp / np.log2(bases))
+    return [
+        (type, np.concatenate([x, bases, -bases])),
+        (type, np.concatenate([y, exponents, np.rint(exponents)])),
+    ]
+
+
+def approximate_cases(type):
+    singles = [(type, np.concatenate([samples(type, count=1500)[0][1], hard_arguments(type)]))]
+    for name, function in reference.APPROXIMATE_UNARY.items():
+        yield Case(op(name, 1), singles, [type], function, BOUNDS[name.split(".")[1]][type])
+    for name, function in reference.APPROXIMATE_BINARY.items():
+        pairs = powers(type) if name == "math.powf" else samples(type, type, count=1000)
+        yield Case(op(name, 2), pairs, [type], function, BOUNDS[name.split(".")[1]][type])
+    yield Case(
+        op("math.sincos", 1),
+        singles,
+        [type, type],
+        lambda a: (np.sin(a), np.cos(a)),
+        BOUNDS["sincos"][type],
+    )
+    bases, exponents = cross(
+        type.edges(), I32.round([0, 1, 2, 3, 8, 31, 200, -1, -2, -7, 2**31 - 1, -(2**31)])
+    )
+    operands = [(type, bases), (I32, exponents)]
+    yield Case(
+        "math.fpowi {a}, {b} : {A}, {B}",
+        operands,
+        [type],
+        lambda a, n: a ** I32.signed(n).astype(WIDE),
+        BOUNDS["fpowi"][type],
+    )
+
+
+@each_type
+def test_approximate_ops(runner, type):
+    runner.check(list(approximate_cases(type)))
+
+
+@each_type
+def test_results_that_can_be_exact_are(runner, type):
+    n = np.arange(1, 12, dtype=WIDE)
+    a, b = cross(n, n)
+    base, exponent = cross(np.array([-3, -2, 2, 3, 5], WIDE), np.arange(4, dtype=WIDE))
+    tens = np.arange(4, dtype=WIDE)
+    examples = [
+        ("arith.divf", [a * b, b], a),
+        ("math.sqrt", [n * n], n),
+        ("math.cbrt", [n[:6] ** 3], n[:6]),
+        ("math.powf", [base, exponent], base**exponent),
+        ("math.exp2", [n - 6], 2 ** (n - 6)),
+        ("math.log2", [2 ** (n - 6)], n - 6),
+        ("math.log10", [10**tens], tens),
+        *((f"math.{name}", [n * 0], n * 0 + 1) for name in ("exp", "cos", "cosh", "erfc")),
+    ]
+    runner.check([
+        Case(op(name, len(operands)), [(type, each) for each in operands], [type], lambda *_, exact=exact: exact)
+        for name, operands, exact in examples
+    ])  # fmt: skip
+
+
+@each_type
+def test_constant_operands(runner, type):
+    """These take shorter paths than run-time operands do."""
+    runner.lanes = 1
+    constants = {
+        "arith.addf": (0.0, -0.0),
+        "arith.subf": (0.0,),
+        "arith.mulf": (0.0, math.inf),
+        "arith.maximumf": (0.0, -0.0, 1.0, math.nan),
+        "arith.minimumf": (0.0, -0.0, -math.inf),
+        "arith.divf": (4.0, 3.0, 0.0, -0.0, float(type.info.max)),
+        "math.powf": (0.0, 1.0, 2.0, 3.0, 4.0, -1.0),
+    }
+    functions = reference.EXACT_BINARY | reference.APPROXIMATE_BINARY
+    cases = []
+    for name, numbers in constants.items():
+        ulp = BOUNDS.get(name.split(".")[1], {type: 0})[type]
+        for number, order in itertools.product(numbers, (1,) if name == "math.powf" else (1, -1)):
+            bits = np.array(number, type.dtype).view(f"u{type.width // 8}")
+            body = f"%k = arith.constant {bits.item():#x} : {type}\n%out = {name} {', '.join(['{a}', '%k'][::order])} : {type}"
+            cases.append(
+                Case(
+                    in_region(body, type),
+                    samples(type),
+                    [type],
+                    lambda a, f=functions[name], k=number, order=order: f(
+                        *[a, np.full_like(a, k)][::order]
+                    ),
+                    ulp,
+                )
+            )
+    for n in (0, 1, 2, 3, 5, -1, -2):
+        body = f"%k = arith.constant {n} : i64\n%out = math.fpowi {{a}}, %k : {type}, i64"
+        cases.append(
+            Case(
+                in_region(body, type),
+                samples(type),
+                [type],
+                lambda a, n=n: a ** WIDE(n),
+                BOUNDS["fpowi"][type],
+            )
+        )
+    runner.check(cases)
+
+
+def near_ties(source, type):
+    """Halfway between neighbours of `type`, and one step of `source` to each side."""
+    values = np.concatenate([type.edges(), type.random(np.random.default_rng(0), 100)])
+    ties = values + np.copysign(type.ulp(values) / 2, values)
+    return source.round(np.concatenate([ties, ties + source.ulp(ties), ties - source.ulp(ties)]))
+
+
+def narrowing_operands(wide, narrow):
+    return [(wide, np.concatenate([samples(wide)[0][1], near_ties(wide, narrow)]))]
+
+
+def test_float_casts(runner):
+    cases = []
+    for wide in available(runner, TYPES):
+        for narrow in TYPES + SMALL_TYPES:
+            if narrow.width < wide.width:
+                every = (
+                    np.arange(256, dtype=np.uint8).view(narrow.dtype) if narrow.width == 8 else None
+                )
+                operands = samples(narrow) if every is None else [(narrow, narrow.load(every))]
+                cases.append(Case("arith.extf {a} : {A} to {R}", operands, [wide], lambda a: a))
+                cases.append(
+                    Case(
+                        "arith.truncf {a} : {A} to {R}",
+                        narrowing_operands(wide, narrow),
+                        [narrow],
+                        lambda a: a,
+                    )
+                )
+        integer = Integer(wide.width)
+        numbers = where(~np.isnan(samples(wide)[0][1]), samples(wide))
+        bits = integer.round(wide.store(numbers[0][1]).view(integer.dtype))
+        cases.append(
+            Case("arith.bitcast {a} : {A} to {R}", numbers, [integer], lambda a, bits=bits: bits)
+        )
+        cases.append(
+            Case(
+                "arith.bitcast {a} : {A} to {R}",
+                [(integer, bits)],
+                [wide],
+                lambda a, numbers=numbers: numbers[0][1],
+            )
+        )
+    runner.check(cases)
+
+
+def test_rounding_modes(runner):
+    modes = {
+        "to_nearest_even": np.rint,
+        "downward": np.floor,
+        "upward": np.ceil,
+        "toward_zero": np.trunc,
+        "to_nearest_away": reference.round_away,
+    }
+
+    def rounded(narrow, mode, a):
+        inward = {"downward": a > 0, "upward": a < 0, "toward_zero": True}.get(mode, False)
+        largest = float(narrow.info.max)
+        return narrow.round(
+            np.where(np.isfinite(a) & inward, np.clip(a, -largest, largest), a), modes[mode]
+        )
+
+    runner.check([
+        Case(f"arith.truncf {{a}} {mode} : {{A}} to {{R}}", narrowing_operands(wide, narrow), [narrow], lambda a, n=narrow, m=mode: rounded(n, m, a))
+        for wide in available(runner, [F32, F64])
+        for narrow in TYPES[: TYPES.index(wide)]
+        for mode in modes
+    ])  # fmt: skip
+
+
+@each_type
+def test_integer_conversions(runner, type):
+    cases = []
+    for integer in (I1, I8, I16, Integer(24), I32, Integer(48), I64):
+        # Just past a tie, which a conversion by way of a wider float would round to even.
+        ties = [
+            ((2 << type.info.nmant) + 1 << shift) + step
+            for shift in range(0, 56, 5)
+            for step in (-1, 0, 1)
+        ]
+        integers = [(integer, np.concatenate([samples(integer)[0][1], integer.round(ties)]))]
+        floats = [
+            (
+                type,
+                np.concatenate(
+                    [
+                        samples(type)[0][1],
+                        type.round(reference.to_wide(integer.signed(integers[0][1]))),
+                    ]
+                ),
+            )
+        ]
+        whole, top = np.trunc(floats[0][1]), WIDE(2) ** integer.width
+        cases += [
+            Case("arith.uitofp {a} : {A} to {R}", integers, [type], reference.to_wide),
+            Case(
+                "arith.sitofp {a} : {A} to {R}",
+                integers,
+                [type],
+                lambda a, i=integer: reference.to_wide(i.signed(a)),
+            ),
+            Case(
+                "arith.fptoui {a} : {A} to {R}",
+                where((whole >= 0) & (whole < top), floats),
+                [integer],
+                np.trunc,
+            ),
+            Case(
+                "arith.fptosi {a} : {A} to {R}",
+                where((whole >= -top / 2) & (whole < top / 2), floats),
+                [integer],
+                np.trunc,
+            ),
+        ]
+    runner.check(cases)
+
+
+def test_scaling_casts(runner):
+    small = SMALL_TYPES[1]
+    values, scales = cross(small.edges(), F32.round([0.25, 1, 3, 2.0**40]))
+    operands = [(small, values), (F32, scales)]
+
+    def factor(scale):
+        return 2 ** np.floor(np.log2(scale))
+
+    runner.check([
+        Case("arith.scaling_extf {a}, {b} : {A}, {B} to {R}", operands, [F32], lambda a, b: a * factor(b)),
+        Case("arith.scaling_truncf {a}, {b} : {A}, {B} to {R}", [(F32, values), operands[1]], [small], lambda a, b: a / factor(b)),
+    ])  # fmt: skip
+
+
+def test_drivers_may_not_rearrange(runner):
+    """Each of these is algebraically trivial, and a compensated sum depends on it not being."""
+    pairs = [
+        (F32, F32.round(values)) for values in np.random.default_rng(0).lognormal(0, 3, (2, 256))
+    ]
+    steps = {
+        "%s = arith.addf {a}, {b} : {A}\n%out = arith.subf %s, {a} : {A}": lambda a, b: (
+            F32.round(a + b) - a
+        ),
+        "%s = arith.mulf {a}, {a} : {A}\n%out = arith.addf %s, {b} : {A}": lambda a, b: (
+            F32.round(a * a) + b
+        ),
+        "%s = arith.truncf {a} : f32 to f16\n%out = arith.extf %s : f16 to f32": lambda a, b: (
+            F16.round(a)
+        ),
+    }
+    runner.lanes = 1
+    runner.check(
+        [Case(in_region(body, F32), pairs, [F32], function) for body, function in steps.items()]
+    )
+
+
+@pytest.mark.parametrize("runner", ["vulkan", "sim"], indirect=True)
+def test_fast_math_forms_are_close(runner):
+    operands = [(F32, F32.round(np.linspace(0.1, 0.9, 50)))]
+    cases = [
+        Case(f"{name} {{a}} fastmath<fast> : {{A}}", operands, [F32], f, 2**16)
+        for name, f in reference.APPROXIMATE_UNARY.items()
+        if name != "math.acosh"
+    ]
+    pairs = [operands[0], (F32, operands[0][1][::-1])]
+    functions = reference.EXACT_BINARY | reference.APPROXIMATE_BINARY
+    cases += [
+        Case(f"{name} {{a}}, {{b}} fastmath<fast> : {{A}}", pairs, [F32], f, 4)
+        for name, f in functions.items()
+    ]
+    runner.check(cases)

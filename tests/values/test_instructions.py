@@ -1,0 +1,95 @@
+"""What the ops cost, what they ask of the target, and what is refused."""
+
+import re
+from collections import Counter
+
+import pytest
+
+import spirvana
+from support.oracles import spirv_dis, spirv_val
+
+PLUMBING = re.compile(r"Op(Line|AccessChain|Load|Store|Label|Return|Function|Bitcast|Composite)")
+
+
+def compiled(body, type, target="h100"):
+    """The disassembly of a kernel that makes %r of %a and %b."""
+    text = f"""module attributes {{gpu.container_module}} {{ gpu.module @m {{
+    gpu.func @main(%x: memref<{type}>, %y: memref<{type}>) kernel attributes {{known_block_size = array<i32: 1, 1, 1>}} {{
+    %a = memref.load %x[] : memref<{type}>  %b = memref.load %y[] : memref<{type}>
+    {body.replace("$T", type)}
+    memref.store %r, %x[] : memref<{type}>
+    gpu.return }} }} }}"""
+    binary = spirvana.compile(text, target=target).kernels[0].spirv
+    spirv_val(binary)
+    return spirv_dis(binary)
+
+
+def instructions(body, type):
+    """How often each computing instruction occurs."""
+    code = compiled(body, type).partition("OpFunction ")[2]
+    names = re.findall(r"OpExtInst \S+ \S+ (\w+)|(Op\w+)", code)
+    return Counter(extended or core for extended, core in names if not PLUMBING.match(core))
+
+
+@pytest.mark.parametrize(
+    ("body", "type", "expected"),
+    [
+        ("%r = math.fma %a, %b, %a : $T", "f32", {"Fma": 1}),
+        ("%r = vector.fma %a, %b, %a : $T", "vector<4xf32>", {"Fma": 1}),
+        ("%r = arith.addf %a, %b : $T", "vector<4xf32>", {"OpFAdd": 1}),
+        ("%r = arith.divf %a, %b fastmath<arcp> : $T", "f32", {"OpFDiv": 1}),
+        ("%r = math.exp %a fastmath<afn> : $T", "f32", {"Exp": 1}),
+        ("%r = arith.maximumf %a, %b fastmath<fast> : $T", "f32", {"FMax": 1}),
+        ("%k = arith.constant 0.0 : $T %r = arith.maximumf %a, %k : $T", "f32", {"OpFOrdLessThanEqual": 1, "OpSelect": 1}),
+        ("%k = arith.constant 7 : $T %r = arith.divui %a, %k : $T", "i32", {"OpUDiv": 1}),
+        ("%k = arith.constant 8 : $T %r = arith.remui %a, %k : $T", "i32", {"OpBitwiseAnd": 1}),
+        ("%h = vector.bitcast %a : $T to vector<8xbf16> %r = vector.bitcast %h : vector<8xbf16> to $T", "vector<4xi32>", {}),
+    ],
+)  # fmt: skip
+def test_short_forms(body, type, expected):
+    assert instructions(body, type) == expected
+
+
+@pytest.mark.parametrize(
+    ("op", "most"),
+    [("math.exp %a", 9), ("math.erf %a", 28), ("math.tanh %a", 21), ("math.rsqrt %a", 8), ("arith.divf %a, %b", 14), ("arith.maximumf %a, %b", 7)],
+)  # fmt: skip
+def test_the_ops_of_memory_bound_kernels_are_short_and_straight(op, most):
+    counts = instructions(f"%r = {op} : $T", "f32")
+    assert counts.total() <= most
+    assert not any("Branch" in name for name in counts)
+
+
+def test_contraction_needs_permission():
+    body = "%p = arith.mulf %a, %b {0} : $T %r = arith.addf %p, %a {0} : $T"
+    assert compiled(body.format(""), "f32").count("NoContraction") == 2
+    assert "NoContraction" not in compiled(body.format("fastmath<contract>"), "f32")
+
+
+def test_float_controls_follow_the_target():
+    body = "%r = arith.addf %a, %b : $T"
+    assert "SignedZeroInfNanPreserve 32" in compiled(body, "f32")
+    assert "RoundingModeRTE 16" in compiled(body, "f16")
+    assert "SignedZeroInfNanPreserve" not in compiled(body, "f32", "phone")
+    assert "SignedZeroInfNanPreserve" not in compiled("%r = arith.addi %a, %b : $T", "i32")
+
+
+def test_a_truncated_constant_needs_no_doubles():
+    body = "%k = arith.constant 0.25 : f64 %e = arith.truncf %k : f64 to f32 %r = arith.addf %a, %e : f32"
+    assert "OpConstant %float 0.25" in compiled(body, "f32", "phone")
+
+
+@pytest.mark.parametrize(
+    ("body", "reason"),
+    [
+        ("%d = arith.extf %a : f32 to f64 %r = arith.truncf %d : f64 to f32", "Float64"),
+        ("%d = arith.fptosi %a : f32 to i128 %r = arith.sitofp %d : i128 to f32", "i128"),
+        ("%d = arith.extf %a : f32 to f80 %r = arith.truncf %d : f80 to f32", "f80"),
+        ("%i = arith.constant 4294967296 : index %n = arith.index_cast %i : index to i64 %r = arith.sitofp %n : i64 to f32", "index of 32 bits"),
+        ("%v = vector.broadcast %a : f32 to vector<[4]xf32> %r = vector.extract %v[0] : f32 from vector<[4]xf32>", "scalable"),
+        ("%v = vector.broadcast %a : f32 to vector<1000000x1000000xf32> %r = vector.extract %v[0, 0] : f32 from vector<1000000x1000000xf32>", "elements"),
+    ],
+)  # fmt: skip
+def test_refusals_give_the_line_and_reason(body, reason):
+    with pytest.raises(spirvana.UnsupportedError, match=rf"(?s):4:\d+.*{reason}"):
+        compiled(body, "f32", "phone")

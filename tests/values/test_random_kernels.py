@@ -1,0 +1,51 @@
+"""Random kernels agree on NumPy, the simulator and Vulkan. `--programs N` sets how many."""
+
+import numpy as np
+
+import spirvana
+from support.devices import vulkan_device
+from support.number_reference import Real
+from support.oracles import spirv_val
+from support.random_kernels import Kernel
+
+QUICK = 6
+TARGETS = [None, "phone", "vulkan1.1"]  # The device's types; none but 32 bits; no float controls.
+
+
+def pytest_generate_tests(metafunc):
+    metafunc.parametrize("seed", range(metafunc.config.getoption("--programs") or QUICK))
+
+
+def check_values(kernel, program):
+    arrays = [type.store(kernel.inputs[type]) for type in kernel.types]
+    program(*arrays, grid=(1, 1, 1))
+    for type, array in zip(kernel.types, arrays, strict=True):
+        actual, expected = type.load(array.ravel()).reshape(array.shape), kernel.outputs[type]
+        is_right = actual == expected
+        if isinstance(type, Real):
+            is_right &= np.signbit(actual) == np.signbit(expected)
+            is_right |= np.isnan(actual) & np.isnan(expected)
+        is_wrong = ~is_right & ~kernel.unsure
+        assert not is_wrong.any(), (
+            f"{type} at {np.argwhere(is_wrong)[0]}: {actual[is_wrong][0]}, not {expected[is_wrong][0]}\n{kernel.text}"
+        )
+
+
+def check_fixed_points(text, binary):
+    printed = str(spirvana.parse(text))
+    assert str(spirvana.parse(printed)) == printed
+    once = spirvana.serialize(spirvana.parse(str(spirvana.deserialize(binary))))
+    spirv_val(once)
+    assert spirvana.serialize(spirvana.deserialize(once)) == once
+
+
+def test_random_kernel(seed):
+    target = TARGETS[seed % len(TARGETS)]
+    kernel = Kernel(seed, has_doubles=target != "phone")
+    assert not kernel.unsure.all()
+    program = spirvana.compile(kernel.text, device=vulkan_device(), target=target)
+    binary = program.kernels[0].spirv
+    spirv_val(binary)
+    check_values(kernel, program)
+    check_values(kernel, spirvana.compile(kernel.text, device="sim", target=target))
+    check_fixed_points(kernel.text, binary)
