@@ -302,3 +302,51 @@ def test_calls_that_cannot_run_are_refused_at_their_line(callee, message):
     text = f"func.func private @outside()\nfunc.func @main() {{\n  call @{callee}() : () -> ()\n  return\n}}"
     with pytest.raises(spirvana.UnsupportedError, match=f":3:3: error: 'func.call' {message}"):
         on_simulator(text)
+
+
+@pytest.mark.parametrize(
+    ("op", "expected"),
+    [
+        ("divs", -3),
+        ("ceildivs", -3),
+        ("floordivs", -4),
+        ("rems", -1),
+        ("remu", 1),
+        ("maxs", 2),
+        ("maxu", -7),
+        ("shrs", -2),
+        ("shru", 2**62 - 2),
+        ("shl", -28),
+        ("xor", -5),
+    ],
+)
+def test_index_arithmetic_has_64_bits(op, expected):
+    text = f"func.func @main(%a: index, %b: index) -> index {{ %r = index.{op} %a, %b\n return %r : index }}"
+    assert on_simulator(text)(-7, 2) == expected
+
+
+@pytest.mark.parametrize("element", ["vector<3xf32>", "vector<4xf32>", "vector<2x3xf32>"])
+def test_host_and_kernel_agree_on_buffers_of_vectors(element, device):
+    rows, row = f"memref<?x2x{element}>", f"memref<?x{element}, strided<[2], offset: ?>>"
+    program = spirvana.compile(
+        f"""func.func @main(%a: {rows}, %j: index) -> {element} {{
+          %c0 = arith.constant 0 : index
+          %c1 = arith.constant 1 : index
+          %n = memref.dim %a, %c0 : {rows}
+          %column = memref.subview %a[0, %j] [%n, 1] [1, 1] : {rows} to {row}
+          scf.parallel (%i) = (%c0) to (%n) step (%c1) {{
+            %x = memref.load %column[%i] : {row}
+            %y = arith.negf %x : {element}
+            memref.store %y, %column[%i] : {row}
+          }}
+          %last = memref.load %a[%c1, %j] : {rows}
+          return %last : {element}
+        }}""",
+        device=device,
+    )
+    shape = (3, *program.plan.parameters[0].shape[1:])
+    values = np.arange(np.prod(shape), dtype=np.float32).reshape(shape)
+    expected = values.copy()
+    expected[:, 1] *= -1
+    np.testing.assert_array_equal(program(values, 1), expected[1, 1])
+    np.testing.assert_array_equal(values, expected)

@@ -174,6 +174,12 @@ def test_bad_layouts_are_refused(members, message):
         decorated(module(variable(f"!spirv.struct<({members})>")))
 
 
+@pytest.mark.parametrize("member", ["vector<5xf32>", "vector<2x2xf32>", "i0", "!spirv.sampler"])
+def test_types_without_a_size_are_refused(member):
+    with pytest.raises(spirvana.Error):
+        decorated(module(variable(f"!spirv.struct<({member})>")))
+
+
 def test_unknown_rule():
     with pytest.raises(spirvana.InvalidError, match="unknown layout rule 'std999'"):
         decorated("", "rule=std999")

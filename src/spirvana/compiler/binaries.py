@@ -8,6 +8,7 @@ from spirvana import plan, spec
 from spirvana.binary.reflection import EntryPoint, Reflection, reflect
 from spirvana.compiler.entries import choose
 from spirvana.errors import InvalidError, UnsupportedError
+from spirvana.plan.validation import validate
 from spirvana.target import Target
 
 _MAX_PUSH_CONSTANT_SIZE = 65536
@@ -81,7 +82,9 @@ def plan_binary(binary: bytes, entry: str | None) -> plan.Plan:
         ),
     )
     launch = plan.Launch(0, plan.GRID, buffers, tuple(scalars))
-    return plan.Plan(point.name, tuple(parameters), (), (kernel,), (launch,), takes_grid=True)
+    result = plan.Plan(point.name, tuple(parameters), (), (kernel,), (launch,), takes_grid=True)
+    validate(result)
+    return result
 
 
 def _entry_point(reflection: Reflection, entry: str | None) -> EntryPoint:

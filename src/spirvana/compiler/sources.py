@@ -65,7 +65,11 @@ def to_module(source: Input, first_line: int = 1) -> ir.Operation:
     if isinstance(source.content, bytes):
         from spirvana.binary.deserializer import deserialize
 
-        module = deserialize(source.content)
+        try:
+            module = deserialize(source.content)
+        except (InvalidError, UnsupportedError) as error:
+            kind = InvalidError if isinstance(error, InvalidError) else UnsupportedError
+            raise kind(f"{source.name}: {error}") from None
     else:
         module = ir.parse_module(modernize(source.content), source.name, first_line)
     ir.verify(module)

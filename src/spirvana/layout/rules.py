@@ -20,6 +20,7 @@ from spirvana.errors import InvalidError, UnsupportedError
 REGISTER = 16  # The size of a vector of four floats, around which the GPU rules are built.
 POINTER_SIZE = 8
 MAX_OFFSET = 2**32 - 1  # Offsets and strides are one word in the binary.
+_VECTOR_SHAPES = ((2,), (3,), (4,), (8,), (16,))
 LAID_OUT_STORAGE = frozenset({"StorageBuffer", "Uniform", "PushConstant", "PhysicalStorageBuffer"})
 
 
@@ -79,6 +80,10 @@ def matrix_vectors(matrix: MatrixType, row_major: bool) -> tuple[ir.VectorType, 
     return matrix.column, matrix.count
 
 
+def _is_number(type: ir.Type) -> bool:
+    return isinstance(type, ir.IntegerType | ir.FloatType) and type.width in (1, 8, 16, 32, 64)
+
+
 def round_up(size: int, alignment: int) -> int:
     return -(-size // alignment) * alignment
 
@@ -95,8 +100,9 @@ def alignment_of(type: ir.Type, rule: Rule, matrices: MatrixLayout = NO_MATRIX) 
     elif isinstance(type, MatrixType):
         parts = [alignment_of(matrix_vectors(type, matrices.row_major)[0], rule)]
     elif isinstance(type, ir.VectorType):
+        lane_size = size_of(type) // type.shape[0]
         lanes = type.shape[0] if rule.aligns_vectors else 1
-        return size_of(type.element) * (4 if lanes == 3 else lanes)
+        return lane_size * (4 if lanes == 3 else lanes)
     else:
         return size_of(type)
     return max([rule.aggregate_alignment, *parts])
@@ -105,9 +111,13 @@ def alignment_of(type: ir.Type, rule: Rule, matrices: MatrixLayout = NO_MATRIX) 
 @lru_cache(maxsize=4096)
 def size_of(type: ir.Type, matrices: MatrixLayout = NO_MATRIX) -> int:
     """Bytes up to the end of a laid-out type's last number. A runtime array has none."""
-    if isinstance(type, ir.IntegerType | ir.FloatType):
-        return -(-type.width // 8)
-    if isinstance(type, ir.VectorType):
+    if _is_number(type):
+        return ir.byte_size(type)
+    if (
+        isinstance(type, ir.VectorType)
+        and type.shape in _VECTOR_SHAPES
+        and _is_number(type.element)
+    ):
         return type.shape[0] * size_of(type.element)
     if isinstance(type, MatrixType):
         vector, count = matrix_vectors(type, matrices.row_major)
@@ -129,7 +139,7 @@ def size_of(type: ir.Type, matrices: MatrixLayout = NO_MATRIX) -> int:
                 "use PhysicalStorageBuffer"
             )
         return POINTER_SIZE
-    raise UnsupportedError(f"{type} has no size, so a buffer cannot hold it")
+    raise UnsupportedError(f"{type} has no size in SPIR-V, so a buffer cannot hold it")
 
 
 def is_aggregate(type: ir.Type) -> bool:
