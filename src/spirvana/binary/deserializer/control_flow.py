@@ -96,7 +96,8 @@ class _BodyReader:
 
     def _phis(self, block: Block) -> list[tuple[Instruction, dict[int, int]]]:
         """Each OpPhi with its value for each predecessor."""
-        body = [instruction for instruction in block.body if instruction.name not in LINES]
+        is_debug = self.globals.index.is_debug_information
+        body = [i for i in block.body if i.name not in LINES and not is_debug(i)]
         count = next(i for i, instruction in enumerate(body) if instruction.name != "OpPhi")
         phis = []
         for position, phi in enumerate(body):

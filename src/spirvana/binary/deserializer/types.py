@@ -73,6 +73,8 @@ class Types:
         self._open: list[int] = []
         self._work = 0
         self._identifiers: dict[int, str] = {}
+        self._namespace = Namespace()
+        self._literal_structs: dict[StructType, int] = {}
         self.struct_names: dict[str, ir.Attribute] = {}
         self._name_structs()
 
@@ -161,10 +163,12 @@ class Types:
                 return self._cooperative_matrix(definition, part(0)) or self._opaque(definition)
             case "OpTypeTensorARM":
                 return self._tensor(definition, part(0)) or self._opaque(definition)
-            case (
-                "OpTypeInt" | "OpTypeFloat" | "OpTypeVector" | "OpTypeMatrix" | "OpTypeSampledImage"
-            ):
-                raise definition.invalid(f"there is no such type with the operands {operands}")
+            case "OpTypeInt" | "OpTypeFloat" | "OpTypeVector":
+                raise UnsupportedError(
+                    f"{definition.where()}: the dialect has no type for the operands {operands}"
+                )
+            case "OpTypeMatrix" | "OpTypeSampledImage":
+                raise definition.invalid(f"it cannot be made of {part(0)}")
         return self._opaque(definition)
 
     def _opaque(self, definition: Instruction) -> ir.Type:
@@ -181,8 +185,10 @@ class Types:
             default = evaluation.get(constant) or 1
             return default if default < 2**31 else 1, self._globals.symbol(user, constant)
         size = evaluation.integer(user, constant)
-        if not 0 < size < 2**63:
-            raise user.invalid(f"its size %{constant} is {size}, but must be positive")
+        if size == 0:
+            raise user.invalid(f"its size %{constant} is 0, but must be positive")
+        if size >> 32:
+            raise UnsupportedError(f"{user.where()}: its size {size} does not fit 32 bits")
         return size, None
 
     def _image(self, definition: Instruction, sampled_type: ir.Type) -> ir.Type:
@@ -231,13 +237,18 @@ class Types:
             for position in positions
         ]
         own = index.decorations.get(result, ())
-        return struct(
+        type_ = struct(
             members,
             [offset[0] for offset in offsets if offset and is_laid_out],
             member_decorations,
             dict.fromkeys(self._decoration(d) for d in own if is_held_by_type(definition, d)),
             self._identifiers.get(result),
         )
+        if type_.name is None and self._literal_structs.setdefault(type_, result) != result:
+            # Two structs that look the same are still two types.
+            self._identifiers[result] = self._namespace.claim(None, "struct")
+            return type_.replace(name=self._identifiers[result])
+        return type_
 
     @staticmethod
     def _decoration(entry: binary_index.Decoration) -> Decoration:
@@ -251,28 +262,18 @@ class Types:
         return Decoration(str(name), items[0] if items else None)
 
     def _name_structs(self) -> None:
-        """A struct is identified if it has names, may be recursive, or has a twin."""
-        index, namespace = self._index, Namespace()
-        shapes = set()
+        """A struct is identified if it has names or may be recursive."""
+        index = self._index
         for definition in index.globals:
             if definition.name != "OpTypeStruct":
                 continue
             result, positions = definition.result or 0, range(len(definition.operands))
-            names = [
-                index.names.get(result),
-                *(index.member_names.get((result, p)) for p in positions),
-            ]
-            shape = (
-                *definition.operands,
-                frozenset(index.decorations.get(result, ())),
-                *(frozenset(index.member_decorations.get((result, p), ())) for p in positions),
-            )
-            has_names = any(name is not None for name in names)
-            if not has_names and shape not in shapes and not index.forward_pointers:
-                shapes.add(shape)
+            member_names = [index.member_names.get((result, position)) for position in positions]
+            names = [index.names.get(result), *member_names]
+            if all(name is None for name in names) and not index.forward_pointers:
                 continue
             bare = names[0] and re.sub(r"[^\w.$]|^(?![A-Za-z_])", "_", names[0], flags=re.ASCII)
-            identifier = self._identifiers[result] = namespace.claim(bare, "struct")
+            identifier = self._identifiers[result] = self._namespace.claim(bare, "struct")
             implied = [None if is_anonymous(identifier) else identifier] + [None] * len(positions)
             if names != implied:
                 self.struct_names[identifier] = ir.ArrayAttr(

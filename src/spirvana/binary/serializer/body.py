@@ -17,6 +17,10 @@ if TYPE_CHECKING:
     from spirvana.binary.serializer.module import ModuleWriter
 
 _FUNCTION_STORAGE = 7
+_AMONG_VARIABLES = (
+    *("OpLine", "OpNoLine", "DebugLine", "DebugNoLine"),
+    *("DebugScope", "DebugNoScope", "DebugDeclare", "DebugValue"),
+)
 _COPY_LOGICAL_VERSION = (1, 4)
 
 
@@ -48,7 +52,7 @@ class Body:
         self.entry = self.block = BasicBlock(0, reachable=True)
         self._types = module.types
         self._retyped = module.blocks.value_types
-        self._leading_lines = 0  # How many words at the start of the entry block are OpLines.
+        self._leading_words = 0  # Of the entry block, those that may precede a variable.
 
     def add(self, name: str, words: Sequence[int]) -> None:
         append_instruction(self.block.words, name, words)
@@ -80,8 +84,11 @@ class Body:
     def write(self, op: ir.Operation) -> None:
         writer = _writer(op.name)
         if writer is not None:
+            is_leading = self.block is self.entry and len(self.block.words) == self._leading_words
             self.mark_line(op)
             writer(self, op)
+            if is_leading and (opcode_of(op) or op.name.rpartition(".")[2]) in _AMONG_VARIABLES:
+                self._leading_words = len(self.block.words)
 
     def mark_line(self, op: ir.Operation) -> None:
         if not self.module.debug_lines or op.name == "spirv.Variable":
@@ -142,11 +149,8 @@ class Body:
         )
 
     def _raw(self, op: ir.Operation) -> None:
-        is_leading = self.block is self.entry and len(self.block.words) == self._leading_lines
         name, operands = self.module.raw_instruction(op, [*map(self.id_of, op.operands)])
         self._finish(op, spec.instruction(name), operands)
-        if is_leading and opcode_of(op) in ("OpLine", "OpNoLine"):
-            self._leading_lines = len(self.block.words)
 
     def _variable(self, op: ir.Operation) -> None:
         """Variables open the function. One declared later is initialized where it stands."""
@@ -156,9 +160,9 @@ class Body:
         values = [self.module.operands.id(symbol)] if symbol else [*map(self.id_of, op.operands)]
         is_global = symbol is not None or (source is not None and _declarer(source.name))
         initializer = values if is_global and self.block is self.entry else []
-        self.variables += self.entry.words[: self._leading_lines]
-        del self.entry.words[: self._leading_lines]
-        self._leading_lines = 0
+        self.variables += self.entry.words[: self._leading_words]
+        del self.entry.words[: self._leading_words]
+        self._leading_words = 0
         result = self.out.new_id()
         words = [pointer, result, _FUNCTION_STORAGE, *initializer]
         append_instruction(self.variables, "OpVariable", words)
@@ -184,6 +188,12 @@ class Body:
             self.add("OpStore", [words[0], value])
         else:
             raise op.unsupported("cannot have memory operands here; use a load and a store")
+
+    def _copy_logical(self, op: ir.Operation) -> None:
+        """Array types that a binary declared twice have become one, which OpCopyLogical forbids."""
+        is_same = self._types[op.operands[0].type] == self._types[op.result.type]
+        entry = spec.instruction("OpCopyObject") if is_same else _instruction(op)
+        self._finish(op, entry, self.operand_words(op))
 
     def _pointee(self, pointer: ir.Value) -> ir.Type:
         type_ = self.type_of(pointer)
@@ -264,6 +274,7 @@ _WRITERS: dict[str, Callable[[Body, ir.Operation], None]] = {
     "spirv.FunctionCall": Body._call,
     INSTRUCTION: Body._raw,
     "OpVariable": Body._variable,
+    "OpCopyLogical": Body._copy_logical,
     "OpLoad": Body._memory,
     "OpStore": Body._memory,
     "OpCopyMemory": Body._memory,

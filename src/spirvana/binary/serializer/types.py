@@ -136,8 +136,7 @@ class Types:
     def _size(self, count: int, symbol: str | None) -> int:
         if symbol is not None:
             return self._module.symbol(symbol)
-        constants = self._module.constants
-        return constants.scalar(ir.I64, count) if count >> 32 else constants.u32(count)
+        return self._module.constants.u32(count)
 
     def _strided(self, name: str, operands: list[int], stride: int) -> int:
         result, is_new = self._out.pooled(name, None, operands, stride)
