@@ -71,7 +71,7 @@ def test_conversion_chunks(folder, corpus, caplog):
             caplog.clear()
             try:
                 spirvana.run_passes(module, option.removeprefix("test-"))
-            except spirvana.UnsupportedError as error:
+            except spirvana.Error as error:
                 reasons, excess = [str(error)], allowed is not None
             else:
                 outputs.append(str(spirvana.parse(str(module))))

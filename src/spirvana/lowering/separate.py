@@ -184,6 +184,13 @@ def convert(
     _convert_functions(module, selects, use_64bit_index, strict, "func" in dialects)
 
 
+def _convert_branches(module: Operation, use_64bit_index: bool) -> None:
+    """Makes branches structured, and converts the ops that replace them."""
+    before = set(module.walk())
+    structurize.run(module)
+    _convert_functions(module, lambda op: op not in before, use_64bit_index, False, False)
+
+
 def _pass_for(*dialects: str, strict: bool = False) -> Callable[..., None]:
     def run(
         module: Operation,
@@ -193,16 +200,12 @@ def _pass_for(*dialects: str, strict: bool = False) -> Callable[..., None]:
         emulate_unsupported_float_types: bool = True,
     ) -> None:
         """Emulation is exact here, so MLIR's options that switch it off are taken and ignored."""
-        convert(module, dialects, use_64bit_index, strict)
+        if dialects == ("cf",):
+            _convert_branches(module, use_64bit_index)
+        else:
+            convert(module, dialects, use_64bit_index, strict)
 
     return run
-
-
-def convert_cf(module: Operation, *, use_64bit_index: bool = False) -> None:
-    """Makes branches structured, and converts the ops that replace them."""
-    before = set(module.walk())
-    structurize.run(module)
-    _convert_functions(module, lambda op: op not in before, use_64bit_index, False, False)
 
 
 def convert_memref(
@@ -215,6 +218,7 @@ def convert_memref(
 
 # As in MLIR, two passes take other dialects along, and only `arith`'s fails on an op that stays.
 convert_arith = _pass_for("arith", strict=True)
+convert_cf = _pass_for("cf")
 convert_complex = _pass_for("complex")
 convert_func = _pass_for("func")
 convert_index = _pass_for("index")
