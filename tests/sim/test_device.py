@@ -134,6 +134,17 @@ def test_images_are_refused_only_where_they_are_used():
         dispatch(simulator, reading, region)
 
 
+def test_a_misaligned_layout_is_refused(copy):
+    module, simulator = binary.decode(copy.spirv), Simulator()
+    instructions = [
+        each._replace(operands=(*each.operands[:2], 6)) if "ArrayStride" in each.operands else each
+        for each in module.instructions
+    ]
+    misaligned = kernel(binary.encode(module._replace(instructions=instructions)), 2)
+    with pytest.raises(InvalidError, match="stride of 6 misaligns"):
+        dispatch(simulator, misaligned, filled(simulator, zeros(16)), filled(simulator, zeros(16)))
+
+
 def test_the_device_is_usable_after_a_fault():
     shader = compile_glsl(buffers(r="uint"), "r[i] = 12 / r[i];")
     with pytest.raises(ExecutionError):

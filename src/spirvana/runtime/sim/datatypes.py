@@ -161,6 +161,8 @@ def _place_as_declared(type: Type, member: Decorations) -> Placement:
     if type.kind == "struct":
         parts = tuple(map(_place_as_declared, type.parts, type.member_decorations))
         offsets = tuple(_required(each, "Offset") for each in type.member_decorations)
+        for offset, part in zip(offsets, parts, strict=True):
+            _check_alignment(offset, part)
         ends = [offset + part.size for offset, part in zip(offsets, parts, strict=True)]
         placement = Placement(type, max(ends, default=0), parts, offsets)
         return type.placements.setdefault("declared", placement)
@@ -179,8 +181,15 @@ def _place_as_declared(type: Type, member: Decorations) -> Placement:
 
 
 def _repeat(type: Type, element: Placement, stride: int) -> Placement:
+    _check_alignment(stride, element)
     size = (type.count - 1) * stride + element.size if type.count else 0
     return Placement(type, size, (element,), stride=stride)
+
+
+def _check_alignment(distance: int, part: Placement) -> None:
+    widest = max(part.scalar_sizes)
+    if distance % widest:
+        raise InvalidError(f"an offset or stride of {distance} misaligns scalars of {widest} bytes")
 
 
 def _required(decorations: Decorations, name: str) -> int:
