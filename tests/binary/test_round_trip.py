@@ -1,5 +1,9 @@
 """Binary → text → binary keeps a module valid and the same."""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -81,7 +85,7 @@ def test_nesting_too_deep_for_regions_stays_flat():
 
 
 def test_a_merge_block_that_is_never_reached_may_branch_on():
-    """As a region, the inner selection seems to fall through, and then %x is not on every path."""
+    """As a region, the inner selection seems to fall through, past the definition of %x."""
     before = spirv_as("""
         OpCapability Shader
         OpMemoryModel Logical GLSL450
@@ -94,8 +98,8 @@ def test_a_merge_block_that_is_never_reached_may_branch_on():
         %a = OpLabel  OpReturn
         %b = OpLabel  OpReturn
         %never = OpLabel  OpBranch %end
-        %define = OpLabel  OpBranch %end
-        %end = OpLabel  %y = OpPhi %bool %c %never %c %define  OpReturn
+        %define = OpLabel  %x = OpLogicalNot %bool %c  OpBranch %end
+        %end = OpLabel  %y = OpLogicalNot %bool %x  OpReturn
         OpFunctionEnd""")
     check(before)
 
@@ -109,6 +113,16 @@ def test_buffer_block_keeps_its_meaning():
 def test_serializing_reaches_a_fixed_point(name):
     once = through_text(optimized(shader(name)))
     assert through_text(once) == once
+
+
+def test_output_does_not_depend_on_the_process():
+    before = shader("pointers.comp", "-gVS")
+    code = "import sys, spirvana as s; sys.stdout.buffer.write(s.serialize(s.deserialize(sys.stdin.buffer.read())))"
+    environment = {**os.environ, "PYTHONHASHSEED": "12345"}
+    done = subprocess.run(
+        [sys.executable, "-c", code], input=before, capture_output=True, env=environment
+    )
+    assert done.stdout == through_text(before)
 
 
 def test_both_byte_orders():

@@ -6,6 +6,7 @@ import pytest
 
 import spirvana
 from spirvana.binary.serializer import serialize
+from support.binaries import differences, through_text
 from support.oracles import spirv_dis, spirv_val
 
 
@@ -243,6 +244,35 @@ def test_blocks_are_ordered_by_dominance_and_dead_ones_dropped():
         spirv.Branch ^second
       ^last:"""
     assert "OpUnreachable" not in listing(body)
+
+
+def test_a_long_chain_of_specialized_operations():
+    links = "".join(
+        f'%s{i + 1} = spirv.SpecConstantOperation wraps "spirv.IAdd"(%s{i}, %one) : (i32, i32) -> i32\n'
+        for i in range(2000)
+    )
+    body = f"%s0 = spirv.mlir.referenceof @n : i32\n{links}%use = spirv.IMul %s2000, %one : i32"
+    assert listing(body, "spirv.SpecConstant @n = 1 : i32").count("OpSpecConstantOp") == 2000
+
+
+def test_graphs():
+    tensor = "!spirv.arm.tensor<2x3xi32>"
+    binary = serialize(
+        spirvana.parse(f"""
+        spirv.module Logical Vulkan requires #spirv.vce<v1.5, [VulkanMemoryModel, Shader, TensorsARM, GraphARM], [SPV_ARM_tensors, SPV_ARM_graph]> {{
+          spirv.GlobalVariable @in bind(0, 0) : !spirv.ptr<{tensor}, UniformConstant>
+          spirv.GlobalVariable @copy bind(0, 1) : !spirv.ptr<{tensor}, UniformConstant>
+          spirv.GlobalVariable @weights bind(0, 2) : !spirv.ptr<{tensor}, UniformConstant>
+          spirv.ARM.GraphEntryPoint @g, @in, @copy, @weights
+          spirv.ARM.Graph @g(%x: {tensor}) -> ({tensor}, {tensor}) attributes {{entry_point = true}} {{
+            %w = spirv.ARM.GraphConstant {{graph_constant_id = 9 : i32}} : {tensor}
+            spirv.ARM.GraphOutputs %x, %w : {tensor}, {tensor}
+          }}
+        }}""")
+    )
+    spirv_val(binary, "spv1.5")
+    assert "spirv.ARM.GraphConstant" in str(spirvana.deserialize(binary))
+    assert differences(binary, through_text(binary)) == []
 
 
 def test_lines_are_written_on_request():

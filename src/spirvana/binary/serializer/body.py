@@ -239,6 +239,10 @@ class Body:
         operands = [_instruction(wrapped).opcode, *self.operand_words(wrapped)]
         return self._declare(op, ("OpSpecConstantOp", operands))
 
+    def _declare_now(self, op: ir.Operation) -> None:
+        """Declaring a long chain from its last use would recurse once for each link."""
+        self.id_of(op.result)
+
     def _require_globals(self, op: ir.Operation) -> None:
         if not all(value.op and _declarer(value.op.name) for value in op.operands):
             raise op.invalid("makes a constant, so its operands must be constants")
@@ -293,6 +297,8 @@ def _declarer(op_name: str) -> Callable[[Body, ir.Operation], int] | None:
 
 @cache
 def _writer(op_name: str) -> Callable[[Body, ir.Operation], None] | None:
+    if op_name == "spirv.SpecConstantOperation":
+        return Body._declare_now
     if _declarer(op_name):
         return None
     entry = instruction_of(op_name)

@@ -148,7 +148,9 @@ class ModuleWriter:
             self.out.name(target, name.value)
         elif name is None and symbol is not None and not is_anonymous(symbol):
             self.out.name(target, symbol)
-        for decoration, parameters in decorations_of(attributes):
+        for decoration, parameters in sorted(
+            decorations_of(attributes), key=lambda entry: entry[0]
+        ):
             words = [word for _, value in parameters for word in self._parameter_words(value)]
             self.out.decorate(target, decoration, words)
 
