@@ -35,12 +35,12 @@ dialect.op(
     "global",
     attributes={
         "sym_name": SYMBOL_NAME,
-        "sym_visibility": VISIBILITY,
+        "sym_visibility": VISIBILITY.optional(ir.StringAttr("public")),
         "type": TYPE_ATTR,
         "is_mutable": FLAG,
         "value": ANY_ATTR.optional(),
     },
-    syntax="{? {sym_visibility}}{? mutable{is_mutable}} {sym_name}{?({value})} : {type}{attrs}",
+    syntax="{sym_visibility}{? mutable{is_mutable}} {sym_name}{?({value})} : {type}{attrs}",
     verify=_verify_global,
 )
 for _name, _trait in (("global_load", Trait.READS), ("global_load_const", Trait.PURE)):

@@ -9,6 +9,7 @@ from spirvana.legacy.source import Source, Strings
 from spirvana.legacy.types import members, memref_layout, rewrite_types
 
 _VALUE = r"%[\w.$-]++"
+_SYMBOL = r"@[\w.$-]++"
 _STRING = r'"\0\d+"'
 # An op's name follows its results, or starts a line or a region without being an attribute's key.
 _OP = re.compile(
@@ -71,9 +72,10 @@ class _Rewriter:
         self.source = Source(text)
         self.strings = strings
         self.constants: dict[str | None, int] = {}
+        self.variables: set[str] = set()
         self.aliases = {
             match[1]: text[match.end() : self.source.type_end(match.end())]
-            for match in re.finditer(r"^(![\w$]+)\s*=\s*", text, re.MULTILINE)
+            for match in re.finditer(r"^[ \t]*+(![\w$]+)\s*=\s*", text, re.MULTILINE)
         }
         self.spirv_module_end = self.kernel_module_end = self.kernel_end = 0
 
@@ -102,6 +104,7 @@ class _Rewriter:
         header = source.match(rf"({_STRING})\s*({_STRING})\s*(?={{)", op.name_end)
         if not header:
             return
+        self.variables.clear()
         self.spirv_module_end = source.group_end(header.end())
         models = [self.strings.content(model) for model in header.groups()]
         lists: dict[str, list[str]] = {"capabilities": [], "extensions": []}
@@ -121,7 +124,7 @@ class _Rewriter:
         source.replace(*header.span(), f" {' '.join(models)} requires {requires} {rest}")
 
     def module(self, op: _Op) -> str | None:
-        marker = r"@[\w.$]+\s*(attributes\s*{\s*gpu\.kernel_module\s*}\s*)(?={)"
+        marker = _SYMBOL + r"\s*(attributes\s*{\s*gpu\.kernel_module\s*}\s*)(?={)"
         header = self.source.match(marker, op.name_end)
         if not header:
             return None
@@ -131,7 +134,7 @@ class _Rewriter:
 
     def function(self, op: _Op) -> str | None:
         source = self.source
-        symbol = source.match(rf"@(?:[\w.$-]+|{_STRING})\s*(?=\()", op.name_end)
+        symbol = source.match(rf"(?:{_SYMBOL}|@{_STRING})\s*(?=\()", op.name_end)
         if not symbol:
             return None
         signature_end = source.group_end(symbol.end())
@@ -206,6 +209,16 @@ class _Rewriter:
         result = f"!spirv.ptr<{element}, {storage_class}>"
         self.source.replace(end, end, ", i32" * len(indices) + f" -> {result}")
 
+    def global_variable(self, op: _Op) -> None:
+        """Today `initializer` names only constants; `initial_value` may name another variable."""
+        pattern = rf"({_SYMBOL})\s*(initializer\(({_SYMBOL})\))?[^:{{]*({{?)"
+        if match := self.source.match(pattern, op.name_end):
+            self.variables.add(match[1])
+            if match[3] in self.variables:
+                entry = f"initial_value = {match[3]}"
+                self.source.replace(*match.span(2), "")
+                self.source.replace(*match.span(4), f"{{{entry}, " if match[4] else f"{{{entry}}} ")
+
     def composite_construct(self, op: _Op) -> None:
         if match := self.source.match(r"([^:{}]*):", op.name_end):
             types, length = members(self.type_at(match.end())[0])
@@ -278,6 +291,7 @@ _RULES: dict[str, _Rule] = {
     "vector.broadcast": _Rewriter.splat,
     "spirv.module": _Rewriter.spirv_module,
     "spirv._module_end": _Rewriter.drop,
+    "spirv.GlobalVariable": _Rewriter.global_variable,
     "spirv.Constant": _Rewriter.constant,
     "spirv.AccessChain": _Rewriter.access_chain,
     "spirv.CompositeConstruct": _Rewriter.composite_construct,
