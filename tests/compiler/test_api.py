@@ -187,6 +187,22 @@ def test_invalid_binary_never_reaches_a_driver():
         spirvana.compile(binary)
 
 
+@pytest.mark.parametrize(
+    ("type_", "message"),
+    [
+        ("!spirv.struct<(!spirv.array<2 x i1>)>", "cannot hold an i1"),
+        ("!spirv.array<2 x f32>", "in a struct"),
+    ],
+)
+def test_invalid_buffer_never_reaches_a_driver(type_, message):
+    with pytest.raises(spirvana.InvalidError, match=message):
+        spirvana.compile(f"""spirv.module Logical GLSL450 {{
+          spirv.GlobalVariable @v bind(0, 0) : !spirv.ptr<{type_}, StorageBuffer>
+          spirv.func @main() "None" {{ spirv.Return }}
+          spirv.EntryPoint "GLCompute" @main
+        }}""")
+
+
 def test_kernels_know_their_source_lines():
     (compiled,) = spirvana.compile(DOUBLE, target="vulkan1.1").kernels
     assert re.match(r"%y = arith.addf", {x.line: x.text for x in compiled.sources}[4])

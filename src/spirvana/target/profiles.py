@@ -80,8 +80,9 @@ _OPENCL_2_2 = _extend(
         max_buffer_size=2**32 - 1,
         max_storage_buffers=128,
     ),
+    # No Float16: few drivers have cl_khr_fp16, and f16 is emulated exactly without it.
     """Kernel Addresses Linkage GenericPointer Groups Vector16 Float16Buffer
-    Int8 Int16 Int64 Float16 Float64 Int64Atomics""",
+    Int8 Int16 Int64 Float64 Int64Atomics""",
 )
 
 

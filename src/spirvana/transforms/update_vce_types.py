@@ -165,6 +165,8 @@ def _number_needs(type_: ir.IntegerType | ir.FloatType, storage: str | None) -> 
         # A value that is only loaded and converted may rely on a storage capability instead.
         others = dict.fromkeys(x[type_.width] for x in _NARROW_STORAGE.values() if type_.width in x)
         yield capability(str(type_), name, *others)
+    elif name == "Float16" and not access:
+        yield capability(str(type_), name, "Float16Buffer")
     elif name and not (access and name in _STORABLE):
         yield capability(str(type_), name)
 

@@ -6,6 +6,7 @@ fragment, or not yet fully lowered.
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from spirvana.dialects.common.functions import signature
@@ -16,6 +17,7 @@ from spirvana.dialects.spirv.enums import enum_names, enumerants_of
 from spirvana.dialects.spirv.instructions import instruction_of
 from spirvana.dialects.spirv.types import ArrayType, PointerType, RuntimeArrayType, StructType
 from spirvana.ir import (
+    I1,
     ArrayAttr,
     Block,
     Operation,
@@ -23,6 +25,7 @@ from spirvana.ir import (
     SymbolRefAttr,
     Type,
     TypeAttr,
+    VectorType,
     lookup_symbol,
 )
 from spirvana.ir.dominance import postorder
@@ -34,6 +37,7 @@ if TYPE_CHECKING:
 _READ_ONLY = ("Input", "PushConstant", "UniformConstant")
 _NOT_SHARED = ("Function", "Private", "Output", *_READ_ONLY)
 _RESOURCES = ("StorageBuffer", "Uniform", "UniformConstant")
+_BUFFERS = ("StorageBuffer", "Uniform", "PushConstant")
 _WRITES = ("OpStore", "OpCopyMemory", "OpCooperativeMatrixStoreKHR")
 _FRAGMENT_ONLY = ("OpKill", "OpTerminateInvocation", "OpDemoteToHelperInvocation")
 _FULL_INTERFACE_VERSION = (1, 4)
@@ -139,6 +143,23 @@ def _check_global(op: Operation) -> None:
         )
     if pointer.storage_class in ("Private", "Workgroup") and _is_unsized(pointer.pointee):
         raise op.invalid(f"cannot hold a runtime array in {pointer.storage_class} storage")
+    if pointer.storage_class in _BUFFERS:
+        block = pointer.pointee
+        if isinstance(block, ArrayType | RuntimeArrayType):
+            block = block.element
+        if not isinstance(block, StructType):
+            raise op.invalid(f"is in {pointer.storage_class} storage, so wrap its type in a struct")
+        if _holds_boolean(block):
+            raise op.invalid("is a buffer, which cannot hold an i1; use an integer")
+
+
+@lru_cache(maxsize=4096)
+def _holds_boolean(type_: Type) -> bool:
+    if isinstance(type_, StructType):
+        return any(map(_holds_boolean, type_.members))
+    if isinstance(type_, ArrayType | RuntimeArrayType | VectorType):
+        return _holds_boolean(type_.element)
+    return type_ is I1
 
 
 def _check_function(function: Operation, entry_functions: set[Operation | None]) -> None:
