@@ -38,6 +38,8 @@ FAULTS = {
         "tile[t] = i; subgroupBarrier(); r[i] = tile[t ^ 32];",
         "tile[t] = i; if (i < 64) barrier(); r[i] = tile[t ^ 1];",
         "if (t == 0) cell = 0; atomicAdd(cell, 1);",
+        "tile[t] = 0; barrier(); r[i] = tile[t % 16]; if (t >= 32) tile[t] = 1; if (t == 20) tile[15] = 1;",
+        "if (t < 32) tile[t] = 1; if (t >= 48) tile[t] = 2; if (t == 40) r[i] = tile[31];",
         "cell = t;",
         "r[0] += 1;",
         "r[t] = i;",

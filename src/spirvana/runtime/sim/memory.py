@@ -9,7 +9,7 @@ import numpy as np
 
 from spirvana.runtime.sim.datatypes import round_up
 from spirvana.runtime.sim.machine import Machine
-from spirvana.runtime.sim.races import Access, Kind, RaceDetector, race
+from spirvana.runtime.sim.races import Access, Kind, RaceDetector, Span, race
 from spirvana.runtime.sim.values import (
     UNSIGNED,
     Array,
@@ -91,15 +91,15 @@ class SharedMemory:
         """
         lanes = machine.lanes
         active = lanes.pick(offsets) if offsets.shape[1] > 1 else offsets
-        furthest = int(active.view(np.uint64).max())
-        if furthest + size > self.used:
+        span = Span(int(active.min()), int(active.max()) + size)
+        if span.start < 0 or span.end > self.used:
             self._check_bounds(machine, kind, lanes.pick(offsets), size, collective)
         if not self.writable and kind not in (Kind.READ, Kind.ATOMIC_READ):
             raise Fault(lanes.first, f"a {kind.value} of {self.name}, which is bound read-only")
         addresses = offsets if self.origin is None else offsets + self.origin
         who = lanes.pick(machine.subgroup_start) if collective else lanes.indices
         time = machine.launch.clock
-        return addresses, Access(machine, kind, lanes.pick(addresses), size, who, time, note)
+        return addresses, Access(machine, kind, lanes.pick(addresses), size, span, who, time, note)
 
     def _check_bounds(
         self, machine: Machine, kind: Kind, offsets: Array, size: int, collective: bool

@@ -39,6 +39,19 @@ _CONFLICTS = {
 }
 
 
+class Span(NamedTuple):
+    """Bounds some accesses by their byte offsets. Most checks end at finding two spans apart."""
+
+    start: int
+    end: int
+
+    def overlaps(self, other: Span) -> bool:
+        return self.start < other.end and other.start < self.end
+
+    def union(self, other: Span) -> Span:
+        return Span(min(self.start, other.start), max(self.end, other.end))
+
+
 class Access(NamedTuple):
     """`size` bytes at each address. Both arrays have a column for each active lane."""
 
@@ -46,6 +59,7 @@ class Access(NamedTuple):
     kind: Kind
     addresses: Array
     size: int
+    span: Span
     lanes: Array
     time: int
     note: Array
@@ -55,6 +69,10 @@ class _History:
     def __init__(self, cells: int) -> None:
         self.first, self.last, self.time, self.note = np.zeros((4, cells), np.int32)
         self.latest = 0
+        self.span = Span(0, 0)  # Of the accesses since the memory last settled.
+
+    def may_concern(self, access: Access, settled: int) -> bool:
+        return self.latest > settled and self.span.overlaps(access.span)
 
     def unordered(self, machine: Machine, cells: Array, lanes: Array) -> Array | None:
         """Which cells have accesses that are not ordered before their lane's. None if none."""
@@ -110,6 +128,7 @@ class RaceDetector:
         # Reads matter only to a later write, and a barrier usually comes first.
         self._backlog: list[Access] = []
         self._backlog_cells = 0
+        self._backlog_span = Span(0, 0)
 
     def check(self, access: Access, name: str, changed: Array | None = None) -> None:
         """Raises if the access races, and remembers it.
@@ -120,16 +139,17 @@ class RaceDetector:
         settled = machine.settled if self._per_workgroup else 0
         if self._backlog and self._backlog[-1].time <= settled:
             self._backlog, self._backlog_cells = [], 0
-        if Kind.READ in _CONFLICTS[access.kind]:
+        if Kind.READ in _CONFLICTS[access.kind] and self._backlog_span.overlaps(access.span):
             self._catch_up(settled)
         for kind in _CONFLICTS[access.kind]:
             history = self._histories.get(kind)
-            if history and history.latest > settled:
+            if history and history.may_concern(access, settled):
                 relevant = changed if kind is Kind.WRITE else None
                 self._check_against(access, name, kind, history, relevant)
         if access.kind is not Kind.READ:
             self._record(access, settled)
             return
+        self._backlog_span = self._backlog_span.union(access.span) if self._backlog else access.span
         self._backlog.append(access)
         self._backlog_cells += access.addresses.size + machine.size
         if self._backlog_cells > _BACKLOG_CELLS or len(self._backlog) > _BACKLOG_LENGTH:
@@ -151,8 +171,9 @@ class RaceDetector:
             self._histories[access.kind] = _History(self._cell_count)
         history, cells = self._histories[access.kind], self._cells(access)
         concurrent = None
-        if history.latest > settled:
+        if history.may_concern(access, settled):
             concurrent = self._unordered(access, history, cells)
+        history.span = history.span.union(access.span) if history.latest > settled else access.span
         history.record(access, cells, concurrent)
 
     def _unordered(self, access: Access, history: _History, cells: Array) -> Array | None:
