@@ -1,0 +1,1 @@
+"""Passes within one level of the IR."""
