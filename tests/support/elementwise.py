@@ -60,14 +60,14 @@ def _word(type):
 
 
 def _encode(type, values):
-    bits = type.store(values).view(f"u{type.width // 8}") if isinstance(type, Real) else values
+    bits = type.store(values).view(f"u{-(-type.width // 8)}") if isinstance(type, Real) else values
     return bits.astype(np.uint64).astype(_word(type).dtype)
 
 
 def _decode(type, words):
     bits = words.view(f"u{words.itemsize}")
     return (
-        type.load(bits.astype(f"u{type.width // 8}").view(type.dtype))
+        type.load(bits.astype(f"u{-(-type.width // 8)}").view(type.dtype))
         if isinstance(type, Real)
         else bits.astype(object)
     )

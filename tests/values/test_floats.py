@@ -14,10 +14,13 @@ from support.elementwise import Case, cross, in_region, samples, where
 from support.number_reference import BF16, F16, F32, F64, I1, I8, I16, I32, I64, WIDE, Integer, Real
 
 TYPES = [F16, BF16, F32, F64]
-SMALL_TYPES = [
-    Real(name, getattr(ml_dtypes, f"float{name[1]}_{name[2:].lower()}"))
-    for name in ("f8E5M2", "f8E4M3FN", "f8E4M3", "f8E3M4")
-]
+
+
+def small_type(name):
+    return Real(name, getattr(ml_dtypes, f"float{name[1]}_{name[2:].lower()}"))
+
+
+SMALL_TYPES = [small_type(name) for name in ("f8E5M2", "f8E4M3FN", "f8E4M3", "f8E3M4")]
 
 
 def documented_bounds():
@@ -52,8 +55,7 @@ def op(name, arity, result="{A}"):
     return f"{name} {', '.join(['{a}', '{b}', '{c}'][:arity])} : {result}"
 
 
-@each_type
-def test_exact_ops(runner, type):
+def exact_cases(type):
     singles, pairs = samples(type), samples(type, type)
     tiny = float(type.info.smallest_normal)
     cases = [Case(op(name, 1), singles, [type], f) for name, f in reference.EXACT_UNARY.items()]
@@ -82,7 +84,12 @@ def test_exact_ops(runner, type):
         Case("math.clampf {a} to [{b}, {c}] : {A}", where(~(whole[1][1] > whole[2][1]), whole), [type], lambda a, b, c: reference.maximum(reference.minimum(a, c), b)),
         Case("arith.select {a}, {b}, {c} : {A}, {R}", [(I1, np.arange(len(pairs[0][1]), dtype=object) % 2), *pairs], [type], lambda a, b, c: np.where(a == 1, b, c)),
     ]  # fmt: skip
-    runner.check(cases)
+    return cases
+
+
+@each_type
+def test_exact_ops(runner, type):
+    runner.check(exact_cases(type))
 
 
 def hard_arguments(type):
@@ -189,6 +196,7 @@ def test_constant_operands(runner, type):
                     ulp,
                 )
             )
+    cases.append(Case("arith.subf {a}, {a} : {A}", samples(type), [type], lambda a: a - a))
     for n in (0, 1, 2, 3, 5, -1, -2):
         body = f"%k = arith.constant {n} : i64\n%out = math.fpowi {{a}}, %k : {type}, i64"
         cases.append(
@@ -246,6 +254,19 @@ def test_float_casts(runner):
                 lambda a, numbers=numbers: numbers[0][1],
             )
         )
+    runner.check(cases)
+
+
+@pytest.mark.parametrize("runner", ["vulkan", "sim-phone"], indirect=True)
+def test_formats_without_special_values_saturate(runner):
+    cases = []
+    for name in ("f4E2M1FN", "f6E2M3FN", "f6E3M2FN"):
+        type = small_type(name)
+        every = type.load(np.arange(2**type.width, dtype=np.uint8).view(type.dtype))
+        operands = narrowing_operands(F32, type)
+        numbers = where(~np.isnan(operands[0][1]), operands)
+        cases.append(Case("arith.extf {a} : {A} to {R}", [(type, every)], [F32], lambda a: a))
+        cases.append(Case("arith.truncf {a} : {A} to {R}", numbers, [type], lambda a: a))
     runner.check(cases)
 
 

@@ -52,7 +52,7 @@ def test_short_forms(body, type, expected):
 
 @pytest.mark.parametrize(
     ("op", "most"),
-    [("math.exp %a", 9), ("math.erf %a", 28), ("math.tanh %a", 21), ("math.rsqrt %a", 8), ("arith.divf %a, %b", 14), ("arith.maximumf %a, %b", 7)],
+    [("math.exp %a", 9), ("math.erf %a", 28), ("math.tanh %a", 21), ("math.rsqrt %a", 8), ("arith.divf %a, %b", 18), ("arith.maximumf %a, %b", 7)],
 )  # fmt: skip
 def test_the_ops_of_memory_bound_kernels_are_short_and_straight(op, most):
     counts = instructions(f"%r = {op} : $T", "f32")

@@ -1,15 +1,24 @@
 """Random kernels agree on NumPy, the simulator and Vulkan. `--programs N` sets how many."""
 
+from dataclasses import replace
+
 import numpy as np
 
 import spirvana
+from spirvana.target import profile
 from support.devices import vulkan_device
 from support.number_reference import Real
 from support.oracles import spirv_val
 from support.random_kernels import Kernel
 
 QUICK = 6
-TARGETS = [None, "phone", "vulkan1.1"]  # The device's types; none but 32 bits; no float controls.
+# Without this capability a driver may assume that no number is NaN, infinite or -0.
+PHONE = replace(
+    profile("phone"),
+    capabilities=profile("phone").capabilities | {"SignedZeroInfNanPreserve"},
+    extensions=profile("phone").extensions | {"SPV_KHR_float_controls"},
+)
+TARGETS = [None, PHONE, profile("vulkan1.2")]  # The last has f16, but no rounding mode for it.
 
 
 def pytest_generate_tests(metafunc):
@@ -41,7 +50,7 @@ def check_fixed_points(text, binary):
 
 def test_random_kernel(seed):
     target = TARGETS[seed % len(TARGETS)]
-    kernel = Kernel(seed, has_doubles=target != "phone")
+    kernel = Kernel(seed, has_doubles=target is not PHONE)
     assert not kernel.unsure.all()
     program = spirvana.compile(kernel.text, device=vulkan_device(), target=target)
     binary = program.kernels[0].spirv

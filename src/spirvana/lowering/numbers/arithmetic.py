@@ -43,25 +43,33 @@ def _corrected(estimate: Float, factor: Float, product: Float, slope: Float) -> 
 
     GPUs divide and take roots by approximate reciprocals, so that 6 / 3 may come out below 2.
     The exact residual mends that. A device that rounds inside `fma` has no exact residual and
-    would be harmed; there the two residuals agree, and the estimate stands. So it does for zeros,
-    infinities and NaN.
+    would be harmed, so a probe asks for the rounding error of a product, which is zero there.
+    The estimate also stands for zeros, infinities and NaN.
     """
+    nudge = 1 + 2.0**-estimate.format.mantissa_bits
+    is_fused = estimate.fma(nudge, estimate * -nudge).compare("FOrdNotEqual", 0)
     residual = (-estimate).fma(factor, product)
-    is_exact = residual.compare("FOrdNotEqual", product - estimate * factor)
-    return choose(is_exact, estimate + residual / slope, estimate)
+    step = residual.arithmetic("FDiv", slope, exact=False)
+    better = estimate.arithmetic("FAdd", step, exact=False)
+    return choose(is_fused & (abs(residual) < abs(product)), better, estimate)
 
 
 def basic(name: str, a: Float, b: Float, exact: bool) -> Float:
     """FAdd, FSub or FMul."""
-    if not exact or a.registers.keeps_specials or 0 not in (a.known, b.known):
+    # Drivers fold x - x, x + 0 and x * 0 as if x were a real number: without float controls, and
+    # some even with them.
+    if exact and name == "FSub" and a.value is b.value:
+        return choose(a.is_finite(), a.lift(0), math.nan)
+    if not exact or 0 not in (a.known, b.known):
         return a.arithmetic(name, b, exact=exact)
-    # Without float controls, drivers fold x + 0 to x and x * 0 to 0.
     if name == "FSub":
         b = b.with_bits(b.bits() ^ b.format.sign_mask) if b.known is None else b.lift(-b.known)
     zero, x = (a, b) if a.known == 0 else (b, a)
     if name == "FMul":
         return choose(x.is_finite(), zero.times_sign(x), math.nan)
-    return choose(x.magnitude_bits().is_nonzero(), x, x.with_bits(x.bits() & zero.bits()))
+    if math.copysign(1, cast(float, zero.known)) < 0:
+        return x
+    return choose(x.bits().compare("eq", x.format.sign_mask), zero, x)
 
 
 def divide(a: Float, b: Float, is_from_f16: bool = False) -> Float:

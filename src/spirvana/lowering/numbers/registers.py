@@ -27,7 +27,6 @@ class Registers:
         self.rounds_to_even = self.is_opencl or context.supports("RoundingModeRTE")
         self.execution_modes: dict[tuple[str, tuple[int, ...]], None] = {}
         self._has_preserve_mode = context.supports("SignedZeroInfNanPreserve")
-        self.keeps_specials = self.is_opencl or self._has_preserve_mode
         self._integer_widths = [
             width for width in (8, 16, 32, 64) if width == 32 or context.supports(f"Int{width}")
         ]
