@@ -4,6 +4,7 @@ import re
 from collections import Counter
 
 import pytest
+from values.test_vectors import MATMUL
 
 import spirvana
 from support.oracles import spirv_dis, spirv_val
@@ -88,6 +89,7 @@ def test_a_truncated_constant_needs_no_doubles():
         ("%i = arith.constant 4294967296 : index %n = arith.index_cast %i : index to i64 %r = arith.sitofp %n : i64 to f32", "index of 32 bits"),
         ("%v = vector.broadcast %a : f32 to vector<[4]xf32> %r = vector.extract %v[0] : f32 from vector<[4]xf32>", "scalable"),
         ("%v = vector.broadcast %a : f32 to vector<1000000x1000000xf32> %r = vector.extract %v[0, 0] : f32 from vector<1000000x1000000xf32>", "elements"),
+        (f"%v = vector.broadcast %a : f32 to vector<65x65xf32> %p = vector.contract {MATMUL} %v, %v, %v : vector<65x65xf32>, vector<65x65xf32> into vector<65x65xf32> %r = vector.extract %p[0, 0] : f32 from vector<65x65xf32>", "tile it"),
     ],
 )  # fmt: skip
 def test_refusals_give_the_line_and_reason(body, reason):

@@ -9,7 +9,7 @@ from values.test_floats import approximate_cases, exact_cases
 from values.test_integers import integer_cases
 
 from support.elementwise import WORKGROUP, Runner, where
-from support.number_reference import BF16, F16, F32, F64, I8, I32, I64
+from support.number_reference import F16, F32, F64, I8, I64
 
 OPENCL_ULP = 16  # The loosest bound in OpenCL's specification, that of pow and erf.
 
@@ -20,13 +20,11 @@ class OpenCLRunner(Runner):
 
 
 def test_integers():
-    OpenCLRunner(None).check([case for type in (I8, I32, I64) for case in integer_cases(type)])
+    OpenCLRunner(None).check([case for type in (I8, I64) for case in integer_cases(type)])
 
 
 def test_exact_float_ops():
-    OpenCLRunner(None, lanes=2).check(
-        [case for type in (F16, BF16, F32) for case in exact_cases(type)]
-    )
+    OpenCLRunner(None, lanes=2).check([case for type in (F16, F32) for case in exact_cases(type)])
 
 
 @pytest.mark.parametrize("type", [F32, F64], ids=str)

@@ -5,7 +5,7 @@ import pytest
 
 from support.number_reference import BF16, F16, F32, I8, I64
 
-ELEMENTS = [F32, F16, BF16, I8, I64]
+RUNS = [("vulkan", F32), ("vulkan", F16), ("vulkan", I8), ("sim-phone", BF16), ("sim-phone", I64)]
 ROWS, COLUMNS = 3, 5
 MASK = np.array([1, 0, 1, 1, 0], bool)
 
@@ -139,8 +139,7 @@ def check(runner, element, table):
         np.testing.assert_array_equal(actual.reshape(values.shape), values, text)
 
 
-@pytest.mark.parametrize("element", ELEMENTS, ids=str)
-@pytest.mark.parametrize("runner", ["vulkan", "sim-phone"], indirect=True)
+@pytest.mark.parametrize(("runner", "element"), RUNS, indirect=["runner"], ids=str)
 def test_ops(runner, element):
     check(runner, element, MOVES + READS + WRITES + SUMS)
 

@@ -5,11 +5,13 @@ A `mask` is the lanes of the enclosing `vector.mask`, over the op's iteration sp
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from spirvana import ir
+from spirvana.errors import UnsupportedError
 from spirvana.lowering.numbers import operations
 from spirvana.lowering.numbers.lanes import Lanes, choose
 from spirvana.lowering.numbers.patterns import Pattern, elementwise
@@ -18,6 +20,9 @@ from spirvana.lowering.vector_lanes import Point, define, flat_index, lanes_of, 
 
 if TYPE_CHECKING:
     from spirvana.lowering.context import Context
+
+MAX_STEPS = 1 << 18
+"""Of one op's iteration space, which is unrolled."""
 
 Mask = Sequence[Lane] | None
 Operand = tuple[Sequence[Lane], Sequence[int]]
@@ -42,6 +47,8 @@ def _accumulate(
     All elements of the result advance together, so that each step is a vector instruction.
     The total is None at the first step if there are no `totals` to start from.
     """
+    if math.prod(space) > MAX_STEPS:
+        raise UnsupportedError(f"it takes more than {MAX_STEPS} steps; tile it with a loop")
     reduced = [axis for axis in range(len(space)) if axis not in kept]
     result_points = list(points([space[axis] for axis in kept]))
     result_type = ir.VectorType((len(result_points),), ir.I1)
