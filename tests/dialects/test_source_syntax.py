@@ -8,7 +8,7 @@ from spirvana import dialects, ir
 from spirvana.ir.registry import find_dialect
 from support.mlir_text import SAMPLES, as_mlir_reads, chunks, parse
 
-SOURCE_DIALECTS = sorted(dialects.NAMES - {"spirv", "linalg"})
+SOURCE_DIALECTS = sorted(dialects.NAMES - {"spirv", "linalg", "tm_tensor"})  # Tested on their own.
 
 
 def assert_round_trips(texts):

@@ -113,7 +113,7 @@ PAIRS = {
              func @k(%x: f32 {spirv.interface_var_abi = {binding = 1 : i32, descriptor_set = 2 : i32, storage_class = 12 : i32}})
                  attributes {spirv.entry_point_abi = {local_size = dense<[8, 4, 1]> : vector<3xi32>}} { spv.Return }
            }""",
-        """spirv.module Logical GLSL450 requires #spirv.vce<v1.0, [Shader], []> {
+        """spirv.module Logical GLSL450 requires #spirv.vce<v1.0, [], []> {
              spirv.func @k(%x: f32 {spirv.interface_var_abi = #spirv.interface_var_abi<(2, 1), StorageBuffer>}) "None"
                  attributes {spirv.entry_point_abi = #spirv.entry_point_abi<workgroup_size = [8, 4, 1]>} { spirv.Return }
            }""",

@@ -24,6 +24,7 @@ NAMES = frozenset(
         "scf",
         "spirv",
         "tensor",
+        "tm_tensor",
         "ub",
         "vector",
     ]

@@ -41,6 +41,12 @@ def _verify_edges(op: Operation) -> None:
         check_types(op, f"operands for successor #{index}", values, types_of(block.arguments))
 
 
+def _verify_cond_br(op: Operation) -> None:
+    if "branch_weights" in op.attributes:
+        check_count(op, "branch weights", len(op.ints("branch_weights")), 2)
+    _verify_edges(op)
+
+
 def _verify_switch(op: Operation) -> None:
     cases, sizes = len(op.successors) - 1, op.ints("case_operand_segments")
     check_count(op, "entries in 'case_operand_segments'", len(sizes), cases)
@@ -131,7 +137,7 @@ dialect.op(
     traits=[Trait.PURE, Trait.TERMINATOR],
     syntax="{condition}{? weights({branch_weights})}, {trueDest}{?({trueDestOperands:typed})}, "
     "{falseDest}{?({falseDestOperands:typed})}{attrs}",
-    verify=_verify_edges,
+    verify=_verify_cond_br,
     canonicalize=_simplify_branch,
 )
 dialect.op(

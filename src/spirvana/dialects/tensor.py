@@ -129,10 +129,11 @@ dialect.op(
     verify=lambda op: views.check_slice(op, shaped(op, "source"), shaped(op, "result")),
     fold=_fold_slice,
 )
-for _name, _fields in {
+_INSERTS: dict[str, dict[str, object]] = {
     "insert_slice": {"results": {"result": "dest"}, "traits": [Trait.PURE], "fold": _fold_slice},
     "parallel_insert_slice": {"parents": ["scf.forall.in_parallel"]},
-}.items():
+}
+for _name, _fields in _INSERTS.items():
     dialect.op(
         _name,
         **views.slice_fields({"source": TENSOR, "dest": TENSOR}),

@@ -1,6 +1,6 @@
 """Immutable records of which only one copy exists, so that equality is identity."""
 
-from typing import Any, ClassVar, Self, dataclass_transform
+from typing import Any, ClassVar, Self, cast, dataclass_transform
 
 
 @dataclass_transform(frozen_default=True, eq_default=False)
@@ -23,12 +23,12 @@ class Interned:
             )
         if named:
             raise TypeError(f"{cls.__name__} has no field {next(iter(named))}")
-        instance: Self | None = cls._instances.get(values)
+        instance = cls._instances.get(values)
         if instance is None:
             fresh = object.__new__(cls)
             vars(fresh).update(zip(cls._fields, values, strict=True))
             instance = cls._instances.setdefault(values, fresh)
-        return instance
+        return cast("Self", instance)
 
     def replace(self, **changes: Any) -> Self:
         """The record that differs from this one in the given fields."""

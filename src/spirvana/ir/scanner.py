@@ -22,7 +22,8 @@ _STRING = re.compile(r'"((?:[^"\\\n]++|\\.)*+)"')
 _ESCAPE = re.compile(rb"\\([0-9a-fA-F]{2}|.)")
 _ESCAPES = {b"n": b"\n", b"t": b"\t", b'"': b'"', b"\\": b"\\"}
 _NEXT_TOKEN = re.compile(r"[%#!@^]?[\w$.]{1,40}|.", re.DOTALL)
-_BRACKET_OR_STRING = re.compile(r'->|>=|[<>()\[\]{}]|"(?:[^"\\\n]++|\\.)*+"')
+_BRACKETS = frozenset("<>()[]{}")
+_BRACKET_OR_STRING = re.compile(r'->|>=|[<>()\[\]{}]|"(?:[^"\\\n]++|\\.)*+"?')
 
 
 class Scanner:
@@ -205,7 +206,7 @@ class Scanner:
         """The text from the opening bracket here to its partner."""
         start, depth = self.position, 0
         for token in _BRACKET_OR_STRING.finditer(self.text, start):
-            if len(token.group()) == 1:
+            if token.group() in _BRACKETS:
                 depth += 1 if token.group() in "<([{" else -1
                 if depth == 0:
                     self.advance(token.end())

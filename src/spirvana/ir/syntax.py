@@ -13,7 +13,7 @@ token. Braces hold the variable parts:
 | `{signature}` | `(operand types) -> result types` |
 | `{attrs}` | ` {…}` with the attributes that no other part shows, if there are any |
 | `{attributes}` | The same after the keyword `attributes` |
-| `{? …}` | Optional text: printed if its first variable part is present, parsed if its start is next |
+| `{? …}` | Optional: printed if its first variable part is present, parsed if its start is next |
 """
 
 from __future__ import annotations

@@ -12,7 +12,7 @@ _MARKERS = (
     r"func(?<![\w.@%#^$]func)[ \t]+@",
     r"gpu\.kernel_module\b",
 )
-_LONGEST_LINE = 10_000
+_LONGEST_LINE = 1000
 
 
 def modernize(text: str) -> str:
@@ -27,7 +27,7 @@ def modernize(text: str) -> str:
 def _occurs_in_code(marker: str, text: str) -> bool:
     for match in re.finditer(marker, text):
         before = text[max(0, match.start() - _LONGEST_LINE) : match.start()].rpartition("\n")[2]
-        before = re.sub(r'"(?:[^"\\]|\\.)*"', "", before)
+        before = re.sub(r'"(?:[^"\\]|\\.)*+"', "", before)
         if "//" not in before and '"' not in before:
             return True
     return False

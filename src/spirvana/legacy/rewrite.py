@@ -1,7 +1,7 @@
 """The 2019 spelling of ops and their attributes."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from spirvana.legacy.names import modern_name
@@ -9,6 +9,7 @@ from spirvana.legacy.source import Source, Strings
 from spirvana.legacy.types import members, memref_layout, rewrite_types
 
 _VALUE = r"%[\w.$-]++"
+_OPERANDS = r"(?:[][\s,]|%[\w.$#-]++)*+"
 _SYMBOL = r"@[\w.$-]++"
 _STRING = r'"\0\d+"'
 # An op's name follows its results, or starts a line or a region without being an attribute's key.
@@ -17,15 +18,8 @@ _OP = re.compile(
     rf"(?P<name>[a-z][\w.]*+|{_STRING}(?=\s*\())(?![ \t]*[=,])",
     re.MULTILINE,
 )
+_ABI_ATTRIBUTE = re.compile(r"spirv\.(interface_var_abi|entry_point_abi)\s*=\s*{([^{}]*)}")
 _STORAGE_CLASSES = {"2": "Uniform", "9": "PushConstant", "12": "StorageBuffer"}
-_IMPLIED_CAPABILITIES = {
-    "Simple": ["Shader"],
-    "GLSL450": ["Shader"],
-    "OpenCL": ["Kernel"],
-    "Vulkan": ["Shader", "VulkanMemoryModel"],
-    "Physical32": ["Addresses"],
-    "Physical64": ["Addresses"],
-}
 
 
 @dataclass(frozen=True)
@@ -49,9 +43,8 @@ def _rewrite_attributes(text: str, strings: Strings) -> str:
     source = Source(text)
     for match in re.finditer(rf"\bdimension\s*=\s*({_STRING})", text):
         source.replace(*match.span(1), f"#gpu<dim {strings.content(match[1])}>")
-    for match in re.finditer(r"spi?r?v\.(interface_var_abi|entry_point_abi)\s*=\s*(?={)", text):
-        end = source.group_end(match.end())
-        fields = dict(re.findall(r"(\w+)\s*=\s*(dense<[^>]*|\d+)", text[match.end() : end]))
+    for match in _ABI_ATTRIBUTE.finditer(text):
+        fields = dict(re.findall(r"\b(\w+)\s*=\s*(dense<[^>]*|\d+)", match[2]))
         if match[1] == "entry_point_abi":
             size = re.findall(r"\d+", fields.get("local_size", ""))
             body = f"workgroup_size = [{', '.join(size * 3 if len(size) == 1 else size)}]"
@@ -61,7 +54,7 @@ def _rewrite_attributes(text: str, strings: Strings) -> str:
             # Today only scalar arguments may name a storage class.
             if "<" not in argument and fields.get("storage_class") in _STORAGE_CLASSES:
                 body += ", " + _STORAGE_CLASSES[fields["storage_class"]]
-        source.replace(match.start(), end, f"spirv.{match[1]} = #spirv.{match[1]}<{body}>")
+        source.replace(*match.span(), f"spirv.{match[1]} = #spirv.{match[1]}<{body}>")
     return source.edited()
 
 
@@ -117,9 +110,8 @@ class _Rewriter:
                     lists[key] = [self.strings.content(name) for name in re.findall(_STRING, item)]
                 else:
                     others.append(item)
-        implied = [name for model in models for name in _IMPLIED_CAPABILITIES.get(model, [])]
-        capabilities = ", ".join(lists["capabilities"] or implied)
-        requires = f"#spirv.vce<v1.0, [{capabilities}], [{', '.join(lists['extensions'])}]>"
+        capabilities, extensions = (", ".join(names) for names in lists.values())
+        requires = f"#spirv.vce<v1.0, [{capabilities}], [{extensions}]>"
         rest = f"attributes {{{', '.join(others)}}} " if others else ""
         source.replace(*header.span(), f" {' '.join(models)} requires {requires} {rest}")
 
@@ -211,7 +203,7 @@ class _Rewriter:
 
     def global_variable(self, op: _Op) -> None:
         """Today `initializer` names only constants; `initial_value` may name another variable."""
-        pattern = rf"({_SYMBOL})\s*(initializer\(({_SYMBOL})\))?[^:{{]*({{?)"
+        pattern = rf"({_SYMBOL})\s*(initializer\(({_SYMBOL})\))?[^:{{@]*+({{?)"
         if match := self.source.match(pattern, op.name_end):
             self.variables.add(match[1])
             if match[3] in self.variables:
@@ -220,24 +212,24 @@ class _Rewriter:
                 self.source.replace(*match.span(4), f"{{{entry}, " if match[4] else f"{{{entry}}} ")
 
     def composite_construct(self, op: _Op) -> None:
-        if match := self.source.match(r"([^:{}]*):", op.name_end):
+        if match := self.source.match(rf"({_OPERANDS}):", op.name_end):
             types, length = members(self.type_at(match.end())[0])
             types = types if length is None else types * match[1].count("%")
             self.source.replace(match.end(), match.end(), f" ({', '.join(types)}) ->")
 
     def select(self, op: _Op) -> None:
-        if shaped := self.source.match(r"[^:{}]*:()\s*(\w+<(?:[\d?]+x)*)", op.name_end):
+        if shaped := self.source.match(_OPERANDS + r":()\s*(\w+<(?:[\d?]+x)*)", op.name_end):
             self.source.replace(*shaped.span(1), f" {shaped[2]}i1>,")
 
     def splat(self, op: _Op) -> str | None:
-        match = self.source.match(r"[^:{}]*:()\s*vector<(?:\d+x)*(\w+)>", op.name_end)
+        match = self.source.match(_OPERANDS + r":()\s*vector<(?:\d+x)*(\w+)>", op.name_end)
         if not match:
             return "tensor.splat"
         self.source.replace(*match.span(1), f" {match[2]} to")
         return None
 
     def extract_element(self, op: _Op) -> str | None:
-        match = self.source.match(r"[^:{}]*:()\s*vector<(?:\d+x)*(\w+)>", op.name_end)
+        match = self.source.match(_OPERANDS + r":()\s*vector<(?:\d+x)*(\w+)>", op.name_end)
         if not match:
             return None
         self.source.replace(*match.span(1), f" {match[2]} from")
@@ -268,7 +260,8 @@ class _Rewriter:
             position, rest = divmod(rest, base_stride) if base_stride else (0, rest)
             offsets.append(position)
             steps.append(stride // base_stride if stride and base_stride else 1)
-        for group, entries in enumerate((offsets, sizes, steps), start=1):
+        implied: list[Sequence[int | None]] = [offsets, sizes, steps]
+        for group, entries in enumerate(implied, start=1):
             if not match[group].strip():
                 self.source.replace(*match.span(group), ", ".join(map(str, entries)))
 

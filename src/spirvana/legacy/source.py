@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 
-_STRING_OR_COMMENT = re.compile(r'"(?:[^"\\\n]|\\.)*+"|//[^\n]*')
+_STRING_OR_COMMENT = re.compile(r'"((?:[^"\\\n]|\\.)*+)("?)|//[^\n]*')
 _BRACKET = re.compile(r"->|>=|[][(){}<>]")
 
 
@@ -15,9 +15,13 @@ class Strings:
 
     def hide(self, text: str) -> str:
         """Also drops comments."""
-        return _STRING_OR_COMMENT.sub(
-            lambda match: self.quote(match[0][1:-1]) if match[0][0] == '"' else "", text
-        )
+
+        def hidden(match: re.Match[str]) -> str:
+            if match[1] is None:
+                return ""
+            return self.quote(match[1]) if match[2] else match[0]
+
+        return _STRING_OR_COMMENT.sub(hidden, text)
 
     def quote(self, content: str) -> str:
         self._contents.append(content)

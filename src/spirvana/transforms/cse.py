@@ -70,8 +70,9 @@ def _key(op: Operation, local: dict[Value | Block, int]) -> Hashable:
 
 def _region_key(region: Region, local: dict[Value | Block, int]) -> Hashable:
     for block in region.blocks:
-        for item in (block, *block.arguments, *(value for op in block.ops for value in op.results)):
-            local[item] = len(local)
+        local[block] = len(local)
+        for value in (*block.arguments, *(result for op in block.ops for result in op.results)):
+            local[value] = len(local)
     return tuple(
         (*[argument.type for argument in block.arguments], *[_key(op, local) for op in block.ops])
         for block in region.blocks

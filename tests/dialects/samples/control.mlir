@@ -66,6 +66,7 @@ func.func @affine(%n: index, %f: f32, %m: memref<4x?xf32>) {
   %0 = affine.for %i = max affine_map<(d0)[s0] -> (d0, s0)>(%n)[%n] to %n step 2 iter_args(%x = %f) -> f32 {
     %y = affine.load %m[%i - 1, %i + symbol(%n) floordiv 2] : memref<4x?xf32>
     affine.store %y, %m[0, (%i + 3) mod 4] : memref<4x?xf32>
+    affine.prefetch %m[%i, %i], write, locality<0>, data : memref<4x?xf32>
     %v = affine.vector_load %m[%i, 0] : memref<4x?xf32>, vector<2xf32>
     affine.vector_store %v, %m[%i, 2] : memref<4x?xf32>, vector<2xf32>
     %z = affine.if affine_set<(d0)[s0] : (d0 - s0 >= 0, d0 mod 2 == 0)>(%i)[%n] -> f32 {
@@ -84,6 +85,7 @@ func.func @affine(%n: index, %f: f32, %m: memref<4x?xf32>) {
     affine.yield %f : f32
   }
   %2:2 = affine.delinearize_index %n into (4, %n) : index, index
+  %element = "affine.load"(%m, %2#1, %2#0) {map = affine_map<(d0, d1) -> (d0, d1)>} : (memref<4x?xf32>, index, index) -> f32
   %3 = affine.linearize_index disjoint [%n, %n] by (4, 2) : index
   return
 }

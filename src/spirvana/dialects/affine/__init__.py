@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 from spirvana import ir
 from spirvana.dialects.affine import syntax
-from spirvana.dialects.arith import ATOMIC_KINDS
+from spirvana.dialects.arith import ATOMIC_KINDS, check_atomic_kind
 from spirvana.dialects.common import checks
 from spirvana.dialects.common.checks import AFFINE_MAP, check_count, shaped, types_of
 from spirvana.dialects.common.folding import fold_elements
-from spirvana.dialects.common.syntax import mixed_list
+from spirvana.dialects.common.syntax import PREFETCH_ATTRIBUTES, PREFETCH_SYNTAX, mixed_list
 from spirvana.ir import INDEX, AffineMapAttr, Dialect, Operation, Trait
 from spirvana.ir import attribute_kinds as kinds
 from spirvana.ir.constraints import ANY, MEMREF, VECTOR, element_of
@@ -80,8 +80,13 @@ def _verify_access(op: Operation) -> None:
         checks.check_same_element(op, memref, (op.results or op.operands)[0].type)
 
 
+def _has_plain_operands(op: Operation) -> bool:
+    """MLIR cannot read `%results#1` inside an affine expression."""
+    return all(len(value.op.results) == 1 for value in op.operands if value.op)
+
+
 _ACCESS = {
-    "attributes": {"map": AFFINE_MAP},
+    "has_custom_form": _has_plain_operands,
     "directives": {"subscripts": syntax.SUBSCRIPTS},
     "verify": _verify_access,
 }
@@ -95,15 +100,24 @@ for _prefix, _value, _type in (
         operands={"memref": MEMREF, "indices*": INDEX},
         results={"value": _value},
         traits=[Trait.READS],
+        attributes={"map": AFFINE_MAP},
         syntax=_syntax,
         **_ACCESS,
     )
     dialect.op(
         f"{_prefix}store",
         operands={"value": _value, "memref": MEMREF, "indices*": INDEX},
+        attributes={"map": AFFINE_MAP},
         syntax="{value}, " + _syntax,
         **_ACCESS,
     )
+dialect.op(
+    "prefetch",
+    operands={"memref": MEMREF, "indices*": INDEX},
+    attributes={"map": AFFINE_MAP, **PREFETCH_ATTRIBUTES},
+    syntax="{memref}{subscripts}" + PREFETCH_SYNTAX,
+    **_ACCESS,
+)
 
 
 def _verify_for(op: Operation) -> None:
@@ -135,6 +149,8 @@ def _verify_parallel(op: Operation) -> None:
             raise op.invalid(f"needs one or more expressions for each {side} bound")
     check_count(op, "operands", len(op.operands), inputs)
     check_count(op, "reductions", len(syntax.integers(op, "reductions")), len(op.results))
+    for kind, result in zip(syntax.integers(op, "reductions"), op.results, strict=True):
+        check_atomic_kind(op, kind, result.type)
     checks.check_body(op, op.regions[0], [INDEX] * len(steps), types_of(op.results))
 
 
@@ -185,6 +201,7 @@ dialect.op(
     regions="region",
     syntax="{loop}{attrs}",
     directives={"loop": syntax.PARALLEL},
+    has_custom_form=_has_plain_operands,
     verify=_verify_parallel,
     **_STRUCTURED,
 )

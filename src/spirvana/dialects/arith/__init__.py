@@ -58,6 +58,12 @@ _ROUNDED: Flags = (
 )
 
 
+def check_atomic_kind(op: Operation, number: int, type_: ir.Type) -> None:
+    kind = ATOMIC_KINDS[number]
+    if kind != "assign" and kind.endswith("f") != FLOAT.accepts(ir.element_type(type_)):
+        raise op.invalid(f"cannot apply '{kind}' to {type_}")
+
+
 def define_uniform(
     owner: Dialect, name: str, operands: str, type_: Constraint, flags: Flags, **fields: object
 ) -> None:

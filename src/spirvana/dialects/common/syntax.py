@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from spirvana import ir
 from spirvana.ir import DYNAMIC_INDEX, Operation, Type, Value, i64_array
-from spirvana.ir.attribute_kinds import FLAG, AttrKind
+from spirvana.ir.attribute_kinds import I32_ATTR, keyword_kind
 from spirvana.ir.parser import Argument, OpState, Parser, Use
 from spirvana.ir.printer import Printer
 from spirvana.ir.syntax import Directive
@@ -12,10 +12,12 @@ from spirvana.ir.types import comma
 
 ITERATORS = ("parallel", "reduction")
 CAST = "{source}{attrs} : {source:type} to {result:type}"
-
-
-def flags(*names: str) -> dict[str, AttrKind]:
-    return dict.fromkeys(names, FLAG)
+PREFETCH_ATTRIBUTES = {
+    "isWrite": keyword_kind(["read", "write"], ir.I1),
+    "localityHint": I32_ATTR,
+    "isDataCache": keyword_kind(["instr", "data"], ir.I1),
+}
+PREFETCH_SYNTAX = ", {isWrite}, locality<{localityHint}>, {isDataCache}{attrs} : {memref:type}"
 
 
 def mixed(op: Operation, dynamic: str, static: str) -> list[int | Value]:

@@ -8,6 +8,7 @@ from spirvana import ir
 from spirvana.dialects.common import checks
 from spirvana.dialects.gpu import types
 from spirvana.dialects.gpu.types import MMAMatrixType, dialect
+from spirvana.dialects.memref.layouts import check_unit_stride
 from spirvana.ir import I1, I32, INDEX, Operation, Trait
 from spirvana.ir.attribute_kinds import FLAG, I32_ATTR, STRING_ATTR, integer_kind
 from spirvana.ir.constraints import (
@@ -169,8 +170,13 @@ def _matrix_element(group: str) -> Derived:
     return Derived(lambda known: getattr(known[group], "element", None))
 
 
+def _check_matrix_access(op: Operation, group: str) -> None:
+    checks.check_indices(op, group)
+    check_unit_stride(op, group)
+
+
 def _verify_store_matrix(op: Operation) -> None:
-    checks.check_indices(op, "dstMemref")
+    _check_matrix_access(op, "dstMemref")
     if op.operands[0].type_as(MMAMatrixType).operand != "COp":
         raise op.invalid('can only store a "COp" matrix')
 
@@ -199,7 +205,7 @@ dialect.op(
     attributes=_MATRIX_ACCESS,
     traits=[Trait.READS],
     syntax="{srcMemref}[{indices}]{attrs} : {srcMemref:type} -> {res:type}",
-    verify=lambda op: checks.check_indices(op, "srcMemref"),
+    verify=lambda op: _check_matrix_access(op, "srcMemref"),
 )
 dialect.op(
     "subgroup_mma_store_matrix",

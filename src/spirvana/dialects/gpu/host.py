@@ -4,6 +4,7 @@ from spirvana import ir
 from spirvana.dialects.common import checks, functions, syntax
 from spirvana.dialects.gpu import kernels
 from spirvana.dialects.gpu.types import TOKEN, dialect
+from spirvana.dialects.memref.layouts import verify_allocation
 from spirvana.ir import I32, INDEX, Operation, Trait
 from spirvana.ir.attribute_kinds import FLAG, SYMBOL_REF
 from spirvana.ir.constraints import ANY, MEMREF, Constraint, TypeRule, element_of
@@ -194,7 +195,7 @@ _asynchronous(
     "{? host_shared{hostShared}} ({dynamicSizes}){?[{symbolOperands}]}{attrs} : {memref:type}",
     results={"memref": MEMREF},
     attributes={"hostShared": FLAG},
-    verify=lambda op: checks.check_dynamic_sizes(op, "dynamicSizes"),
+    verify=verify_allocation,
 )
 _asynchronous("dealloc", {"memref": MEMREF}, " {memref}{attrs} : {memref:type}")
 _asynchronous(

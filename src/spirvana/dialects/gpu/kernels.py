@@ -56,6 +56,8 @@ def check_body(op: Operation) -> None:
         raise op.invalid("needs a body")
     fixed = fixed_arguments(op)
     checks.check_types(op, "block arguments", op.body.arguments[: len(fixed)], fixed)
+    if isinstance(count := op.attributes.get("workgroup_attributions"), ir.IntegerAttr):
+        checks.check_count(op, "workgroup attributions", len(attributions(op)[0]), count.value)
     for space, memory in zip(_SPACES, attributions(op), strict=True):
         for type_ in checks.types_of(memory):
             if not isinstance(type_, ir.MemRefType):
@@ -99,6 +101,13 @@ _SIZE_HINT = kinds.AttrKind(
     lambda a: kinds.I32_ARRAY.accepts(a) and len(getattr(a, "values", ())) == 3,
 ).optional()
 
+
+def _verify_attribute(op: Operation, name: str, attribute: ir.Attribute) -> None:
+    if name.startswith("gpu.known_") and not _SIZE_HINT.accepts(attribute):
+        raise op.invalid(f"attribute '{name}' must be {_SIZE_HINT.description}")
+
+
+dialect.verify_attribute = _verify_attribute
 dialect.op(
     "func",
     attributes={

@@ -30,10 +30,15 @@ ARITIES = {
 """The elementwise functions, with their numbers of inputs."""
 
 
+def body_type(type_: ir.Type) -> ir.Type:
+    """What the body sees of an operand: an element of a tensor or memref, anything else whole."""
+    return type_.element if isinstance(type_, ir.TensorType | ir.MemRefType) else type_
+
+
 class _Body:
     def __init__(self, name: str, types: Sequence[ir.Type], location: ir.Location) -> None:
         self.name = name
-        self.builder = ir.Builder(ir.Block(map(ir.element_type, types)), location=location)
+        self.builder = ir.Builder(ir.Block(map(body_type, types)), location=location)
 
     def invalid(self, message: str) -> ir.InvalidIRError:
         return ir.InvalidIRError(self.builder.location, f"'{self.name}' {message}")

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from spirvana import ir
 from spirvana.dialects.common import checks
 from spirvana.dialects.common.syntax import iterator_types
+from spirvana.dialects.linalg.bodies import body_type
 from spirvana.dialects.linalg.named import NAMED
 from spirvana.ir import DYNAMIC, AffineDim, AffineMapAttr, Operation, Value, projection_map
 from spirvana.ir.affine import AffineConstant
@@ -80,10 +81,7 @@ def verify_structured(op: Operation) -> None:
         raise op.invalid("needs an output, and either tensors or memrefs throughout")
     tensors = checks.types_of(outputs) if ir.TensorType in kinds else []
     checks.check_types(op, "results", op.results, tensors)
-    elements = [
-        value.type.element if isinstance(value.type, ir.TensorType | ir.MemRefType) else value.type
-        for value in operands
-    ]
+    elements = [body_type(value.type) for value in operands]
     checks.check_body(op, op.regions[0], elements, elements[len(inputs) :])
     checks.check_count(op, "indexing maps", len(_maps(op, inputs, outputs)), len(operands))
     form = structure(op)

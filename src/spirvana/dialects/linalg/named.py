@@ -1,8 +1,8 @@
 """The table that defines the named contractions, convolutions and poolings.
 
 An entry reads `loops: input, input -> output`, with a letter for each loop. In the first input of
-a windowed op, a letter whose capital is a loop too stands for `letter * stride + capital * dilation`.
-The loops that the output lacks are reductions.
+a windowed op, a letter whose capital is a loop too stands for
+`letter * stride + capital * dilation`. The loops that the output lacks are reductions.
 """
 
 from collections.abc import Sequence

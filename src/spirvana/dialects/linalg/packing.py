@@ -22,7 +22,10 @@ def _verify(op: Operation) -> None:
     order = order or tuple(range(plain.rank))
     checks.check_permutation(op, order, plain.rank)
     outer = list(plain.shape)
+    must_divide = op.name == "linalg.pack" and not op.group("padding_value")
     for axis, tile in zip(axes, tiles, strict=True):
+        if must_divide and DYNAMIC not in (outer[axis], tile) and outer[axis] % tile:
+            raise op.invalid(f"needs a padding_value, since {tile} does not divide {outer[axis]}")
         outer[axis] = DYNAMIC if DYNAMIC in (outer[axis], tile) else -(-outer[axis] // tile)
     shape = (*(outer[axis] for axis in order), *tiles)
     if not checks.compatible(shape, packed.shape):

@@ -1,11 +1,12 @@
 """The `memref` dialect."""
 
 from spirvana import ir
-from spirvana.dialects.arith import ATOMIC_KINDS
+from spirvana.dialects.arith import ATOMIC_KINDS, check_atomic_kind
 from spirvana.dialects.common import checks, views
 from spirvana.dialects.common.checks import ALIGNMENT, ANY_MEMREF, check_indices, shaped
 from spirvana.dialects.common.folding import fold_identity
-from spirvana.dialects.common.syntax import CAST
+from spirvana.dialects.common.functions import VISIBILITY
+from spirvana.dialects.common.syntax import CAST, PREFETCH_ATTRIBUTES, PREFETCH_SYNTAX
 from spirvana.dialects.memref import layouts
 from spirvana.dialects.memref.layouts import dropped_dimensions, strides_and_offset
 from spirvana.ir import INDEX, Dialect, MemRefType, Operation, Trait
@@ -16,20 +17,20 @@ from spirvana.ir.parser import OpState, Parser
 from spirvana.ir.printer import Printer
 from spirvana.ir.syntax import Directive
 
-__all__ = ["ACCESS_ATTRIBUTES", "dialect", "dropped_dimensions", "strides_and_offset"]
+__all__ = ["dialect", "dropped_dimensions", "strides_and_offset"]
 
 dialect = Dialect("memref")
 views.define_reshapes(dialect, MEMREF, layouts.verify_reshape)
 views.define_shape_ops(dialect, ANY_MEMREF, MEMREF)
 
-ACCESS_ATTRIBUTES = {"nontemporal": kinds.BOOL_ATTR.optional(), "alignment": ALIGNMENT}
+_ACCESS_ATTRIBUTES = {"nontemporal": kinds.BOOL_ATTR.optional(), "alignment": ALIGNMENT}
 _ELEMENT = {"memref": MEMREF, "indices*": INDEX}
 
 dialect.op(
     "load",
     operands=_ELEMENT,
     results={"result": element_of("memref")},
-    attributes=ACCESS_ATTRIBUTES,
+    attributes=_ACCESS_ATTRIBUTES,
     traits=[Trait.READS],
     syntax="{memref}[{indices}]{attrs} : {memref:type}",
     verify=lambda op: check_indices(op, "memref"),
@@ -37,7 +38,7 @@ dialect.op(
 dialect.op(
     "store",
     operands={"value": element_of("memref"), **_ELEMENT},
-    attributes=ACCESS_ATTRIBUTES,
+    attributes=_ACCESS_ATTRIBUTES,
     syntax="{value}, {memref}[{indices}]{attrs} : {memref:type}",
     verify=lambda op: check_indices(op, "memref"),
 )
@@ -45,9 +46,7 @@ dialect.op(
 
 def _verify_atomic(op: Operation) -> None:
     check_indices(op, "memref")
-    kind, type_ = ATOMIC_KINDS[op.attr("kind", ir.IntegerAttr).value], op.result.type
-    if kind != "assign" and kind.endswith("f") != isinstance(type_, ir.FloatType):
-        raise op.invalid(f"cannot apply '{kind}' to {type_}")
+    check_atomic_kind(op, op.attr("kind", ir.IntegerAttr).value, op.result.type)
     checks.check_result(op, shaped(op, "memref").element)
 
 
@@ -61,7 +60,8 @@ dialect.op(
     operands={"value": "result", **_ELEMENT},
     results={"result": either(SIGNLESS, FLOAT)},
     attributes={"kind": kinds.keyword_kind(ATOMIC_KINDS)},
-    syntax="{kind} {value}, {memref}[{indices}]{attrs} : ({value:type}, {memref:type}) -> {result:type}",
+    syntax="{kind} {value}, {memref}[{indices}]{attrs} "
+    ": ({value:type}, {memref:type}) -> {result:type}",
     verify=_verify_atomic,
 )
 dialect.op(
@@ -82,20 +82,11 @@ dialect.op(
 )
 
 
-def _either_word(false: str, true: str) -> kinds.AttrKind:
-    return kinds.keyword_kind([false, true], ir.I1)
-
-
 dialect.op(
     "prefetch",
     operands=_ELEMENT,
-    attributes={
-        "isWrite": _either_word("read", "write"),
-        "localityHint": kinds.I32_ATTR,
-        "isDataCache": _either_word("instr", "data"),
-    },
-    syntax="{memref}[{indices}], {isWrite}, locality<{localityHint}>, {isDataCache}{attrs} "
-    ": {memref:type}",
+    attributes=PREFETCH_ATTRIBUTES,
+    syntax="{memref}[{indices}]" + PREFETCH_SYNTAX,
     verify=lambda op: check_indices(op, "memref"),
 )
 
@@ -107,7 +98,7 @@ for _name in ("alloc", "alloca"):
         attributes={"alignment": kinds.I64_ATTR.optional()},
         traits=[Trait.ALLOCATES],
         syntax="({dynamicSizes}){?[{symbolOperands}]}{attrs} : {memref:type}",
-        verify=lambda op: checks.check_dynamic_sizes(op, "dynamicSizes"),
+        verify=layouts.verify_allocation,
     )
 dialect.op("dealloc", operands={"memref": ANY_MEMREF}, syntax="{memref}{attrs} : {memref:type}")
 
@@ -300,7 +291,7 @@ dialect.op(
     "global",
     attributes={
         "sym_name": kinds.SYMBOL_NAME,
-        "sym_visibility": kinds.STRING_ATTR.optional(),
+        "sym_visibility": VISIBILITY._replace(show=str, first='"'),
         "type": kinds.TYPE_ATTR._replace(
             description="a memref type with a static shape",
             accepts=lambda attribute: _tensor_like(attribute) is not None,

@@ -71,13 +71,32 @@ def agree(first: Iterable[int | None], second: Iterable[int | None]) -> bool:
     return all(a is None or b is None or a == b for a, b in zip(first, second, strict=True))
 
 
-def check_layout(op: Operation, wanted: Strided) -> None:
-    """The result's layout must not contradict `wanted`. Strides of unit dimensions do not count."""
+def check_layout(op: Operation, wanted: Strided, may_refine: bool = False) -> None:
+    """The result's layout must follow from `wanted`. Strides of unit dimensions do not count.
+
+    With `may_refine`, it may state what `wanted` leaves open.
+    """
     result = op.result.type_as(MemRefType)
     strides, offset = strided(op, result)
     strides = tuple(None if n == 1 else s for n, s in zip(result.shape, strides, strict=True))
-    if not agree((*strides, offset), (*wanted[0], wanted[1])):
-        raise op.invalid(f"gives the layout {ir.StridedLayoutAttr(*wanted)}, unlike {result}")
+    for stated, derived in zip((*strides, offset), (*wanted[0], wanted[1]), strict=True):
+        if stated not in (None, derived) and not (may_refine and derived is None):
+            raise op.invalid(f"gives the layout {ir.StridedLayoutAttr(*wanted)}, unlike {result}")
+
+
+def check_unit_stride(op: Operation, group: str) -> None:
+    type_ = checks.shaped(op, group)
+    if type_.rank and strided(op, type_)[0][-1] != 1:
+        raise op.invalid(f"needs a stride of 1 in the last dimension of {type_}")
+
+
+def verify_allocation(op: Operation) -> None:
+    checks.check_dynamic_sizes(op, "dynamicSizes")
+    layout = op.result.type_as(MemRefType).layout
+    symbols = layout.symbols if isinstance(layout, ir.AffineMapAttr) else 0
+    if isinstance(layout, ir.StridedLayoutAttr):
+        symbols = (*layout.strides, layout.offset).count(None)
+    checks.check_count(op, "symbols for its layout", len(op.group("symbolOperands")), symbols)
 
 
 def _full_subview(op: Operation) -> Strided:
@@ -141,7 +160,7 @@ def verify_reshape(op: Operation) -> None:
         if not agree(contiguous, (strides[member] for member in group)):
             raise op.invalid(f"cannot merge dimensions {group}: they are not contiguous")
         wanted.append(strides[group[-1]])
-    check_layout(op, (tuple(wanted) or (None,) * result.rank, offset))
+    check_layout(op, (tuple(wanted) or (None,) * result.rank, offset), may_refine=True)
 
 
 def verify_transpose(op: Operation) -> None:
@@ -164,4 +183,4 @@ def verify_cast(op: Operation) -> None:
     check_same_space(op)
     ranked = isinstance(source, MemRefType) and isinstance(result, MemRefType)
     if ranked and getattr(source, "layout", None) != getattr(result, "layout", None):
-        check_layout(op, strided(op, source))
+        check_layout(op, strided(op, source), may_refine=True)

@@ -1,6 +1,6 @@
 """The `vector` ops that compute, and those that mask and print."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from spirvana import ir
@@ -8,11 +8,11 @@ from spirvana.dialects.arith import FAST
 from spirvana.dialects.common import checks, syntax
 from spirvana.dialects.common.checks import check_combining_kind, shaped
 from spirvana.dialects.vector.elements import MASK, check_shape
+from spirvana.dialects.vector.memory import mask_shape
 from spirvana.ir import Dialect, Operation, Trait, VectorType
 from spirvana.ir import attribute_kinds as kinds
 from spirvana.ir.constraints import ANY, FLOAT, VECTOR, Constraint, Derived, element_of
 from spirvana.ir.parser import OpState, Parser
-from spirvana.ir.printer import Printer
 from spirvana.ir.syntax import Directive
 
 _KINDS = "add mul minui minsi minnumf maxui maxsi maxnumf and or xor minimumf maximumf"
@@ -65,7 +65,9 @@ def _verify_contract(op: Operation) -> None:
     contraction_sizes(op)
     checks.check_same_element(op, *checks.types_of(op.operands[:2]))
     check_combining_kind(op, "kind", op.result.type)
-    kept = checks.affine_maps(op)[-1].results
+    lhs, rhs, kept = (map_.results for map_ in checks.affine_maps(op))
+    if not set(kept) <= {*lhs, *rhs}:
+        raise op.invalid("has a dimension in its result that neither factor has")
     for axis, iterator in enumerate(syntax.iterator_types(op)):
         if (ir.AffineDim(axis) in kept) != (iterator == "parallel"):
             raise op.invalid("needs exactly the parallel loops in its result")
@@ -84,13 +86,20 @@ def _outer_product(known: Mapping[str, Any]) -> ir.Type | None:
 def _parse_masked(parser: Parser, state: OpState) -> None:
     region = parser.region()
     state.regions["maskRegion"] = [region]
-    *masked, terminator = region.blocks[0].ops or [None]
-    if terminator and len(masked) == 1 and masked[0] and not terminator.operands:
-        terminator.set_operands(masked[0].results)
+    ops = region.blocks[0].ops
+    if len(ops) == 2 and not ops[1].operands:
+        ops[1].set_operands(ops[0].results)
 
 
-def _show_masked(printer: Printer, op: Operation) -> str:
-    return printer.region(op.regions[0])
+_MASK_SHAPES: dict[str, Callable[[Operation], Sequence[int]]] = {
+    "vector.transfer_read": mask_shape,
+    "vector.transfer_write": mask_shape,
+    "vector.gather": mask_shape,
+    "vector.reduction": lambda op: shaped(op, "vector").shape,
+    "vector.multi_reduction": lambda op: shaped(op, "source").shape,
+    "vector.outerproduct": lambda op: shaped(op, "result").shape,
+    "vector.contract": contraction_sizes,
+}
 
 
 def _verify_mask(op: Operation) -> None:
@@ -98,6 +107,10 @@ def _verify_mask(op: Operation) -> None:
     *masked, terminator = op.body.ops
     if len(masked) > 1 or (masked and list(terminator.operands) != masked[0].results):
         raise op.invalid("must hold one op, and give its results")
+    for inner in masked:
+        if inner.name not in _MASK_SHAPES:
+            raise inner.invalid("cannot be masked")
+        check_shape(op, "the mask", op.operands[0].type, _MASK_SHAPES[inner.name](inner), ir.I1)
 
 
 def define(dialect: Dialect) -> None:
@@ -182,7 +195,9 @@ def define(dialect: Dialect) -> None:
         traits=[Trait.RECURSIVE],
         terminator="vector.yield",
         syntax="{mask}{?, {passthru}} {masked}{attrs} : {mask:type}{? -> {results:results}}",
-        directives={"masked": Directive(_parse_masked, _show_masked)},
+        directives={
+            "masked": Directive(_parse_masked, lambda printer, op: printer.region(op.regions[0]))
+        },
         verify=_verify_mask,
     )
     dialect.op(

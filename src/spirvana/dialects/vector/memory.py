@@ -4,6 +4,7 @@ from spirvana import ir
 from spirvana.dialects.common import checks
 from spirvana.dialects.common.checks import ALIGNMENT, TENSOR_OR_MEMREF, check_indices, shaped
 from spirvana.dialects.common.syntax import CAST
+from spirvana.dialects.memref.layouts import check_unit_stride
 from spirvana.dialects.vector.elements import MASK, check_shape
 from spirvana.ir import INDEX, AffineConstant, AffineDim, Dialect, Operation, Trait, VectorType
 from spirvana.ir.attribute_kinds import BOOL_ATTR, list_kind
@@ -24,6 +25,10 @@ def _verify_access(op: Operation) -> None:
     element, vector = shaped(op, "base").element, _moved(op)
     if element is not vector and element is not vector.element:
         raise op.invalid(f"cannot access elements of type {element} as {vector}")
+    if element is not vector and vector.count > 1:
+        if vector.rank > shaped(op, "base").rank:
+            raise op.invalid(f"needs a memref of at least the rank of {vector}")
+        check_unit_stride(op, "base")
 
 
 def _verify_masked(op: Operation) -> None:
@@ -42,11 +47,20 @@ def _transfer_rank(base: ir.ShapedType, vector: ir.ShapedType) -> int:
     return vector.rank - (base.element.rank if isinstance(base.element, VectorType) else 0)
 
 
-def _mask_type(vector: ir.ShapedType, map_: ir.AffineMapAttr) -> ir.Type:
+def _mask_type(vector: ir.ShapedType, map_: ir.AffineMapAttr) -> VectorType:
     """A mask follows the order of the memory's dimensions, and leaves out broadcast ones."""
-    pairs = zip(map_.results, vector.shape, strict=False)
-    sizes = sorted((expr.position, size) for expr, size in pairs if isinstance(expr, AffineDim))
-    return VectorType(tuple(size for _, size in sizes) or (1,), ir.I1)
+    pairs = enumerate(map_.results[: vector.rank])
+    axes = [i for _, i in sorted((e.position, i) for i, e in pairs if isinstance(e, AffineDim))]
+    scalable = tuple(i for i, axis in enumerate(axes) if axis in getattr(vector, "scalable", ()))
+    return VectorType(tuple(vector.shape[axis] for axis in axes) or (1,), ir.I1, scalable)
+
+
+def mask_shape(op: Operation) -> tuple[int, ...]:
+    """That of the mask for a transfer or a gather."""
+    map_ = op.attributes.get("permutation_map")
+    return (
+        _mask_type(_moved(op), map_) if isinstance(map_, ir.AffineMapAttr) else _moved(op)
+    ).shape
 
 
 def _minor_identity(base: ir.ShapedType, vector: ir.ShapedType) -> ir.AffineMapAttr:
@@ -104,9 +118,7 @@ def _verify_transfer(op: Operation) -> None:
         op, "entries in 'in_bounds'", len(op.attr("in_bounds", ir.ArrayAttr).values), rank
     )
     if mask := op.group("mask"):
-        check_shape(
-            op, "the mask", mask[0].type, getattr(_mask_type(vector, map_), "shape", ()), ir.I1
-        )
+        check_shape(op, "the mask", mask[0].type, mask_shape(op), ir.I1)
     if reads:
         checks.check_types(op, "padding", op.group("padding"), [base.element])
     else:
