@@ -24,8 +24,11 @@ _SCALAR_LIMITS = (
 
 # Devices offer these, but MLIR 22 would refuse a `spirv.target_env` that names them.
 _NEWER = {
-    "capabilities": frozenset({"FloatControls2"}),
-    "extensions": frozenset({"SPV_KHR_float_controls2", "SPV_KHR_maximal_reconvergence"}),
+    "capabilities": frozenset({"FloatControls2", "QuadControlKHR"}),
+    "extensions": frozenset(
+        {"SPV_KHR_float_controls2", "SPV_KHR_maximal_reconvergence"}
+        | {"SPV_KHR_quad_control", "SPV_KHR_relaxed_extended_instruction"}
+    ),
 }
 
 
