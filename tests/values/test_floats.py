@@ -355,6 +355,34 @@ def test_scaling_casts(runner):
     ])  # fmt: skip
 
 
+@pytest.mark.parametrize("runner", ["vulkan", "vulkan-bare"], indirect=True)
+def test_rounding_survives_widening(runner):
+    runner.lanes = 1
+    cases = []
+    for wide, narrow in ((F32, F16), (F32, BF16), (F64, F32), (F64, F16)):
+        pairs = [
+            (wide, wide.round(each)) for each in np.random.default_rng(0).normal(size=(2, 256))
+        ]
+        start = f"%x = arith.truncf {{a}} : {wide} to {narrow}\n%y = arith.truncf {{b}} : {wide} to {narrow}\n"
+        steps = {
+            f"%z = arith.negf %x : {narrow}": lambda x, y: -x,
+            f"%z = arith.maxnumf %x, %y : {narrow}": np.fmax,
+            f"%z = arith.mulf %x, %y : {narrow}": np.multiply,
+            f"%z = arith.bitcast %x : {narrow} to {narrow}": lambda x, y: x,
+        }
+        for step, function in steps.items():
+            body = f"{start}{step}\n%out = arith.extf %z : {narrow} to {wide}"
+            cases.append(
+                Case(
+                    in_region(body, wide),
+                    pairs,
+                    [wide],
+                    lambda a, b, f=function, n=narrow: n.round(f(n.round(a), n.round(b))),
+                )
+            )
+    runner.check(cases)
+
+
 def test_drivers_may_not_rearrange(runner):
     """Each of these is algebraically trivial, and a compensated sum depends on it not being."""
     pairs = [

@@ -61,6 +61,12 @@ def test_the_ops_of_memory_bound_kernels_are_short_and_straight(op, most):
     assert not any("Branch" in name for name in counts)
 
 
+def test_only_computed_halves_are_guarded_before_widening():
+    widening = "%w = arith.extf {} : f16 to f32 %s = arith.addf %w, %w : f32 %r = arith.truncf %s : f32 to f16"
+    assert "UMin" not in compiled(widening.format("%a"), "f16")
+    assert "UMin" in compiled("%n = math.exp %a : f16 " + widening.format("%n"), "f16")
+
+
 def test_contraction_needs_permission():
     body = "%p = arith.mulf %a, %b {0} : $T %r = arith.addf %p, %a {0} : $T"
     assert compiled(body.format(""), "f32").count("NoContraction") == 2

@@ -85,8 +85,11 @@ def divide(a: Float, b: Float, is_from_f16: bool = False) -> Float:
         return a / b
     # Vulkan promises nothing for a divisor whose reciprocal is subnormal.
     limit = 2.0 ** (b.format.bias - 1)
-    if divisor is None or abs(divisor) > limit:
-        scale = choose(abs(b) > limit, b.lift(0.25), 1)
+    if divisor is None or abs(divisor) > limit or b.format is not F32:
+        is_huge = abs(b) > limit
+        if b.format is not F32:  # NVIDIA may also overflow on the way with such an f64 dividend.
+            is_huge |= abs(a) > limit
+        scale = choose(is_huge, b.lift(0.25), 1)
         a, b = a * scale, b * scale
     return _corrected(a / b, b, a, b)
 

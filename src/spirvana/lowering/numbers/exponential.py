@@ -26,8 +26,8 @@ def _ln_2_parts(x: Float) -> tuple[float, float]:
 
 
 def clamp(x: Float, low: float, high: float) -> Float:
-    """Limits `x`, and keeps NaN."""
-    return choose(x < low, low, choose(x > high, high, x))
+    """Limits `x`, and keeps NaN even where the driver turns the choices into min and max."""
+    return choose(x.is_nan(), x, choose(x < low, low, choose(x > high, high, x)))
 
 
 def _nearest_integer(x: Float) -> tuple[Float, Int]:

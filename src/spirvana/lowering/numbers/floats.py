@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 from spirvana import ir
 from spirvana.lowering.numbers.formats import Format
 from spirvana.lowering.numbers.integers import Int, WideInt, integer
 from spirvana.lowering.numbers.lanes import Bool, Lanes, merge
-
-if TYPE_CHECKING:
-    from spirvana.lowering.numbers.registers import Registers
+from spirvana.lowering.numbers.registers import Registers, is_loaded
 
 # Instructions of GLSL.std.450 and OpenCL.std that are exact in both.
 _EXTENDED = {
@@ -236,7 +234,12 @@ class Float(Real):
         registers.preserve_specials(self.format)
         type = registers.float_type(format, self.count)
         narrows = format.width < self.format.width
-        result = registers.emit("FConvert", [self.value], type, exact=narrows)
+        source = self
+        if not narrows and not is_loaded(self.value):
+            # NVIDIA drops a narrowing that is widened again, rounding and all. It cannot see
+            # through this step, which changes nothing but the payload of one NaN.
+            source = self.with_bits(self.bits().extreme("ult", -2))
+        result = registers.emit("FConvert", [source.value], type, exact=narrows)
         return Float(registers, [result], format)
 
     @staticmethod

@@ -8,7 +8,7 @@ import math
 
 from spirvana.lowering.numbers import polynomials
 from spirvana.lowering.numbers.arithmetic import library, sqrt
-from spirvana.lowering.numbers.exponential import exp_of_pair, log1p, rough_exp
+from spirvana.lowering.numbers.exponential import clamp, exp_of_pair, log1p, rough_exp
 from spirvana.lowering.numbers.floats import Float
 from spirvana.lowering.numbers.lanes import choose
 from spirvana.lowering.numbers.pairs import Pair
@@ -92,7 +92,7 @@ def erf(x: Float) -> Float:
 
 @library("erfc")
 def erfc(x: Float) -> Float:
-    a = _at_most(abs(x), _ERFC_LIMIT[x.format.width])
+    a = clamp(abs(x), 0, _ERFC_LIMIT[x.format.width])
     factor = ((a - 2) / (a + 2)).polynomial(polynomials.ERFC) / (a + 2)
     tail = exp_of_pair(Pair.product(a, -a)) * factor
     return choose(a >= 0.5, choose(x < 0, 2 - tail, tail), 1 - _small_erf(x))
