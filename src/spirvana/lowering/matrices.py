@@ -129,11 +129,14 @@ def read(ctx: Context, tile: Tile, type_: Type) -> Value:
     return _access(ctx, tile, emit)[0]
 
 
-def _load(ctx: Context, op: Operation) -> None:
+def _result_type(ctx: Context, op: Operation) -> CooperativeMatrixType:
     override = op.attributes.get("spirvana.element_type")
     element = override.value if isinstance(override, TypeAttr) else None
-    type_ = convert_type(ctx, op.result.type, element)
-    ctx.set(op.result, read(ctx, _tile(ctx, op, op.operands), type_))
+    return convert_type(ctx, op.result.type, element)
+
+
+def _load(ctx: Context, op: Operation) -> None:
+    ctx.set(op.result, read(ctx, _tile(ctx, op, op.operands), _result_type(ctx, op)))
 
 
 def _store(ctx: Context, op: Operation) -> None:
@@ -179,8 +182,10 @@ def _spell(shape: MatrixShape) -> str:
 
 
 def _constant(ctx: Context, op: Operation) -> None:
-    type_ = ctx.convert_type(op.result.type)
-    ctx.set(op.result, ctx.emit("spirv.CompositeConstruct", ctx.operands(op), type_))
+    type_, (value,) = _result_type(ctx, op), ctx.operands(op)
+    if type_.element is BF16:
+        value = ctx.emit("spirv.Bitcast", [value], BF16)
+    ctx.set(op.result, ctx.emit("spirv.CompositeConstruct", [value], type_))
 
 
 def _elementwise(ctx: Context, op: Operation) -> None:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from spirvana.ir import FloatType, IntegerType
-from spirvana.schedule.expr import Load, Reduce, find
+from spirvana.ir import ComplexType, FloatType, IntegerType
+from spirvana.schedule.expr import Load, Reduce, find, walk
 from spirvana.schedule.index import Expr, Var
 from spirvana.schedule.job import Job, count, distance, is_wide, main_load
 from spirvana.schedule.scalars import is_op
@@ -68,7 +68,7 @@ class Contraction(NamedTuple):
 def as_contraction(job: Job) -> Contraction | None:
     totals = find(job.value, Reduce)
     factors = factors_of(totals[0]) if len(totals) == 1 and not job.inner else None
-    if factors is None:
+    if factors is None or any(isinstance(part.type, ComplexType) for part in walk(job.roots)):
         return None
     (total,) = totals
     sides = [

@@ -15,7 +15,7 @@ from spirvana.schedule.graph import HostEmitter, Tensor, flat_memref
 from spirvana.schedule.index import Expr, Size, Var
 from spirvana.schedule.job import Job, Slot, count
 from spirvana.schedule.kernel import Kernel
-from spirvana.schedule.pointwise import plan_pointwise, plan_serial
+from spirvana.schedule.pointwise import plan_pointwise
 from spirvana.schedule.rows import plan_rows
 from spirvana.schedule.scalars import INDEX_LIMIT
 from spirvana.schedule.variants import Choice, Launch, Steps
@@ -63,7 +63,9 @@ def plan(job: Job, target: Target) -> Steps:
     if count(job.outer + job.inner).constant == 0:
         return []
     if job.serial:
-        return plan_serial(job)
+        from spirvana.schedule.updates import plan_updates
+
+        return plan_updates(job, target)
     if problem := as_contraction(job):
         from spirvana.schedule.tiling import plan_contraction
 

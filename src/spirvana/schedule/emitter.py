@@ -12,14 +12,15 @@ from spirvana.schedule.expr import Bound, Checked, Const, Guard, Host
 from spirvana.schedule.index import Clamp, Div, Expr, Mod, Size, Sum, Var, index, is_nonnegative
 from spirvana.schedule.scalars import Apply, Operator
 
-UNROLL: dict[str, Attribute] = {"loop_control": ir.EnumAttr("spirv.loop_control", "Unroll")}
-
 
 class Emitter:
     """Evaluates scalar expressions. Subclasses say what memory and host values are."""
 
     hoists = False
     """Whether index arithmetic moves out of the loops that it does not depend on."""
+
+    unrolling = "Unroll"
+    """The loop control for a short loop."""
 
     def __init__(self, builder: Builder) -> None:
         self.builder = builder
@@ -122,7 +123,8 @@ class Emitter:
         limits = [self.number(0), self.evaluate(count), self.number(1)]
         types = [value.type for value in carried]
         region = self._region([INDEX, *types], lambda i, *rest: body(self.bind(i, count), rest))
-        attributes = dict(UNROLL) if unroll else None
+        control = ir.EnumAttr("spirv.loop_control", self.unrolling)
+        attributes: dict[str, Attribute] = {"loop_control": control} if unroll else {}
         return self.create("scf.for", [*limits, *carried], types, attributes, [region])
 
     def bind(self, value: Value, extent: Expr | int) -> Var:

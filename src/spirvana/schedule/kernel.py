@@ -19,6 +19,7 @@ from spirvana.schedule.expr import (
     Reduce,
     find,
     substitute,
+    walk,
 )
 from spirvana.schedule.index import Expr, Var, index
 from spirvana.schedule.job import Slot, aligned_start, greatest, has_wide_access, lane_of
@@ -26,8 +27,14 @@ from spirvana.schedule.scalars import Apply, all_of, apply, is_op, less, predica
 from spirvana.target import Target
 
 _MOST_UNROLLED_STEPS = 16
+_NARROW_SUBGROUP = 8
 _X = ir.EnumAttr("gpu.dim", "x", True)
 _WORKGROUP = ir.EnumAttr("gpu.address_space", "workgroup")
+
+
+def is_narrow(target: Target) -> bool:
+    """Subgroups this small mean a CPU, on which long code gains nothing and takes long to build."""
+    return target.subgroup_size is not None and target.subgroup_size <= _NARROW_SUBGROUP
 
 
 def width_of(lane: Var) -> int:
@@ -51,6 +58,7 @@ class Kernel(Emitter):
         self.body = Block()
         super().__init__(Builder(self.body, location=location))
         self.target = target
+        self.unrolling = "DontUnroll" if is_narrow(target) else "Unroll"
         self.threads = threads
         self.parameters: dict[Slot | Expr, Value] = {}
         self.attributes: dict[str, Attribute] = {}
@@ -159,7 +167,7 @@ class Kernel(Emitter):
         if expr.on_host and not isinstance(expr, Const) and expr.constant is None:
             # Floats are computed here, so that they round as the rest of the tensor does.
             is_float = isinstance(expr.type, ir.FloatType | ir.ComplexType)
-            if not (is_float and isinstance(expr, Apply)):
+            if not ((is_float and isinstance(expr, Apply)) or any(map(_can_fail, walk(expr)))):
                 return self._parameter(expr, expr.type)
         lane = lane_of(expr)
         if isinstance(expr, Reduce):
@@ -220,6 +228,16 @@ class Kernel(Emitter):
         starts = [self.vector(first, lane) for first in firsts]
         which: int = expr.data
         return self.loop(expr.var.extent, starts, step, _is_short(expr))[which]
+
+
+def _can_fail(expr: Expr) -> bool:
+    """The host would refuse what a kernel may never reach, or may compute and then drop."""
+    if not isinstance(expr, Apply):
+        return False
+    name = expr.data.name.partition(".")[2]
+    return name.startswith("fpto") or (
+        ("div" in name or "rem" in name or name == "ipowi") and not expr.args[-1].constant
+    )
 
 
 def _is_short(loop: Loop) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from spirvana import ir
+from spirvana.dialects.gpu.types import MMAMatrixType
 from spirvana.ir import BF16, F16, F32, I32, Value, VectorType
 from spirvana.schedule.contraction import Contraction, Operand
 from spirvana.schedule.expr import Load
@@ -27,7 +28,7 @@ class CooperativeTiling(NamedTuple):
     depth: int
     subgroups_down: int
     subgroups_across: int
-    buffers: int = 2
+    lags: bool = True  # Whether each slice of the depth is multiplied after the next is loaded.
 
     @property
     def subgroups(self) -> int:
@@ -48,7 +49,7 @@ class CooperativeTiling(NamedTuple):
     def memory(self, problem: Contraction, shape: MatrixShape) -> int:
         """In bytes. The sums pass through it too, at least one matrix for each subgroup."""
         sums = self.subgroups * shape.m * (shape.n // RESULT_WIDTH + 1)
-        return max(self.buffers * sum(self.units(problem)), sums) * WIDE_BYTES
+        return max(sum(self.units(problem)), sums) * WIDE_BYTES
 
 
 def matrix_shape(problem: Contraction, target: Target) -> MatrixShape | None:
@@ -81,12 +82,6 @@ def launch(
     return Launch("matmul", groups, tiling.subgroups * subgroup, build, light=False)
 
 
-def _matrix_type(rows: int, columns: int, element: ir.Type, operand: str) -> ir.Type:
-    from spirvana.dialects.gpu import MMAMatrixType
-
-    return MMAMatrixType((rows, columns), element, operand)
-
-
 class _Writer:
     def __init__(
         self, kernel: Kernel, problem: Contraction, tiling: CooperativeTiling, shape: MatrixShape
@@ -100,7 +95,7 @@ class _Writer:
         self.subgroup = self.thread // self.lanes
         self.capacity = tiling.memory(problem, shape) // WIDE_BYTES
         self.shared = kernel.shared(self.capacity, _UNIT)
-        self.sum_type = _matrix_type(shape.m, shape.n, F32, "COp")
+        self.sum_type = MMAMatrixType((shape.m, shape.n), F32, "COp")
         height, width = (
             tiling.rows // tiling.subgroups_down,
             tiling.columns // tiling.subgroups_across,
@@ -109,6 +104,7 @@ class _Writer:
         left = self.subgroup % tiling.subgroups_across * width
         self.rows = [top + i for i in range(0, height, shape.m)]
         self.columns = [left + j for j in range(0, width, shape.n)]
+        self.slice = [(False, row) for row in self.rows] + [(True, j) for j in self.columns]
 
     def _operand(self, is_right: bool) -> Operand:
         return self.problem.right if is_right else self.problem.left
@@ -116,15 +112,10 @@ class _Writer:
     def _pitch(self, is_right: bool) -> int:
         return self.tiling.grid(self._operand(is_right), is_right)[1] + 1
 
-    def _unit(self, is_right: bool, buffer: Expr, own: Expr, depth: Expr) -> Expr:
+    def _unit(self, is_right: bool, own: Expr, depth: Expr) -> Expr:
         sizes = self.tiling.units(self.problem)
         line, along = (own, depth) if self._operand(is_right).runs_along_depth else (depth, own)
-        return (
-            buffer * sum(sizes)
-            + is_right * sizes[0]
-            + line * self._pitch(is_right)
-            + along // WIDTH
-        )
+        return line * self._pitch(is_right) + along // WIDTH + is_right * sizes[0]
 
     def _side(self, is_right: bool, start: Expr) -> Side:
         kernel, operand, lane = self.kernel, self._operand(is_right), lane_variable(WIDTH)
@@ -137,43 +128,48 @@ class _Writer:
             )
         ]
 
-        def put(piece: Piece, vector: Value, buffer: Expr) -> None:
-            place = Load(
-                _UNIT, (self._unit(is_right, buffer, piece.own, piece.depth),), self.shared
-            )
+        def put(piece: Piece, vector: Value, _: Expr) -> None:
+            place = Load(_UNIT, (self._unit(is_right, piece.own, piece.depth),), self.shared)
             kernel.write(place, vector)
 
         return Side(operand._replace(value=operand.value.args[0]), start, pieces, lane, put, _UNIT)
 
-    def _matrix(self, is_right: bool, buffer: Expr, own: Expr, depth: int) -> Value:
-        kernel, operand, (m, n, k, *_) = self.kernel, self._operand(is_right), self.shape
-        attributes: dict[str, ir.Attribute] = {
-            "leadDimension": ir.integer_attr(self._pitch(is_right), ir.INDEX)
-        }
-        if operand.runs_along_depth == is_right:
-            attributes["transpose"] = ir.UNIT
-        if operand.value.args[0].type is BF16:  # MLIR's matrix type cannot spell it.
+    def _factor(
+        self, name: str, is_right: bool, operands: list[Value], **attributes: ir.Attribute
+    ) -> Value:
+        m, n, k, *_ = self.shape
+        if self.shape.a == "bf16":  # MLIR's matrix type cannot spell it.
             attributes["spirvana.element_type"] = ir.TypeAttr(BF16)
-        type_ = _matrix_type(k, n, F16, "BOp") if is_right else _matrix_type(m, k, F16, "AOp")
-        place = [
-            kernel.memref(self.shared),
-            kernel.evaluate(self._unit(is_right, buffer, own, index(depth))),
-        ]
-        return kernel.create("gpu.subgroup_mma_load_matrix", place, [type_], attributes)[0]
+        type_ = MMAMatrixType((k, n), F16, "BOp") if is_right else MMAMatrixType((m, k), F16, "AOp")
+        return self.kernel.create(f"gpu.subgroup_mma_{name}", operands, [type_], attributes)[0]
 
-    def _multiply(self, buffer: Expr, given: Sequence[Value]) -> Sequence[Value]:
-        sums = list(given)
+    def _load(self, is_right: bool, own: Expr, depth: int) -> Value:
+        unit = self._unit(is_right, own, index(depth))
+        place = [self.kernel.memref(self.shared), self.kernel.evaluate(unit)]
+        pitch = ir.integer_attr(self._pitch(is_right), ir.INDEX)
+        flags = (
+            {"transpose": ir.UNIT} if self._operand(is_right).runs_along_depth == is_right else {}
+        )
+        return self._factor("load_matrix", is_right, place, leadDimension=pitch, **flags)
+
+    def _catch_up(self, state: Sequence[Value]) -> list[Value]:
+        """The state is the sums, and then slices that wait. Multiplies the first of those."""
+        down, across = len(self.rows), len(self.columns)
+        sums, waiting = list(state[: down * across]), state[down * across :]
+        for j, right in enumerate(waiting[down : down + across]):
+            for i, left in enumerate(waiting[:down]):
+                operands = [left, right, sums[i * across + j]]
+                (sums[i * across + j],) = self.kernel.create(
+                    "gpu.subgroup_mma_compute", operands, [self.sum_type]
+                )
+        return [*sums, *waiting[down + across :]]
+
+    def _multiply(self, _: Expr, state: Sequence[Value]) -> Sequence[Value]:
+        """Products lag behind their loads, so that the matrix units have work at the barriers."""
         for depth in range(0, self.tiling.depth, self.shape.k):
-            lefts = [self._matrix(False, buffer, row, depth) for row in self.rows]
-            for j, column in enumerate(self.columns):
-                right = self._matrix(True, buffer, column, depth)
-                for i, left in enumerate(lefts):
-                    at = i * len(self.columns) + j
-                    operands = [left, right, sums[at]]
-                    (sums[at],) = self.kernel.create(
-                        "gpu.subgroup_mma_compute", operands, [self.sum_type]
-                    )
-        return sums
+            loaded = [self._load(is_right, own, depth) for is_right, own in self.slice]
+            state = self._catch_up([*state, *loaded])
+        return state
 
     def _store(self, tile: Tile, row: Expr, column: Expr, sums: Sequence[Value]) -> None:
         """Matrices side by side go through workgroup memory, where threads can address them."""
@@ -213,9 +209,12 @@ class _Writer:
         sides = [self._side(False, tile.row), self._side(True, tile.column)]
         start = kernel.evaluate(self.problem.total.start)
         zeros = kernel.create("gpu.subgroup_mma_constant_matrix", [start], [self.sum_type])
-        sums = tile.accumulate(
-            sides, tiling.depth, tiling.buffers, zeros * (len(self.rows) * across), self._multiply
-        )
+        blank = [kernel.number(0, F16)]
+        blanks = [self._factor("constant_matrix", is_right, blank) for is_right in (False, True)]
+        state = zeros * (len(self.rows) * across)
+        state += [blanks[is_right] for is_right, _ in self.slice if tiling.lags]
+        # A second buffer would halve the workgroups that fit, which costs more than a barrier.
+        sums = self._catch_up(tile.accumulate(sides, tiling.depth, 1, state, self._multiply))
         room = self.capacity // (tiling.subgroups * self.shape.m) - 1
         together = min(across, 1 << (room * RESULT_WIDTH // self.shape.n).bit_length() - 1)
         for at in range(0, len(sums), together):

@@ -16,6 +16,7 @@ from spirvana.schedule.staging import RESULT_WIDTH, Piece, Side, Tile, pieces_of
 from spirvana.schedule.variants import Launch
 
 _WIDTH = RESULT_WIDTH
+_PATCH_COLUMNS = 8  # Neighbouring threads form a patch, and share what they read.
 _PADDING = 4  # Spreads a transposing store over the banks of workgroup memory.
 
 
@@ -26,7 +27,6 @@ class RegisterTiling(NamedTuple):
     thread_rows: int
     thread_columns: int
     buffers: int = 2
-    adjacent_columns: int = 8  # Neighbouring threads form a patch, and share what they read.
 
     @property
     def threads(self) -> int:
@@ -59,7 +59,7 @@ class _Writer:
         self.thread = kernel.thread()
         self.down = tiling.rows // tiling.thread_rows
         self.across = tiling.columns // tiling.thread_columns
-        patch = min(tiling.adjacent_columns, self.across)
+        patch = min(_PATCH_COLUMNS, self.across)
         shape = [index(self.across // patch), index(self.down), index(patch)]
         high, self.y, low = delinearize(self.thread, shape)
         self.x = high * patch + low

@@ -43,9 +43,9 @@ from spirvana.target import Target
 
 _THREADS_PER_UNIT = 2048  # What keeps a compute unit busy.
 _USUAL_CHUNKS, _MOST_CHUNKS = 4, 8  # The vectors of a row that one thread holds.
-_CHUNKS_PER_STEP = 4  # The loads that a loop has in flight.
+_WAVES = 2  # Spare workgroups even out the end of a split reduction.
 _CACHE_LINE_THREADS = 32
-_DYNAMIC_LENGTHS = (32, 128, 512, 2048, 4096)
+_DYNAMIC_LENGTHS = (32, 128, 512, 1024, 2048, 4096)
 _SPLIT_LENGTH = {True: 2**14, False: 2**9}  # By `along`: the least that is worth two kernels.
 _LONG = 2**20
 
@@ -58,7 +58,8 @@ class Layout(NamedTuple):
     width: int
     team: int
     threads: int
-    chunks: int | None  # Those of a thread, if the row is held; else it takes a loop.
+    chunks: int  # The loads that a thread has in flight.
+    is_held: bool  # Whether those cover the row; if not, it takes a loop.
 
 
 def plan_rows(job: Job, target: Target) -> Steps:
@@ -100,7 +101,9 @@ def _split_if_few(job: Job, target: Target, along: bool) -> Steps:
     granule = _SPLIT_LENGTH[along] // 4
 
     def in_two() -> Steps:
-        first, second = split(job, total, ceil_div(index(wanted_rows), rows), granule)
+        first, second = split(
+            job, total, ceil_div(index(wanted_rows * (_WAVES if along else 1)), rows), granule
+        )
         return _whole_rows(first, target, along, guess=_LONG) + plan_combination(second, target)
 
     is_few = all_of(less(index(0), rows), less(rows, wanted_rows // 2))
@@ -125,7 +128,10 @@ def _whole_rows(job: Job, target: Target, along: bool, guess: int | None = None)
         fits = all_of(less(index(0), length), less(length, bounds[0] + 1))
         return choose(fits, lambda: [_launch(job, layout)], lambda: by_length(bounds[1:]))
 
-    return by_length(_DYNAMIC_LENGTHS if along and guess is None else ())
+    if not along or guess:
+        return by_length(())
+    is_aligned = is_multiple(length, vector_width(job))
+    return by_length(_DYNAMIC_LENGTHS if is_aligned else _DYNAMIC_LENGTHS[:-2])
 
 
 def _layout(job: Job, target: Target, along: bool, length: int, is_bound: bool) -> Layout:
@@ -154,7 +160,14 @@ def _layout(job: Job, target: Target, along: bool, length: int, is_bound: bool) 
             team = 8
         chunks = -(-length // team)
     is_held = is_bound and chunks <= (_MOST_CHUNKS if along else 2 * _MOST_CHUNKS)
-    return Layout(along, width, team, threads, chunks if is_held else None)
+    extent = totals[0].var.extent
+    if along and extent.constant is None and not is_multiple(extent, width) and chunks > 1:
+        # Scalars with a bounds test each take more registers than reading them again costs.
+        is_held = False
+    if not is_held:
+        is_long = along and length >= _SPLIT_LENGTH[along] and (is_bound or len(totals) == 1)
+        chunks = _MOST_CHUNKS if is_long else _USUAL_CHUNKS
+    return Layout(along, width, team, threads, chunks, is_held)
 
 
 def _launch(job: Job, layout: Layout) -> Launch:
@@ -236,14 +249,14 @@ class _RowWriter:
             return values
 
         layout = self.layout
-        if layout.chunks is not None:
+        if layout.is_held:
             return visit_all(map(index, range(layout.chunks)), carried)
-        span = layout.team * (layout.width if layout.along else 1) * _CHUNKS_PER_STEP
+        span = layout.team * (layout.width if layout.along else 1) * layout.chunks
         return self.kernel.loop(
             ceil_div(length, span),
             carried,
             lambda i, values: visit_all(
-                (i * _CHUNKS_PER_STEP + j for j in range(_CHUNKS_PER_STEP)), values
+                (i * layout.chunks + j for j in range(layout.chunks)), values
             ),
         )
 

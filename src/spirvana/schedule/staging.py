@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from enum import Enum, auto
 from functools import partial
 from typing import NamedTuple
 
@@ -12,9 +13,17 @@ from spirvana.schedule.expr import constant, guard, substitute
 from spirvana.schedule.index import Expr, Var, ceil_div, clamp, delinearize, index, is_multiple
 from spirvana.schedule.job import count, lane_variable, spread
 from spirvana.schedule.kernel import Kernel, as_expr, same_in_all_lanes
-from spirvana.schedule.scalars import all_of, less
+from spirvana.schedule.scalars import all_of, apply, less
 
 RESULT_WIDTH = 4
+
+
+class Edge(Enum):
+    """What a tile does about the end of the depth."""
+
+    NONE = auto()  # It does not reach that far.
+    ZEROS = auto()
+    CLAMP = auto()  # It may, but is then never used.
 
 
 class Piece(NamedTuple):
@@ -64,22 +73,20 @@ class Tile:
         self.row, self.column = row * rows, column * columns
         self.depth = substitute(problem.total.var.extent, self.batch)
 
-    def _fetch(self, side: Side, piece: Piece, first: Expr) -> Value:
+    def _fetch(self, side: Side, piece: Piece, first: Expr, edge: Edge) -> Value:
         kernel, operand, depth = self.kernel, side.operand, first + piece.depth
-        # Rows past the edge repeat the last one and are dropped; depth past it must add zeros.
+        if edge is Edge.CLAMP:
+            depth = clamp_lanes(depth, self.depth, side.lane)
+        # Rows past the edge repeat the last one, and their sums are dropped.
         own = clamp_lanes(side.start + piece.own, operand.size, side.lane)
         at = self.batch | spread(own, operand.own) | {operand.depth: depth}
         value, zero = substitute(operand.value, at), constant(0, operand.value.type)
 
         def carried(expr: Expr) -> list[Value]:
-            vector = kernel.vector(expr, side.lane)
-            return (
-                kernel.create("vector.bitcast", [vector], [side.packed])
-                if side.packed
-                else [vector]
-            )
+            vector = [kernel.vector(expr, side.lane)]
+            return kernel.create("vector.bitcast", vector, [side.packed]) if side.packed else vector
 
-        is_inside = same_in_all_lanes(less(depth, self.depth))
+        is_inside = same_in_all_lanes(less(depth, self.depth)) if edge is Edge.ZEROS else all_of()
         if side.lane in is_inside.free:
             return carried(guard(is_inside, value, zero))[0]
         return kernel.branch(is_inside, lambda: carried(value), lambda: carried(zero))[0]
@@ -89,36 +96,41 @@ class Tile:
         sides: Sequence[Side],
         depth: int,
         buffers: int,
-        sums: Sequence[Value],
+        state: Sequence[Value],
         multiply: Callable[[Expr, Sequence[Value]], Sequence[Value]],
     ) -> Sequence[Value]:
-        """`multiply` adds the product of the tiles in one of the `buffers` to the sums.
+        """`multiply` advances the state by the tiles in one of the `buffers`.
 
         The next tiles load meanwhile. A second buffer saves one of the two barriers of a step.
+        The last tile goes first, so that the loop never meets a ragged one.
         """
         kernel, steps = self.kernel, ceil_div(self.depth, depth)
         carried = [(side, piece) for side in sides for piece in side.pieces]
+        whole = steps - 1
 
-        def fetch(step: Expr) -> list[Value]:
-            return [self._fetch(side, piece, step * depth) for side, piece in carried]
+        def fetch(tile: Expr, edge: Edge) -> list[Value]:
+            return [self._fetch(side, piece, tile * depth, edge) for side, piece in carried]
 
-        def advance(step: Expr, state: Sequence[Value]) -> list[Value]:
-            vectors, sums = state[: len(carried)], state[len(carried) :]
+        def advance(step: Expr, values: Sequence[Value]) -> list[Value]:
+            vectors, state = values[: len(carried)], values[len(carried) :]
             buffer = step % buffers
             for (side, piece), vector in zip(carried, vectors, strict=True):
                 kernel.branch(piece.valid, partial(side.put, piece, vector, buffer))
             kernel.barrier()
-
-            def fetch_next() -> list[Value]:
-                return fetch(kernel.bind(kernel.evaluate(step + 1), steps))
-
-            vectors = kernel.branch(less(step + 1, steps), fetch_next, lambda: vectors)
-            sums = multiply(buffer, sums)
+            # Loading one tile too many is much cheaper than a branch.
+            if whole.constant is None:
+                vectors = fetch(step, Edge.CLAMP)
+            elif whole.constant:
+                vectors = fetch(clamp(step, whole), Edge.NONE)
+            state = multiply(buffer, state)
             if buffers == 1:
                 kernel.barrier()
-            return [*vectors, *sums]
+            return [*vectors, *state]
 
-        return kernel.loop(steps, [*fetch(index(0)), *sums], advance)[len(carried) :]
+        last = apply("arith.maxsi", (whole, index(0)))  # There may be no tile at all.
+        if last.constant is None:
+            last = kernel.bind(kernel.evaluate(last), steps + 1)
+        return kernel.loop(steps, [*fetch(last, Edge.ZEROS), *state], advance)[len(carried) :]
 
     def store(self, row: Expr, column: Expr, sums: Value) -> None:
         """Finishes and stores the `RESULT_WIDTH` elements from `column` on."""
