@@ -86,10 +86,14 @@ def identity(name: str, type_: Type) -> Expr:
     return constant(COMBINERS[name].identity(type_.width), type_)
 
 
+def is_widened(name: str, type_: Type) -> bool:
+    """Thousands of roundings to 16 bits would leave few digits, so they are put off."""
+    return name in ("arith.addf", "arith.mulf") and type_ in (F16, BF16)
+
+
 def reduction(name: str, var: Var, first: Expr, term: Expr) -> Expr:
     """`first` combined with all the terms."""
-    if name in ("arith.addf", "arith.mulf") and term.type in (F16, BF16):
-        # Thousands of roundings to 16 bits would leave few digits, so they are put off.
+    if is_widened(name, term.type):
         factors = term.args if is_op(term, "arith.mulf") else (term,)
         wide = reduce(_multiply, [apply("arith.extf", [factor], F32) for factor in factors])
         total = reduction(name, var, apply("arith.extf", [first], F32), wide)

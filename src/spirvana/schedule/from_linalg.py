@@ -7,14 +7,13 @@ from collections.abc import Sequence
 from spirvana import ir
 from spirvana.dialects.linalg import Structure, structure
 from spirvana.ir import AffineDim, Operation
-from spirvana.schedule import memory
-from spirvana.schedule.combiners import Recurrence, identity, last_value, reduction
-from spirvana.schedule.expr import accumulator, constant, substitute
-from spirvana.schedule.from_tensor import require_inside
+from spirvana.schedule import attention, memory
+from spirvana.schedule.combiners import Recurrence, last_value
+from spirvana.schedule.expr import accumulator, substitute
+from spirvana.schedule.from_tensor import require_inside, same_shape
 from spirvana.schedule.graph import Graph, Tensor, loop_indices, variables_of
-from spirvana.schedule.index import Expr, Var, bounds, index, variable
+from spirvana.schedule.index import Expr, Var, bounds, variable
 from spirvana.schedule.job import Job, count, spread
-from spirvana.schedule.scalars import apply
 from spirvana.schedule.translation import Translation, evaluate_affine, is_scalar
 
 
@@ -171,29 +170,8 @@ def softmax(t: Translation, op: Operation) -> Sequence[Tensor]:
     source, output = map(t.tensor, op.operands)
     if not isinstance(source.element, ir.FloatType):
         raise op.unsupported(f"needs floats, not {source.element}")
-    shape = [graph.same(*sizes) for sizes in zip(source.shape, output.shape, strict=True)]
-
-    def moved(indices: Sequence[Expr], position: Expr) -> list[Expr]:
-        return [*indices[:axis], position, *indices[axis + 1 :]]
-
-    def along(name: str, tensor: Tensor, first: Expr) -> Tensor:
-        step = variable(shape[axis])
-        return graph.define(
-            moved(shape, index(1)),
-            lambda i: reduction(name, step, first, graph.read(tensor, moved(i, step))),
-        )
-
-    def against(name: str, tensor: Tensor, totals: Tensor, indices: Sequence[Expr]) -> Expr:
-        return apply(
-            name, (graph.read(tensor, indices), graph.read(totals, moved(indices, index(0))))
-        )
-
-    peaks = along("arith.maximumf", source, identity("arith.maximumf", source.element))
-    powers = graph.define(
-        shape, lambda i: apply("math.exp", [against("arith.subf", source, peaks, i)])
-    )
-    sums = along("arith.addf", powers, constant(0, source.element))
-    result = graph.define(shape, lambda i: against("arith.divf", powers, sums, i))
+    same_shape(graph, [source, output])
+    result = attention.softmax(graph, source, axis)
     if op.results:
         return [result]
     _write_back(graph, [output], [result], buffered=op.operands[0] is op.operands[1])

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from spirvana import ir
 from spirvana.ir import DYNAMIC, Operation, TensorType
 from spirvana.schedule import memory
-from spirvana.schedule.expr import Load, accumulator, fold, guard
+from spirvana.schedule.expr import accumulator, fold, guard
 from spirvana.schedule.graph import Graph, Tensor
 from spirvana.schedule.index import Expr, ceil_div, delinearize, index, linearize, product, variable
 from spirvana.schedule.scalars import all_of, apply, compare, less, select, to_index
@@ -37,16 +37,24 @@ def _typed(t: Translation, op: Operation, shape: Sequence[Expr]) -> list[Expr]:
 def reshaped(graph: Graph, source: Tensor, shape: Sequence[Expr]) -> Tensor:
     roles = "the number of elements", "that after the reshape"
     graph.same(source.size, product(shape), roles)
-
-    def element(indices: Sequence[Expr]) -> Expr:
-        offset = linearize(indices, shape)
-        if source.job and not source.job.value.free:
-            return graph.read(source, delinearize(offset, source.shape))
-        return Load(source.element, (offset,), source)
-
-    result = graph.define(shape, element)
+    result = graph.define(shape, lambda i: memory.flat_read(graph, source, linearize(i, shape)))
     result.reshapes = source
     return result
+
+
+def same_shape(graph: Graph, tensors: Sequence[Tensor]) -> Sequence[Expr]:
+    shape = tensors[0].shape
+    for other in tensors[1:]:
+        shape = [graph.same(*sizes) for sizes in zip(shape, other.shape, strict=True)]
+    return [graph.canonical(size) for size in shape]
+
+
+def converted(graph: Graph, source: Tensor, element: ir.Type) -> Tensor:
+    """The same floats in another type."""
+    if source.element is element:
+        return source
+    name = "arith.extf" if ir.byte_size(element) > ir.byte_size(source.element) else "arith.truncf"
+    return graph.define(source.shape, lambda i: apply(name, [graph.read(source, i)], element))
 
 
 def _empty(t: Translation, op: Operation) -> Tensor:
@@ -230,13 +238,17 @@ def _concatenate(graph: Graph, parts: Sequence[Tensor], axis: int) -> Tensor:
     return graph.define(shape, element)
 
 
-def _concat(t: Translation, op: Operation) -> Tensor:
-    parts, axis = [t.tensor(value) for value in op.operands], op.attr("dim", ir.IntegerAttr).value
+def concatenate(graph: Graph, parts: Sequence[Tensor], axis: int) -> Tensor:
     for part in parts[1:]:
         for dimension, sizes in enumerate(zip(parts[0].shape, part.shape, strict=True)):
             if dimension != axis:
-                t.graph.same(*sizes)
-    result = _concatenate(t.graph, parts, axis)
+                graph.same(*sizes)
+    return _concatenate(graph, parts, axis)
+
+
+def _concat(t: Translation, op: Operation) -> Tensor:
+    parts, axis = [t.tensor(value) for value in op.operands], op.attr("dim", ir.IntegerAttr).value
+    result = concatenate(t.graph, parts, axis)
     _typed(t, op, result.shape)
     return result
 

@@ -174,7 +174,7 @@ class Fusion:
             group.rows = frozenset(job.outer)
             if isinstance(loop, Reduce) and not _is_product(loop):
                 group.step = loop.var
-        for value in job.values:
+        for value in (*job.values, *(place.args[0] for place in job.places)):
             self._register(group, value, frozenset(job.outer), guarded=False)
         return group
 

@@ -7,7 +7,6 @@ A tensor is an expression of its indices. It gets a buffer only if the host code
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 
 from spirvana import ir
 from spirvana.ir import DYNAMIC, INDEX, Builder, Location, MemRefType, Operation, Type, Value
@@ -30,19 +29,19 @@ UNDECIDED = "builtin.unrealized_conversion_cast"
 """Holds a tensor's place in the host code, until it becomes an allocation or is erased."""
 
 
-@dataclass(eq=False)
 class Tensor:
     """Without a `job` it is in memory already. A `pinned` one is computed where it stands."""
 
-    shape: Sequence[Expr]
-    element: Type
-    storage: Value
-    job: Job | None = None
-    indices: Sequence[Expr] = ()  # For each dimension its variable, or 0 if its size is 1.
-    reshapes: Tensor | None = None
-    contents: ir.DenseElementsAttr | None = None
-    pinned: bool = False
-    origins: dict[Operator, Location] = field(default_factory=dict)
+    def __init__(self, shape: Sequence[Expr], element: Type, storage: Value) -> None:
+        self.shape = shape
+        self.element = element
+        self.storage = storage
+        self.job: Job | None = None
+        self.indices: Sequence[Expr] = ()  # For each dimension its variable, or 0 if its size is 1.
+        self.reshapes: Tensor | None = None
+        self.contents: ir.DenseElementsAttr | None = None
+        self.pinned = False
+        self.origins: dict[Operator, Location] = {}
 
     @property
     def size(self) -> Expr:
@@ -67,6 +66,10 @@ def loop_indices(shape: Sequence[Expr]) -> list[Expr]:
     return [index(0) if size.constant == 1 else variable(size) for size in shape]
 
 
+def moved(indices: Sequence[Expr], axis: int, position: Expr) -> list[Expr]:
+    return [*indices[:axis], position, *indices[axis + 1 :]]
+
+
 def variables_of(indices: Sequence[Expr]) -> tuple[Var, ...]:
     return tuple(var for var in indices if isinstance(var, Var))
 
@@ -76,9 +79,8 @@ class HostEmitter(Emitter):
         if not isinstance(expr, Access):
             return super().compute(expr)
         offset = expr.args[0] if isinstance(expr, Load) else linearize(expr.args, expr.data.shape)
-        return self.create("memref.load", [expr.data.storage, self.evaluate(offset)], [expr.type])[
-            0
-        ]
+        operands = [expr.data.storage, self.evaluate(offset)]
+        return self.create("memref.load", operands, [expr.type])[0]
 
     def divisor(self, expr: Expr) -> Value:
         # The sizes of an empty tensor are computed too, though nothing uses them.
@@ -118,8 +120,10 @@ class Graph:
 
     def _add(self, shape: Sequence[Expr], element: Type, indices: Sequence[Expr]) -> Tensor:
         storage = self.host.create(UNDECIDED, (), [flat_memref(element)])[0]
-        self.tensors.append(Tensor(shape, element, storage, indices=indices, origins=self.origins))
-        return self.tensors[-1]
+        tensor = Tensor(shape, element, storage)
+        tensor.indices, tensor.origins = indices, self.origins
+        self.tensors.append(tensor)
+        return tensor
 
     def read(self, tensor: Tensor, indices: Sequence[Expr]) -> Expr:
         """Fills, shapes and constants are seen through at once, since sizes can depend on them."""

@@ -11,7 +11,7 @@ from spirvana.ir.verifier import block_successors
 from spirvana.schedule import from_linalg, memory
 from spirvana.schedule.constants import Constants
 from spirvana.schedule.expr import host
-from spirvana.schedule.from_tensor import TENSOR_OPS
+from spirvana.schedule.from_tensor import TENSOR_OPS, same_shape
 from spirvana.schedule.graph import Graph, Tensor
 from spirvana.schedule.index import Expr
 from spirvana.schedule.scalars import predicate_of
@@ -149,6 +149,10 @@ class HostWriter:
             return None
         if op.name in TENSOR_OPS:
             return [TENSOR_OPS[op.name](translation, op)]
+        if op.name.startswith("tm_tensor."):
+            from spirvana.schedule.from_tm_tensor import TM_TENSOR_OPS
+
+            return TM_TENSOR_OPS[op.name](translation, op)
         if op.name == "linalg.softmax":
             return from_linalg.softmax(translation, op)
         if op.name.startswith("linalg."):
@@ -167,9 +171,7 @@ class HostWriter:
     def _elementwise(self, op: Operation) -> list[Tensor]:
         graph, translation = self.graph, self._translation
         operands = [translation.tensor(value) for value in op.operands]
-        shape = operands[0].shape
-        for other in operands[1:]:
-            shape = [graph.same(*sizes) for sizes in zip(shape, other.shape, strict=True)]
+        shape = same_shape(graph, operands)
 
         def result(which: int) -> Tensor:
             def element(indices: Sequence[Expr]) -> Expr:

@@ -8,7 +8,7 @@ from spirvana import ir
 from spirvana.ir import DYNAMIC, DYNAMIC_INDEX, INDEX, MemRefType, Value
 from spirvana.schedule.expr import Load, from_attribute, host
 from spirvana.schedule.graph import Graph, Tensor, flat_memref
-from spirvana.schedule.index import Expr, Size, index, linearize, product
+from spirvana.schedule.index import Expr, Size, delinearize, index, linearize, product
 from spirvana.schedule.job import Job
 
 _MOST_FOLDED_BYTES = 256
@@ -104,6 +104,13 @@ def place(destination: Tensor, indices: Sequence[Expr]) -> Expr:
     if destination.job:
         return destination.at(destination.job.value, indices)
     return Load(destination.element, (linearize(indices, destination.shape),), destination)
+
+
+def flat_read(graph: Graph, tensor: Tensor, offset: Expr) -> Expr:
+    """The element at a row-major offset."""
+    if tensor.job and not tensor.job.value.free:
+        return graph.read(tensor, delinearize(offset, tensor.shape))
+    return Load(tensor.element, (offset,), tensor)
 
 
 def assign(graph: Graph, destination: Tensor, source: Tensor) -> None:
