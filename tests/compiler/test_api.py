@@ -114,14 +114,16 @@ def test_wrong_kind_of_argument(call):
 def test_target_comes_from_the_argument_then_the_module_then_the_device():
     wide = f"gpu.module @m {{ {kernel(element='f64')} }}"
     narrow = f"module attributes {{{TARGET_ENV}}} {{ {wide} }}"
-    assert spirvana.compile(narrow, target="vulkan1.2", device="sim:phone").kernels
-    assert spirvana.compile(wide, device="sim:h100").kernels
-    for source, device in ((narrow, "sim:h100"), (wide, "sim:phone")):
-        with pytest.raises(spirvana.UnsupportedError, match="Float64"):
-            spirvana.compile(source, device=device)
+
+    def has_doubles(source, **options):
+        return "Float64" in spirvana.compile(source, **options).kernels[0].requires.capabilities
+
+    assert has_doubles(narrow, target="vulkan1.2", device="sim:phone")
+    assert has_doubles(wide, device="sim:h100")
+    assert not has_doubles(narrow, device="sim:h100")
+    assert not has_doubles(wide, device="sim:phone")
     custom = replace(profile("vulkan1.1"), capabilities=frozenset({"Shader"}))
-    with pytest.raises(spirvana.UnsupportedError, match="Float64"):
-        spirvana.compile(wide, target=custom)
+    assert not has_doubles(wide, target=custom)
 
 
 @pytest.mark.parametrize(

@@ -133,7 +133,7 @@ RECURSIVE = "func.func @f() { func.call @f() : () -> ()\n return }"
         (kernel("", "%m = memref.alloca(%tid) : memref<?xf32>"), "memref.alloca", "must be a constant"),
         (kernel("", 'gpu.printf "x"'), "gpu.printf", "capability Kernel"),
         (kernel("%x: f32", "%y = gpu.subgroup_reduce add %x : (f32) -> f32"), "gpu.subgroup_reduce", "GroupNonUniformArithmetic"),
-        (kernel("%x: f64", ""), "gpu.func", "Float64"),
+        (kernel("%x: f80", ""), "gpu.func", "f80"),
         (kernel("%a: memref<i64>, %x: i64", "memref.atomic_rmw addi %x, %a[] : (i64, memref<i64>) -> i64"), "atomic_rmw", "Int64Atomics"),
         (kernel("", "%x = gpu.cluster_id x"), "gpu.cluster_id", "no such operation"),
         (kernel("", "", (64, 4, 1)), "gpu.func", "256 invocations in a workgroup, and the target allows 128"),

@@ -3,14 +3,16 @@
 import itertools
 import math
 import re
+from dataclasses import replace
 from pathlib import Path
 
 import ml_dtypes
 import numpy as np
 import pytest
 
+from spirvana.target import profile
 from support import number_reference as reference
-from support.elementwise import Case, cross, in_region, samples, where
+from support.elementwise import Case, Runner, cross, in_region, samples, where
 from support.number_reference import BF16, F16, F32, F64, I1, I8, I16, I32, I64, WIDE, Integer, Real
 
 TYPES = [F16, BF16, F32, F64]
@@ -35,11 +37,6 @@ def documented_bounds():
 
 
 BOUNDS = documented_bounds()
-
-
-def available(runner, types):
-    has_doubles = runner.target is None or "Float64" in runner.target.capabilities
-    return [type for type in types if type is not F64 or has_doubles]
 
 
 RUNS = [
@@ -224,7 +221,7 @@ def narrowing_operands(wide, narrow):
 
 def test_float_casts(runner):
     cases = []
-    for wide in available(runner, TYPES):
+    for wide in TYPES:
         for narrow in TYPES + SMALL_TYPES:
             if narrow.width < wide.width:
                 every = (
@@ -288,14 +285,13 @@ def test_rounding_modes(runner):
 
     runner.check([
         Case(f"arith.truncf {{a}} {mode} : {{A}} to {{R}}", narrowing_operands(wide, narrow), [narrow], lambda a, n=narrow, m=mode: rounded(n, m, a))
-        for wide in available(runner, [F32, F64])
+        for wide in (F32, F64)
         for narrow in TYPES[: TYPES.index(wide)]
         for mode in modes
     ])  # fmt: skip
 
 
-@each_type
-def test_integer_conversions(runner, type):
+def conversion_cases(type):
     cases = []
     for integer in (I1, I8, I16, Integer(24), I32, Integer(48), I64):
         # Just past a tie, which a conversion by way of a wider float would round to even.
@@ -338,7 +334,40 @@ def test_integer_conversions(runner, type):
                 np.trunc,
             ),
         ]
-    runner.check(cases)
+    return cases
+
+
+@each_type
+def test_integer_conversions(runner, type):
+    runner.check(conversion_cases(type))
+
+
+@pytest.mark.parametrize("capabilities", [(), ("Int64",)])
+def test_software_doubles_round_correctly(gpu, capabilities):
+    target = replace(
+        profile("phone"), capabilities=profile("phone").capabilities.union(capabilities)
+    )
+    rng = np.random.default_rng(0)
+    close = F64.random(rng, 2000)
+    (_, a), (_, b) = samples(F64, F64, count=4000)
+    pairs = [
+        (F64, np.concatenate([a, close])),
+        (F64, np.concatenate([b, F64.round(-close * rng.normal(1, 1e-3, 2000) ** 9)])),
+    ]
+    functions = {"addf": np.add, "subf": np.subtract, "mulf": np.multiply, "divf": np.divide}
+    cases = [Case(op(f"arith.{name}", 2), pairs, [F64], f) for name, f in functions.items()]
+    cases.append(Case(op("math.sqrt", 1), pairs[:1], [F64], np.sqrt))
+    for case, (actual,) in Runner(gpu, target).evaluate(cases):
+        expected = case.reference(*(values.astype(float) for _, values in case.operands))
+        np.testing.assert_array_equal(actual.astype(float), expected, str(case))  # Subnormals too.
+
+
+@pytest.mark.parametrize("runner", ["sim-phone"], indirect=True)
+def test_all_else_is_built_on_software_doubles(runner):
+    """A sample, as the simulator is slow at it."""
+    chosen = ("floor", "ceil", "cmpf", "maximumf", "math.exp ", "fptosi", "tofp")
+    cases = [*exact_cases(F64), *approximate_cases(F64), *conversion_cases(F64)]
+    runner.check([case for case in cases if any(name in case.text for name in chosen)])
 
 
 def test_scaling_casts(runner):

@@ -89,7 +89,6 @@ def test_a_truncated_constant_needs_no_doubles():
 @pytest.mark.parametrize(
     ("body", "reason"),
     [
-        ("%d = arith.extf %a : f32 to f64 %r = arith.truncf %d : f64 to f32", "Float64"),
         ("%d = arith.fptosi %a : f32 to i128 %r = arith.sitofp %d : i128 to f32", "i128"),
         ("%d = arith.extf %a : f32 to f80 %r = arith.truncf %d : f80 to f32", "f80"),
         ("%i = arith.constant 4294967296 : index %n = arith.index_cast %i : index to i64 %r = arith.sitofp %n : i64 to f32", "index of 32 bits"),

@@ -95,7 +95,7 @@ def _working_type(ctx: Context, kind: str, scalar: Type) -> Type | None:
     if width <= 32:
         return F32 if isinstance(scalar, FloatType) else I32
     if scalar is F64:
-        return scalar if kind in _FLOAT_OPS else None
+        return scalar if kind in _FLOAT_OPS and ctx.numbers.is_native(scalar) else None
     # Vulkan promises 64-bit integer subgroup ops only from 1.2, whose SPIR-V is 1.5.
     extended = ctx.target.version >= (1, 5) or ctx.is_opencl
     return scalar if extended and ctx.numbers.is_native(scalar) else None

@@ -81,7 +81,7 @@ def divide(a: Float, b: Float, is_from_f16: bool = False) -> Float:
         return choose(abs(a) > 0, a.lift(math.copysign(math.inf, divisor)).times_sign(a), math.nan)
     if a.known == 0:
         return choose(abs(b) > 0, a.times_sign(b), math.nan)
-    if a.registers.is_opencl or is_from_f16:
+    if a.registers.is_opencl or is_from_f16 or a.is_emulated:
         return a / b
     # Vulkan promises nothing for a divisor whose reciprocal is subnormal.
     limit = 2.0 ** (b.format.bias - 1)
@@ -97,7 +97,9 @@ def divide(a: Float, b: Float, is_from_f16: bool = False) -> Float:
 @library("sqrt", shared=False)
 def sqrt(x: Float) -> Float:
     root = x.emit("GL.Sqrt")
-    return choose(x < 0, math.nan, _corrected(root, root, x, root + root))
+    if not x.is_emulated:
+        root = _corrected(root, root, x, root + root)
+    return choose(x < 0, math.nan, root)
 
 
 @library("rsqrt", shared=False)

@@ -36,7 +36,7 @@ def _decode(bits: Int, format: Format) -> Float:
     return Float.from_bits(result | (bits & format.sign_mask) << (32 - format.width), F32)
 
 
-def _encode(x: Float, format: Format) -> Int:
+def encode(x: Float, format: Format) -> Int:
     """The bits of the number of the narrower `format` that is nearest to `x`, ties to even."""
     source = x.format
     dropped = source.mantissa_bits - format.mantissa_bits
@@ -67,11 +67,11 @@ def _nearest(x: Float, format: Format) -> Real:
     # Vulkan lets OpFConvert truncate unless asked, and drivers narrow f64 to f16 by way of f32.
     if format is F16 and x.format is F32 and registers.has_float(F16) and registers.rounds_to_even:
         return x.convert(F16)
-    return from_bits(_encode(x, format), format)
+    return from_bits(encode(x, format), format)
 
 
 def _encode_directed(x: Float, format: Format, rounding: str) -> Int:
-    """Like `_encode`, for the other rounding modes."""
+    """Like `encode`, for the other rounding modes."""
     source = x.format
     rebias = source.bias - format.bias
     # A subnormal result drops more bits, of the significand alone.
@@ -108,7 +108,8 @@ def integer_to_float(number: Int, format: Format, signed: bool) -> Real:
     working = F64 if format is F64 else F32
     # f16 and the smaller formats overflow before f32 starts to round.
     rounds_twice = format is not working and format.bias >= F32.precision < number.width
-    if not rounds_twice and not isinstance(number, WideInt):
+    is_direct = number.registers.has_float(working) or number.width <= 32
+    if is_direct and not rounds_twice and not isinstance(number, WideInt):
         whole = number.resize(max(number.capacity, 32), signed)
         return convert_float(Float.from_integer(whole, working, signed), format)
     magnitude = abs(number) if signed else number
@@ -131,7 +132,7 @@ def integer_to_float(number: Int, format: Format, signed: bool) -> Real:
 def float_to_integer(number: Real, width: int, signed: bool) -> Int:
     x = widen(number)
     capacity = max(x.registers.capacity(width), 32)
-    if x.registers.has_integer(capacity):
+    if x.is_emulated or x.registers.has_integer(capacity):
         return x.to_integer(capacity, signed).resize(width)
     magnitude = abs(x)
     high = (magnitude * 2.0**-32).floor()

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from spirvana import ir
-from spirvana.lowering.numbers.formats import Format
+from spirvana.lowering.numbers.formats import F64, Format
 from spirvana.lowering.numbers.integers import Int, WideInt, integer
 from spirvana.lowering.numbers.lanes import Bool, Lanes, merge
 from spirvana.lowering.numbers.registers import Registers, is_loaded
+
+if TYPE_CHECKING:
+    from spirvana.lowering.numbers.soft_doubles import SoftDouble
 
 # Instructions of GLSL.std.450 and OpenCL.std that are exact in both.
 _EXTENDED = {
@@ -21,16 +24,25 @@ _EXTENDED = {
 }
 
 
+def soft_double() -> type[SoftDouble]:
+    """The kind of `Float` that stands in for f64 without Float64. Few programs need it."""
+    from spirvana.lowering.numbers.soft_doubles import SoftDouble
+
+    return SoftDouble
+
+
 def floating(model: Lanes, format: Format, number: float) -> Float:
     """A constant with as many lanes as `model`."""
     registers = model.registers
+    if not registers.has_float(format):
+        return soft_double().constant_like(model, number)
     value = registers.context.constant(registers.float_type(format, model.count), float(number))
     return Float(registers, [value], format)
 
 
 def from_bits(bits: Int, format: Format) -> Real:
     """The numbers that `bits` encode."""
-    if bits.registers.has_float(format):
+    if format is F64 or bits.registers.has_float(format):
         return Float.from_bits(bits, format)
     return Encoded(bits.registers, bits.parts, format)
 
@@ -86,6 +98,7 @@ class Float(Real):
     """A format that the target has. Operators round once each: drivers may not rearrange them."""
 
     __slots__ = ()
+    is_emulated = False
 
     @property
     def known(self) -> float | None:
@@ -112,6 +125,8 @@ class Float(Real):
     @staticmethod
     def from_bits(bits: Int, format: Format) -> Float:
         registers = bits.registers
+        if not registers.has_float(format):
+            return soft_double()(registers, bits.parts, format)
         if registers.has_integer(format.width):
             value = registers.bitcast(bits.value, registers.float_type(format, bits.count))
         elif bits.count > 1:
@@ -230,6 +245,8 @@ class Float(Real):
         if format is self.format:
             return self
         registers = self.registers
+        if not registers.has_float(format):
+            return soft_double().from_float(self)
         registers.note_arithmetic(format, exact=False)
         registers.preserve_specials(self.format)
         type = registers.float_type(format, self.count)
@@ -246,6 +263,8 @@ class Float(Real):
     def from_integer(number: Int, format: Format, signed: bool = False) -> Float:
         """The device's conversion of an integer that fills a native container."""
         registers = number.registers
+        if not registers.has_float(format):
+            return soft_double().from_word(number, signed)
         name = "ConvertSToF" if signed else "ConvertUToF"
         result = registers.emit(name, [number.value], registers.float_type(format, number.count))
         return Float(registers, [result], format)

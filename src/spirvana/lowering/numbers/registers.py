@@ -37,10 +37,10 @@ class Registers:
         return width in self._integer_widths
 
     def has_float(self, format: Format) -> bool:
-        if format is F64:
+        if format is F64 and self.is_opencl:
             self.context.require("Float64", "f64")
-        return (
-            format is F32 or format is F64 or (format is F16 and self.context.supports("Float16"))
+        return format is F32 or (
+            (format is F16 or format is F64) and self.context.supports(f"Float{format.width}")
         )
 
     def capacity(self, width: int) -> int:
@@ -68,7 +68,7 @@ class Registers:
 
     def preserve_specials(self, format: Format) -> None:
         """Asks the driver not to assume away NaN, infinities and the sign of zero."""
-        if self._has_preserve_mode:
+        if self._has_preserve_mode and self.has_float(format):
             self.execution_modes["SignedZeroInfNanPreserve", (format.width,)] = None
 
     def note_arithmetic(self, format: Format, exact: bool) -> None:

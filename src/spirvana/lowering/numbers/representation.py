@@ -8,7 +8,7 @@ Each chunk is held as its element is:
 | i1 | bool |
 | iN, index | the narrowest integer that the target has, zero-extended; or two i32 |
 | f32, and f16 and f64 where the target has them | itself |
-| other floats | the integer of their bits |
+| other floats, and f16 and f64 elsewhere | the integer of their bits |
 
 Where that takes several values, they are the members of one struct.
 """
@@ -22,7 +22,7 @@ from typing import TYPE_CHECKING, Any
 from spirvana import ir
 from spirvana.dialects.spirv.types import ArrayType
 from spirvana.errors import UnsupportedError
-from spirvana.lowering.numbers.floats import Encoded, Float
+from spirvana.lowering.numbers.floats import Encoded, Float, soft_double
 from spirvana.lowering.numbers.formats import FORMATS, Format
 from spirvana.lowering.numbers.integers import Int, WideInt, integer_constant
 from spirvana.lowering.numbers.lanes import Bool, Lanes, flatten, merge
@@ -131,7 +131,8 @@ class Representation:
         registers = self.registers
         if isinstance(element, ir.FloatType) and element is not SCALE:
             is_native = ir.element_type(parts[0].type) is element
-            return (Float if is_native else Encoded)(registers, parts, FORMATS[element.name])
+            emulation = Encoded if is_native or element is not ir.F64 else soft_double()
+            return (Float if is_native else emulation)(registers, parts, FORMATS[element.name])
         width = self.width(element)
         if width == 1:
             return Bool(registers, parts)
