@@ -1,0 +1,225 @@
+"""Matrix products at any size, layout and type, on every kind of target."""
+
+import numpy as np
+import pytest
+
+from support.scheduling import (
+    DTYPES,
+    assembly,
+    assert_same,
+    build,
+    function,
+    generic,
+    launched,
+    posing,
+    run_generic,
+    shaped,
+    whole_numbers,
+)
+
+SIZES = [(1, 1, 1), (1, 37, 50), (37, 1, 50), (37, 50, 1), (2, 2, 2), (7, 13, 3), (64, 64, 64)]
+SIZES += [(67, 131, 29), (132, 72, 40), (129, 257, 17), (8, 12, 3000), (5, 3, 1031)]
+EMPTY = [(0, 5, 3), (5, 0, 3), (5, 3, 0)]
+SUMS = {"f16": "f32", "bf16": "f32", "i8": "i32"}
+
+
+def product(m, n, k, element="f32", layout="mk kn", sums=None):
+    """Adds a product to zeros. `layout` gives the order of each factor's dimensions."""
+    sizes, sums = {"m": m, "n": n, "k": k}, sums or SUMS.get(element, element)
+    a, b = (shaped([sizes[axis] for axis in order], element) for order in layout.split())
+    maps = ", ".join(
+        f"affine_map<(m, n, k) -> ({', '.join(at)})>" for at in [*layout.split(), "mn"]
+    )
+    dims = [
+        f"%{axis} = tensor.dim %{name}, %c{order.index(axis)} : {type_}"
+        for axis, name, order, type_ in zip("mn", "ab", layout.split(), (a, b), strict=True)
+    ]
+    result = shaped((m, n), sums)
+    body = f"""  {"  ".join(dims)}
+  %zero = arith.constant {"0.0" if "f" in sums else 0} : {sums}
+  %e = tensor.empty({", ".join(f"%{axis}" for axis in "mn" if sizes[axis] is None)}) : {result}
+  %f = linalg.fill ins(%zero : {sums}) outs(%e : {result}) -> {result}
+  %r = linalg.matmul indexing_maps = [{maps}] ins(%a, %b : {a}, {b}) outs(%f : {result}) -> {result}"""
+    return function({"a": a, "b": b}, {"r": result}, body)
+
+
+def check(program, m, n, k, element="f32", layout="mk kn"):
+    """Gives the kernels that ran."""
+    a, b = whole_numbers((m, k), element), whole_numbers((k, n), element, seed=1)
+    expected = (a.astype(float) @ b.astype(float)).astype(DTYPES[SUMS.get(element, element)])
+    with launched(program) as launches:
+        assert_same(program(a if "mk" in layout else a.T, b if "kn" in layout else b.T), expected)
+    return {launch.kernel for launch in launches}
+
+
+@pytest.mark.parametrize("element", ["f32", "f16"])
+@pytest.mark.parametrize("sizes", SIZES + EMPTY, ids=str)
+def test_static_sizes(sizes, element):
+    check(build(product(*sizes, element)), *sizes, element)
+
+
+@pytest.mark.parametrize("element", ["f32", "f16"])
+@pytest.mark.parametrize("sizes", [(67, 35, 29), (40, 24, 520)], ids=str)
+def test_every_profile(simulator, sizes, element):
+    check(build(product(*sizes, element), simulator), *sizes, element)
+
+
+@pytest.mark.parametrize("element", ["f32", "f16", "bf16"])
+@pytest.mark.parametrize("sizes", [(67, 35, 29), (40, 72, 2056)], ids=str)
+def test_on_vulkan(gpu, sizes, element):
+    check(build(product(*sizes, element), gpu), *sizes, element)
+
+
+@pytest.mark.parametrize("element", ["f32", "bf16"])
+@pytest.mark.parametrize("layout", ["km kn", "mk nk", "km nk"])
+@pytest.mark.parametrize("sizes", [(35, 19, 41), (40, 24, 56)], ids=str)
+def test_transposed_factors(sizes, layout, element):
+    check(build(product(*sizes, element, layout)), *sizes, element, layout)
+
+
+@pytest.mark.parametrize("element", ["i8", "i16", "i32", "i64", "f64", "bf16"])
+def test_other_types(element):
+    check(build(product(21, 36, 20, element), "sim:vulkan1.1"), 21, 36, 20, element)
+
+
+@pytest.mark.parametrize("element", ["f32", "f16"])
+@pytest.mark.parametrize("layout", ["mk kn", "km nk"])
+def test_the_tiles_of_large_products(element, layout):
+    """With a single compute unit, a small product is tiled as a large one is on a large device."""
+    device = posing("h100", compute_units=1)
+    for sizes in ((256, 256, 72), (251, 253, 67)):
+        check(build(product(*sizes, element, layout), device), *sizes, element, layout)
+
+
+@pytest.mark.parametrize(
+    ("profile", "element"), [("h100", "f32"), ("h100", "f16"), ("phone", "f32")]
+)
+def test_one_program_serves_all_sizes_and_each_of_its_kernels_runs(profile, element):
+    program = build(product(None, None, None, element), posing(profile, compute_units=2))
+    special = [(1, 1, 1), (8, 16, 23), (8, 15, 24), (8, 8, 2048), (5, 3, 2051), *EMPTY]
+    left = set(program.kernels).difference(*(check(program, *sizes, element) for sizes in special))
+    for size in (8 << power for power in range(9)):
+        if left:
+            left -= check(program, size, size + 8, 40, element)
+            left -= check(program, size + 3, size - 1, 35, element)
+    assert not [kernel.name for kernel in left]
+
+
+@pytest.mark.parametrize("axis", range(3))
+def test_one_dynamic_size(axis):
+    def sizes(size):
+        return [size if i == axis else (24, 36, 520)[i] for i in range(3)]
+
+    program = build(product(*sizes(None)))
+    for size in (0, 1, 8, 67, 600):
+        check(program, *sizes(size))
+
+
+@pytest.mark.parametrize("element", ["f32", "f16"])
+def test_nothing_past_an_edge_reaches_the_sums(element):
+    """An infinity in one row or column would spread as NaN, if padding were only multiplied by 0."""
+    a, b = np.ones((19, 21), DTYPES[element]), np.ones((21, 23), DTYPES[element])
+    a[18, 20], b[20, 22] = np.inf, np.inf
+    expected = np.full((19, 23), 21, np.float32)
+    expected[18], expected[:, 22] = np.inf, np.inf
+    assert_same(build(product(19, 23, 21, element))(a, b), expected)
+
+
+def test_f32_factors_keep_all_their_bits(device):
+    a = np.random.default_rng(0).standard_normal((32, 32), np.float32)
+    assert_same(build(product(32, 32, 32), device)(a, np.eye(32, dtype=np.float32)), a)
+
+
+def test_sums_into_f16_do_not_stall_at_2048():
+    a = np.ones((4, 3000), np.float16)
+    result = build(product(4, 4, 3000, "f16", sums="f16"))(a, a.T)
+    assert_same(result, np.full((4, 4), 3000, np.float16))
+
+
+@pytest.mark.parametrize("element", ["f32", "f16"])
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "bmk,bkn->bmn",
+        "bmk,kn->bmn",
+        "mbk,nbk->nbm",
+        "bmk,bkn->mn",
+        "mkj,jnk->nm",
+        "m,n->mn",
+        "bmk,kjn->jbnm",
+    ],
+)
+def test_batches_and_several_dimensions_of_each_kind(spelling, element):
+    sizes, orders = dict(b=3, m=10, n=24, k=8, j=5), spelling.replace("->", ",").split(",")
+    a, b = (whole_numbers([sizes[axis] for axis in order], element) for order in orders[:2])
+    start = whole_numbers([sizes[axis] for axis in orders[2]], seed=1)
+    maps = (
+        ", ".join(sorted(set("".join(orders))))
+        + ": "
+        + " ".join(f"[{', '.join(o)}]" for o in orders)
+    )
+    body = "%p = arith.mulf %a, %b : f32"
+    if element == "f16":
+        body = "%u = arith.extf %a : f16 to f32  %v = arith.extf %b : f16 to f32  %p = arith.mulf %u, %v : f32"
+    results = run_generic(
+        "sim:h100", maps, [a, b], [start], f"{body}  %s = arith.addf %c, %p : f32  yield %s"
+    )
+    assert_same(results, (start + np.einsum(spelling, np.float32(a), np.float32(b)),))
+
+
+@pytest.mark.parametrize(
+    ("element", "before", "after", "reference"),
+    [
+        (
+            "i1",
+            "%u = arith.uitofp %a : i1 to f32",
+            "%u = arith.cmpf ogt, %a, %f : f32",
+            lambda x, w: x @ w > 1,
+        ),
+        (
+            "complex<f32>",
+            "%u = complex.re %a : complex<f32>",
+            "%u = complex.create %a, %f : complex<f32>",
+            lambda x, w: x.real @ w + 1j,
+        ),
+        (
+            "index",
+            "%t = arith.index_cast %a : index to i32  %u = arith.sitofp %t : i32 to f32",
+            "%t = arith.fptosi %a : f32 to i32  %u = arith.index_cast %t : i32 to index",
+            np.matmul,
+        ),
+    ],
+)
+def test_any_type_before_and_after_a_product(element, before, after, reference):
+    outer, inner, maps = shaped((12, 12), element), shaped((12, 12)), "i, j: [i, j] [i, j]"
+    body = (
+        f"%zeros = arith.constant dense<0.0> : {inner}  %f = arith.constant 1.0 : f32"
+        + generic(maps, {"x": outer}, {"zeros": inner}, f"{before}  yield %u", "s")
+        + f"%p = linalg.matmul ins(%s, %w : {inner}, {inner}) outs(%zeros : {inner}) -> {inner}"
+        + generic(maps, {"p": inner}, {"x": outer}, f"{after}  yield %u")
+    )
+    x, w = whole_numbers((12, 12), element), whole_numbers((12, 12), seed=1)
+    program = build(function({"x": outer, "w": inner}, {"r": outer}, body))
+    assert_same(program(x, w), reference(x, w).astype(x.dtype))
+
+
+@pytest.mark.parametrize(
+    ("profile", "element"),
+    [
+        ("h100", "f32"),
+        ("h100", "f16"),
+        ("h100", "bf16"),
+        ("subgroup32", "f16"),
+        ("subgroup64", "bf16"),
+        ("vulkan1.1", "f16"),
+    ],
+)
+def test_products_are_tiled_and_use_the_matrices_that_the_target_has(profile, element):
+    program = build(product(1024, 1024, 1024, element), f"sim:{profile}")
+    kernel, text = program.kernels[0], assembly(program)
+    assert kernel.requires.workgroup_memory > 0 and "OpControlBarrier" in text
+    has_matrices = profile == "h100" and element != "f32"
+    assert ("OpCooperativeMatrixMulAddKHR" in text) == has_matrices
+    offered = set(map(tuple, program.device.target.matrix_shapes))
+    assert set(kernel.requires.matrix_shapes) <= offered
+    assert profile != "vulkan1.1" or kernel.requires.subgroup_size is None
