@@ -38,14 +38,14 @@ class Result(NamedTuple):
 
     def row(self):
         work = self.workload
-        rate = f"{(work.flops or self.moved) / self.static / 1e12:.3g} {'TFLOP' if work.flops else 'TB'}/s"
+        amount, unit = (work.flops, "TFLOP/s") if work.flops else (self.moved, "TB/s")
         cells = [
             work.name,
             f"{self.eager * 1e3:.3f}",
             f"{self.static * 1e3:.3f}",
             f"{self.eager / self.static:.2f}",
             str(work.goal),
-            rate,
+            f"{amount / self.static / 1e12:.3g} {unit}",
             f"{self.dynamic / self.static - 1:+.0%}",
             f"{self.compiled * 1e3:.3f}" if self.compiled else "",
         ]

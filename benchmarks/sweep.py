@@ -136,7 +136,7 @@ class Bench:
 def main():
     tables = {"f32": tiling.REGISTER_TILINGS, "f16": tiling.COOPERATIVE_TILINGS}
     trials = [
-        (problem, (candidate.tiling, parts))
+        (problem, tiling.Option(candidate, parts))
         for problem in LARGE + SMALL
         for candidate in tables[problem[1]]
         for parts in ((1,) if problem in LARGE else (1, 3, 6, 12, 24))
@@ -146,7 +146,7 @@ def main():
     with multiprocessing.get_context("spawn").Pool() as pool:
         plans = pool.starmap(compile_with, jobs)
     for (problem, choice), time_ in zip(trials, bench.measure(plans, plans), strict=True):
-        print(json.dumps([problem[1:], *choice, time_]))
+        print(json.dumps([problem[1:], choice.candidate.tiling, choice.parts, time_]))
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from spirvana.schedule.job import Job, Slot, count
 from spirvana.schedule.kernel import Kernel
 from spirvana.schedule.pointwise import plan_pointwise
 from spirvana.schedule.rows import plan_rows
-from spirvana.schedule.scalars import INDEX_LIMIT
+from spirvana.schedule.scalars import INDEX_LIMIT, Apply, less
 from spirvana.schedule.variants import Choice, Launch, Steps
 from spirvana.target import Target
 
@@ -67,7 +67,7 @@ def plan(job: Job, target: Target) -> Steps:
 
         return plan_updates(job, target)
     if problem := as_contraction(job):
-        from spirvana.schedule.tiling import plan_contraction
+        from spirvana.schedule.matmul import plan_contraction
 
         return plan_contraction(problem, target)
     return plan_rows(job, target) if find(job.value, Reduce) else plan_pointwise(job, target)
@@ -163,3 +163,7 @@ def _check_extents(host: HostEmitter, job: Job) -> None:
         if length.constant is not None and length.constant >= INDEX_LIMIT:
             message = f"a loop of {length.constant} steps is past the limit of {INDEX_LIMIT - 1}"
             raise ir.UnsupportedIRError(host.builder.location, message)
+        if length.constant is None and length.on_host and not find(length, Apply):
+            fits = host.evaluate(less(length, INDEX_LIMIT))
+            text = ir.StringAttr("a loop of {} steps does not stay below the limit of {}")
+            host.create("cf.assert", [fits], (), {"msg": text, "spirvana.size_check": ir.UNIT})

@@ -8,63 +8,49 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
-from typing import NamedTuple
 
-from spirvana.ir import Value, byte_size
+from spirvana.ir import Value
 from spirvana.schedule.combiners import identity
 from spirvana.schedule.expr import Load, Reduce, find, substitute
 from spirvana.schedule.index import Expr, Var, ceil_div, clamp, index, is_multiple
 from spirvana.schedule.job import (
     Job,
     count,
-    distance,
     greatest,
     is_wide,
     lane_variable,
-    main_load,
     spread,
     vector_width,
 )
-from spirvana.schedule.kernel import Kernel, as_expr
+from spirvana.schedule.kernel import Kernel, as_expr, is_narrow
+from spirvana.schedule.row_layout import (
+    Layout,
+    busy_threads,
+    layout_across,
+    layout_along,
+    runs_along,
+)
 from spirvana.schedule.scalars import all_of, apply, compare, less, select
 from spirvana.schedule.team import Team
 from spirvana.schedule.variants import (
     Launch,
     Steps,
     choose,
-    compute_units,
-    most_threads,
-    power_of_two,
     split,
     usual_threads,
     when_aligned,
 )
 from spirvana.target import Target
 
-_THREADS_PER_UNIT = 2048  # What keeps a compute unit busy.
-_USUAL_CHUNKS, _MOST_CHUNKS = 4, 8  # The vectors of a row that one thread holds.
 _WAVES = 2  # Spare workgroups even out the end of a split reduction.
-_CACHE_LINE_THREADS = 32
-_DYNAMIC_LENGTHS = (32, 128, 512, 1024, 2048, 4096)
+_DYNAMIC_LENGTHS = (32, 128, 512, 1024, 2048, 4096)  # Each has a variant, if rows are aligned.
 _SPLIT_LENGTH = {True: 2**14, False: 2**9}  # By `along`: the least that is worth two kernels.
 _LONG = 2**20
 
 
-class Layout(NamedTuple):
-    """`along`: a row is contiguous, so a team is adjacent threads and lanes run along it.
-    Otherwise adjacent threads, and lanes, take adjacent rows."""
-
-    along: bool
-    width: int
-    team: int
-    threads: int
-    chunks: int  # The loads that a thread has in flight.
-    is_held: bool  # Whether those cover the row; if not, it takes a loop.
-
-
 def plan_rows(job: Job, target: Target) -> Steps:
     totals = find(job.value, Reduce)
-    along, width = _runs_along(totals[0]), vector_width(job)
+    along, width = runs_along(totals[0]), vector_width(job)
 
     def score(job: Job) -> int:
         found = find(job.value, Reduce)
@@ -79,31 +65,17 @@ def plan_rows(job: Job, target: Target) -> Steps:
     return when_aligned(job, width, score, plan)
 
 
-def _runs_along(total: Reduce) -> bool:
-    load, length = main_load(total.body, total.var), total.var.extent.constant
-    if length is not None and length < 8:
-        return False
-    steps = 7 if length is None else min(length - 1, 15)
-    return load is None or distance(load, total.var, steps if length else 1) in (
-        1,
-        steps,
-        -steps,
-        -1,
-    )
-
-
 def _split_if_few(job: Job, target: Target, along: bool) -> Steps:
     """A few long rows cannot keep a device busy, unless they are cut."""
     (total,) = find(job.value, Reduce)
     rows, length = count(job.outer), total.var.extent
-    wanted = compute_units(target) * _THREADS_PER_UNIT
+    wanted = busy_threads(target)
     wanted_rows = wanted // usual_threads(target) if along else wanted // 2
     granule = _SPLIT_LENGTH[along] // 4
 
     def in_two() -> Steps:
-        first, second = split(
-            job, total, ceil_div(index(wanted_rows * (_WAVES if along else 1)), rows), granule
-        )
+        parts = ceil_div(index(wanted_rows * (_WAVES if along else 1)), rows)
+        first, second = split(job, total, parts, granule)
         return _whole_rows(first, target, along, guess=_LONG) + plan_combination(second, target)
 
     is_few = all_of(less(index(0), rows), less(rows, wanted_rows // 2))
@@ -118,11 +90,12 @@ def plan_combination(job: Job, target: Target) -> Steps:
 
 def _whole_rows(job: Job, target: Target, along: bool, guess: int | None = None) -> Steps:
     length = find(job.value, Reduce)[0].var.extent
+    lay_out = layout_along if along else layout_across
     if (bound := greatest(length)) is not None:
-        return [_launch(job, _layout(job, target, along, bound, is_bound=True))]
+        return [_launch(job, lay_out(job, target, bound, is_bound=True))]
 
     def by_length(bounds: Sequence[int]) -> Steps:
-        layout = _layout(job, target, along, (*bounds, guess or _LONG)[0], is_bound=bool(bounds))
+        layout = lay_out(job, target, (*bounds, guess or _LONG)[0], is_bound=bool(bounds))
         if not bounds:
             return [_launch(job, layout)]
         fits = all_of(less(index(0), length), less(length, bounds[0] + 1))
@@ -130,44 +103,10 @@ def _whole_rows(job: Job, target: Target, along: bool, guess: int | None = None)
 
     if not along or guess:
         return by_length(())
+    if is_narrow(target):
+        return by_length(_DYNAMIC_LENGTHS[1:2])
     is_aligned = is_multiple(length, vector_width(job))
     return by_length(_DYNAMIC_LENGTHS if is_aligned else _DYNAMIC_LENGTHS[:-2])
-
-
-def _layout(job: Job, target: Target, along: bool, length: int, is_bound: bool) -> Layout:
-    totals, width = find(job.value, Reduce), vector_width(job)
-    rows = count(job.outer).constant
-    threads, wanted = usual_threads(target), compute_units(target) * _THREADS_PER_UNIT
-    if along:
-        vectors = -(-length // width)
-        team = power_of_two(max(min(vectors, _CACHE_LINE_THREADS), -(-vectors // _USUAL_CHUNKS)))
-        if rows is not None and rows * team < wanted // 8:
-            team = min(power_of_two(vectors), team * _USUAL_CHUNKS)
-        # The variants for a dynamic length share a kernel, and so its workgroup size.
-        is_alone = totals[0].var.extent.constant is not None
-        team = min(team, most_threads(target) if is_alone else threads)
-        threads = max(threads, team)
-        chunks = -(-vectors // team)
-    else:
-        load = main_load(totals[0].body, totals[0].var)
-        is_narrow = all(byte_size(total.type) * width <= 16 for total in totals)
-        if not (load and is_narrow and is_wide(load, job.outer, width)):
-            width = 1
-        busy = max((wanted if rows is None else rows) // width, 1)
-        most = threads // min(8, power_of_two(busy))
-        team = min(power_of_two(wanted // busy), power_of_two(length // _MOST_CHUNKS), most)
-        if rows is None and length > 64:
-            team = 8
-        chunks = -(-length // team)
-    is_held = is_bound and chunks <= (_MOST_CHUNKS if along else 2 * _MOST_CHUNKS)
-    extent = totals[0].var.extent
-    if along and extent.constant is None and not is_multiple(extent, width) and chunks > 1:
-        # Scalars with a bounds test each take more registers than reading them again costs.
-        is_held = False
-    if not is_held:
-        is_long = along and length >= _SPLIT_LENGTH[along] and (is_bound or len(totals) == 1)
-        chunks = _MOST_CHUNKS if is_long else _USUAL_CHUNKS
-    return Layout(along, width, team, threads, chunks, is_held)
 
 
 def _launch(job: Job, layout: Layout) -> Launch:
