@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from spirvana.schedule import tiling
 from support.scheduling import (
     DTYPES,
     assembly,
@@ -82,18 +83,34 @@ def test_other_types(element):
     check(build(product(21, 36, 20, element), "sim:vulkan1.1"), 21, 36, 20, element)
 
 
-@pytest.mark.parametrize("element", ["f32", "f16"])
-@pytest.mark.parametrize("layout", ["mk kn", "km nk"])
-def test_the_tiles_of_large_products(element, layout):
-    """With a single compute unit, a small product is tiled as a large one is on a large device."""
-    device = posing("h100", compute_units=1)
-    for sizes in ((256, 256, 72), (251, 253, 67)):
-        check(build(product(*sizes, element, layout), device), *sizes, element, layout)
+TILINGS = [("REGISTER_TILINGS", "f32"), ("COOPERATIVE_TILINGS", "f16")]
 
 
 @pytest.mark.parametrize(
-    ("profile", "element"), [("h100", "f32"), ("h100", "f16"), ("phone", "f32")]
+    ("table", "element", "number"),
+    [(*pair, number) for pair in TILINGS for number in range(len(getattr(tiling, pair[0])))],
 )
+def test_every_tiling(monkeypatch, table, element, number):
+    """Whole and ragged tiles in each direction, with wide loads and without."""
+    candidate = getattr(tiling, table)[number]
+    monkeypatch.setattr(tiling, table, [candidate])
+    rows, columns, depth = candidate.tiling[:3]
+    layouts = ["mk kn", "km nk", "mk nk", "km kn"] * 2
+    for extra, layout in zip((8, 3), layouts[number % 4 :], strict=False):
+        sizes = rows + extra, columns + extra, 2 * depth + extra
+        program = build(product(*sizes, element, layout), posing("h100", compute_units=1))
+        assert "matmul" in program.kernels[0].name
+        check(program, *sizes, element, layout)
+
+
+@pytest.mark.parametrize(
+    ("sizes", "element"), [((1531, 1409, 37), "f32"), ((1544, 1416, 72), "f16")]
+)
+def test_a_large_product_on_vulkan(gpu, sizes, element):
+    check(build(product(*sizes, element), gpu), *sizes, element)
+
+
+@pytest.mark.parametrize(("profile", "element"), [("h100", "f16"), ("phone", "f32")])
 def test_one_program_serves_all_sizes_and_each_of_its_kernels_runs(profile, element):
     program = build(product(None, None, None, element), posing(profile, compute_units=2))
     special = [(1, 1, 1), (8, 16, 23), (8, 15, 24), (8, 8, 2048), (5, 3, 2051), *EMPTY]

@@ -199,6 +199,18 @@ def test_more_steps_in_order_than_lavapipe_allows_a_loop(gpu, maps, dynamic):
     assert_same(run_generic(gpu, maps, [x], [start], body, dynamic), (expected,))
 
 
+@pytest.mark.parametrize("name", ["addf", "mulf", "maximumf", "minnumf", "xori", "maxui", "muli"])
+def test_steps_that_share_an_element_of_the_output(device, name):
+    element = "f32" if name in FLOAT_COMBINERS else "i32"
+    combine, x = (FLOAT_COMBINERS | INTEGER_COMBINERS)[name], telling_rows(name, element, 40)
+    start = np.ones(2 * 8 + 40, x.dtype)
+    expected = start.copy()
+    for i, row in enumerate(x):
+        expected[2 * i : 2 * i + 40] = combine(expected[2 * i : 2 * i + 40], row)
+    body = f"%u = arith.{name} %b, %a : {element}  yield %u"
+    assert_same(run_generic(device, "i, j: [i, j] [2 * i + j]", [x], [start], body), (expected,))
+
+
 def test_a_sum_of_complex_numbers(device):
     x = (whole_numbers((3, 50)) + 1j * whole_numbers((3, 50), seed=1)).astype(np.complex64)
     body = "%u = complex.add %a, %b : complex<f32>  yield %u"
