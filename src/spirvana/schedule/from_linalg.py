@@ -9,11 +9,12 @@ from spirvana.dialects.linalg import Structure, structure
 from spirvana.ir import AffineDim, Operation
 from spirvana.schedule import attention, memory
 from spirvana.schedule.combiners import Recurrence, last_value
-from spirvana.schedule.expr import accumulator, substitute
+from spirvana.schedule.expr import Checked, accumulator, substitute, walk
 from spirvana.schedule.from_tensor import require_inside, same_shape
 from spirvana.schedule.graph import Graph, Tensor, loop_indices, variables_of
-from spirvana.schedule.index import Expr, Var, bounds, variable
+from spirvana.schedule.index import Div, Expr, Mod, Var, bounds, variable
 from spirvana.schedule.job import Job, count, spread
+from spirvana.schedule.scalars import compare
 from spirvana.schedule.translation import Translation, evaluate_affine, is_scalar
 
 
@@ -77,16 +78,25 @@ def _check_windows(
     graph: Graph,
     form: Structure,
     operands: Sequence[Tensor | None],
-    indices: Sequence[Sequence[Expr]],
+    indices: Sequence[list[Expr]],
     loops: Sequence[Expr],
 ) -> None:
-    """An index such as `2 * d0 + d1` must stay inside its operand."""
+    """An index such as `2 * d0 + d1` must stay inside its operand.
+
+    Only the bounds of a linear one are sure to be reached, so the kernel checks any other.
+    """
     steps = count(variables_of(loops))
     for tensor, map_, at in zip(operands, form.maps, indices, strict=True):
         for axis, expr in enumerate(map_.results):
-            if tensor and not isinstance(expr, AffineDim):
-                for end in filter(None, bounds(at[axis])):
-                    require_inside(graph, end, tensor.shape[axis], steps)
+            if tensor is None or isinstance(expr, AffineDim):
+                continue
+            position, size = at[axis], graph.canonical(tensor.shape[axis])
+            if not any(isinstance(part, Div | Mod) and part.free for part in walk(position)):
+                for end in filter(None, bounds(position)):
+                    require_inside(graph, end, size, steps)
+            elif not (is_inside := compare("ult", position, size)).constant:
+                message = f"{graph.subject}: an index is outside {graph.describe(size)}"
+                at[axis] = Checked(ir.INDEX, (is_inside, position), message)
 
 
 class _Nest:

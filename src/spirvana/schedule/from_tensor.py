@@ -143,16 +143,28 @@ class _Slice:
         return self.offsets, self.sizes, self.strides
 
 
+def _is_last(position: Expr, size: Expr, steps: Expr) -> bool:
+    """Whether it is `size - 1`, and `size` is a factor of `steps`, so not 0 if there are any."""
+    return position is size - 1 and size.constant != 0 and (steps % size).constant == 0
+
+
 def require_inside(graph: Graph, position: Expr, size: Expr, steps: Expr) -> None:
     """Checks that `position` is an index of a dimension, unless there are no `steps` at all."""
-    position, size = graph.canonical(position), graph.canonical(size)
-    if less(position, size).constant and (position.constant or 0) >= 0:
+    position, size, steps = map(graph.canonical, (position, size, steps))
+    if _within([position], [size]).constant or _is_last(position, size, steps):
         return
-    is_empty = compare("eq", graph.canonical(steps), 0)
+    is_empty = compare("eq", steps, 0)
     message = f"index {{}} is outside {graph.describe(size)}, which is {{}}"
     graph.require(
         "ult", select(is_empty, index(0), position), select(is_empty, index(1), size), message
     )
+
+
+def require_element(t: Translation, tensor: ir.Value, indices: Sequence[ir.Value]) -> None:
+    """Checks those indices of one element that the host knows."""
+    for position, size in zip(t.scalars(indices), t.tensor(tensor).shape, strict=True):
+        if position.on_host:
+            require_inside(t.graph, position, size, index(1))
 
 
 def _extract_slice(t: Translation, op: Operation) -> Tensor:
@@ -197,6 +209,7 @@ def _all_equal(first: Sequence[Expr], second: Sequence[Expr]) -> Expr:
 
 def _insert(t: Translation, op: Operation) -> Tensor:
     value, destination = t.scalar(op.operands[0]), t.tensor(op.operands[1])
+    require_element(t, op.operands[1], op.operands[2:])
     place = t.scalars(op.operands[2:])
     return t.graph.define(
         destination.shape,
@@ -292,18 +305,27 @@ def _scatter(t: Translation, op: Operation) -> Tensor:
     return t.graph.define(destination.shape, element)
 
 
-def _tiling(t: Translation, op: Operation, rank: int) -> tuple[Sequence[int], dict[int, Expr]]:
+def _tiling(
+    t: Translation, op: Operation, plain: Tensor, packed: Tensor
+) -> tuple[Sequence[int], dict[int, Expr]]:
     """The order of the outer dimensions, and the tile of each tiled one, of a pack or unpack."""
-    given = op.attributes.get("outer_dims_perm")
+    given, rank = op.attributes.get("outer_dims_perm"), len(plain.shape)
     order = (given.values if isinstance(given, ir.DenseArrayAttr) else ()) or range(rank)
-    tiles = map(t.graph.size, t.mixed(op, "inner_tiles", "static_inner_tiles"))
-    return order, dict(zip(op.ints("inner_dims_pos"), tiles, strict=True))
+    sizes = map(t.graph.size, t.mixed(op, "inner_tiles", "static_inner_tiles"))
+    tiles = dict(zip(op.ints("inner_dims_pos"), sizes, strict=True))
+    for tile, size in zip(tiles.values(), packed.shape[rank:], strict=True):
+        t.graph.same(tile, size, ("a tile's size", "that in the packed tensor"))
+    for axis, size in zip(order, packed.shape, strict=False):
+        needed = ceil_div(plain.shape[axis], tiles.get(axis, 1))
+        message = f"{t.graph.describe(plain.shape[axis])} needs {{}} tiles, but there are {{}}"
+        t.graph.require("sle", needed, size, message)
+    return order, tiles
 
 
 def _pack(t: Translation, op: Operation) -> Tensor:
     source, destination = map(t.tensor, op.operands[:2])
     rank = len(source.shape)
-    order, tiles = _tiling(t, op, rank)
+    order, tiles = _tiling(t, op, source, destination)
     (padding,) = t.scalars(op.group("padding_value")) or [zero(source.element)]
 
     def element(indices: Sequence[Expr]) -> Expr:
@@ -317,10 +339,7 @@ def _pack(t: Translation, op: Operation) -> Tensor:
 
 def _unpack(t: Translation, op: Operation) -> Tensor:
     source, destination = map(t.tensor, op.operands[:2])
-    order, tiles = _tiling(t, op, len(destination.shape))
-    for axis, size in zip(order, source.shape, strict=False):
-        needed = ceil_div(destination.shape[axis], tiles.get(axis, 1))
-        t.graph.require("sle", needed, size, "the result needs {} tiles, but the source has {}")
+    order, tiles = _tiling(t, op, destination, source)
 
     def element(indices: Sequence[Expr]) -> Expr:
         outer = [indices[axis] // tiles.get(axis, 1) for axis in order]

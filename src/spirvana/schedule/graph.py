@@ -75,9 +75,13 @@ def variables_of(indices: Sequence[Expr]) -> tuple[Var, ...]:
 
 
 class HostEmitter(Emitter):
+    before_load: Callable[[], None] | None = None
+
     def compute(self, expr: Expr) -> Value:
         if not isinstance(expr, Access):
             return super().compute(expr)
+        if self.before_load:
+            self.before_load()
         offset = expr.args[0] if isinstance(expr, Load) else linearize(expr.args, expr.data.shape)
         operands = [expr.data.storage, self.evaluate(offset)]
         return self.create("memref.load", operands, [expr.type])[0]
@@ -91,7 +95,9 @@ class HostEmitter(Emitter):
 class Graph:
     def __init__(self, builder: Builder) -> None:
         self.host = HostEmitter(builder)
+        self.host.before_load = self.settle
         self.tensors: list[Tensor] = []
+        self._settled = 0
         self.names: dict[Expr, str] = {}
         self.origins: dict[Operator, Location] = {}
         self.subject = "the function"  # What messages blame.
@@ -168,6 +174,8 @@ class Graph:
 
     def same(self, first: Expr, second: Expr, roles: Sequence[str] = ("", "")) -> Expr:
         """Requires two sizes to be equal. `roles` name those that no argument gives."""
+        if first is second:
+            return first
         names = [
             role if role and size not in self.names else self.describe(size)
             for size, role in zip((first, second), roles, strict=True)
@@ -201,8 +209,15 @@ class Graph:
                 self._learn(newest, rest)
 
     def settle(self) -> None:
-        """Applies all that was learnt to the tensors that were defined before."""
-        for tensor in self.tensors if self._equal else ():
+        """Applies what was learnt to the tensors that were defined since the last call.
+
+        Call it wherever the host may wait for kernels: those must not rely on a later check.
+        """
+        first, self._settled = self._settled, len(self.tensors)
+        for tensor in self.tensors[first:] if self._equal else ():
             tensor.shape = [self.canonical(size) for size in tensor.shape]
             tensor.indices = [self.canonical(position) for position in tensor.indices]
             tensor.job = tensor.job and tensor.job.rewrite(self.canonical)
+            # Its kernel goes after the checks, since a runtime may start it at once.
+            if tensor.job and tensor.marker.block is self.host.builder.block:
+                self.host.builder.insert(tensor.marker.detach())

@@ -11,7 +11,7 @@ from spirvana.ir.verifier import block_successors
 from spirvana.schedule import from_linalg, memory
 from spirvana.schedule.constants import Constants
 from spirvana.schedule.expr import host
-from spirvana.schedule.from_tensor import TENSOR_OPS, same_shape
+from spirvana.schedule.from_tensor import TENSOR_OPS, require_element, same_shape
 from spirvana.schedule.graph import Graph, Tensor
 from spirvana.schedule.index import Expr
 from spirvana.schedule.scalars import predicate_of
@@ -117,6 +117,8 @@ class HostWriter:
                 ir.element_type(value.type)
             ):
                 raise op.unsupported(f"needs numbers as elements, not those of {value.type}")
+        if op.name == "tensor.extract" and op.result.users:
+            require_element(translation, op.operands[0], op.operands[1:])
         if op.results and translation.pure(op):
             return
         if op.name == "cf.assert" and self._assert(op):
@@ -184,6 +186,8 @@ class HostWriter:
 
     def _keep(self, op: Operation) -> None:
         builder = self.graph.host.builder
+        if op.name != "cf.assert":
+            self.graph.settle()
         if op.name == "bufferization.to_buffer":
             copy = memory.copy(self.graph, self._translation.tensor(op.operands[0]))
             buffer = memory.as_memref(self.graph, copy, op.operands[0].type)

@@ -8,15 +8,18 @@ folds a chain of reshapes into one offset and shows when neighbouring elements a
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, ClassVar, Self
+from functools import wraps
+from typing import Any, ClassVar, Self, TypeVar, cast
 
 from spirvana.ir import INDEX, Type
 
 Terms = dict[tuple["Expr", ...], int]
 """Coefficients by monomial; `()` is the constant term."""
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 _TABLE: ContextVar[dict[Any, Any]] = ContextVar("expressions")
 
@@ -29,6 +32,20 @@ def expression_scope() -> Iterator[None]:
         yield
     finally:
         _TABLE.reset(token)
+
+
+def remembered(function: F) -> F:
+    """Keeps the results of a pure function of expressions for as long as those live."""
+
+    @wraps(function)
+    def recall(*args: Any) -> Any:
+        table, key = _TABLE.get(), (function, *args)
+        result = table.get(key)
+        if result is None:
+            result = table[key] = function(*args)
+        return result
+
+    return cast(F, recall)
 
 
 class Expr:
@@ -51,7 +68,7 @@ class Expr:
             self = table[key] = object.__new__(cls)
             self.type, self.args, self.data = type_, args, data
             self.serial, self.bounds = len(table), None
-            self.on_host = cls.host_computable and all(arg.on_host for arg in args)
+            self.on_host = cls.host_computable and all([arg.on_host for arg in args])
             self.free = self.find_free()
         return self
 
@@ -70,12 +87,15 @@ class Expr:
     def constant(self) -> int | None:
         return None
 
+    @remembered
     def __add__(self, other: Expr | int) -> Expr:
         return _polynomial(_add(self.terms, index(other).terms))
 
+    @remembered
     def __sub__(self, other: Expr | int) -> Expr:
         return _polynomial(_add(self.terms, index(other).terms, -1))
 
+    @remembered
     def __mul__(self, other: Expr | int) -> Expr:
         return _polynomial(_multiply(self.terms, index(other).terms))
 
@@ -200,6 +220,7 @@ def delinearize(offset: Expr, shape: Sequence[Expr]) -> list[Expr]:
     return indices[::-1]
 
 
+@remembered
 def is_nonnegative(value: Expr) -> bool:
     """Whether that can be proved."""
     low = bounds(value)[0]
@@ -282,7 +303,12 @@ def _rank(term: tuple[tuple[Expr, ...], int]) -> tuple[int, list[int]]:
 
 
 def _polynomial(terms: Terms) -> Expr:
-    kept = sorted([term for term in terms.items() if term[1]], key=_rank)
+    return _normalized(tuple([term for term in terms.items() if term[1]]))
+
+
+@remembered
+def _normalized(terms: tuple[tuple[tuple[Expr, ...], int], ...]) -> Expr:
+    kept = sorted(terms, key=_rank)
     if len(kept) == 1 and kept[0][1] == 1 and len(kept[0][0]) == 1:
         return kept[0][0][0]
     atoms = tuple({atom: None for monomial, _ in kept for atom in monomial})
@@ -345,15 +371,8 @@ def _common_factors(value: Expr, divisor: Expr) -> list[Expr]:
     return [common for common in factors if common.constant != 1 and common is not divisor]
 
 
+@remembered
 def _divmod(value: Expr, divisor: Expr) -> tuple[Expr, Expr]:
-    table, key = _TABLE.get(), (divmod, value, divisor)
-    if key not in table:
-        table[key] = _simplified_divmod(value, divisor)
-    result: tuple[Expr, Expr] = table[key]
-    return result
-
-
-def _simplified_divmod(value: Expr, divisor: Expr) -> tuple[Expr, Expr]:
     if divisor.constant == 0:  # Only the indices of an empty tensor, which nothing evaluates.
         return index(0), index(0)
     whole, rest = _split(value, divisor)

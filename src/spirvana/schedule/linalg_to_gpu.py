@@ -15,6 +15,7 @@ from spirvana.schedule.index import expression_scope
 from spirvana.target import lookup
 
 _FRAMES_PER_OP = 8
+_PARALLEL = ("scf.forall", "scf.parallel")
 _REMOVABLE = {
     *(UNDECIDED, "memref.cast", "memref.reinterpret_cast", "memref.get_global", "memref.dim"),
     *("memref.extract_strided_metadata", "arith.constant", "arith.muli", "arith.addi"),
@@ -40,6 +41,11 @@ def run(module: Operation) -> None:
 def _convert(function: Operation, constants: Constants, dispatcher: Dispatcher) -> None:
     signature = function.attributes["function_type"]
     convert_signature(function)
+    for loop in reversed([op for op in function.walk() if op.name in _PARALLEL]):
+        if any(map(needs_kernels, loop.walk())):
+            from spirvana.schedule.parallel_loops import make_sequential
+
+            make_sequential(loop)
     ops = list(function.walk())
     is_unchanged = signature is function.attributes["function_type"]
     if not function.regions[0].blocks or (is_unchanged and not any(map(needs_kernels, ops))):

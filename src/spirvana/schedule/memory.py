@@ -10,6 +10,7 @@ from spirvana.schedule.expr import Load, from_attribute, host
 from spirvana.schedule.graph import Graph, Tensor, flat_memref
 from spirvana.schedule.index import Expr, Size, delinearize, index, linearize, product
 from spirvana.schedule.job import Job
+from spirvana.schedule.scalars import apply
 
 _MOST_FOLDED_BYTES = 256
 
@@ -65,6 +66,7 @@ def as_memref(graph: Graph, tensor: Tensor, type_: ir.Type) -> Value:
     """Makes the tensor exist in memory."""
     shaped = buffer_type(type_)
     assert isinstance(shaped, MemRefType)
+    graph.settle()
     return _reinterpret(graph, tensor.storage, shaped, tensor.shape)
 
 
@@ -81,20 +83,21 @@ def view(graph: Graph, memref: Value) -> Tensor:
     if layout is None:
         buffer = graph.in_memory([product(shape)], _flatten(graph, memref, product(shape)))
         return graph.define(shape, lambda i: Load(type_.element, (linearize(i, shape),), buffer))
-    if not isinstance(layout, ir.StridedLayoutAttr):
+    from spirvana.dialects.memref import strides_and_offset
+
+    static = strides_and_offset(type_)
+    if static is None:
         message = f"{graph.subject} needs a strided layout, not {layout}"
         raise ir.UnsupportedIRError(graph.host.builder.location, message)
     types = [type_.replace(shape=(), layout=None), *[INDEX] * (1 + 2 * type_.rank)]
     base, *numbers = graph.host.create("memref.extract_strided_metadata", [memref], types)
-    given = zip(
-        (layout.offset, *layout.strides), numbers[:1] + numbers[1 + type_.rank :], strict=True
-    )
+    given = zip((static[1], *static[0]), numbers[:1] + numbers[1 + type_.rank :], strict=True)
     offset, *strides = (host(value) if known is None else index(known) for known, value in given)
 
     def position(indices: Sequence[Expr]) -> Expr:
         return sum((i * stride for i, stride in zip(indices, strides, strict=True)), offset)
 
-    span = position([size - 1 for size in shape]) + 1
+    span = apply("arith.maxsi", (position([size - 1 for size in shape]) + 1, index(0)))
     buffer = graph.in_memory([span], _flatten(graph, base, span))
     return graph.define(shape, lambda indices: Load(type_.element, (position(indices),), buffer))
 

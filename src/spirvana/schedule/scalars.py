@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 from typing import NamedTuple
 
 from spirvana.ir import I1, I64, INDEX, Attribute, FloatType, IntegerAttr, IntegerType, Type
 from spirvana.schedule.expr import Const, constant
-from spirvana.schedule.index import Expr, Size, bounds, ceil_div, index, is_nonnegative
+from spirvana.schedule.index import Expr, Size, bounds, ceil_div, index, is_nonnegative, remembered
 
 INTEGER_PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
 FLOAT_PREDICATES = (
@@ -27,6 +28,15 @@ _DIVISIONS: dict[str, Callable[[Expr, Expr], Expr]] = {
     **dict.fromkeys(("arith.divsi", "arith.divui", "arith.floordivsi"), Expr.__floordiv__),
     **dict.fromkeys(("arith.remsi", "arith.remui"), Expr.__mod__),
     **dict.fromkeys(("arith.ceildivsi", "arith.ceildivui"), ceil_div),
+}
+_FLOAT_OPS: dict[str, Callable[..., float]] = {
+    "arith.addf": float.__add__,
+    "arith.subf": float.__sub__,
+    "arith.mulf": float.__mul__,
+    "arith.divf": float.__truediv__,
+    "arith.negf": float.__neg__,
+    "math.sqrt": math.sqrt,
+    "math.rsqrt": lambda x: 1 / math.sqrt(x),
 }
 _SIZE_OPS = {*_RING, *_DIVISIONS, "arith.minsi", "arith.maxsi", "arith.select", "arith.cmpi"}
 
@@ -72,11 +82,16 @@ def apply(
 
 
 def apply_operator(operator: Operator, args: Sequence[Expr]) -> Expr:
-    plain = Apply(operator.result_types[operator.result], tuple(args), operator)
-    rule = _RULES.get(operator.name)
-    return (operator.name in _SIZE_OPS and _as_size(plain)) or (rule and rule(plain)) or plain
+    return _simplified(Apply(operator.result_types[operator.result], tuple(args), operator))
 
 
+@remembered
+def _simplified(plain: Apply) -> Expr:
+    rule = _RULES.get(plain.data.name)
+    return (plain.data.name in _SIZE_OPS and _as_size(plain)) or (rule and rule(plain)) or plain
+
+
+@remembered
 def compare(predicate: str, left: Expr, right: Expr | int) -> Expr:
     is_float = isinstance(left.type, FloatType)
     number = (FLOAT_PREDICATES if is_float else INTEGER_PREDICATES).index(predicate)
@@ -206,6 +221,8 @@ def _index_cast(expr: Apply) -> Expr | None:
 
 def _cast(expr: Apply) -> Expr | None:
     (source,) = expr.args
+    if is_op(source, "arith.extf") and source.args[0].type is expr.type:
+        return source.args[0]
     if not isinstance(source, Const) or "roundingmode" in dict(expr.data.attributes):
         return None
     value = source.data.value
@@ -217,12 +234,36 @@ def _cast(expr: Apply) -> Expr | None:
     return constant(value, expr.type)
 
 
+def _float_arithmetic(expr: Apply) -> Expr | None:
+    """Exporters compute scales in `f64`, which a kernel should not need for that alone."""
+    values = [arg.data.value for arg in expr.args if isinstance(arg, Const)]
+    if len(values) < len(expr.args) or not all(map(math.isfinite, values)):
+        return None
+    try:
+        return constant(_FLOAT_OPS[expr.data.name](*values), expr.type)
+    except (ZeroDivisionError, ValueError):
+        return None
+
+
+def _float_comparison(expr: Apply) -> Expr | None:
+    """Exporters widen a float to compare it with an `f64` constant, mostly for no gain."""
+    for wide, bound in (expr.args, expr.args[::-1]):
+        if is_op(wide, "arith.extf") and isinstance(bound, Const):
+            (value,) = wide.args
+            narrow = constant(bound.data.value, value.type)
+            if narrow.data.value == bound.data.value:
+                return expr.rebuild([value if arg is wide else narrow for arg in expr.args])
+    return None
+
+
 _RULES: dict[str, Callable[[Apply], Expr | None]] = {
     **dict.fromkeys(_RING, _ring),
     **dict.fromkeys(_DIVISIONS, _division),
     **dict.fromkeys(("arith.minsi", "arith.maxsi"), _extremum),
     **dict.fromkeys(("arith.andi", "arith.ori"), _logical),
     **{f"arith.{name}": _cast for name in ("extf", "truncf", "extsi", "extui", "trunci", "sitofp")},
+    **dict.fromkeys(_FLOAT_OPS, _float_arithmetic),
+    "arith.cmpf": _float_comparison,
     "arith.cmpi": _comparison,
     "arith.select": _select,
     "arith.index_cast": _index_cast,

@@ -76,11 +76,13 @@ def _sorted(
         order, run, steps = carried
         merge = _Merge(graph, tensors, graph.in_memory(shape, order), axis, precedes)
         merged = graph.define(shape, lambda i: merge.element(i, _size(run), _size(steps)))
+        graph.settle()
         return [merged.storage, *map(graph.host.evaluate, (host(run) * 2, host(steps) + 1))]
 
     last = apply("arith.maxsi", (graph.canonical(shape[axis]) - 1, index(0)))
     passes = index(64) - to_index(apply("math.ctlz", [apply("arith.index_cast", [last], I64)]))
     start = [_positions(graph, shape, axis, I32).storage, *[graph.host.number(1)] * 2]
+    graph.settle()
     order = graph.in_memory(shape, graph.host.loop(passes, start, merge_pass)[0])
 
     def gathered(tensor: Tensor) -> Tensor:

@@ -12,11 +12,15 @@ from spirvana.schedule import memory
 from spirvana.schedule.expr import (
     Checked,
     Const,
+    Guard,
+    Loop,
     accumulator,
     constant,
+    find,
     fold,
     from_attribute,
     guard,
+    walk,
 )
 from spirvana.schedule.graph import Graph, Tensor
 from spirvana.schedule.index import Expr, index, variable
@@ -128,20 +132,17 @@ class Translation:
         """What a region that is run for each element yields."""
         self.values.update(zip(block.arguments, arguments, strict=False))
         outer, self._checks = self._checks, list(self._checks)
-        unattached: list[tuple[Expr, str]] = []
         for op in block.ops[:-1]:
             if op.name == "cf.assert":
-                check = self.scalar(op.operands[0]), op.attr("msg", ir.StringAttr).value
-                self._checks.append(check)
-                unattached.append(check)
+                message = op.attr("msg", ir.StringAttr).value
+                self._checks.append((self.scalar(op.operands[0]), message))
             elif op.name in _NESTED:
                 self.values.update(zip(op.results, _NESTED[op.name](self, op), strict=True))
             elif not self.pure(op):
                 raise op.unsupported("is not supported where it runs for each element of a tensor")
-            elif op.name == "tensor.extract" and op.result.users:
-                unattached = []
-        self._checks = outer
-        return [_checked(value, unattached) for value in self.scalars(block.terminator.operands)]
+        own, self._checks = self._checks[len(outer) :], outer
+        results = self.scalars(block.terminator.operands)
+        return [_checked(value, _not_made(value, own)) for value in results]
 
     def extract(self, op: Operation) -> Expr:
         """The assertions made so far guard the read, since they may be its bounds checks."""
@@ -153,6 +154,14 @@ def _checked(value: Expr, checks: Sequence[tuple[Expr, str]]) -> Expr:
     for condition, message in reversed(checks):
         value = value if condition.constant else Checked(value.type, (condition, value), message)
     return value
+
+
+def _not_made(value: Expr, checks: Sequence[tuple[Expr, str]]) -> Sequence[tuple[Expr, str]]:
+    """The checks that computing `value` may not make by itself, in a read that they guard."""
+    if not checks or any(isinstance(part, Guard | Loop) for part in walk(value)):
+        return checks
+    made = {part.args[0] for part in find(value, Checked)}
+    return [check for check in checks if check[0] not in made]
 
 
 def _dim(translation: Translation, op: Operation) -> Expr:
