@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import spirvana
-from support.oracles import mlir_opt, spirv_val
+from support.oracles import mlir_opt, run_tool, spirv_dis, spirv_val
 
 PASS = "decorate-spirv-composite-type-layout"
 ALIASES = """
@@ -103,6 +103,82 @@ def test_a_variables_rule_follows_its_pointers(device):
     assert np.flatnonzero(result).tolist() == [20]
 
 
+def test_small_conversions_suit_mlir_and_large_ones_are_one_instruction():
+    text = shader(BUFFERS, POINTERS + COPIES["load and store"], version="v1.5")
+    binary = spirvana.serialize(spirvana.parse(decorated(text)))
+    assert b"spirv.Store" in run_tool("mlir-translate-22", "--deserialize-spirv", stdin=binary)
+    large = spirvana.compile(decorated(text.replace("<2 x f32>", "<999 x f32>"))).kernels[0].spirv
+    spirv_val(large)
+    assert "OpCopyLogical" in spirv_dis(large)
+
+
+# `set` passes its pointer on, so that a second layout needs copies of two functions.
+SET = """
+    spirv.func @set(%p: !stored) "None" {
+      spirv.FunctionCall @store(%p) : (!stored) -> ()
+      spirv.Return
+    }
+    spirv.func @store(%p: !stored) "None" {
+      %1 = spirv.Constant 1 : i32
+      %d = spirv.AccessChain %p[%1, %1] : !stored, i32, i32 -> !spirv.ptr<f32, StorageBuffer>
+      %seven = spirv.Constant 7.0 : f32
+      spirv.Store "StorageBuffer" %d, %seven : f32
+      spirv.Return
+    }"""
+
+
+@pytest.mark.parametrize(("rule", "place"), [("std140", 8), ("std430", 2)])
+def test_one_function_takes_a_block_and_a_member_of_any_layout(rule, place, device):
+    text = shader(
+        f"""
+        spirv.GlobalVariable @a bind(0, 0) {{spirvana.layout = "{rule}"}} : !stored
+        spirv.GlobalVariable @b bind(0, 1) : !spirv.ptr<!block, StorageBuffer> {SET}""",
+        """
+        %a = spirv.mlir.addressof @a : !stored
+        %b = spirv.mlir.addressof @b : !spirv.ptr<!block, StorageBuffer>
+        %c = spirv.AccessChain %b[%1] : !spirv.ptr<!block, StorageBuffer>, i32 -> !stored
+        spirv.FunctionCall @set(%a) : (!stored) -> ()
+        spirv.FunctionCall @set(%c) : (!stored) -> ()""",
+    )
+    program = spirvana.compile(text, device=device)
+    spirv_val(program.kernels[0].spirv)
+    assert spirv_dis(program.kernels[0].spirv).count(" Block\n") == 2
+    first, second = np.zeros((2, 12), np.float32)
+    program(first, second, grid=1)
+    assert [*np.flatnonzero(first), *np.flatnonzero(second)] == [place, 5]
+
+
+@pytest.mark.parametrize("storage", ["Uniform", "PushConstant"])
+def test_a_buffer_that_is_the_head_of_a_list(storage):
+    physical = "PhysicalStorageBuffer"
+    node = f"!spirv.struct<Node, (!spirv.ptr<!spirv.struct<Node>, {physical}>, !pair)>"
+    text = shader(
+        variable(
+            node, storage, "descriptor_set = 0 : i32, binding = 0 : i32" * (storage == "Uniform")
+        ),
+        f"""
+        %v = spirv.mlir.addressof @v : !spirv.ptr<{node}, {storage}>
+        %head = spirv.Load "{storage}" %v : {node}
+        %next = spirv.CompositeExtract %head[0 : i32] : {node}
+        %after = spirv.PtrAccessChain %next[%1] : !spirv.ptr<{node}, {physical}>, i32 -> !spirv.ptr<{node}, {physical}>
+        spirv.Store "{physical}" %after, %head ["Aligned", 16] : {node}""",
+        version="v1.5",
+        capabilities="Shader, PhysicalStorageBufferAddresses",
+        addressing="PhysicalStorageBuffer64",
+    )
+    result = spirvana.parse(decorated(text))
+    spirvana.run_passes(result, "spirv-update-vce")
+    binary = spirvana.serialize(result)
+    spirv_val(binary)
+    assert spirv_dis(binary).count(" Block\n") == 1
+
+
+def test_a_uniform_buffer_must_keep_std140():
+    text = module(variable("!spirv.struct<(!spirv.array<2 x f32, stride=4> [0])>", "Uniform"))
+    with pytest.raises(spirvana.InvalidError, match=r"aligned to 16 bytes; .* rule=std430"):
+        decorated(text)
+
+
 def test_physical_pointers_and_recursive_structs():
     node = "!spirv.struct<Node, (vector<3xf32>, !spirv.ptr<!spirv.struct<Node>, PhysicalStorageBuffer>)>"
     pointer = f"!spirv.ptr<{node}, PhysicalStorageBuffer>"
@@ -145,7 +221,12 @@ def test_where_the_rule_comes_from(option, on_module, on_variable, storage, expe
 
 def test_what_is_kept():
     given = "!spirv.struct<(f32 [256], !spirv.array<2 x f32, stride=4> [4], vector<2xf32> [20])>"
-    assert given in decorated(module(variable(given, "Uniform")), "rule=std140")
+    assert given in decorated(module(variable(given)), "rule=std140")
+    uniform = decorated(module(variable(given, "Uniform")), "rule=std430")
+    assert given in decorated(uniform)
+    matrix = "!spirv.matrix<2 x vector<2xf32>> [0, MatrixStride=16, RowMajor]"
+    packed = f"!spirv.struct<Named, ({matrix}, f32 [24])>"
+    assert packed in decorated(module(variable(packed, "Uniform")))
     descriptors = decorated(module(variable("!spirv.array<3 x !spirv.struct<(f32)>>")))
     assert "!spirv.array<3 x !spirv.struct<(f32 [0])>>" in descriptors
     kernel = f"spirv.module Physical64 OpenCL {{ {variable('!spirv.struct<(f32)>', 'Uniform')} }}"
@@ -158,6 +239,8 @@ def test_what_is_kept():
     ("members", "message"),
     [
         ("f64 [0], f32 [4]", "members 0 and 1 .* overlap"),
+        ("f32 [0], f32 [2]", "overlap"),
+        ("!spirv.rtarray<f32>, f32", "runtime array, but not the last"),
         ("f32 [2]", "offset 2 of member 0 .* not aligned to 4"),
         (
             "f32 [0], vector<4xf32> [4]",

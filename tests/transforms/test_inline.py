@@ -3,7 +3,7 @@ import pytest
 import spirvana
 from spirvana.errors import UnsupportedError
 from support.mlir_text import assert_becomes, transformed
-from support.oracles import spirv_val
+from support.oracles import glslang, spirv_val
 
 CALL = "(%x) : (i32) -> i32"
 ABSOLUTE = """func.func private @abs(%x: i32) -> i32 {
@@ -93,6 +93,23 @@ def test_spirv_variables_move_to_the_entry_and_start_anew():
     )
     assert "spirv.FunctionCall" not in ops
     assert ops["spirv.Variable"].block is ops["spirv.func"].body
+    assert ops["spirv.Store"].parent is ops["spirv.mlir.loop"]
+
+
+def test_spirv_with_debug_information():
+    source = """#version 450
+        layout(binding = 0) buffer B { float x; };
+        float twice(float a) { float t = a; if (a > 0) t *= 2; return t; }
+        void main() { x = twice(x) + twice(1); }"""
+    module = spirvana.deserialize(glslang(source, "-gVS"))
+    spirvana.run_passes(module, "inline,cse")
+    assert "spirv.FunctionCall" not in str(module)
+    spirv_val(spirvana.serialize(module))
+
+
+def test_spirv_variable_with_a_symbolic_initializer_starts_anew():
+    text = shader("%v = spirv.Variable {spirvana.initial_value = @n} : !spirv.ptr<i32, Function>")
+    ops = ops_of_main(text.replace("spirv.func", "spirv.SpecConstant @n = 1 : i32 spirv.func", 1))
     assert ops["spirv.Store"].parent is ops["spirv.mlir.loop"]
 
 

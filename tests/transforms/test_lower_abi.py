@@ -26,10 +26,10 @@ KERNEL = f"""
   }}"""
 
 
-def lowered(body, vce="v1.3, [Shader], []", models="Logical GLSL450"):
+def lowered(body, vce="v1.3, [Shader], []", models="Logical GLSL450", then=",spirv-update-vce"):
     module = spirvana.parse(f"""spirv.module {models} attributes {{
         spirv.target_env = #spirv.target_env<#spirv.vce<{vce}>, #spirv.resource_limits<>>}} {{ {body} }}""")
-    spirvana.run_passes(module, "spirv-lower-abi-attrs,spirv-update-vce")
+    spirvana.run_passes(module, "spirv-lower-abi-attrs" + then)
     return module
 
 
@@ -38,13 +38,14 @@ def lowered(body, vce="v1.3, [Shader], []", models="Logical GLSL450"):
     [("v1.3", "@id"), ("v1.4", "@main_arg_1, @main_arg_3, @main_constants, @id")],
 )
 def test_arguments_become_variables(version, interface, device):
-    module = lowered(KERNEL, f"{version}, [Shader], []")
+    module = lowered(KERNEL, f"{version}, [Shader], []", then="")
     text = mlir_opt(str(module))
     assert f'spirv.EntryPoint "GLCompute" @main, {interface}\n' in text
     assert "@main_arg_1 bind(0, 1)" in text
     assert "@main_arg_3 bind(2, 5)" in text
+    spirvana.run_passes(module, "spirv-update-vce")
     binary = spirvana.serialize(module)
-    spirv_val(binary, "vulkan1.2")
+    spirv_val(binary, "vulkan1.1")
     program, out = spirvana.compile(binary, device=device), np.zeros(2, np.float32)
     program(out, np.float32([5]), 3.0, 0, grid=2)
     program(out, np.float32([5]), 3.0, 1, grid=1)

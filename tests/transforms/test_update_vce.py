@@ -23,6 +23,8 @@ SHADERS = [
         "UniformAndStorageBuffer16BitAccess",
     ),
     (BUFFER.format("float"), "x[0] = sqrt(x[1]);", ""),
+    ("layout(constant_id = 0) const double unused = 1;", "", "Float64"),
+    ("layout(constant_id = 0) const uint8_t unused = uint8_t(1);", "", "Int8"),
     (BUFFER.format("double"), "x[0] *= 2;", "Float64"),
     (BUFFER.format("float16_t"), "x[0] = float16_t(float(x[1]) * 2);", "StorageBuffer16BitAccess"),
     (BUFFER.format("uint8_t"), "x[0] += x[1];", "Int8 StorageBuffer8BitAccess"),
@@ -72,6 +74,27 @@ def test_capabilities_of_glslang_output(declarations, body, capabilities):
         "Shader",
         *capabilities.split(),
     }
+
+
+def updated(binary):
+    module = spirvana.deserialize(binary)
+    spirvana.run_passes(module, "spirv-update-vce")
+    return spirvana.serialize(module)
+
+
+def test_the_interface_does_not_raise_the_version():
+    source = f"#version 450\n{BUFFER.format('int')} void main() {{ x[0] = 1; }}"
+    spirv_val(updated(glslang(source, env="vulkan1.3")), "vulkan1.0")
+
+
+def test_blocks_in_workgroup_memory():
+    source = """#version 450
+        #extension GL_EXT_shared_memory_block : enable
+        #extension GL_EXT_shader_explicit_arithmetic_types : enable
+        shared S { uint8_t a; uint16_t b; }; void main() { a = uint8_t(b); }"""
+    binary = updated(glslang(source, env="vulkan1.2"))
+    spirv_val(binary)
+    assert "WorkgroupMemoryExplicitLayout8BitAccessKHR" in spirv_dis(binary)
 
 
 def deduced(allowed, signature, body=""):

@@ -20,7 +20,7 @@ FORWARDED = "spirvana.forwarded"  # In such a dictionary: one value on every edg
 EDGE = "spirvana.edge"  # The block only stands for an edge, and is not written.
 DETACHED = "spirvana.detached"  # The block is written though nothing leads to it.
 
-# On a spirv.mlir.loop: the block that the op opens is itself the loop's header.
+# On a loop or selection: the block that the op opens is itself its header.
 NO_PREHEADER = "spirvana.no_preheader"
 
 FLOAT_ENCODINGS = {"bf16": "BFloat16KHR", "f8E4M3FN": "Float8E4M3EXT", "f8E5M2": "Float8E5M2EXT"}

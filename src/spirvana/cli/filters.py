@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from spirvana import ir
 from spirvana.cli import report
 from spirvana.cli.files import write_output
+from spirvana.compiler.collector import collector_paused
 from spirvana.compiler.sources import Input, to_module
 from spirvana.errors import Error
 
@@ -34,7 +35,8 @@ def run_filter(source: Input, options: Namespace, change: Callable[[ir.Operation
     for chunk, line in _chunks(source) if splits else [(source, 1)]:
         faults: list[Error] = []
         try:
-            outputs.append(change(to_module(chunk, line)))
+            with collector_paused():
+                outputs.append(change(to_module(chunk, line)))
         except Error as error:
             outputs.append(b"")
             faults.append(error)

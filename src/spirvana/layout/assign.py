@@ -99,15 +99,27 @@ def _matrix_decorations(type: StructType, index: int, rule: Rule) -> list[Decora
     return decorations
 
 
+def _lay_out_member(
+    type: StructType, index: int, rule: Rule, pointee_rule: str, matrices: MatrixLayout
+) -> ir.Type:
+    """A pointer back to the struct leads to another type if pointees follow another rule."""
+    if rule is not rule_for(pointee_rule, "PhysicalStorageBuffer"):
+        unfolded = type.member(index)
+        laid_out = lay_out(unfolded, rule, pointee_rule, matrices)
+        return type.members[index] if laid_out == unfolded else laid_out
+    return lay_out(type.members[index], rule, pointee_rule, matrices)
+
+
 def _lay_out_struct(type: StructType, rule: Rule, pointee_rule: str) -> StructType:
     decorated = struct(
         type.members,
         member_decorations=[_matrix_decorations(type, i, rule) for i in range(len(type.members))],
+        name=type.name,
     )
     members, offsets, end = [], [], 0
-    for index, member in enumerate(type.members):
+    for index in range(len(type.members)):
         matrices = matrix_layout(decorated, index)
-        member = lay_out(member, rule, pointee_rule, matrices)
+        member = _lay_out_member(type, index, rule, pointee_rule, matrices)
         offset = round_up(end, alignment_of(member, rule, matrices))
         if rule.avoids_straddling and straddles(member, offset):
             offset = round_up(offset, REGISTER)

@@ -15,6 +15,7 @@ from spirvana.errors import InvalidError
 from spirvana.layout.rules import (
     MAX_OFFSET,
     NO_MATRIX,
+    RULES,
     MatrixLayout,
     Rule,
     alignment_of,
@@ -42,22 +43,19 @@ def check_layout(type: ir.Type, rule: Rule, matrices: MatrixLayout = NO_MATRIX) 
         vector, _ = matrix_vectors(type, matrices.row_major)
         _check_stride(type, matrices.stride, vector, rule, NO_MATRIX)
     elif isinstance(type, PointerType):
-        check_layout(type.pointee, rule)
-
-
-def _misaligned(what: str, alignment: int, rule: Rule) -> InvalidError:
-    hint = "; a tighter layout needs rule=scalar" if rule.aligns_vectors else ""
-    return InvalidError(f"{what} is not aligned to {alignment} bytes{hint}")
+        # It leads to no Uniform buffer, the only kind that must keep std140.
+        check_layout(type.pointee, RULES["std430"] if rule.name == "std140" else rule)
 
 
 def _check_stride(
     type: ir.Type, stride: int, element: ir.Type, rule: Rule, matrices: MatrixLayout
 ) -> None:
-    size, alignment = size_of(element, matrices), alignment_of(element, rule, matrices)
+    size = size_of(element, matrices)
+    alignment = max(alignment_of(element, rule, matrices), rule.aggregate_alignment)
     if stride < size:
         raise InvalidError(f"the stride of {type} is {stride}, so elements of {size} bytes overlap")
     if stride % alignment:
-        raise _misaligned(f"the stride {stride} of {type}", alignment, rule)
+        raise InvalidError(f"the stride {stride} of {type} is not aligned to {alignment} bytes")
 
 
 def _check_struct(type: StructType, rule: Rule) -> None:
@@ -65,16 +63,25 @@ def _check_struct(type: StructType, rule: Rule) -> None:
     for index, (member, offset) in enumerate(zip(type.members, type.offsets, strict=True)):
         matrices = matrix_layout(type, index)
         check_layout(member, rule, matrices)
-        is_relaxed = isinstance(member, ir.VectorType) and not straddles(member, offset)
-        alignment = alignment_of(ir.element_type(member) if is_relaxed else member, rule, matrices)
-        if offset % alignment:
-            raise _misaligned(f"the offset {offset} of member {index} of {type}", alignment, rule)
         is_unbounded = isinstance(member, RuntimeArrayType)
+        if is_unbounded and index != len(type.members) - 1:
+            raise InvalidError(f"member {index} of {type} is a runtime array, but not the last")
         size = MAX_OFFSET if is_unbounded else reserved_size(member, rule, matrices)
+        if isinstance(member, MatrixType):  # DXC fills its end padding, and spirv-val agrees.
+            size = size_of(member, matrices)
         spans.append((offset, offset + size, index))
     for (start, end, first), (offset, _, second) in pairwise(sorted(spans)):
         if offset < end:
             raise InvalidError(
                 f"members {first} and {second} of {type} overlap: "
                 f"one starts at byte {start} and is not over at byte {offset}"
+            )
+    for index, (member, offset) in enumerate(zip(type.members, type.offsets, strict=True)):
+        is_relaxed = isinstance(member, ir.VectorType) and not straddles(member, offset)
+        aligned = ir.element_type(member) if is_relaxed else member
+        alignment = alignment_of(aligned, rule, matrix_layout(type, index))
+        if offset % alignment:
+            raise InvalidError(
+                f"the offset {offset} of member {index} of {type} "
+                f"is not aligned to {alignment} bytes"
             )

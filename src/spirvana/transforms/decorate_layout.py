@@ -9,12 +9,14 @@ from contextlib import contextmanager
 
 from spirvana import ir, layout
 from spirvana.dialects.spirv.types import ArrayType, PointerType, RuntimeArrayType, StructType
-from spirvana.errors import Error, UnsupportedError
-from spirvana.transforms.decorate_layout_uses import (
-    convert_accesses,
+from spirvana.errors import Error, InvalidError, UnsupportedError
+from spirvana.transforms.decorate_layout_pointers import (
     propagate,
     stride_pointers,
     update_signature,
+)
+from spirvana.transforms.decorate_layout_uses import (
+    convert_accesses,
 )
 from spirvana.transforms.spirv_modules import (
     defined_values,
@@ -43,20 +45,21 @@ def decorate(module: ir.Operation, rule: str | None = None, *, lenient: bool = F
     declared = next(filter(None, map(_rule_on, (module, *module.ancestors()))), None)
     default = rule or declared or "vulkan"
     lenient = lenient or not _TIGHT_RULES.isdisjoint((rule, declared))
-    if default in _TIGHT_RULES and not declared:
-        # Without it, the next run would take this layout for a mistake.
-        module.attributes[RULE_ATTRIBUTE] = ir.StringAttr(default)
-
-    ops = list(module.walk())
     variables = [op for op in module.body.ops if op.name == "spirv.GlobalVariable"]
+    has_uniform = any(pointer_of(op).storage_class == "Uniform" for op in variables)
+    if rule and rule != declared and (rule in _TIGHT_RULES or (rule == "std430" and has_uniform)):
+        # Without it, the next run would take this layout for a mistake.
+        module.attributes[RULE_ATTRIBUTE] = ir.StringAttr(rule)
+
     pointers = {op: _lay_out_variable(op, default, lenient) for op in variables}
-    for op in ops:
+    for op in module.walk():
         if op not in pointers:
             with _blaming(op):
                 _retype(op, default, lenient)
     for variable, pointer in pointers.items():
         variable.attributes["type"] = ir.TypeAttr(pointer)
-    propagate(module, ops)
+    propagate(module)
+    ops = list(module.walk())
     stride_pointers(ops, default)
     for function in (op for op in ops if op.name == "spirv.func" and op.regions[0].blocks):
         update_signature(function)
@@ -99,9 +102,15 @@ def _with_block(type_: ir.Type, block: ir.Type) -> ir.Type:
     return block
 
 
-def _check(type_: ir.Type, lenient: bool) -> None:
-    """Vulkan 1.2 allows std430 in every storage class, and scalar layout as an option."""
-    layout.check_layout(type_, layout.RULES["scalar" if lenient else "std430"])
+def _check(type_: ir.Type, lenient: bool, needs_std140: bool = False) -> None:
+    """From the loosest rule up, so that an error can name one that allows the layout."""
+    layout.check_layout(type_, layout.RULES["scalar"])
+    steps = (("scalar", "std430"), ("std430", "std140"))
+    for looser, stricter in () if lenient else steps[: 1 + needs_std140]:
+        try:
+            layout.check_layout(type_, layout.RULES[stricter])
+        except InvalidError as error:
+            raise InvalidError(f"{error}; a tighter layout needs rule={looser}") from None
 
 
 def _lay_out_variable(variable: ir.Operation, default: str, lenient: bool) -> ir.Type:
@@ -114,8 +123,10 @@ def _lay_out_variable(variable: ir.Operation, default: str, lenient: bool) -> ir
         decorations = block.decorations if isinstance(block, StructType) else ()
         is_buffer_block = any(decoration.name == "BufferBlock" for decoration in decorations)
         storage_class = "StorageBuffer" if is_buffer_block else pointer.storage_class
-        block = layout.lay_out(block, layout.rule_for(own or default, storage_class), default)
-        _check(block, lenient or own in _TIGHT_RULES)
+        rule = layout.rule_for(own or default, storage_class)
+        block = layout.lay_out(block, rule, default)
+        needs_std140 = storage_class == "Uniform" and rule.name == "std140"
+        _check(block, lenient or own in _TIGHT_RULES, needs_std140)
         return pointer.replace(pointee=_with_block(pointer.pointee, block) if is_array else block)
 
 

@@ -18,6 +18,8 @@ _FUNCTIONS = ("func.func", "gpu.func", "spirv.func")
 _BRANCH_FOR_CALL = {"func.call": "cf.br", "spirv.FunctionCall": "spirv.Branch"}
 _RETURNS = ("func.return", "spirv.Return", "spirv.ReturnValue")
 _ENDS_INVOCATION = ("spirv.Kill", "spirv.TerminateInvocation")
+# Debug information about the callee's frame, which its inlined body no longer has.
+_OF_FRAME = ("DebugFunctionDefinition", "DebugScope", "DebugNoScope", "DebugDeclare", "DebugValue")
 
 
 def run(module: Operation, *, default_pipeline: str = "canonicalize") -> None:
@@ -53,9 +55,17 @@ def _is_inlinable(function: Operation) -> bool:
     if refuses or "no_inline" in function.attributes or not function.regions[0].blocks:
         return False
     return not any(
-        op.name in _ENDS_INVOCATION or (op.name in _RETURNS and op.parent is not function)
+        op.name in _ENDS_INVOCATION
+        or (op.name in _RETURNS and op.parent is not function)
+        or _instruction(op) == "OpLabel"
         for op in function.walk()
     )
+
+
+def _instruction(op: Operation) -> str:
+    """The last part of the op's name, or the opcode of a `spirv.mlir.instruction`."""
+    opcode = op.attributes.get("opcode")
+    return opcode.value if isinstance(opcode, ir.StringAttr) else op.name.rpartition(".")[2]
 
 
 def _inlined_sizes(calls: dict[Operation, list[Operation]]) -> dict[Operation | None, int]:
@@ -81,6 +91,8 @@ def _inlined_sizes(calls: dict[Operation, list[Operation]]) -> dict[Operation | 
 
 def _inline_into(function: Operation, sizes: dict[Operation | None, int], pipeline: str) -> None:
     pending, changed = _calls_in([function]), False
+    if pending and any(_instruction(op) == "OpLabel" for op in function.walk()):
+        return  # Its merge instructions are spelled out, and hold only for its blocks as they are.
     if sum(sizes.get(_callee(call), 0) for call in pending) > MAX_INLINED_OPS:
         raise function.unsupported(f"would grow by more than {MAX_INLINED_OPS} ops when inlining")
     while pending:
@@ -120,9 +132,12 @@ def _inline(call: Operation, callee: Operation, caller: Operation) -> list[Opera
     entry, *others = callee.regions[0].clone({}).blocks
     for argument, value in zip(entry.arguments, call.operands, strict=True):
         argument.replace_all_uses_with(value)
-    for variable in entry.ops:
-        if variable.name == "spirv.Variable":
-            _hoist(variable, caller)
+    if call.name == "spirv.FunctionCall":
+        for op in [op for block in (entry, *others) for top in block.ops for op in top.walk()]:
+            if op.name == "spirv.Variable":
+                _hoist(op, caller)
+            elif _instruction(op) in _OF_FRAME:
+                op.erase()
     ops = [op for block in (entry, *others) for op in block.ops]
     last, builder = entry.terminator, ir.Builder.ahead_of(call)
     for op in entry.ops:
@@ -138,8 +153,14 @@ def _inline(call: Operation, callee: Operation, caller: Operation) -> list[Opera
 
 def _hoist(variable: Operation, caller: Operation) -> None:
     """SPIR-V wants variables in the first block, but each call must initialize them anew."""
-    if variable.operands:
-        ir.Builder.ahead_of(variable).create("spirv.Store", [variable.result, *variable.operands])
+    from spirvana.dialects.spirv.types import PointerType
+
+    builder, values = ir.Builder.ahead_of(variable), variable.operands
+    if symbol := variable.attributes.pop("spirvana.initial_value", None):
+        pointee = variable.result.type_as(PointerType).pointee
+        values = (builder.value("spirv.mlir.id", (), pointee, value=symbol),)
+    if values:
+        builder.create("spirv.Store", [variable.result, *values])
         variable.set_operands(())
     caller.body.insert(variable.detach(), caller.body.first)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from spirvana import ir, spec, target
 from spirvana.dialects.spirv.attributes import VceAttr
 from spirvana.dialects.spirv.enums import enum_names
+from spirvana.dialects.spirv.instructions import instruction_of
 from spirvana.dialects.spirv.types import PointerType
 
 # From this version on, an entry point lists every global that it uses, not only inputs and outputs.
@@ -41,6 +42,12 @@ def pointer_of(variable: ir.Operation) -> PointerType:
     pointer = variable.attr("type", ir.TypeAttr).value
     assert isinstance(pointer, PointerType)
     return pointer
+
+
+def instruction_name(op: ir.Operation) -> str:
+    """Empty for an op that is no plain instruction."""
+    instruction = instruction_of(op.name)
+    return instruction.name if instruction else ""
 
 
 def defined_values(op: ir.Operation) -> list[ir.Value]:

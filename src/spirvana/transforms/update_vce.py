@@ -19,12 +19,20 @@ _EXTENSION_VERSIONS = {
     "SPV_KHR_ray_tracing": (1, 4),
     "SPV_KHR_workgroup_memory_explicit_layout": (1, 4),
     "SPV_EXT_mesh_shader": (1, 4),
+    "SPV_EXT_shader_invocation_reorder": (1, 4),
+    "SPV_NV_cluster_acceleration_structure": (1, 4),
+    "SPV_NV_linear_swept_spheres": (1, 4),
     "SPV_NV_shader_invocation_reorder": (1, 4),
+    "SPV_QCOM_cooperative_matrix_conversion": (1, 3),
+    "SPV_QCOM_image_processing": (1, 4),
+    "SPV_QCOM_image_processing2": (1, 4),
 }
 
 
 def run(root: ir.Operation) -> None:
     for module in spirv_modules(root):
+        # What the entry points list follows from the version, and must not raise it.
+        update_interfaces(module, (1, 0))
         update_vce(module, target.find(module))
 
 
@@ -82,6 +90,8 @@ class _Choice:
         if need.capabilities and self.enabled.isdisjoint(need.capabilities):
             options = sorted(need.capabilities, key=lambda x: x not in self.declared.capabilities)
             chosen = next(filter(self.allows, options), None)
+            if chosen is None and need.is_optional:
+                return
             if chosen is None:
                 raise self.lacking(op, need, f"the capability {' or '.join(need.capabilities)}")
             self.capabilities[chosen] = None

@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 
 from spirvana import ir, spec
+from spirvana.dialects.spirv.control_flow import BREAK, CONTINUE
 from spirvana.dialects.spirv.decorations import decorations_of
 from spirvana.dialects.spirv.enums import enum_attribute_name, enum_names, enumerants_of
-from spirvana.dialects.spirv.instructions import extended_set, instruction_of
+from spirvana.dialects.spirv.instructions import extended_set, instruction_of, operands_of
 from spirvana.dialects.spirv.types import ImageType, PointerType, RuntimeArrayType
 from spirvana.transforms.spirv_modules import (
     FULL_INTERFACE,
@@ -38,6 +39,8 @@ _STRUCTURAL = {
 # With only a storage capability, numbers of 8 and 16 bits may be moved and converted.
 _MOVES = frozenset({"OpLoad", "OpStore", "OpCopyObject", "OpFConvert", "OpSConvert", "OpUConvert"})
 _EXTENDED_SETS = {"GLSL.std.450": "Shader", "OpenCL.std": "Kernel"}
+_DEVICE_SCOPE = 1
+_UNSIGNED_CONVERSION = Need("OpUConvert in a specialization constant", version=(1, 4))
 _PLAIN_OPS = frozenset({"spirv.Constant", "spirv.CompositeExtract", "spirv.VectorShuffle"})
 
 
@@ -52,7 +55,7 @@ def collect_needs(module: ir.Operation) -> dict[Need, ir.Operation]:
             () if op.name in _PLAIN_OPS and len(op.attributes) == 1 else op.attributes.items()
         )
         key = (op.name, *[value.type for value in (*op.operands, *op.results)], *attributes)
-        if key not in seen or op.regions or op.name in _BY_OPERAND_VALUE:
+        if key not in seen or op.regions or op.name.startswith(_BY_OPERAND_VALUE):
             seen.add(key)
             for need in collector.needs(op):
                 needs.setdefault(need, op)
@@ -121,7 +124,9 @@ class _Collector:
         if name.startswith("OpGroupNonUniform") and "group_operation" in op.attributes:
             yield from _reduction_needs(op, name)
         if name in _RULES:
-            yield from _RULES[name](op)
+            # OpenCL has always had what shaders got with this version.
+            skipped = None if self.is_logical else _UNSIGNED_CONVERSION
+            yield from (need for need in _RULES[name](op) if need is not skipped)
 
 
 def _models(module: ir.Operation) -> dict[str, ir.Attribute]:
@@ -132,6 +137,11 @@ def _scopes(op: ir.Operation) -> Iterator[str]:
     for attribute in op.attributes.values():
         if isinstance(attribute, ir.EnumAttr) and attribute.name == "spirv.scope":
             yield attribute.value
+    if op.name.startswith("spirv.Op"):
+        for kind, value in operands_of(op):
+            number = value.op.attributes.get("value") if kind == "IdScope" and value.op else None
+            if isinstance(number, ir.IntegerAttr) and number.value == _DEVICE_SCOPE:
+                yield "Device"
 
 
 def _variable_pointer_needs(op: ir.Operation, name: str) -> Iterator[Need]:
@@ -139,7 +149,7 @@ def _variable_pointer_needs(op: ir.Operation, name: str) -> Iterator[Need]:
     values: list[ir.Value] = []
     if name in ("OpSelect", "OpLoad", "OpPtrAccessChain", "OpConstantNull", "spirv.FunctionCall"):
         values += op.results
-    if op.successors:
+    if op.successors or name in ("OpPtrEqual", "OpPtrNotEqual", "OpPtrDiff", BREAK, CONTINUE):
         values += op.operands
     storage = [x.type.storage_class for x in values if isinstance(x.type, PointerType)]
     if name == "spirv.FunctionCall":
@@ -166,8 +176,9 @@ def _atomic_needs(op: ir.Operation, name: str) -> Iterator[Need]:
 def _reduction_needs(op: ir.Operation, name: str) -> Iterator[Need]:
     operation = enum_names(op.attributes["group_operation"])[0]
     if name != "OpGroupNonUniformBallotBitCount" and operation.endswith(("Reduce", "Scan")):
-        is_clustered = operation == "ClusteredReduce"
-        yield capability("", f"GroupNonUniform{'Clustered' if is_clustered else 'Arithmetic'}")
+        # The grammar accepts either capability, but Vulkan ties each to its operations.
+        kind = "Clustered" if operation == "ClusteredReduce" else "Arithmetic"
+        yield Need("", (f"GroupNonUniform{kind}",), is_optional=True)
 
 
 def _select(op: ir.Operation) -> Iterator[Need]:
@@ -240,6 +251,27 @@ def _any_instruction(op: ir.Operation) -> Iterator[Need]:
         yield from _set_needs(owner.value)
     elif opcode in spec.core():
         yield Need.of(opcode, spec.instruction(opcode).availability)
+    if "Constant" in opcode and isinstance(type_ := op.attributes.get("type"), ir.TypeAttr):
+        yield from value_needs(type_.value)
+    operands = op.attributes.get("operands")
+    first = operands.values[0] if isinstance(operands, ir.ArrayAttr) and operands.values else None
+    name = first.value if isinstance(first, ir.StringAttr) else None
+    # An import alone, as of GLSL.std.450 in a kernel, needs no capability.
+    if opcode == "OpExtInstImport" and name not in _EXTENDED_SETS:
+        yield from _set_needs(name)
+    elif opcode == "OpSpecConstantOp" and name == "OpUConvert":
+        yield _UNSIGNED_CONVERSION
+
+
+def _specialization_constant(op: ir.Operation) -> Iterator[Need]:
+    value = op.attributes["default_value"]
+    if isinstance(value, ir.IntegerAttr | ir.FloatAttr):
+        yield from (*type_needs(value.type), *value_needs(value.type))
+
+
+def _specialized(op: ir.Operation) -> Iterator[Need]:
+    if op.body.ops[0].name in ("spirv.UConvert", "spirv.OpUConvert"):
+        yield _UNSIGNED_CONVERSION
 
 
 def _module(op: ir.Operation) -> Iterator[Need]:
@@ -248,7 +280,11 @@ def _module(op: ir.Operation) -> Iterator[Need]:
 
 
 _DOTS = ("OpSDot", "OpUDot", "OpSUDot", "OpSDotAccSat", "OpUDotAccSat", "OpSUDotAccSat")
-_BY_OPERAND_VALUE = ("spirv.GroupNonUniformBroadcast", "spirv.GroupNonUniformQuadBroadcast")
+_BY_OPERAND_VALUE = (
+    "spirv.Op",
+    "spirv.GroupNonUniformBroadcast",
+    "spirv.GroupNonUniformQuadBroadcast",
+)
 _RULES: dict[str, Callable[[ir.Operation], Iterator[Need]]] = {
     **dict.fromkeys(_DOTS, _integer_dot),
     "OpBitcast": _bitcast,
@@ -262,6 +298,8 @@ _RULES: dict[str, Callable[[ir.Operation], Iterator[Need]]] = {
     "OpVariable": _variable,
     "spirv.EntryPoint": _entry_point,
     "spirv.GlobalVariable": _variable,
+    "spirv.SpecConstant": _specialization_constant,
+    "spirv.SpecConstantOperation": _specialized,
     "spirv.mlir.instruction": _any_instruction,
     "spirv.module": _module,
 }

@@ -57,6 +57,7 @@ class Need(NamedTuple):
     extensions: tuple[str, ...] = ()
     version: spec.Version | None = None
     last_version: spec.Version | None = None
+    is_optional: bool = False  # Taken only if the target has it.
 
     @classmethod
     def of(cls, what: str, availability: spec.Availability) -> Self:
@@ -133,6 +134,8 @@ def _type_needs(type_: ir.Type, storage: str | None) -> Iterator[Need]:
             yield from type_needs(type_.pointee, held_in)
         case StructType():
             yield from _struct_needs(type_)
+            if storage == "Workgroup" and any(x.name == "Block" for x in type_.decorations):
+                yield from _workgroup_block_needs(type_)
             if storage == "Uniform" and any(x.name == "BufferBlock" for x in type_.decorations):
                 storage = "StorageBuffer"
         case CooperativeMatrixType():
@@ -152,6 +155,9 @@ def _type_needs(type_: ir.Type, storage: str | None) -> Iterator[Need]:
             yield capability("a tensor", "TensorsARM")
         case OpaqueType():
             yield Need.of(type_.opcode, spec.instruction(type_.opcode).availability)
+            for operand in type_.operands:
+                if isinstance(operand, ir.TypeAttr):
+                    yield from (*type_needs(operand.value), *value_needs(operand.value))
     for part in _parts(type_):
         yield from type_needs(part, storage)
 
@@ -169,6 +175,14 @@ def _number_needs(type_: ir.IntegerType | ir.FloatType, storage: str | None) -> 
         yield capability(str(type_), name, "Float16Buffer")
     elif name and not (access and name in _STORABLE):
         yield capability(str(type_), name)
+
+
+def _workgroup_block_needs(type_: ir.Type) -> Iterator[Need]:
+    width = type_.width if isinstance(type_, ir.IntegerType | ir.FloatType) else 0
+    access = f"{width}BitAccess" if width in (8, 16) else ""
+    yield capability("a Block in Workgroup", f"WorkgroupMemoryExplicitLayout{access}KHR")
+    for part in _parts(type_):
+        yield from _workgroup_block_needs(part)
 
 
 def _struct_needs(struct: StructType) -> Iterator[Need]:

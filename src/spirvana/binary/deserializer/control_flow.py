@@ -191,11 +191,20 @@ class _BodyReader:
         else:
             name = SELECTION
             attributes["selection_control"] = enum("SelectionControl", int(merge.operands[1]))
+            if self._opens_function(construct):
+                attributes[conventions.NO_PREHEADER] = ir.UNIT
         types = map(self._type, [*self._arguments(construct.merge), *construct.yields])
         op = ir.Operation(name, (), types, attributes, [ir.Region()], (), location_of(merge))
         self.ops[construct] = self.block.insert(op)
         self.block = self._new_block(construct, _ENTRY, construct.header)
         return op
+
+    def _opens_function(self, selection: Construct) -> bool:
+        """Whether the serializer would give it a block of its own, which it does not have."""
+        if selection.header != self.graph.entry or not self.function.parameters:
+            return False
+        body = self.graph.blocks[selection.header].body
+        return all(instruction.name == "OpUndef" for instruction in body[:-2])
 
     def _enter_loop(self, loop: Construct, values: Sequence[ir.Value]) -> ir.Operation:
         op = self._open(loop)

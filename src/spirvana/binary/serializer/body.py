@@ -11,7 +11,7 @@ from spirvana.binary.serializer.buffers import BlockOf
 from spirvana.binary.serializer.constants import Definition, constituent_types
 from spirvana.binary.serializer.operands import opcode_of
 from spirvana.dialects.spirv.instructions import extended_set, instruction_of, operands_of
-from spirvana.dialects.spirv.types import PointerType
+from spirvana.dialects.spirv.types import PointerType, StructType
 
 if TYPE_CHECKING:
     from spirvana.binary.serializer.module import ModuleWriter
@@ -52,7 +52,12 @@ class Body:
         self.entry = self.block = BasicBlock(0, reachable=True)
         self._types = module.types
         self._retyped = module.blocks.value_types
+        self._wrapped = module.blocks.wrapped
         self._leading_words = 0  # Of the entry block, those that may precede a variable.
+
+    @property
+    def has_instructions(self) -> bool:
+        return bool(self.variables or self.entry.words)
 
     def add(self, name: str, words: Sequence[int]) -> None:
         append_instruction(self.block.words, name, words)
@@ -83,7 +88,9 @@ class Body:
 
     def write(self, op: ir.Operation) -> None:
         writer = _writer(op.name)
-        if writer is not None:
+        if self._wrapped and op.name == "spirv.mlir.addressof":
+            self._unwrap(op)
+        elif writer is not None:
             is_leading = self.block is self.entry and len(self.block.words) == self._leading_words
             self.mark_line(op)
             writer(self, op)
@@ -182,12 +189,15 @@ class Body:
         elif name == "OpStore":
             value = self._convert(words[1], op.operands[1].type, first)
             self.add(name, [words[0], value, *words[2:]])
-        elif len(words) == 2:
+        else:
             second = self._pointee(op.operands[1])
             value = self._convert(self.compute("OpLoad", second, words[1:]), second, first)
             self.add("OpStore", [words[0], value])
-        else:
-            raise op.unsupported("cannot have memory operands here; use a load and a store")
+
+    def _unwrap(self, op: ir.Operation) -> None:
+        if op.attr("variable", ir.SymbolRefAttr).root in self._wrapped:
+            operands = [self._reference(op), self.module.constants.u32(0)]
+            self._bind(op, self.compute("OpAccessChain", op.result.type, operands))
 
     def _copy_logical(self, op: ir.Operation) -> None:
         """Array types that a binary declared twice have become one, which OpCopyLogical forbids."""
@@ -203,7 +213,9 @@ class Body:
     def _convert(self, value: int, source: ir.Type, target: ir.Type) -> int:
         if source is target:
             return value
-        if self.out.version >= _COPY_LOGICAL_VERSION:
+        # The members of twins have the same types, and MLIR cannot read OpCopyLogical.
+        is_array = not isinstance(source, StructType | BlockOf)
+        if is_array and self.out.version >= _COPY_LOGICAL_VERSION:
             return self.compute("OpCopyLogical", target, [value])
         pairs = zip(_constituents(source), _constituents(target), strict=True)
         parts = [

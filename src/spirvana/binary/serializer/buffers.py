@@ -1,7 +1,8 @@
 """The rules for structs in buffers: which ones are Blocks, and that they have a layout.
 
-A struct that is both a variable's block and another struct's member becomes two SPIR-V types.
-Values that lead to such a block are given a `BlockOf` type here; the IR is not changed.
+A struct that is a variable's block and also a member or a local becomes two SPIR-V types.
+Values that lead to such a block are given a `BlockOf` type here; the IR is not changed. Where one
+pointer may have either type, the variable's struct is wrapped in a Block of its own instead.
 """
 
 from collections.abc import Iterable, Iterator
@@ -19,6 +20,7 @@ from spirvana.errors import InvalidError
 
 BLOCK_STORAGE = ("Uniform", "StorageBuffer", "PushConstant")
 LAID_OUT_STORAGE = (*BLOCK_STORAGE, "PhysicalStorageBuffer")
+_PLAIN_STORAGE = ("Function", "Private", "Workgroup", "PhysicalStorageBuffer")
 BLOCK_DECORATIONS = ("Block", "BufferBlock")
 
 
@@ -92,9 +94,15 @@ def _missing_layout(struct: StructType) -> str | None:
 
 
 def check_layout(pointer: PointerType) -> None:
-    struct = innermost(pointer.pointee)
-    needs_layout = pointer.storage_class in LAID_OUT_STORAGE
-    if needs_layout and isinstance(struct, StructType) and (problem := _missing_layout(struct)):
+    struct, problem = pointer.pointee, None
+    while isinstance(struct, ArrayType | RuntimeArrayType):
+        # Elsewhere it may be an array of descriptors, which has none.
+        if not struct.stride and pointer.storage_class == "PhysicalStorageBuffer":
+            problem = f"{struct} has no stride"
+        struct = struct.element
+    if pointer.storage_class in LAID_OUT_STORAGE and isinstance(struct, StructType):
+        problem = problem or _missing_layout(struct)
+    if problem:
         raise InvalidError(
             f"uses {pointer.storage_class} memory, which needs an explicit layout, but {problem}; "
             "run --decorate-spirv-composite-type-layout first"
@@ -131,16 +139,38 @@ class Blocks:
         }
         implied = {struct for struct in outermost.values() if not is_declared_block(struct)}
         declared = set(filter(is_declared_block, structs))
-        self._nested = (implied & _nested_in(structs)) | (declared & _nested_in(implied | declared))
-        self._implied = implied | set(self._runtime_sized(types))
+        held = {
+            innermost(type_.pointee)
+            for type_ in types
+            if isinstance(type_, PointerType) and type_.storage_class in _PLAIN_STORAGE
+        }
+        runtime_sized = set(self._runtime_sized(types))
+        self._nested = implied & (_nested_in(structs) | (held - runtime_sized))
+        self._nested |= declared & _nested_in(implied | declared)
+        self._implied = implied | runtime_sized
         self.variable_types = {
             op.symbol_name: _with_block(variables[op])
             for op, struct in outermost.items()
             if struct in self._nested
         }
         self.value_types: dict[ir.Value, ir.Type] = {}
-        if self.variable_types:
-            self._follow_addresses(ops)
+        self.wrapped: set[str | None] = set()
+        if self.variable_types and (ambiguous := self._follow_addresses(ops)):
+            self._wrap({op.symbol_name: pointer for op, pointer in variables.items()}, ambiguous)
+
+    def _wrap(self, declared: dict[str | None, PointerType], ambiguous: ir.Operation) -> None:
+        self.value_types.clear()
+        self.wrapped.update(self.variable_types)
+        for name in self.wrapped:
+            inner = declared[name].pointee
+            if not isinstance(inner, StructType):
+                raise ambiguous.unsupported(
+                    f"takes a pointer to a struct that is both the Block of the buffers @{name} "
+                    "and used elsewhere; wrap it in one more struct there"
+                )
+            kinds = tuple(d for d in inner.decorations if d.name in BLOCK_DECORATIONS)
+            outer = StructType((inner,), (0,), decorations=kinds)
+            self.variable_types[name] = declared[name].replace(pointee=BlockOf(outer))
 
     def is_block(self, struct: StructType) -> bool:
         return (struct in self._implied or is_declared_block(struct)) and struct not in self._nested
@@ -156,7 +186,8 @@ class Blocks:
                 ):
                     yield struct
 
-    def _follow_addresses(self, ops: list[ir.Operation]) -> None:
+    def _follow_addresses(self, ops: list[ir.Operation]) -> ir.Operation | None:
+        """Returns an op at which a pointer to a block may meet another, if there is one."""
         pending = [
             op.result
             for op in ops
@@ -169,15 +200,19 @@ class Blocks:
             if pointer not in self.value_types:
                 self.value_types[pointer] = _with_block(pointer.type)
                 for user in pointer.users:
-                    pending += self._derived(user, pointer)
+                    derived = self._derived(user, pointer)
+                    if derived is None:
+                        return user
+                    pending += derived
         for call in calls:
             for argument, parameter in zip(call.operands, _parameters(call), strict=False):
                 if (argument in self.value_types) != (parameter in self.value_types):
-                    raise _ambiguous(call, argument)
+                    return call
+        return None
 
     @staticmethod
-    def _derived(user: ir.Operation, pointer: ir.Value) -> list[ir.Value]:
-        """The values through which `user` hands on the address of the block."""
+    def _derived(user: ir.Operation, pointer: ir.Value) -> list[ir.Value] | None:
+        """The values through which `user` hands on the address of the block, if that is known."""
         name = user.name.removeprefix("spirv.").removeprefix("Op")
         if name in ("AccessChain", "InBoundsAccessChain", "CopyObject"):
             target = innermost(user.result.type_as(PointerType).pointee)
@@ -186,18 +221,12 @@ class Blocks:
         if name == "FunctionCall" and _parameters(user):
             pairs = zip(user.operands, _parameters(user), strict=True)
             return [parameter for argument, parameter in pairs if argument is pointer]
-        if name in ("Load", "CopyMemory") or (name == "Store" and user.operands[0] is pointer):
+        is_copy = name == "CopyMemory" and not user.attributes
+        if name == "Load" or is_copy or (name == "Store" and user.operands[0] is pointer):
             return []
-        raise _ambiguous(user, pointer)
+        return None
 
 
 def _parameters(call: ir.Operation) -> list[ir.Value]:
     callee = ir.lookup_symbol(call, call.attr("callee", ir.SymbolRefAttr))
     return callee.body.arguments if callee and callee.regions[0].blocks else []
-
-
-def _ambiguous(op: ir.Operation, pointer: ir.Value) -> ir.UnsupportedIRError:
-    return op.unsupported(
-        f"takes a {pointer.type}, whose struct is both a buffer's Block and a member of another "
-        "struct; wrap the buffer's struct in one more struct"
-    )

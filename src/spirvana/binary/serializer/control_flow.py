@@ -176,6 +176,10 @@ class _Flattener:
         self._open_region(region)
         header = region.blocks[0]
         self._write_ops(header, stop=header.last)
+        is_empty = self.body.block is self.body.entry and not self.body.has_instructions
+        if is_empty and self.op.body.arguments and conventions.NO_PREHEADER not in op.attributes:
+            # MLIR crashes on a function with parameters that opens with its OpSelectionMerge.
+            self._fall_into(BasicBlock(self.out.new_id()))
         control = control_of(op, "selection_control")
         self.merge = ("OpSelectionMerge", [self.targets[region.blocks[-1]].label, control])
         self._write_op(header.terminator)

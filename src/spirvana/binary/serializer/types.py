@@ -91,7 +91,8 @@ class Types:
             case StructType():
                 return self._struct(type_, self._module.blocks.is_block(type_))
             case BlockOf():
-                return self._struct(type_.struct, True)
+                # MLIR takes two structs of one name for the same.
+                return self._struct(type_.struct, True, suffix=".block")
             case ArrayType():
                 element = self[type_.element]
                 length = self._size(type_.count, type_.length)
@@ -173,7 +174,7 @@ class Types:
         if pointer.stride:
             self._out.decorate(result, "ArrayStride", [pointer.stride])
 
-    def _struct(self, struct: StructType, is_block: bool) -> int:
+    def _struct(self, struct: StructType, is_block: bool, suffix: str = "") -> int:
         self._open_structs += 1
         members = [self[struct.member(position)] for position in range(len(struct.members))]
         self._open_structs -= 1
@@ -188,7 +189,7 @@ class Types:
                 self._out.decorate(result, "Offset", [struct.offsets[position]], position)
             self._decorate(result, struct.decorations_of(position), position)
         if struct.name:
-            self._name_struct(result, struct.name, len(members))
+            self._name_struct(result, struct.name, len(members), suffix)
         return result
 
     def _decorate(
@@ -202,11 +203,11 @@ class Types:
             words = self._module.operands.words(parameters, list(values))
             self._out.decorate(struct, decoration.name, words, member)
 
-    def _name_struct(self, result: int, identifier: str, members: int) -> None:
+    def _name_struct(self, result: int, identifier: str, members: int, suffix: str) -> None:
         names = self._struct_names.get(identifier)
         if not isinstance(names, ir.ArrayAttr):
             if not is_anonymous(identifier):
-                self._out.name(result, identifier)
+                self._out.name(result, identifier + suffix)
             return
         for position, name in enumerate(names.values[: members + 1], start=-1):
             if isinstance(name, ir.StringAttr) and position < 0:

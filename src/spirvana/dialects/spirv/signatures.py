@@ -282,7 +282,9 @@ def needs_verbatim_form(op: Operation) -> bool:
     target = resolve(op.name)
     if op.name not in DECLARED or target is None or op.name == "spirv.Variable":
         return False
-    if not (signature_of(target) or _has_opaque_types(op)):
+    # A memory operand may bring an id, for which MLIR's ops have no place.
+    has_more = "memory_access" in op.attributes and len(op.operands) > 1 + (not op.results)
+    if not (signature_of(target) or _has_opaque_types(op) or has_more):
         return False
     # MLIR knows the arguments of only three image operands, and of none in a fetch.
     known = () if op.name == "spirv.ImageFetch" else _MLIR_IMAGE_OPERANDS_WITH_IDS
