@@ -97,7 +97,9 @@ def measure(workload, options, gpu):
 
     eager, static, dynamic = time_torch(function), time_ours(False), time_ours(True)
     compiled = (
-        time_torch(torch.compile(function)) if workload.compiled and options.compile else None
+        time_torch(torch.compile(function, dynamic=False))
+        if workload.compiled and options.compile
+        else None
     )
     moved = sum(tensor.nbytes for tensor in (*inputs, expected))
     return Result(workload, eager, static, dynamic, compiled, moved)
