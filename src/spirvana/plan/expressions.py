@@ -28,10 +28,13 @@ ITEM_SIZES = {
 
 
 class Query(Record):
-    """A size, a stride or the offset of a buffer, in elements; or one element of a scalar group."""
+    """A size, a stride or the offset of a buffer, in elements; or one element of a scalar group.
+
+    `allocation` is a number that two buffers share only if they are views of one allocation.
+    """
 
     name: str
-    what: Literal["size", "stride", "offset", "element"] = "size"
+    what: Literal["size", "stride", "offset", "element", "allocation"] = "size"
     axis: int = 0
 
 

@@ -19,7 +19,7 @@ from spirvana.runtime.pool import Lease, padded
 class Storage:
     """An allocation. Commands name it in place of a memory until it is given one."""
 
-    __slots__ = ("dirty", "dtype", "exact", "host", "lease", "size", "written")
+    __slots__ = ("dirty", "dtype", "exact", "host", "lease", "number", "size", "written")
 
     def __init__(self, size: int, dtype: str | None, lease: Lease | None = None) -> None:
         self.size = size
@@ -28,6 +28,7 @@ class Storage:
         # Bound without padding, since the shader may ask for its length.
         self.exact = False
         self.written = False
+        self.number = 0  # Given when a plan first asks for it.
         # A copy on the host, and whether the device has yet to receive it.
         self.host: Bytes | None = None
         self.dirty = False

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from itertools import count
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from spirvana import plan as steps
 from spirvana.errors import ExecutionError, InvalidError
-from spirvana.plan import Apply, Expr, Kernel, Plan, Query, Step
+from spirvana.plan import ITEM_SIZES, Apply, Expr, Kernel, Plan, Query, Step
 from spirvana.runtime import scalars
 from spirvana.runtime.backend import Backend, Bytes, Command, CopyBytes, FillWords
 from spirvana.runtime.buffers import Buffer, Storage, row_major
@@ -54,6 +55,7 @@ class Interpreter:
         self._variables = variables
         self._statuses = statuses
         self._specialization = specialization
+        self._numbers = count(1)
 
     def run(self, given: set[Storage]) -> list[Scalar | Buffer]:
         """Returns the results. Each buffer among them fills a storage that is not `given`."""
@@ -80,8 +82,14 @@ class Interpreter:
     def _step(self, step: Step) -> None:
         variables = self._variables
         match step:
-            case steps.Assign(names, values):
-                variables.update(zip(names, [self._value(x) for x in values], strict=True))
+            case steps.Assign():
+                variables.update(zip(step.names, [*map(self._value, step.values)], strict=True))
+            case steps.Load():
+                place, dtype = self._element(step.buffer, step.indices, writes=False)
+                variables[step.name] = scalars.from_bytes(place, dtype)
+            case steps.Store():
+                place, dtype = self._element(step.buffer, step.indices, writes=True)
+                place[:] = scalars.to_bytes(self._scalar(step.value), dtype)
             case steps.Launch():
                 self._launch(step)
             case steps.Alloc(name, dtype, shape):
@@ -98,12 +106,6 @@ class Interpreter:
                 self.copy(self._buffer(source), self._buffer(target))
             case steps.Fill(buffer, value):
                 self._fill(self._buffer(buffer), self._scalar(value))
-            case steps.Load(name, buffer, indices):
-                element = self._element(buffer, indices)
-                data = self._on_host(element, writes=False).tobytes()
-                variables[name] = scalars.from_bytes(data, element.dtype)
-            case steps.Store(buffer, indices, value):
-                self._fill_on_host(self._element(buffer, indices), self._scalar(value))
             case steps.PrintBuffer(buffer):
                 shown = self._buffer(buffer)
                 self._machine.print(format_buffer(shown, self._on_host(shown, writes=False)))
@@ -186,15 +188,20 @@ class Interpreter:
     def _on_host(self, buffer: Buffer, *, writes: bool) -> NDArray[Any]:
         return buffer.array(self._machine.host_bytes(buffer.storage, writes=writes))
 
-    def _element(self, name: str, indices: Sequence[Expr]) -> Buffer:
+    def _element(self, name: str, indices: Sequence[Expr], writes: bool) -> tuple[memoryview, str]:
+        """The bytes of one element on the host, and their type."""
         buffer, position = self._buffer(name), self._integers(indices)
-        axes = list(zip(position, buffer.shape, buffer.strides, strict=False))
-        if len(position) != len(buffer.shape) or not all(0 <= at < size for at, size, _ in axes):
+        offset, is_inside = buffer.offset, len(position) == len(buffer.shape)
+        for at, size, stride in zip(position, buffer.shape, buffer.strides, strict=False):
+            offset += at * stride
+            is_inside &= 0 <= at < size
+        if not is_inside:
             raise ExecutionError(
                 f"index {list(position)} is out of bounds of a buffer of shape {list(buffer.shape)}"
             )
-        offset = buffer.offset + sum(at * stride for at, _, stride in axes)
-        return Buffer(buffer.storage, buffer.dtype, (), (), offset)
+        data = self._machine.host_bytes(buffer.storage, writes=writes)
+        size = ITEM_SIZES[buffer.dtype]
+        return data.data[offset * size : (offset + 1) * size], buffer.dtype
 
     def _value(self, expr: Expr) -> Value:
         if isinstance(expr, str):
@@ -215,6 +222,9 @@ class Interpreter:
             buffer = self._buffer(query.name)
             if query.what == "offset":
                 return buffer.offset
+            if query.what == "allocation":
+                buffer.storage.number = buffer.storage.number or next(self._numbers)
+                return buffer.storage.number
             items = buffer.shape if query.what == "size" else buffer.strides
         if not 0 <= query.axis < len(items):
             raise InvalidError(f"'{query.name}' has no {query.what} {query.axis}")
@@ -222,7 +232,7 @@ class Interpreter:
 
     def _scalar(self, expr: Expr) -> Scalar:
         value = self._value(expr)
-        if isinstance(value, Buffer | list):
+        if isinstance(value, (Buffer, list)):
             raise InvalidError(f"the plan uses {expr!r} as a scalar, but it is none")
         return value
 

@@ -7,8 +7,10 @@ a Python float that its type holds exactly.
 import math
 import operator
 from collections.abc import Callable, Sequence
+from ctypes import c_float
 from fractions import Fraction
 from functools import partial
+from struct import Struct
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -21,6 +23,13 @@ from spirvana.runtime.dtypes import COMPLEX, FLOATS, numpy_dtype
 Scalar: TypeAlias = int | float | complex
 
 _WIDTHS = {dtype: 8 * size for dtype, size in ITEM_SIZES.items()} | {"i1": 1, "index": 64}
+_RANGES = {
+    dtype: range(-(1 << _WIDTHS[dtype] - 1), 1 << _WIDTHS[dtype] - 1)
+    for dtype in ("i8", "i16", "i32", "i64", "index")
+}
+_CODECS = {"f32": Struct("<f"), "f64": Struct("<d"), "i32": Struct("<i"), "i64": Struct("<q")}
+# Python computes these as IEEE 754 does, with no warning.
+_QUIET = ("addf", "subf", "mulf", "negf")
 
 
 def _divide_to_zero(a: int, b: int) -> int:
@@ -136,6 +145,11 @@ def _signed(value: int, width: int) -> int:
 
 def convert(value: Any, dtype: str) -> Scalar:
     """Wraps an integer, or rounds a float, to the type."""
+    # Host loops spend most of their time here, so the usual cases go without NumPy.
+    if type(value) is int and dtype in _RANGES and value in _RANGES[dtype]:
+        return value
+    if type(value) is float and dtype in ("f32", "f64"):
+        return c_float(value).value if dtype == "f32" else value
     if dtype in FLOATS or dtype in COMPLEX:
         if isinstance(value, complex) and dtype in FLOATS:
             raise InvalidError(f"the complex number {value} is used as {dtype}")
@@ -153,6 +167,8 @@ def convert(value: Any, dtype: str) -> Scalar:
 def to_bytes(value: Scalar, dtype: str) -> bytes:
     """The value as an element in device memory."""
     value = convert(value, dtype)
+    if dtype in _CODECS:
+        return _CODECS[dtype].pack(value)
     if not isinstance(value, int):
         return np.array(value, numpy_dtype(dtype)).tobytes()
     if dtype == "index" and not -(2**31) <= value < 2**32:
@@ -161,8 +177,10 @@ def to_bytes(value: Scalar, dtype: str) -> bytes:
     return _unsigned(value, 8 * size).to_bytes(size, "little")
 
 
-def from_bytes(data: bytes, dtype: str) -> Scalar:
+def from_bytes(data: bytes | memoryview, dtype: str) -> Scalar:
     """Reads an element of device memory."""
+    if dtype in _CODECS:
+        return convert(_CODECS[dtype].unpack_from(data)[0], dtype)
     return convert(np.frombuffer(data, numpy_dtype(dtype))[0].item(), dtype)
 
 
@@ -187,6 +205,8 @@ def apply(op: str, operands: Sequence[Any], dtype: str, operand_dtype: str) -> S
 
 
 def _apply_to_floats(op: str, operands: Sequence[Any], dtype: str) -> Any:
+    if op in _QUIET:
+        return _ON_FLOATS[op](*[convert(operand, dtype) for operand in operands])
     with np.errstate(all="ignore"):
         if op == "fpowi":
             return np.power(convert(operands[0], dtype), convert(operands[1], "f64"))
