@@ -60,7 +60,8 @@ def test_every_op_has_a_sample():
     texts = [uniform_ops(), *(sample.read_text(encoding="utf-8") for sample in SAMPLES)]
     used = {op.name for text in texts for op in parse(text).walk()}
     defined = {op.name for name in SOURCE_DIALECTS for op in find_dialect(name).ops.values()}
-    assert defined - used == set()
+    # MLIR 22, which judges the samples, no longer has these.
+    assert defined - used == {"vector.splat", "vector.extractelement", "vector.insertelement"}
 
 
 def test_conversion_and_integration_corpus(corpus):

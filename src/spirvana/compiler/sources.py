@@ -1,6 +1,7 @@
 """Reads whatever a user gives as a program: text, a path, a binary, or an object that prints."""
 
 import os
+import re
 from typing import NamedTuple
 
 import spirvana.dialects  # noqa: F401  (lets the parser find the dialects)
@@ -11,6 +12,7 @@ from spirvana.legacy import modernize
 _SPIRV_MAGICS = (b"\x03\x02\x23\x07", b"\x07\x23\x02\x03")
 _BYTECODE_MAGIC = b"ML\xefR"
 _LONGEST_PATH = 4096
+_RETIRED_OPS = r"vector\.(?:splat|extractelement|insertelement)"
 
 
 class Input(NamedTuple):
@@ -73,4 +75,8 @@ def to_module(source: Input, first_line: int = 1) -> ir.Operation:
     else:
         module = ir.parse_module(modernize(source.content), source.name, first_line)
     ir.verify(module)
+    if isinstance(source.content, str) and re.search(_RETIRED_OPS, source.content):
+        from spirvana.dialects.vector.retired import upgrade
+
+        upgrade(module)
     return module

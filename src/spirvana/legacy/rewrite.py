@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from spirvana.legacy.launch import rewrite_launches
 from spirvana.legacy.names import modern_name
 from spirvana.legacy.source import Source, Strings
 from spirvana.legacy.types import members, memref_layout, rewrite_types
@@ -18,7 +19,9 @@ _OP = re.compile(
     rf"(?P<name>[a-z][\w.]*+|{_STRING}(?=\s*\())(?![ \t]*[=,])",
     re.MULTILINE,
 )
-_ABI_ATTRIBUTE = re.compile(r"spirv\.(interface_var_abi|entry_point_abi)\s*=\s*{([^{}]*)}")
+_ABI_ATTRIBUTE = re.compile(
+    r"\b(?:spv|spirv)\.(interface_var_abi|entry_point_abi)\s*=\s*{([^{}]*)}"
+)
 _STORAGE_CLASSES = {"2": "Uniform", "9": "PushConstant", "12": "StorageBuffer"}
 
 
@@ -35,7 +38,7 @@ class _Op:
 def rewrite(text: str) -> str:
     strings = Strings()
     text = rewrite_types(strings.hide(text.removeprefix("\ufeff").replace("\0", "\x01")))
-    text = _rewrite_attributes(text, strings)
+    text = _rewrite_attributes(rewrite_launches(text), strings)
     return strings.restore(_Rewriter(text, strings).run())
 
 
@@ -43,6 +46,9 @@ def _rewrite_attributes(text: str, strings: Strings) -> str:
     source = Source(text)
     for match in re.finditer(rf"\bdimension\s*=\s*({_STRING})", text):
         source.replace(*match.span(1), f"#gpu<dim {strings.content(match[1])}>")
+    for match in re.finditer(rf"\bop\s*=\s*({_STRING})", text):
+        if (kind := strings.content(match[1])) in ("add", "mul"):
+            source.replace(*match.span(1), f"#gpu<all_reduce_op {kind}>")
     for match in _ABI_ATTRIBUTE.finditer(text):
         fields = dict(re.findall(r"\b(\w+)\s*=\s*(dense<[^>]*|\d+)", match[2]))
         if match[1] == "entry_point_abi":
