@@ -64,6 +64,7 @@ def test_is_valid(path):
     (kernel,) = spirvana.compile(path).kernels
     spirv_val(kernel.spirv, "vulkan1.1spv1.4")
     assert set(kernel.requires.capabilities) == {"Shader"}
+    assert not {"OpSRem", "OpSMod", "Pow"} & set(spirv_dis(kernel.spirv).split())
 
 
 def test_float_atomic_add(device):
@@ -83,10 +84,6 @@ def test_only_the_outer_struct_is_a_block():
     text = listing("nested-struct-block")
     assert text.count(" Block") == 1
     assert numbers("Offset", text) == [0, 4, 0, 4]
-
-
-def test_remainder_avoids_undefined_instructions():
-    assert not re.search("OpSRem|OpSMod", listing("signed-remainder"))
 
 
 def test_uniform_is_std140():

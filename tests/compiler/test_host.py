@@ -350,3 +350,28 @@ def test_host_and_kernel_agree_on_buffers_of_vectors(element, device):
     expected[:, 1] *= -1
     np.testing.assert_array_equal(program(values, 1), expected[1, 1])
     np.testing.assert_array_equal(values, expected)
+
+
+def test_realloc_clone_and_indirect_calls():
+    program = on_simulator("""
+      func.func private @grown(%a: memref<2xi32>) -> memref<3xi32> {
+        %c2 = arith.constant 2 : index
+        %last = arith.constant 9 : i32
+        %copy = bufferization.clone %a : memref<2xi32> to memref<2xi32>
+        %grown = memref.realloc %copy : memref<2xi32> to memref<3xi32>
+        memref.store %last, %grown[%c2] : memref<3xi32>
+        return %grown : memref<3xi32>
+      }
+      func.func @main(%a: memref<2xi32>) -> memref<3xi32> {
+        %f = func.constant @grown : (memref<2xi32>) -> memref<3xi32>
+        %r = func.call_indirect %f(%a) : (memref<2xi32>) -> memref<3xi32>
+        return %r : memref<3xi32>
+      }""")
+    assert program(np.int32([4, 5])).tolist() == [4, 5, 9]
+
+
+def test_a_parallel_loop_that_prints_stays_on_the_host(capsys):
+    on_simulator("""func.func @main() {
+        scf.forall (%i) in (3) { vector.print %i : index }
+        return }""")()
+    assert capsys.readouterr().out.split() == ["0", "1", "2"]

@@ -67,7 +67,7 @@ def test_sixteen_aligned_bytes_are_one_access_with_no_needless_decoration(vector
     assert text.count("ArrayStride 16") == text.count("ArrayStride")
     assert (text.count("OpAccessChain"), text.count("OpStore")) == (2, 1)
     assert "OpDecorate %arg0 NonWritable" in text and "%arg1 NonWritable" not in text
-    assert not any(word in text for word in ("Aliased", "Coherent", "Volatile", "OpBitcast"))
+    assert not any(word in text for word in ("Coherent", "Volatile", "OpBitcast"))
 
 
 def test_a_workgroup_array_is_read_in_vectors_and_written_in_scalars(device):

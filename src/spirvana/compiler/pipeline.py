@@ -18,6 +18,8 @@ from spirvana.target import Target
 if TYPE_CHECKING:
     from spirvana.compiler.kernels import CompiledKernel
 
+_KERNEL_OPS = ("gpu.func", "gpu.launch", "scf.forall", "scf.parallel", "affine.parallel")
+
 
 class Pipeline(Record):
     """The settings of one compilation."""
@@ -106,6 +108,11 @@ class Pipeline(Record):
         module, root = ancestors[0], ancestors[-1]
         functions = entries.reachable(entry)
         entries.drop_unreachable(root, set(functions))
+        names = {op.name for function in functions for op in function.walk()}
+        if "func.call_indirect" in names:
+            self._run(module, "canonicalize")
+        if not names.isdisjoint(_KERNEL_OPS) and any(n.startswith("linalg.") for n in names):
+            self._run(module, "convert-linalg-to-loops{kernels-only=true}")
         kernels = [function for function in functions if function.name == "gpu.func"]
         uses_tensors = entry.name == "func.func" and any(map(_needs_schedule, functions))
         if not target.find(entry) and (
@@ -160,6 +167,7 @@ def _needs_schedule(function: ir.Operation) -> bool:
         return True
     return any(
         op.name.startswith(("linalg.", "tensor.", "bufferization."))
+        and op.name != "bufferization.clone"
         and all(outer.name != "gpu.launch" for outer in op.ancestors())
         for op in function.walk()
     )

@@ -220,10 +220,24 @@ def _pieces_type(piece: int, count: int) -> Type:
     return VectorType((count,), IntegerType(8 * piece))
 
 
+def _lane_places(ctx: Context, buffer: Buffer, position: Index, element: Type) -> list[Index]:
+    """Where an element's lanes are, if it is a vector in a kernel's own array of scalars."""
+    if buffer.packed or not isinstance(element, VectorType):
+        return []
+    if not (ctx.interface and "vector.type_cast" in ctx.interface.survey.names):
+        return []
+    first = indexing.multiply(ctx, position, element.count)
+    return [indexing.add(ctx, first, lane) for lane in range(element.count)]
+
+
 def _read(
     ctx: Context, buffer: Buffer, position: Index, element: Type, type_: Type, alignment: int
 ) -> Value:
     numbers = ctx.numbers
+    if places := _lane_places(ctx, buffer, position, element):
+        assert isinstance(element, VectorType)
+        lanes = [_read(ctx, buffer, at, element.element, element.element, 0) for at in places]
+        return numbers.from_lanes(lanes, element)
     if not buffer.packed:
         value = _load_unit(ctx, buffer, buffer.unit, position)
         return value if value.type is ctx.convert_type(type_) else numbers.unpack([value], type_)
@@ -255,6 +269,11 @@ def _write(
     alignment: int,
 ) -> None:
     numbers = ctx.numbers
+    if places := _lane_places(ctx, buffer, position, element):
+        assert isinstance(element, VectorType)
+        for at, lane in zip(places, numbers.lanes(value, element), strict=True):
+            _write(ctx, buffer, at, lane, element.element, element.element, 0)
+        return
     if not buffer.packed:
         if value.type is not buffer.unit:
             [value] = numbers.pack(value, type_, buffer.unit)

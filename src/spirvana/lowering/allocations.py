@@ -21,11 +21,13 @@ from spirvana.ir import (
     SymbolRefAttr,
     Type,
     Value,
+    VectorType,
     lookup_symbol,
     scalar_from_bits,
 )
 from spirvana.lowering import buffers, descriptors, indexing
 from spirvana.lowering.buffers import Buffer, GlobalBuffer, PointerBuffer
+from spirvana.transforms.index_builder import upper_bound
 
 if TYPE_CHECKING:
     from spirvana.lowering.context import Context
@@ -40,15 +42,18 @@ def declare(ctx: Context, name: str, type_: MemRefType, count: int | None) -> Bu
     """Workgroup memory, or memory of one invocation."""
     if count is None:
         raise UnsupportedError(
-            f"the size of {type_} must be a constant, since kernels cannot allocate; "
-            "pass the memory as an argument"
+            f"the size of {type_} must be a constant or have a constant bound, since kernels "
+            "cannot allocate; pass the memory as an argument"
         )
     if count >> 31:
         raise UnsupportedError(f"{count} elements are too many for a kernel's own memory")
+    survey = ctx.interface.survey if ctx.interface else None
+    if survey and "vector.type_cast" in survey.names and isinstance(type_.element, VectorType):
+        # Such memory holds scalars, so that it can be seen as vectors of any shape.
+        count, type_ = count * type_.element.count, type_.replace(element=type_.element.element)
     count, unit = max(count, 1), ctx.convert_type(type_.element)
     if buffers.storage_class(type_.memory_space, ctx.is_opencl) != "Workgroup":
         return PointerBuffer(ctx, ctx.variable(ArrayType(unit, count)))
-    survey = ctx.interface.survey if ctx.interface else None
     if survey and type_.element is I8 and "memref.view" in survey.names:
         words = GlobalBuffer(ctx, name, I32, -(-count // buffers.WORD))
         words.packed = True
@@ -90,13 +95,18 @@ def reserve(ctx: Context, op: Operation) -> Buffer:
         type_ = op.result.type_as(MemRefType)
         count = descriptors.extent(type_)
         if count is None and type_.layout is None:
-            sizes = iter([indexing.fold(ctx, ctx.values.get(size, size)) for size in op.operands])
+            sizes = iter([_largest(ctx, size) for size in op.operands])
             shape = [next(sizes) if size < 0 else size for size in type_.shape]
             known = [size for size in shape if isinstance(size, int)]
             count = math.prod(known) if len(known) == len(shape) else None
         ctx.cache[op] = declare(ctx, "shared", type_, count)
     buffer: Buffer = ctx.cache[op]
     return buffer
+
+
+def _largest(ctx: Context, size: Value) -> int | None:
+    known = indexing.fold(ctx, ctx.values.get(size, size))
+    return known if isinstance(known, int) else upper_bound(size)
 
 
 def allocate(ctx: Context, op: Operation) -> None:

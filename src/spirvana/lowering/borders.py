@@ -50,6 +50,8 @@ def flat_types(ctx: Context, types: Iterable[Type]) -> list[Type]:
 def flatten(ctx: Context, type_: Type, view: MemRef) -> list[Value]:
     if len(view.buffers) != 1:
         raise UnsupportedError("a memref that is chosen at run time cannot become a pointer")
+    if view.origin != 0:
+        raise UnsupportedError("a view at a byte shift cannot become a pointer")
     [buffer] = view.buffers
     # What happens through the pointer cannot be seen from here.
     ctx.ordering.escape(buffer)
@@ -114,6 +116,11 @@ def copy(ctx: Context, op: Operation) -> None:
     operands = [source_value(ctx, value) for value in op.operands]
     if op.regions and Trait.ISOLATED in op.definition.traits:
         regions = [region.clone({}) for region in op.regions]
+    elif op.name == "vector.mask":
+        # Its region holds exactly one op, so the casts of what that uses go before it.
+        used = (value for inner in op.body.ops for value in inner.operands)
+        outer = {x: source_value(ctx, x) for x in used if not (x.op and x.op.parent is op)}
+        regions = [op.regions[0].clone(outer)]
     else:
         with ctx.ordering.loop():
             regions = [copy_region(ctx, region) for region in op.regions]

@@ -66,7 +66,11 @@ _VULKAN_SPACES = _COMMON_SPACES | {
 }
 _OPENCL_SPACES = _COMMON_SPACES | {0: "CrossWorkgroup", 4: "UniformConstant", 7: "Image"}
 _GPU_SPACES = {"global": 0, "workgroup": 3, "private": 6}
-_NARROW_STORAGE = {1: "StorageBuffer8BitAccess", 2: "StorageBuffer16BitAccess"}
+# By size: the capability, and the extension or the version that brings it.
+_NARROW_STORAGE = {
+    1: ("StorageBuffer8BitAccess", "SPV_KHR_8bit_storage", (1, 5)),
+    2: ("StorageBuffer16BitAccess", "SPV_KHR_16bit_storage", (1, 3)),
+}
 _LEAST_UNIFORM_RANGE = 16384
 
 
@@ -112,7 +116,9 @@ def choose_unit(ctx: Context, type_: Type, size: int, storage: str = "StorageBuf
         if ctx.is_opencl:
             stored = bool(narrow) or ctx.supports(f"Int{8 * size}")
         else:
-            stored = storage != "Uniform" and ctx.supports(_NARROW_STORAGE[size])
+            capability, extension, version = _NARROW_STORAGE[size]
+            is_known = extension in ctx.target.extensions or ctx.target.version >= version
+            stored = storage != "Uniform" and is_known and ctx.supports(capability)
             stored |= storage == "PhysicalStorageBuffer"
         return (narrow or IntegerType(8 * size)) if stored else I32
     lane: Type = F32 if scalar is F32 else I32
@@ -241,6 +247,8 @@ class BoundBuffer(Buffer):
         self.name = name
         self.place = place
         self.size = packed_size(ctx, type_)
+        if ctx.interface and ctx.interface.survey.has("memref.reinterpret_cast") and not uniform:
+            self.size = None  # The kernel may reach all of the allocation, whatever the type says.
         self.aliased = False
         self.views: dict[Type, Operation] = {}
         self._addresses: set[Value] = set()

@@ -6,7 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from spirvana.ir import I32, Block, MemRefType, Operation, Type, UnrankedMemRefType, Value
-from spirvana.lowering import allocations, borders, descriptors, matrices
+from spirvana.lowering import allocations, borders, descriptors, indexing, matrices
 from spirvana.lowering.descriptors import MemRef
 from spirvana.lowering.uniformity import carried_sources
 
@@ -29,6 +29,7 @@ class Carrier:
         self.ctx = ctx
         self.values = values
         self.buffers: list[dict[Buffer, None]] = [{} for _ in values]
+        self._carries_origins = bool(ctx.interface and "memref.view" in ctx.interface.survey.names)
 
     def look_ahead(self) -> Carrier:
         """Finds the buffers that later trips of a loop may bring."""
@@ -46,7 +47,9 @@ class Carrier:
                 buffers.update(dict.fromkeys(form.buffers))
                 number = form.buffers[0].number if form.buffers else 0
                 flat.append(form.selector or ctx.constant(I32, number))
-                flat += descriptors.open_values(ctx, descriptors.ranked(value.type), form)
+                flat += [indexing.value(ctx, form.origin)] if self._carries_origins else []
+                unmoved = form._replace(offset=form.own_offset(ctx))
+                flat += descriptors.open_values(ctx, descriptors.ranked(value.type), unmoved)
             else:
                 flat += borders.flatten_exactly(ctx, value.type, form)
         return flat
@@ -59,8 +62,9 @@ class Carrier:
                 lowered.append(next(rest))
             elif ctx.interface:
                 selector, type_ = next(rest), descriptors.ranked(value.type)
+                origin = next(rest) if self._carries_origins else 0
                 view = descriptors.describe(ctx, type_, tuple(buffers), lambda *_: next(rest))
-                lowered.append(view._replace(selector=selector))
+                lowered.append(view.moved_to(ctx, origin)._replace(selector=selector))
             else:
                 lowered.append(borders.rebuild(ctx, value.type, rest))
         return lowered

@@ -39,6 +39,16 @@ class MemRef(NamedTuple):
     sizes: tuple[Index, ...]
     strides: tuple[Index, ...]
     selector: Value | None = None
+    origin: Index = 0
+    """Where MLIR has the base pointer, which `memref.view` moves. It is part of `offset`."""
+
+    def own_offset(self, ctx: Context) -> Index:
+        """As MLIR counts it, from the base pointer."""
+        return indexing.add(ctx, self.offset, indexing.multiply(ctx, self.origin, -1))
+
+    def moved_to(self, ctx: Context, origin: Index) -> MemRef:
+        """For a memref whose `offset` does not include its origin yet."""
+        return self._replace(offset=indexing.add(ctx, origin, self.offset), origin=origin)
 
     def position(self, ctx: Context, indices: Sequence[Index]) -> Index:
         """In elements from the start of the buffer."""

@@ -160,7 +160,7 @@ class Interface:
             unit = buffers.natural_unit(ctx, type_)
             count = -(-buffers.stored_size(ctx, type_) // buffers.unit_size(unit))
             return ctx.numbers.unpack([self.entry.add_argument(unit) for _ in range(count)], type_)
-        if place:
+        if place and place.storage_class != "PushConstant":
             buffer = self._bind(f"arg{position}", MemRefType((), type_), "scalar", position)
             return access.read(ctx, MemRef((buffer,), 0, (), ()), 0, type_)
         if isinstance(type_, VectorType):
@@ -179,6 +179,8 @@ class Interface:
         ctx, given = self.ctx, None if argument is None else self._places[argument]
         storage = buffers.storage_class(type_.memory_space, ctx.is_opencl)
         storage = given.storage_class or storage if given else storage
+        if storage in ("Generic", "CrossWorkgroup"):
+            storage = "StorageBuffer"  # Other back ends call device memory so, or number it 1.
         if given:
             place = (given.descriptor_set, given.binding)
         else:

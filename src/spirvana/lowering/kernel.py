@@ -21,9 +21,9 @@ from spirvana.ir import (
     Value,
 )
 from spirvana.ir.limits import reserve_stack
-from spirvana.lowering import allocations, carry
+from spirvana.lowering import aliasing, allocations
 from spirvana.lowering.abi import KernelAbi
-from spirvana.lowering.buffers import BoundBuffer, GlobalBuffer
+from spirvana.lowering.buffers import GlobalBuffer
 from spirvana.lowering.context import Context
 from spirvana.lowering.emitter import function_attributes, literals
 from spirvana.lowering.interface import Interface, reference
@@ -92,8 +92,8 @@ def _lower(
         ctx.lower_body(kernel.regions[0], arguments)
         ctx.return_()
     ctx.sweep()
+    aliasing.mark(interface, [_launch_operands(launch, _ARGUMENTS) for launch in launches])
     ctx.ordering.finish()
-    _mark_aliases(interface, launches)
     bindings, slots = interface.finish()
     attrs = function_attributes(interface.entry, ()) | {"sym_name": StringAttr(name)}
     body = [Region([interface.entry])]
@@ -135,7 +135,7 @@ def _known_sizes(
     kernel: Operation, attribute: str, launches: Sequence[Operation], first: int
 ) -> list[set[int]]:
     """Per axis, all the sizes of the grid or block."""
-    known = kernel.attributes.get(attribute)
+    known = kernel.attributes.get(attribute) or kernel.attributes.get(f"gpu.{attribute}")
     if isinstance(known, DenseArrayAttr):
         return [{size} for size in known.values]
     return [_constants(launches, first + axis) for axis in range(3)]
@@ -163,26 +163,6 @@ def _demanded_subgroup_size(kernel: Operation) -> int | None:
     if isinstance(size, IntegerAttr):
         return size.value
     return abi.subgroup_size if isinstance(abi, EntryPointAbiAttr) else None
-
-
-def _root(memref: Value) -> Value:
-    while memref.op and memref.op.operands and carry.is_memref(memref.op.operands[0].type):
-        memref = memref.op.operands[0]
-    return memref
-
-
-def _mark_aliases(interface: Interface, launches: Sequence[Operation]) -> None:
-    """Decorates the buffers that a launch gives the same memory, if one of them is written."""
-    for launch in launches:
-        operands = _launch_operands(launch, _ARGUMENTS)
-        groups: dict[Value, list[BoundBuffer]] = {}
-        for binding, buffer in interface.bound:
-            if binding.argument is not None and isinstance(buffer, BoundBuffer):
-                groups.setdefault(_root(operands[binding.argument]), []).append(buffer)
-        for group in groups.values():
-            if len(group) > 1 and any(buffer.writes for buffer in group):
-                for buffer in group:
-                    buffer.aliased = True
 
 
 def _declare_entry_point(ctx: Context, name: str, size: Sequence[int | None]) -> None:

@@ -77,8 +77,9 @@ def _copy(ctx: Context, op: Operation) -> None:
 
 def _extract_strided_metadata(ctx: Context, op: Operation) -> None:
     view = ctx.memref(op.operands[0])
-    numbers = [indexing.value(ctx, n) for n in (view.offset, *view.sizes, *view.strides)]
-    ctx.set_all(op.results, [view._replace(offset=0, sizes=(), strides=()), *numbers])
+    fields = (view.own_offset(ctx), *view.sizes, *view.strides)
+    numbers = [indexing.value(ctx, n) for n in fields]
+    ctx.set_all(op.results, [view._replace(offset=view.origin, sizes=(), strides=()), *numbers])
 
 
 def _extract_aligned_pointer(ctx: Context, op: Operation) -> None:
@@ -109,7 +110,8 @@ def _groups(op: Operation) -> list[list[int]]:
 
 def _reinterpret_cast(ctx: Context, op: Operation, source: MemRef) -> MemRef:
     offset, sizes, strides = _mixed(ctx, op, "static_offsets", "static_sizes", "static_strides")
-    return source._replace(offset=offset[0], sizes=sizes, strides=strides)
+    view = source._replace(offset=offset[0], sizes=sizes, strides=strides)
+    return view.moved_to(ctx, source.origin)
 
 
 def _subview(ctx: Context, op: Operation, source: MemRef) -> MemRef:
@@ -181,9 +183,21 @@ def _view(ctx: Context, op: Operation, source: MemRef) -> MemRef:
     type_ = op.result.type_as(MemRefType)
     shift, *sizes = (ctx.get(value) for value in op.operands[1:])
     view = descriptors.describe(ctx, type_, source.buffers, lambda *_: sizes.pop(0))
-    start = indexing.add(ctx, source.offset, shift)
-    offset = indexing.divide(ctx, start, buffers.stored_size(ctx, type_.element))
-    return view._replace(offset=offset, selector=source.selector)
+    start, size = indexing.add(ctx, source.offset, shift), buffers.stored_size(ctx, type_.element)
+    if isinstance(start, int) and start % size:
+        raise UnsupportedError(f"byte {start} is no multiple of the size of {type_.element}")
+    return view.moved_to(ctx, indexing.divide(ctx, start, size))._replace(selector=source.selector)
+
+
+def _type_cast(ctx: Context, op: Operation, source: MemRef) -> MemRef:
+    """Groups the same scalars into other vectors."""
+    if not (ctx.interface or all(buffer.packed for buffer in source.buffers)):
+        raise UnsupportedError("only a kernel can regroup the vectors of its own memory")
+    old, new = (value.type_as(MemRefType) for value in (op.operands[0], op.result))
+    start = indexing.multiply(ctx, source.offset, buffers.stored_size(ctx, old.element))
+    origin = indexing.divide(ctx, start, buffers.stored_size(ctx, new.element))
+    view = descriptors.describe(ctx, new, source.buffers, lambda *_: 0)
+    return view.moved_to(ctx, origin)._replace(selector=source.selector)
 
 
 def _memory_space_cast(ctx: Context, op: Operation, source: MemRef) -> MemRef:
@@ -238,6 +252,7 @@ VIEWS = {
     "memref.subview": _subview,
     "memref.transpose": _transpose,
     "memref.view": _view,
+    "vector.type_cast": _type_cast,
 }
 
 PATTERNS: dict[str, Pattern] = {

@@ -7,6 +7,7 @@ from spirvana.ir import Operation, StringAttr, SymbolRefAttr, lookup_symbol
 from spirvana.lowering import prepare, separate
 from spirvana.lowering.kernel import lower_kernel
 from spirvana.lowering.patterns import MODULES
+from spirvana.transforms.outline_kernels import KERNEL_OPS
 
 
 def convert_gpu(module: Operation, *, use_64bit_index: bool = False) -> None:
@@ -43,7 +44,7 @@ def _place(lowered: Operation, kernel: Operation) -> None:
 
 def convert_all(module: Operation, *, use_64bit_index: bool = False) -> None:
     """Lowers the kernels of a module. Where it has none, its functions are converted in place."""
-    if any(op.name in ("gpu.module", "gpu.launch") for op in module.walk()):
+    if any(op.name in KERNEL_OPS for op in module.walk()):
         prepare.run(module)
         convert_gpu(module, use_64bit_index=use_64bit_index)
     else:

@@ -32,6 +32,7 @@ class Ordering:
         self._epochs: dict[Buffer, set[int]] = {}
         self._in_loop: set[Buffer] = set()
         self._word_loads: list[tuple[Buffer, Operation]] = []
+        self._overlaps: list[tuple[Buffer, Buffer, range]] = []
 
     def register(self, buffer: Buffer) -> int:
         self.buffers.append(buffer)
@@ -55,6 +56,12 @@ class Ordering:
         """Records the load of a word whose other bytes someone else may be writing."""
         self.note(buffer, None, reads=True, writes=False)
         self._word_loads.append((buffer, op))
+
+    def note_overlap(self, written: Buffer, other: Buffer) -> None:
+        """Once all accesses are known, records that two buffers may be the same memory."""
+        first, last = min(self._epochs[written]), max(self._epochs[other])
+        if other.reads and first < last:
+            self._overlaps.append((written, other, range(first, last)))
 
     @contextmanager
     def loop(self) -> Iterator[None]:
@@ -80,12 +87,17 @@ class Ordering:
         crosses = bool(self._barriers) and len(self._epochs.get(buffer, ())) > 1
         return buffer.packed and buffer.writes and crosses
 
+    def _is_overlapped(self, buffer: Buffer) -> bool:
+        return any(buffer in (written, other) for written, other, _ in self._overlaps)
+
     def needs_coherent(self, buffer: Buffer) -> bool:
-        return buffer.reads and self._is_shared(buffer) and not self.vulkan_model
+        communicates = (buffer.reads and self._is_shared(buffer)) or self._is_overlapped(buffer)
+        return communicates and not self.vulkan_model
 
     def finish(self) -> None:
         shared = [buffer for buffer in self.buffers if self._is_shared(buffer)]
         spans = [range(min(self._epochs[b]), max(self._epochs[b])) for b in shared]
+        spans += [span for _, _, span in self._overlaps]
         for epoch, barrier in enumerate(self._barriers):
             flags = ["AcquireRelease", "WorkgroupMemory"]
             if not self.ctx.interface or any(epoch in span for span in spans):
@@ -95,7 +107,7 @@ class Ordering:
             barrier.attributes["memory_semantics"] = enum("MemorySemantics", "|".join(flags))
         if self.vulkan_model:
             for buffer, accesses in self._accesses.items():
-                if buffer.storage == "Workgroup" or buffer in shared:
+                if buffer.storage == "Workgroup" or buffer in shared or self._is_overlapped(buffer):
                     for op in accesses:
                         _make_non_private(op)
         for buffer, load in self._word_loads:

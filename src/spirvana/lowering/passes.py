@@ -4,6 +4,7 @@ _SEPARATE = ("arith", "cf", "complex", "func", "index", "math", "memref", "scf",
 
 PASSES = {
     "convert-gpu-to-spirv": "spirvana.lowering.modules:convert_gpu",
+    "convert-linalg-to-loops": "spirvana.transforms.linalg_to_loops:run",
     "convert-parallel-loops-to-gpu": "spirvana.transforms.parallel_to_gpu:run",
     "convert-to-spirv": "spirvana.lowering.modules:convert_all",
     "gpu-kernel-outlining": "spirvana.transforms.outline_kernels:run",

@@ -28,7 +28,7 @@ MODULES = {
     "scf": ("scf",),
     "tensor": ("tensor",),
     "ub": ("ub",),
-    "vector": ("vector",),
+    "vector": ("vector", "memref"),
 }
 
 

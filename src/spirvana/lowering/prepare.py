@@ -28,6 +28,10 @@ def structure(module: Operation) -> None:
 
 def _apply(module: Operation, *steps: str) -> None:
     names = {op.name for op in module.walk()}
+    if any(name.startswith("linalg.") for name in names):
+        from spirvana.transforms import linalg_to_loops
+
+        linalg_to_loops.run(module, kernels_only=True)
     for step in steps:
         if any(name.startswith(_STEPS[step]) for name in names):
             importlib.import_module(f"spirvana.transforms.{step}").run(module)

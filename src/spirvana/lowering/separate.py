@@ -19,7 +19,7 @@ from spirvana.ir import (
     lookup_symbol,
 )
 from spirvana.lowering import borders, func
-from spirvana.lowering.carry import Carrier
+from spirvana.lowering.carry import Carrier, is_memref
 from spirvana.lowering.context import Context
 from spirvana.lowering.emitter import function_attributes
 from spirvana.target import lookup
@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
 _FUNCTIONS = ("func.func", "gpu.func", "spirv.func")
 _LAUNCHES = ("gpu.launch", "gpu.launch_func")
+_REINTERPRETING = ("memref.view", "memref.reinterpret_cast", "vector.type_cast")
 _log = logging.getLogger("spirvana")
 
 
@@ -48,6 +49,8 @@ class PartialContext(Context):
     ) -> None:
         super().__init__(table, target, index_width)
         self.selects = selects
+        self.keeps_memrefs = table.name == "gpu.module" and any(map(_hides_buffer, table.walk()))
+        """Whether ops on memrefs wait for `convert-gpu-to-spirv`, which sees whole kernels."""
         self.strict = strict
         self.converted: dict[Operation, FunctionType] = {}
 
@@ -62,6 +65,8 @@ class PartialContext(Context):
 
     def _try(self, op: Operation) -> bool:
         if Trait.TERMINATOR in op.definition.traits:
+            return False
+        if self.keeps_memrefs and any(is_memref(x.type) for x in (*op.operands, *op.results)):
             return False
         block, last = self.block, self.block.last
         try:
@@ -104,6 +109,8 @@ class PartialContext(Context):
     def plan_signature(self, function: Operation) -> None:
         signature = function.attr("function_type", TypeAttr).value
         assert isinstance(signature, FunctionType)
+        if self.keeps_memrefs and any(map(is_memref, (*signature.inputs, *signature.results))):
+            return
         try:
             inputs, results = (
                 borders.flat_types(self, types) for types in (signature.inputs, signature.results)
@@ -134,6 +141,15 @@ class PartialContext(Context):
         elif blocks:
             body = borders.copy_function_body(self, function, [v.type for v in blocks[0].arguments])
         return Operation(name, (), (), attributes, [body], (), function.location)
+
+
+def _hides_buffer(op: Operation) -> bool:
+    """Whether a pointer and a memref's open fields cannot stand for what the op gives."""
+    if op.name in _REINTERPRETING:
+        return True
+    blocks = (block for region in op.regions for block in region.blocks[1:])
+    chosen = op.results if op.regions or op.name in ("arith.select", "func.call") else []
+    return any(is_memref(x.type) for x in (*chosen, *(x for b in blocks for x in b.arguments)))
 
 
 def _defined(op: Operation) -> list[Value]:

@@ -4,12 +4,28 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from spirvana.ir import I1, INDEX, Block, Builder, IntegerAttr, Region, Type, Value, integer_attr
+from spirvana.ir import (
+    I1,
+    INDEX,
+    Block,
+    Builder,
+    IntegerAttr,
+    Operation,
+    Region,
+    Type,
+    Value,
+    integer_attr,
+)
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Sequence
 
 _PREDICATES = {"eq": 0, "ne": 1, "slt": 2, "sle": 3, "sgt": 4, "sge": 5}
+_BOUNDED_OPS = (
+    *("arith.minsi", "index.mins", "arith.maxsi", "index.maxs"),
+    *("arith.select", "arith.addi", "arith.muli"),
+)
+_BOUND_DEPTH = 8
 
 
 def constant(builder: Builder, number: int, type_: Type = INDEX) -> Value:
@@ -41,6 +57,29 @@ def known_integer(value: Value) -> int | None:
     is_constant = value.op and value.op.name in ("arith.constant", "index.constant")
     number = value.op.attributes["value"] if value.op and is_constant else None
     return number.value if isinstance(number, IntegerAttr) else None
+
+
+def upper_bound(
+    value: Value, scope: Operation | None = None, depth: int = _BOUND_DEPTH
+) -> int | None:
+    """A constant that an integer never exceeds, as a tile's size has. Only ops in `scope` count."""
+    op = value.op
+    if op is None or not depth:
+        return None
+    if not op.operands:
+        return known_integer(value)
+    if op.name not in _BOUNDED_OPS or (scope and scope not in op.ancestors()):
+        return None
+    bounds = [upper_bound(operand, scope, depth - 1) for operand in op.operands[-2:]]
+    known = [bound for bound in bounds if bound is not None]
+    if op.name in ("arith.minsi", "index.mins"):
+        return min(known, default=None)
+    if len(known) < len(bounds):
+        return None
+    if op.name == "arith.muli":
+        is_scaling = any((known_integer(operand) or 0) > 0 for operand in op.operands)
+        return known[0] * known[1] if is_scaling else None
+    return sum(known) if op.name == "arith.addi" else max(known)
 
 
 def inline_copy(builder: Builder, source: Block, arguments: Sequence[Value]) -> list[Value]:

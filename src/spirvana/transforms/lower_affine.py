@@ -76,13 +76,13 @@ def _modulo(builder: Builder, a: Value, b: Value) -> Value:
     return select(builder, compare(builder, "slt", rest, 0), arith(builder, "addi", rest, b), rest)
 
 
-def _expand(builder: Builder, expr: AffineExpr, inputs: Sequence[Value], dims: int) -> Value:
+def expand(builder: Builder, expr: AffineExpr, inputs: Sequence[Value], dims: int) -> Value:
     if isinstance(expr, AffineDim | AffineSymbol):
         return inputs[expr.position + dims * isinstance(expr, AffineSymbol)]
     if isinstance(expr, AffineConstant):
         return constant(builder, expr.value)
     assert isinstance(expr, AffineBinary)
-    lhs, rhs = (_expand(builder, side, inputs, dims) for side in (expr.lhs, expr.rhs))
+    lhs, rhs = (expand(builder, side, inputs, dims) for side in (expr.lhs, expr.rhs))
     if expr.kind == "mod":
         return _modulo(builder, lhs, rhs)
     return arith(builder, _OPERATORS[expr.kind], lhs, rhs)
@@ -90,7 +90,7 @@ def _expand(builder: Builder, expr: AffineExpr, inputs: Sequence[Value], dims: i
 
 def _apply(builder: Builder, op: Operation, name: str, inputs: Sequence[Value]) -> list[Value]:
     map_ = op.attr(name, AffineMapAttr)
-    return [_expand(builder, expr, inputs, map_.dims) for expr in map_.results]
+    return [expand(builder, expr, inputs, map_.dims) for expr in map_.results]
 
 
 def _extremum(name: str) -> Rewrite:
@@ -130,7 +130,7 @@ def _if(builder: Builder, op: Operation) -> Sequence[Value]:
     rules = op.attr("condition", IntegerSetAttr)
     tests = [
         compare(
-            builder, "eq" if equal else "sge", _expand(builder, expr, op.operands, rules.dims), 0
+            builder, "eq" if equal else "sge", expand(builder, expr, op.operands, rules.dims), 0
         )
         for expr, equal in rules.constraints
     ]

@@ -28,6 +28,8 @@ from spirvana.transforms.index_builder import known_integer, take_region
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
 
+# The ops whose bodies are kernels, or become such.
+KERNEL_OPS = ("gpu.module", "gpu.launch", "scf.forall", "scf.parallel", "affine.parallel")
 # What the arguments of a launch's body stand for, three at a time.
 _QUERIES = ("block_id", "thread_id", "grid_dim", "block_dim", "cluster_id", "cluster_dim")
 _COPIED_OPS = ("arith.constant", "index.constant", "ub.poison")
@@ -144,6 +146,9 @@ def _build_kernel(launch: Operation, name: str, queries: int) -> tuple[Operation
         op.set_operands([replacements.get(value, value) for value in op.operands])
         if op.name == "gpu.terminator":
             op.name = "gpu.return"
+    for value in outer:
+        if value.op and value.op.name in _COPIED_OPS and not value.users:
+            value.op.erase()
 
     attributes: dict[str, Attribute] = {
         "sym_name": StringAttr(name),

@@ -33,6 +33,7 @@ from spirvana.transforms.index_builder import (
     inline_copy,
     known_integer,
     select,
+    upper_bound,
 )
 from spirvana.transforms.outline_kernels import referenced_symbols
 
@@ -42,7 +43,11 @@ if TYPE_CHECKING:
     Item = Callable[[Value], Sequence[Value]]
 
 _LOOPS = ("scf.parallel", "scf.forall")
-_HOST_OPS = ("gpu.launch", "gpu.launch_func", "gpu.alloc", "gpu.memcpy", "gpu.memset")
+_HOST_OPS = (
+    *("gpu.launch", "gpu.launch_func", "gpu.alloc", "gpu.memcpy", "gpu.memset"),
+    *("bufferization.clone", "func.call_indirect", "memref.realloc", "vector.print"),
+)
+_LARGEST_TILE = 4096
 _BLOCK_SIZE = 128
 # A reduction runs in stages, each of which leaves at most this many partial results.
 _STAGES = (16384, 128, 1)
@@ -77,15 +82,23 @@ def _fits_device(loop: Operation) -> bool:
             return False
         for op in root.walk():
             is_dynamic = op.name in ("memref.alloc", "memref.alloca") and op.operands
-            if op.name in _HOST_OPS or is_dynamic:
+            if op.name in _HOST_OPS or (is_dynamic and not _is_small(op, root)):
                 return False
     return True
+
+
+def _is_small(allocation: Operation, scope: Operation) -> bool:
+    """Whether each thread can reserve the most that a dynamic allocation may take."""
+    type_ = allocation.result.type_as(MemRefType)
+    bounds = [upper_bound(size, scope) for size in allocation.operands]
+    sizes = [size for size in (*bounds, *type_.shape) if size is not None and size >= 0]
+    return type_.layout is None and len(sizes) == type_.rank and math.prod(sizes) <= _LARGEST_TILE
 
 
 def _rewrite(loop: Operation) -> list[Operation]:
     """Gives the ops that are still the host's."""
     builder = Builder.ahead_of(loop)
-    axes = _axes(builder, loop)
+    axes = axes_of(builder, loop)
     inits = loop.operands[len(loop.operands) - len(loop.results) :]
     if not _fits_device(loop):
         results = _sequential(builder, loop, axes, [], inits)
@@ -99,7 +112,7 @@ def _rewrite(loop: Operation) -> list[Operation]:
     nest = [loop]
     while not loop.results and (inner := _perfectly_nested(nest)):
         nest.append(inner)
-        axes += _axes(builder, inner)
+        axes += axes_of(builder, inner)
     trips = [_trip_count(builder, axis) for axis in axes]
     total = fold_left(builder, "muli", trips) if trips else constant(builder, 1)
 
@@ -121,7 +134,7 @@ def _rewrite(loop: Operation) -> list[Operation]:
     return []
 
 
-def _axes(builder: Builder, loop: Operation) -> list[Axis]:
+def axes_of(builder: Builder, loop: Operation) -> list[Axis]:
     rank, operands = len(loop.body.arguments), iter(loop.operands)
     if loop.name == "scf.parallel":
         return [Axis(*loop.operands[axis : 3 * rank : rank]) for axis in range(rank)]
@@ -282,7 +295,7 @@ def _launch_mapped(builder: Builder, loop: Operation, axes: Sequence[Axis]) -> N
             )
     for inner in (op for op in loop.walk() if op.name == "scf.forall" and _mapping(op)):
         wanted = [1, 1, 1]
-        for name, axis in zip(_mapping(inner), _axes(builder, inner), strict=True):
+        for name, axis in zip(_mapping(inner), axes_of(builder, inner), strict=True):
             if name.startswith("#gpu.thread"):
                 wanted[_position(name)] *= _known_trips(*map(known_integer, axis)) or _BLOCK_SIZE
         block = [max(pair) for pair in zip(block, wanted, strict=True)]

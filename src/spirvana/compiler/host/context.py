@@ -151,7 +151,8 @@ class Context:
 
     def dtype(self, type_: ir.Type) -> str:
         """The plan's name for how a buffer's or a vector's elements are stored."""
-        element = ir.element_type(ir.element_type(type_))
+        element = ir.element_type(type_)
+        element = element.element if isinstance(element, ir.VectorType) else element
         if isinstance(element, ir.IntegerType) and element is not ir.I1:
             element = element.replace(width=8 * ir.byte_size(element))
         name = exact_dtype(element)

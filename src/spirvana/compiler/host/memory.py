@@ -150,6 +150,27 @@ def _copy(context: Context, op: ir.Operation) -> None:
     context.emit(plan.Copy(*map(context.buffer, op.operands)))
 
 
+def _clone(context: Context, op: ir.Operation) -> None:
+    source, type_ = op.operands[0], op.result.type
+    if not isinstance(source.type, ir.MemRefType) or not isinstance(type_, ir.MemRefType):
+        raise op.unsupported("needs ranked memrefs")
+    copy = allocate(context, type_, context.sizes(source))
+    context.emit(plan.Copy(context.buffer(source), copy))
+    context.bind(op.results, [copy])
+
+
+def _realloc(context: Context, op: ir.Operation) -> None:
+    source, type_ = op.operands[0], op.result.type_as(ir.MemRefType)
+    sizes = context.lanes(op.operands[1:]) or [*type_.shape]
+    resized = allocate(context, type_, sizes)
+    kept = context.define(plan.Apply("minsi", (*sizes, *context.sizes(source))))
+    old, new = (
+        context.view(each, type_, [kept], None, 0) for each in (context.buffer(source), resized)
+    )
+    context.emit(plan.Copy(old, new))
+    context.bind(op.results, [resized])
+
+
 def _memcpy(context: Context, op: ir.Operation) -> None:
     target, source = map(context.buffer, op.operands[-2:])
     context.emit(plan.Copy(source, target))
@@ -176,6 +197,11 @@ def _dim(context: Context, op: ir.Operation) -> None:
         chosen = plan.Apply("cmpi.eq", (axis, position), "i1", "index")
         size = context.define(plan.Apply("select", (chosen, candidate, size)))
     context.bind(op.results, [size])
+
+
+def _address(context: Context, op: ir.Operation) -> None:
+    """Upstream's deallocation compares these, to find the memrefs that are one allocation."""
+    context.bind(op.results, [context.define(Query(context.buffer(op.operands[0]), "allocation"))])
 
 
 def _rank(context: Context, op: ir.Operation) -> None:
@@ -209,7 +235,10 @@ HANDLERS: dict[str, Handler] = {
     ),
     "memref.get_global": _get_global,
     "memref.copy": _copy,
+    "memref.realloc": _realloc,
+    "bufferization.clone": _clone,
     "memref.dim": _dim,
+    "memref.extract_aligned_pointer_as_index": _address,
     "memref.rank": _rank,
     "gpu.memcpy": _memcpy,
     "gpu.memset": _memset,

@@ -116,6 +116,10 @@ def _view(context: Context, op: ir.Operation) -> None:
     _define(context, op, sizes, None, 0)
 
 
+def _type_cast(context: Context, op: ir.Operation) -> None:
+    _define(context, op, op.result.type_as(ir.MemRefType).shape, None, 0)
+
+
 def _extract_strided_metadata(context: Context, op: ir.Operation) -> None:
     source = op.operands[0]
     parts = [context.offset(source), *context.sizes(source), *context.strides(source)]
@@ -134,5 +138,6 @@ HANDLERS: dict[str, Handler] = {
     "memref.reshape": _reshape,
     "memref.transpose": _transpose,
     "memref.view": _view,
+    "vector.type_cast": _type_cast,
     "memref.extract_strided_metadata": _extract_strided_metadata,
 }
