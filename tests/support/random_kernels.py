@@ -47,14 +47,14 @@ def names(values):
 class Kernel:
     """`unsure` marks the elements that met a subnormal number, which a device may flush."""
 
-    def __init__(self, seed, has_doubles):
+    def __init__(self, seed):
         self.rng = rng = np.random.default_rng(seed)
         self.counter = itertools.count()
         self.lanes = int(rng.choice([1, 1, 1, 2, 3, 4, 6]))
         self.size = INVOCATIONS * self.lanes
         self.unsure = np.zeros(self.size, bool)
         odd = Integer(int(rng.integers(2, 64)))
-        pool = [I8, I16, I32, I64, odd, F16, BF16, F32, *[F64] * has_doubles]
+        pool = [I8, I16, I32, I64, odd, F16, BF16, F32, F64]
         self.types = list(dict.fromkeys([I1, *(self.pick(pool) for _ in range(4))]))
         self.inputs = {
             type: np.stack([self.numbers(type, self.size) for _ in range(2)]) for type in self.types

@@ -50,7 +50,7 @@ def check_fixed_points(text, binary):
 
 def test_random_kernel(seed):
     target = TARGETS[seed % len(TARGETS)]
-    kernel = Kernel(seed, has_doubles=target is not PHONE)
+    kernel = Kernel(seed)
     assert not kernel.unsure.all()
     program = spirvana.compile(kernel.text, device=vulkan_device(), target=target)
     binary = program.kernels[0].spirv
