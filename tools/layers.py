@@ -125,7 +125,6 @@ layer("bilinear", "n,3 n,5", lambda network, x, y: network(x, y), nn.Bilinear(3,
 
 # Sizes that depend on values, and rarer ops
 layer("nonzero", "w", lambda x: (x > 0).nonzero())
-layer("masked_select", "n,w", lambda x: x[x > 0] * 2)
 layer("masked_assign", "n,w", lambda x: x.index_put((x > 0,), torch.tensor(2.0)))
 layer("bucketize", "n,w 7", lambda x, edges: torch.bucketize(x, edges.abs().cumsum(0)))
 layer("kthvalue", "n,w", lambda x: tuple(x.kthvalue(3)))
@@ -138,8 +137,6 @@ layer("diag_embed", "b,w", lambda x: (x.diag_embed(1), torch.eye(4) * x.sum()))
 layer("windows", "b,w", lambda x: x.unfold(1, 4, 2).amax(-1))
 layer("determinant", "b,4,4", torch.linalg.det)
 layer("fourier", "b,12", lambda x: torch.view_as_real(torch.fft.rfft(x)))
-layer("complex", "n,w,2", lambda x: torch.view_as_complex(x).square().abs())
-layer("cleanup", "n,w", lambda x: (x.log().nan_to_num(), x.sqrt().isnan(), x.sign(), x.fmod(0.3)))
 layer("norms", "n,w", lambda x: (x.norm(3, 1), x.norm(torch.inf), x.renorm(2, 0, 1)))
 layer("affine_grid", "2,2,3", lambda x: F.affine_grid(x, [2, 1, 5, 7], align_corners=False))
 layer("quantize", "n,w", lambda x: torch.fake_quantize_per_tensor_affine(x, 0.1, 3, 0, 255))
