@@ -8,6 +8,7 @@ from numpy.testing import assert_array_equal
 from sim.shaders import assemble, buffers, compile_glsl, counting, optimized, run, words, zeros
 
 from spirvana.errors import ExecutionError
+from support.oracles import glslang
 
 DECLARATIONS = buffers(a="uint", r="uint") + "shared uint tile[64]; shared uint cell;"
 
@@ -41,6 +42,19 @@ FAULTS = {
         "tile[t] = 0; barrier(); r[i] = tile[t % 16]; if (t >= 32) tile[t] = 1; if (t == 20) tile[15] = 1;",
         "if (t < 32) tile[t] = 1; if (t >= 48) tile[t] = 2; if (t == 40) r[i] = tile[31];",
         "cell = t;",
+        "cell = 3;",
+        "if (t == 0) r[0] = 5;",
+        "if (t == 0) cell = 1; if (t == 1) cell = 1;",
+        "a[i] += 1; barrier(); r[i] = a[i ^ 63];",
+        "a[i] += 1; memoryBarrierShared(); barrier(); r[i] = a[i ^ 63];",
+        "memoryBarrierBuffer(); a[i] += 1; barrier(); r[i] = a[i ^ 63];",
+        "tile[t] = i; controlBarrier(2, 2, 0, 0); r[i] = tile[t ^ 63];",
+        # Hand-overs that lack one part each.
+        "r[i] = 1; memoryBarrier(); if (t == 0 && atomicAdd(a[0], 1) == 1) a[1] = r[5];",
+        "r[i] = 1; memoryBarrier(); if (t == 0) atomicAdd(a[0], 1); if (i == 65) a[1] = r[0];",
+        "if (t == 0) { r[i] = 1; groupMemoryBarrier(); if (atomicAdd(a[0], 1) == 1) a[1] = r[0]; }",
+        "if (t == 0) { r[i] = 1; memoryBarrierShared(); if (atomicAdd(a[0], 1) == 1) a[1] = r[0]; }",
+        "if (i == 0) { r[0] = 1; memoryBarrier(); atomicAdd(a[0], 1); } if (i == 64) { atomicAdd(a[2], 1); a[1] = r[0]; }",
         "r[0] += 1;",
         "r[t] = i;",
         "r[i] = i; barrier(); a[i] = r[127 - i];",
@@ -124,8 +138,30 @@ CORRECT = {
     "for (uint j = 0; j <= i / 64; j++) { tile[t] = j; barrier(); r[i] += tile[t ^ 1]; barrier(); }": INDEX
     // 64,
     "a[i] += 1; memoryBarrierBuffer(); barrier(); r[i] = a[i ^ 63];": (INDEX ^ 63) + 1,
-    "r[0] = 5; r[0] = 5;": (INDEX == 0) * 5,
-    "cell = 3; barrier(); r[i] = cell;": INDEX * 0 + 3,
+    "a[i] += 1; groupMemoryBarrier(); barrier(); r[i] = a[i ^ 63];": (INDEX ^ 63) + 1,
+    "uint x = a[i ^ 63]; barrier(); a[i] = x; r[i] = a[i];": INDEX ^ 63,
+    "if (t < 32) { atomicAdd(a[i / 64], 1); memoryBarrier(); } else { atomicAdd(a[i / 64], 2); memoryBarrier(); } barrier(); r[i] = a[i / 64];": 96
+    + INDEX // 64,
+    "tile[t] = i; memoryBarrierShared(); controlBarrier(2, 2, 0, 0); r[i] = tile[t ^ 63];": INDEX
+    ^ 63,
+    # The last workgroup to arrive reads what all wrote.
+    """a[i] += 1; memoryBarrierBuffer(); barrier(); if (t == 0) cell = atomicAdd(r[127], 1);
+    barrier(); if (cell == 1) r[t] = a[t] + a[t + 64];""": (2 * INDEX + 66) * (INDEX < 64)
+    + (INDEX == 127) * 2,
+    """a[i] += 1; groupMemoryBarrier(); barrier();
+    if (t == 0) { memoryBarrier(); if (atomicAdd(r[1], 1) == 1) r[0] = a[5] + a[69]; }""": (
+        INDEX == 0
+    )
+    * 76
+    + (INDEX == 1) * 2,
+    # A lock.
+    """for (bool done = false; !done;) if (atomicCompSwap(a[0], 0, 1) == 0) {
+    r[0] += i; memoryBarrier(); atomicExchange(a[0], 0); done = true; }""": (INDEX == 0) * 8128,
+    """if (i == 9) { r[1] = 7; atomicStore(a[0], 1u, 1, gl_StorageSemanticsBuffer, gl_SemanticsRelease); }
+    if (i == 99 && atomicLoad(a[0], 1, gl_StorageSemanticsBuffer, gl_SemanticsAcquire) == 1) r[0] = r[1];""": (
+        INDEX < 2
+    )
+    * 7,
     "atomicAdd(r[0], 1); atomicMax(r[0], 0);": (INDEX == 0) * 128,
     "if (t == 0) { r[i] = 1 + i; memoryBarrier(); if (atomicAdd(a[0], 1) == 1) r[1] = r[0] + r[64]; }": (
         INDEX == 0
@@ -173,6 +209,27 @@ def test_bytes_stored_by_atomics_are_initialized():
         if (t < 7) { atomicAnd(tile[t / 4], ~(0xFFu << shift)); atomicOr(tile[t / 4], t << shift); }
         barrier(); if (t < 7) r[i] = tile[t / 4] >> shift & 0xFF;"""
     assert_array_equal(check(body, grid=1)[:8], [0, 1, 2, 3, 4, 5, 6, 0])
+
+
+def test_a_grid_that_only_repeats_itself_may_write_but_not_update():
+    source = """#version 450
+    layout(binding = 0) buffer Data { uint data[]; };
+    void main() { data[1] = data[0]; if (data[0] == 2) data[2] += 1; }"""
+    binary = glslang(source)
+    assert_array_equal(run(binary, words(1, 0, 0), grid=4)[0], [1, 1, 0])
+    with pytest.raises(ExecutionError, match="race"):
+        run(binary, words(2, 0, 0), grid=4)
+
+
+def test_a_float_needs_all_of_its_bytes():
+    declarations = """shared Bytes { uint8_t bytes[4]; }; shared Float { float whole; };"""
+    body = "if (t < a[0]) bytes[t] = uint8_t(0); barrier(); r[i] = whole;"
+    binary = compile_glsl(
+        buffers(a="uint", r="float") + declarations, body, extensions=["EXT_shared_memory_block"]
+    )
+    assert_array_equal(run(binary, words(4), np.ones(8, np.float32))[1], 0)
+    with pytest.raises(ExecutionError, match="uninitialized"):
+        run(binary, words(3), np.ones(8, np.float32))
 
 
 def test_neighbouring_bytes_do_not_race_but_overlapping_views_do():
@@ -237,6 +294,7 @@ def test_undefined_components_are_tracked_one_by_one():
             r"invocation \(5, 0, 0\) of workgroup \(0, 0, 0\), at \S* ?3\S* \(OpStore\): an undefined value "
             r"reaches memory, in the buffer at binding 1: division by zero at \S* ?1\S* \(OpUDiv\)$",
         ),
+        ("a[i] = 1; barrier(); r[i] = a[i ^ 1];", r"call memoryBarrierBuffer\(\) before it"),
         (
             "tile[t] = 1;\nr[i] = tile[t ^ 2];",
             r"invocation \(0, 0, 0\) .* at \S* ?2\S* \(OpLoad\): race on the workgroup variable 'tile': this "

@@ -50,8 +50,14 @@ def copy():
         ("", "r[i] = uint(uint64_t(i) * i >> 3);", 8, "vulkan1.1", "lacks the capability Int64"),
         ("", "r[i] = subgroupAdd(i);", 8, "vulkan1.1", "GroupNonUniformArithmetic"),
         ("", "r[i] = i;", 8, "vulkan1.2", "SPIR-V 1.5"),
-        ("", "r[0] = 0;", 256, "vulkan1.1", "256 invocations along x.* 128"),
-        ("", "r[0] = 0;", "16, local_size_y = 16", "vulkan1.1", "256 invocations,"),
+        ("", "if (i == 0) r[0] = 0;", 256, "vulkan1.1", "256 invocations along x.* 128"),
+        (
+            "",
+            "if (gl_LocalInvocationIndex == 0) r[0] = 0;",
+            "16, local_size_y = 16",
+            "vulkan1.1",
+            "256 invocations,",
+        ),
         ("shared uint big[5000];", "big[i] = 1; r[i] = big[i];", 8, "vulkan1.1", "20000 bytes"),
     ],
 )

@@ -88,12 +88,13 @@ def test_variable_pointers():
 def test_lanes_may_point_into_different_variables():
     declarations = """%to_shared = OpTypePointer Workgroup %uint
         %left = OpVariable %to_shared Workgroup
-        %right = OpVariable %to_shared Workgroup"""
+        %right = OpVariable %to_shared Workgroup
+        %orders_shared = OpConstant %uint 0x108"""
     body = """%odd = OpIEqual %bool %t %one
         %own = OpSelect %to_shared %odd %left %right
         %other = OpSelect %to_shared %odd %right %left
         OpStore %own %x
-        OpControlBarrier %two %two %zero
+        OpControlBarrier %two %two %orders_shared
         %swapped = OpLoad %uint %other
         OpStore %place %swapped"""
     binary = assemble(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spirvana.binary import Instruction
-from spirvana.runtime.sim.barriers import RELEASES, fence, synchronize_atomically
+from spirvana.runtime.sim.barriers import emit_fence
 from spirvana.runtime.sim.builder import Builder, Handler, Slots
 from spirvana.runtime.sim.machine import Machine
 from spirvana.runtime.sim.memory import is_unwritten
@@ -116,19 +116,19 @@ def _track_unknown(name: str, unknown: Array, indices: Array, operands: list[Arr
 
 def _atomic(builder: Builder, instruction: Instruction) -> Slots | None:
     name, operation = instruction.name, _OPERATIONS[instruction.name]
-    pointer, _, semantics, *rest = instruction.operands
+    pointer, scope, semantics, *rest = instruction.operands
     target = builder.target(pointer, writes=name != "OpAtomicLoad")
     dtype = target.placement.type.dtype
     size = dtype.itemsize
     computed = SIGNED[size] if operation.is_signed else dtype
+    builder.uses_atomics = True
     if operation is _COMPARE_EXCHANGE:
         builder.uses_compare_exchange = True
         del rest[0]
     slots = [builder.scalar(id) for id in rest]
     if name in ("OpAtomicIIncrement", "OpAtomicIDecrement"):
         slots = [builder.constant(dtype.type(1))]
-    if builder.integer(semantics) & RELEASES:
-        builder.emit(fence)
+    emit_fence(builder, builder.integer(scope), builder.integer(semantics))
     (result,), note = builder.temporaries(1), builder.note(UNINITIALIZED)
     needs_old_value = name != "OpAtomicLoad" and name not in _STILL_UNKNOWN
 
@@ -140,8 +140,8 @@ def _atomic(builder: Builder, instruction: Instruction) -> Slots | None:
         ]
         offsets = np.array(offset, np.int64).reshape(1, -1)
         _, access = memory.locate(machine, operation.kind, offsets, size, note)
-        synchronize_atomically(machine)
         if memory.races:
+            memory.races.synchronize(access, reads=name != "OpAtomicStore")
             memory.races.check(access, memory.name)
         indices = access.addresses[0] // size
         found, cause = np.zeros(machine.size, computed), np.zeros(machine.size, np.int32)

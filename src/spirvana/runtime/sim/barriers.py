@@ -7,6 +7,7 @@ import numpy as np
 from spirvana.binary import Instruction
 from spirvana.runtime.sim.builder import Builder, Handler
 from spirvana.runtime.sim.machine import Machine
+from spirvana.runtime.sim.ordering import Covers
 from spirvana.runtime.sim.values import Fault, Registers
 
 # Values of Scope.
@@ -14,7 +15,10 @@ _WORKGROUP = 2
 SUBGROUP = 3
 _INVOCATION = 4
 # The Release, AcquireRelease and SequentiallyConsistent bits of MemorySemantics.
-RELEASES = 0x4 | 0x8 | 0x10
+_RELEASES = 0x4 | 0x8 | 0x10
+# Its bits for storage classes.
+_UNIFORM_MEMORY = 0x40
+_WORKGROUP_MEMORY = 0x100
 
 
 def check_convergence(machine: Machine, width: int, expected: int, what: str) -> None:
@@ -33,47 +37,56 @@ def check_convergence(machine: Machine, width: int, expected: int, what: str) ->
         )
 
 
-def fence(registers: Registers, machine: Machine) -> None:
-    """Lets the workgroup's next atomic operation publish its accesses so far."""
-    machine.fenced[machine.lanes.pick(machine.group_index)] = machine.tick()
+def _covered(scope: int, semantics: int) -> list[Covers]:
+    has_buffers = semantics & _UNIFORM_MEMORY
+    conditions = {
+        Covers.WORKGROUP_MEMORY: semantics & _WORKGROUP_MEMORY,
+        Covers.BUFFERS: has_buffers,
+        Covers.DEVICE: has_buffers and scope not in (_WORKGROUP, SUBGROUP),
+    }
+    return [row for row, holds in conditions.items() if holds and scope != _INVOCATION]
 
 
-def synchronize_atomically(machine: Machine) -> None:
-    """Publishes what was fenced, and takes in what others have published."""
-    launch, groups = machine.launch, machine.lanes.pick(machine.group_index)
-    machine.acquired[groups] = launch.clock
-    if np.count_nonzero(machine.fenced):
-        if launch.released is None:
-            launch.released = np.zeros(math.prod(launch.grid), np.int32)
-        launch.released[machine.first_group + groups] = machine.fenced[groups]
+def emit_fence(builder: Builder, scope: int, semantics: int) -> None:
+    """If the semantics release, a later barrier or atomic can order the accesses so far."""
+    covered = _covered(scope, semantics)
 
+    def step(registers: Registers, machine: Machine) -> None:
+        machine.ordering.fence(machine.lanes.mask, covered, machine.tick())
 
-def _workgroup_barrier(registers: Registers, machine: Machine) -> None:
-    launch, time = machine.launch, machine.tick()
-    invocations = math.prod(launch.local_size)
-    if machine.lanes.count == machine.groups * invocations:
-        machine.settled = time
-    else:
-        check_convergence(machine, launch.group_lanes, invocations, "barrier")
-    machine.workgroup_barrier[machine.lanes.mask] = time
-
-
-def _subgroup_barrier(registers: Registers, machine: Machine) -> None:
-    machine.subgroup_barrier[machine.lanes.mask] = machine.tick()
+    if covered and semantics & _RELEASES:
+        builder.emit(step)
 
 
 def _control_barrier(builder: Builder, instruction: Instruction) -> None:
-    execution, memory = map(builder.integer, instruction.operands[:2])
-    if execution == SUBGROUP:
-        builder.uses_subgroups = True
-        builder.emit(_subgroup_barrier)
-    elif execution != _INVOCATION:
-        builder.emit(_workgroup_barrier)
-    if memory not in (_WORKGROUP, SUBGROUP, _INVOCATION):
-        builder.emit(fence)
+    execution, scope, semantics = map(builder.integer, instruction.operands)
+    covered = _covered(scope, semantics)
+
+    def in_subgroup(registers: Registers, machine: Machine) -> None:
+        width = machine.launch.subgroup_size
+        machine.ordering.barrier(machine.lanes.mask, width, covered, machine.tick())
+
+    def in_workgroup(registers: Registers, machine: Machine) -> None:
+        launch, time = machine.launch, machine.tick()
+        invocations = math.prod(launch.local_size)
+        if machine.lanes.count != machine.groups * invocations:
+            check_convergence(machine, launch.group_lanes, invocations, "barrier")
+        elif Covers.WORKGROUP_MEMORY in covered:
+            machine.ordering.settled = time
+        machine.ordering.barrier(machine.lanes.mask, launch.group_lanes, covered, time)
+
+    if Covers.DEVICE in covered or execution == _INVOCATION:
+        emit_fence(builder, scope, semantics)
+    if execution != _INVOCATION:
+        builder.uses_subgroups |= execution == SUBGROUP
+        builder.emit(in_subgroup if execution == SUBGROUP else in_workgroup)
+
+
+def _memory_barrier(builder: Builder, instruction: Instruction) -> None:
+    emit_fence(builder, *map(builder.integer, instruction.operands))
 
 
 HANDLERS: dict[str, Handler] = {
     "OpControlBarrier": _control_barrier,
-    "OpMemoryBarrier": lambda builder, instruction: builder.emit(fence),
+    "OpMemoryBarrier": _memory_barrier,
 }

@@ -88,6 +88,7 @@ class Builder:
         self.variables: list[Variable] = []
         self.matrix_products: list[tuple[tuple[Any, ...], Site]] = []
         self.uses_subgroups = False
+        self.uses_atomics = False
         self.uses_compare_exchange = False
         self.code = Code()
         self.site = Site(Instruction("OpNop", None, None, ()))

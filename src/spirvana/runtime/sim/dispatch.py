@@ -96,6 +96,7 @@ def _bind_buffers(shader: Shader, dispatch: Dispatch) -> dict[Variable, SharedMe
         if any(variable.written for variable in variables):
             size = max(memories[variable].size for variable in variables)
             races = RaceDetector(size, _cell_size(variables), per_workgroup=False)
+            races.writes_may_overlap = shader.only_repeats
             for variable in variables:
                 memories[variable].races = races
     return memories

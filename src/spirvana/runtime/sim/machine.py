@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from spirvana.binary import Instruction
+from spirvana.runtime.sim.ordering import Ordering
 from spirvana.runtime.sim.values import (
     Array,
     Component,
@@ -65,7 +66,8 @@ class Launch:
     clock: int = 1
     """Stamps accesses. It advances at each barrier."""
     released: Array = field(default=None, init=False)
-    """Per workgroup, the time up to which an atomic has published its accesses."""
+    """Per invocation, up to when its accesses were announced to other workgroups."""
+    latest_release: int = 0
 
     def describe(self, invocation: int) -> str:
         group, local = divmod(invocation, self.group_lanes)
@@ -95,14 +97,7 @@ class Machine:
         # Whether the inactive lanes have all finished, so that a variable's old value is dead.
         self.alone = True
         self.steps_left = launch.step_limit
-        # The time of the last barrier that each lane passed.
-        self.workgroup_barrier = np.zeros(self.size, np.int32)
-        self.subgroup_barrier = np.zeros(self.size, np.int32)
-        # The time of the last barrier that the whole batch passed.
-        self.settled = 0
-        # Per workgroup, the time of its last memory fence and of its last atomic operation.
-        self.fenced = np.zeros(groups, np.int32)
-        self.acquired = np.zeros(groups, np.int32)
+        self.ordering = Ordering(launch, self.first_invocation, self.size)
 
     @cached_property
     def group_index(self) -> Array:

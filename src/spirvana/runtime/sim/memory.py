@@ -9,7 +9,7 @@ import numpy as np
 
 from spirvana.runtime.sim.datatypes import round_up
 from spirvana.runtime.sim.machine import Machine
-from spirvana.runtime.sim.races import Access, Kind, RaceDetector, Span, race
+from spirvana.runtime.sim.races import Access, Kind, RaceDetector, Span
 from spirvana.runtime.sim.values import (
     UNSIGNED,
     Array,
@@ -53,7 +53,7 @@ class Allocation:
 def is_unwritten(unknown: Array) -> Array:
     """Whether no byte of each scalar is known.
 
-    A word with some known bytes passes: narrow elements are often read as part of one.
+    An integer with some known bytes passes: narrow elements are often read as part of one.
     """
     ones = unknown.dtype.type(int.from_bytes(b"\1" * unknown.itemsize))
     return (unknown - ones) & ~unknown & ones << 7 == 0
@@ -118,7 +118,7 @@ class SharedMemory:
     def load(
         self, machine: Machine, offsets: Array, size: int, note: Array, collective: bool = False
     ) -> tuple[Array, Array | None]:
-        """Returns the scalars as unsigned words and, if any was never written, which."""
+        """Returns the scalars as unsigned words and, if any, their bits that nothing wrote."""
         addresses, access = self.locate(machine, Kind.READ, offsets, size, note, collective)
         if self.races:
             self.races.check(access, self.name)
@@ -128,7 +128,7 @@ class SharedMemory:
         if self.initialized or allocation.unknown is None:
             return words, None
         unknown = allocation.unknown.view(UNSIGNED[size]).take(indices, mode="clip")
-        return words, is_unwritten(unknown) if np.count_nonzero(unknown) else None
+        return words, unknown if np.count_nonzero(unknown) else None
 
     def store(
         self, machine: Machine, offsets: Array, words: Array, note: Array, collective: bool = False
@@ -138,18 +138,13 @@ class SharedMemory:
         indices, words = access.addresses // size, machine.lanes.pick(words)
         data = self.allocation.data.view(words.dtype)
         if self.races:
-            self.races.check(access, self.name, data.take(indices) != words)
+            self.races.check(access, self.name)
         data[indices] = words
         if self.allocation.unknown is not None:
             self.allocation.unknown.view(words.dtype)[indices] = 0
-        overwritten = data.take(indices) != words
-        if np.count_nonzero(overwritten):
-            column, row = np.argwhere(overwritten.T)[0]
-            index = indices[row, column]
-            rival = np.argwhere(((indices == index) & (words == data[index])).T)[0, 0]
-            lane, other = (int(machine.lanes.indices[each]) for each in (column, rival))
-            other += machine.first_invocation
-            raise race(machine, lane, other, self.name, Kind.WRITE, "a write of another value")
+        if collective and np.count_nonzero(data.take(indices) != words):
+            message = f"race on {self.name}: the stride makes the rows of this matrix overlap"
+            raise Fault(machine.lanes.first, message)
 
 
 @dataclass(eq=False)

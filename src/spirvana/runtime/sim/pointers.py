@@ -10,6 +10,7 @@ from spirvana.errors import InvalidError
 from spirvana.runtime.sim.builder import Builder, Handler, Slots, Target
 from spirvana.runtime.sim.datatypes import BOOL, Placement, stored_size
 from spirvana.runtime.sim.machine import Machine, Step
+from spirvana.runtime.sim.memory import is_unwritten
 from spirvana.runtime.sim.values import (
     DEFINED,
     UNSIGNED,
@@ -177,13 +178,15 @@ def unpack(
     note: Array,
 ) -> None:
     """Sets registers to the rows that a load gave."""
-    words, unwritten = loaded
+    words, unknown = loaded
     uniform = words.shape[1] == 1
     for slot, dtype, row in zip(slots, dtypes, words[:, 0] if uniform else words, strict=True):
         registers[slot] = row != 0 if dtype is BOOL else row.view(dtype)
-    if unwritten is not None:
-        for slot, row in zip(slots, unwritten[:, 0] if uniform else unwritten, strict=True):
-            registers[slot] = machine.poison(registers[slot], row * note)
+    if unknown is not None:
+        rows = unknown[:, 0] if uniform else unknown
+        for slot, dtype, row in zip(slots, dtypes, rows, strict=True):
+            unwritten = is_unwritten(row) if dtype.kind == "u" else row != 0
+            registers[slot] = machine.poison(registers[slot], unwritten * note)
 
 
 def pack(registers: Registers, machine: Machine, slots: Slots, size: int, name: str) -> Array:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from spirvana.runtime.sim.machine import Machine
+from spirvana.runtime.sim.ordering import Covers
 from spirvana.runtime.sim.values import Array, Fault
 
 # Bounds the reads that wait to be recorded, in cells and in accesses.
@@ -36,6 +37,11 @@ _CONFLICTS = {
     Kind.ATOMIC_READ: (Kind.WRITE,),
     Kind.ATOMIC_WRITE: (Kind.READ, Kind.WRITE),
     Kind.ATOMIC_MERGE: (Kind.WRITE,),
+}
+_UNCOVERED = {
+    Covers.WORKGROUP_MEMORY: "lacks the memory semantics WorkgroupMemory",
+    Covers.BUFFERS: "lacks the memory semantics UniformMemory (in GLSL, call "
+    "memoryBarrierBuffer() before it)",
 }
 
 
@@ -74,32 +80,25 @@ class _History:
     def may_concern(self, access: Access, settled: int) -> bool:
         return self.latest > settled and self.span.overlaps(access.span)
 
-    def unordered(self, machine: Machine, cells: Array, lanes: Array) -> Array | None:
+    def unordered(
+        self, access: Access, cells: Array, covers: Covers, at_barriers: Covers
+    ) -> Array | None:
         """Which cells have accesses that are not ordered before their lane's. None if none."""
+        machine, lanes = access.machine, access.lanes
         time = self.time.take(cells)
         if not np.count_nonzero(time):
             return None
         first, last = self.first.take(cells), self.last.take(cells)
         own = machine.invocations.take(lanes)
         unordered = (time != 0) & ((first != own) | (last != own))
-        scopes = (
-            (machine.launch.group_lanes, machine.workgroup_barrier),
-            (machine.launch.subgroup_size, machine.subgroup_barrier),
-        )
-        for width, barrier in scopes:
+        for width, times in machine.ordering.barriers.items():
             if not np.count_nonzero(unordered):
                 return None
-            start = own - own % width
-            unordered &= (first < start) | (last >= start + width) | (time > barrier.take(lanes))
+            start, barrier = own - own % width, times[at_barriers].take(lanes)
+            unordered &= (first < start) | (last >= start + width) | (time > barrier)
+        if machine.launch.released is not None:
+            unordered &= ~machine.ordering.handed_over(covers, first, last, time, lanes)
         return unordered if np.count_nonzero(unordered) else None
-
-    def published(self, machine: Machine, cells: Array, lanes: Array) -> Array:
-        """Which cells' accesses were followed by a fence and an atomic, and then by the lane's."""
-        launch, time = machine.launch, self.time.take(cells)
-        published = time < machine.acquired[machine.group_index[lanes]]
-        for end in (self.first, self.last):
-            published &= time <= launch.released[end.take(cells) // launch.group_lanes]
-        return published
 
     def record(self, access: Access, cells: Array, concurrent: Array | None) -> None:
         """Keeps the `concurrent` accesses beside the new ones, and forgets the others."""
@@ -110,9 +109,9 @@ class _History:
             last = np.where(concurrent, np.maximum(own, self.last.take(cells)), own)
         cells, first, last = cells.ravel(), first.ravel(), last.ravel()
         self.first[cells], self.last[cells] = first, last
-        # Lanes may share a cell.
-        np.minimum.at(self.first, cells, first)
-        np.maximum.at(self.last, cells, last)
+        if access.kind is not Kind.WRITE:  # Lanes may share a cell.
+            np.minimum.at(self.first, cells, first)
+            np.maximum.at(self.last, cells, last)
         self.time[cells] = self.latest = access.time
         self.note[cells] = access.note
 
@@ -121,33 +120,48 @@ class RaceDetector:
     """Watches one memory for one dispatch, or for one batch if each workgroup has its own."""
 
     def __init__(self, size: int, cell_size: int, per_workgroup: bool) -> None:
+        self.writes_may_overlap = False
         self._cell_size = cell_size
         self._cell_count = -(-size // cell_size)
-        self._per_workgroup = per_workgroup
+        self._covers = Covers.WORKGROUP_MEMORY if per_workgroup else Covers.BUFFERS
+        # The cells that an atomic updated after a fence.
+        self._announcing: Array | None = None
         self._histories: dict[Kind, _History] = {}
         # Reads matter only to a later write, and a barrier usually comes first.
         self._backlog: list[Access] = []
         self._backlog_cells = 0
         self._backlog_span = Span(0, 0)
 
-    def check(self, access: Access, name: str, changed: Array | None = None) -> None:
-        """Raises if the access races, and remembers it.
+    def synchronize(self, access: Access, reads: bool) -> None:
+        """Passes fenced accesses on through the cells of an atomic operation."""
+        ordering, cells = access.machine.ordering, access.addresses[0] // self._cell_size
+        if access.kind is not Kind.ATOMIC_READ:
+            announces = ordering.release(access.machine.lanes.mask)
+            if announces is not None:
+                if self._announcing is None:
+                    self._announcing = np.zeros(self._cell_count, bool)
+                self._announcing[cells[announces[access.lanes]]] = True
+        if reads and self._announcing is not None:
+            ordering.acquire(access.lanes[self._announcing[cells]])
 
-        `changed` tells where a write changes memory: writes of one value may overlap.
-        """
+    def check(self, access: Access, name: str) -> None:
+        """Raises if the access races, and remembers it."""
         machine = access.machine
-        settled = machine.settled if self._per_workgroup else 0
+        settled = machine.ordering.settled if self._covers is Covers.WORKGROUP_MEMORY else 0
         if self._backlog and self._backlog[-1].time <= settled:
             self._backlog, self._backlog_cells = [], 0
         if Kind.READ in _CONFLICTS[access.kind] and self._backlog_span.overlaps(access.span):
             self._catch_up(settled)
         for kind in _CONFLICTS[access.kind]:
+            if self.writes_may_overlap and kind is access.kind:
+                continue
             history = self._histories.get(kind)
             if history and history.may_concern(access, settled):
-                relevant = changed if kind is Kind.WRITE else None
-                self._check_against(access, name, kind, history, relevant)
+                self._check_against(access, name, kind)
         if access.kind is not Kind.READ:
-            self._record(access, settled)
+            cells = self._record(access, settled)
+            if access.kind is Kind.WRITE and not self.writes_may_overlap:
+                self._check_own_lanes(access, name, cells)
             return
         self._backlog_span = self._backlog_span.union(access.span) if self._backlog else access.span
         self._backlog.append(access)
@@ -166,49 +180,53 @@ class RaceDetector:
             self._record(access, settled)
         self._backlog, self._backlog_cells = [], 0
 
-    def _record(self, access: Access, settled: int) -> None:
+    def _record(self, access: Access, settled: int) -> Array:
         if access.kind not in self._histories:
             self._histories[access.kind] = _History(self._cell_count)
         history, cells = self._histories[access.kind], self._cells(access)
         concurrent = None
-        if history.may_concern(access, settled):
-            concurrent = self._unordered(access, history, cells)
+        if access.kind is not Kind.WRITE and history.may_concern(access, settled):
+            concurrent = self._unordered(access, access.kind, cells)
         history.span = history.span.union(access.span) if history.latest > settled else access.span
         history.record(access, cells, concurrent)
+        return cells
 
-    def _unordered(self, access: Access, history: _History, cells: Array) -> Array | None:
-        machine = access.machine
-        unordered = history.unordered(machine, cells, access.lanes)
-        if unordered is not None and machine.launch.released is not None:
-            unordered &= ~history.published(machine, cells, access.lanes)
-        return unordered
+    def _unordered(self, access: Access, earlier: Kind, cells: Array) -> Array | None:
+        # A read leaves nothing to make visible, so any barrier orders it.
+        is_read = earlier in (Kind.READ, Kind.ATOMIC_READ)
+        at_barriers = Covers.EXECUTION if is_read else self._covers
+        return self._histories[earlier].unordered(access, cells, self._covers, at_barriers)
 
-    def _check_against(
-        self, access: Access, name: str, kind: Kind, history: _History, relevant: Array | None
-    ) -> None:
+    def _check_against(self, access: Access, name: str, earlier: Kind) -> None:
         cells = self._cells(access)
-        racing = self._unordered(access, history, cells)
-        if racing is None:
-            return
-        if relevant is not None:
-            racing &= np.tile(relevant, (len(cells) // len(relevant), 1))
-        if not np.count_nonzero(racing):
-            return
+        racing = self._unordered(access, earlier, cells)
+        if racing is not None:
+            raise self._race(access, name, earlier, cells, racing)
+
+    def _check_own_lanes(self, access: Access, name: str, cells: Array) -> None:
+        """After a write is recorded, each of its cells names just one of the lanes."""
+        own = access.machine.invocations.take(access.lanes)
+        racing = self._histories[Kind.WRITE].first.take(cells) != own
+        if np.count_nonzero(racing):
+            raise self._race(access, name, Kind.WRITE, cells, racing)
+
+    def _race(self, access: Access, name: str, earlier: Kind, cells: Array, racing: Array) -> Fault:
+        machine, history = access.machine, self._histories[earlier]
+        launch = machine.launch
         column, row = np.argwhere(racing.T)[0]
-        cell, lane, machine = cells[row, column], int(access.lanes[column]), access.machine
-        ends = (int(history.first[cell]), int(history.last[cell]))
-        other = max(ends, key=lambda end: abs(end - machine.first_invocation - lane))
-        site = machine.launch.notes[history.note[cell] - 1].site
-        raise race(machine, lane, other, name, access.kind, f"the {kind.value} at {site}")
-
-
-def race(machine: Machine, lane: int, other: int, name: str, kind: Kind, earlier: str) -> Fault:
-    launch = machine.launch
-    together = (
-        machine.first_invocation + lane
-    ) // launch.group_lanes == other // launch.group_lanes
-    return Fault(
-        lane,
-        f"race on {name}: this {kind.value} conflicts with {earlier} by {launch.describe(other)}, "
-        f"and {'no barrier lies between them' if together else 'workgroups run in no set order'}",
-    )
+        cell, lane = cells[row, column], int(access.lanes[column])
+        own, ends = machine.first_invocation + lane, (history.first[cell], history.last[cell])
+        other = max(map(int, ends), key=lambda end: abs(end - own))
+        barrier = machine.ordering.barriers.get(launch.group_lanes)
+        if own // launch.group_lanes != other // launch.group_lanes:
+            reason = "workgroups run in no set order"
+        elif barrier is not None and history.time[cell] <= barrier[Covers.EXECUTION, lane]:
+            reason = f"the barrier between them {_UNCOVERED[self._covers]}"
+        else:
+            reason = "no barrier lies between them"
+        site = launch.notes[history.note[cell] - 1].site
+        return Fault(
+            lane,
+            f"race on {name}: this {access.kind.value} conflicts with the {earlier.value} at "
+            f"{site} by {launch.describe(other)}, and {reason}",
+        )

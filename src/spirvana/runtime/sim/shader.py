@@ -44,6 +44,10 @@ class Shader:
         self.notes = builder.notes
         self.variables = [variable for variable in builder.variables if variable.used]
         self.uses_compare_exchange = builder.uses_compare_exchange
+        # Lone invocations that have no way to tell themselves apart all write the same.
+        self.only_repeats = self.local_size == (1, 1, 1) and not (
+            builder.uses_atomics or any(each.storage == "Input" for each in self.variables)
+        )
         self.subgroup_size = subgroup_size
         padding = subgroup_size if builder.uses_subgroups else 1
         self.group_lanes = round_up(math.prod(self.local_size), padding)
