@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+from spirvana import binary
 from spirvana.errors import Error, InvalidError, UnsupportedError
 from spirvana.plan import Apply, Assign, Plan, Print, folder
 from spirvana.runtime.interpreter import Interpreter
@@ -190,6 +191,26 @@ def places(value):
         for key in value if isinstance(value, dict) else range(len(value)):
             yield value, key
             yield from places(value[key])
+
+
+@pytest.mark.parametrize("path", [None, 3, "\ud800", __file__])
+def test_what_is_no_folder_is_refused(path):
+    for action in (load, Program(plans.chain_plan(1)).save):
+        with pytest.raises(Error, match="folder"):
+            action(path)
+
+
+def test_invalid_code_is_refused_before_a_driver_sees_it(tmp_path):
+    plan = plans.chain_plan(1)
+    module = binary.decode(plan.kernels[0].spirv)
+    wrong = [
+        each._replace(name="OpIMul") if each.name == "OpFMul" else each
+        for each in module.instructions
+    ]
+    kernel = replace(plan.kernels[0], spirv=binary.encode(module._replace(instructions=wrong)))
+    folder.save(replace(plan, kernels=(kernel,)), tmp_path)
+    with pytest.raises(InvalidError, match=r"kernel 'axpy'.*IMul"):
+        load(tmp_path, "sim")
 
 
 def test_fuzzed_plans_give_a_result_or_an_error(saved, programs, monkeypatch):

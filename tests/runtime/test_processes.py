@@ -47,6 +47,18 @@ def test_without_a_driver_the_simulator_runs(tmp_path):
     assert "simulator" in line and "Vulkan driver" in line
 
 
+def test_without_a_loader_the_simulator_runs():
+    script = """
+import sys, spirvana
+from spirvana.runtime.vulkan import loader
+loader._LIBRARIES[sys.platform] = "libabsent.so"
+print(spirvana.device().name, spirvana.device().name)
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    (line,) = done.stderr.splitlines()
+    assert done.stdout == "sim sim\n" and "libabsent.so is not installed" in line
+
+
 def test_old_lavapipe_is_silent_under_validation(tmp_path):
     script = "print(program(x), program.device.target.matrix_shapes)"
     env = old_lavapipe() | {"VK_INSTANCE_LAYERS": "VK_LAYER_KHRONOS_validation"}
@@ -57,7 +69,8 @@ def test_old_lavapipe_is_silent_under_validation(tmp_path):
 def test_loading_imports_no_compiler(gpu, tmp_path):
     out, _ = run(tmp_path, plans.chain_plan(1), "program(x); print(*sys.modules)")
     packages = {name.split(".")[1] for name in out.split() if name.startswith("spirvana.")}
-    assert packages <= {"errors", "records", "plan", "runtime", "target", "binary", "spec"}
+    verifier = {"binary", "spec", "dialects", "ir", "layout"}
+    assert packages <= {"errors", "records", "plan", "runtime", "target", *verifier}
 
 
 def test_exit_with_work_enqueued_and_a_thread_calling(gpu, tmp_path):

@@ -30,7 +30,7 @@ def save(plan: Plan, folder: str | os.PathLike[str]) -> None:
     Data files are named after their contents and `plan.json` is replaced last, so the folder holds
     either the old program or the new one at every moment.
     """
-    folder = os.fspath(folder)
+    folder = _path(folder)
     files = _Files()
     document = {"format": FORMAT, "version": VERSION, **encode(plan, files.store)}
     contents = files.finish() | {INDEX: [json.dumps(document, indent=1).encode(), b"\n"]}
@@ -54,8 +54,10 @@ def load(folder: str | os.PathLike[str]) -> Plan:
     """Reads only plain files that lie directly in the folder."""
     from spirvana.plan.validation import validate
 
-    folder = os.fspath(folder)
+    folder = _path(folder)
     index = os.path.join(folder, INDEX)
+    if os.path.isfile(folder):
+        raise InvalidError(f"{folder} is a file; a saved program is the folder that holds {INDEX}")
     try:
         with _open(index) as file:
             document = _parse(file)
@@ -67,6 +69,13 @@ def load(folder: str | os.PathLike[str]) -> Plan:
     except Error as error:
         raise type(error)(f"{index}: {error}") from None
     return plan
+
+
+def _path(folder: str | os.PathLike[str]) -> str:
+    try:
+        return os.fsdecode(os.fsencode(folder))
+    except (TypeError, UnicodeError):
+        raise InvalidError(f"expected the path of a folder, but got {folder!r:.80}") from None
 
 
 def _reason(error: Exception) -> str:

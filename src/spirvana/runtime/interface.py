@@ -1,17 +1,25 @@
-"""Checks that a loaded kernel's description agrees with its binary, which drivers do not."""
+"""Checks that a loaded kernel is valid and agrees with its description, which drivers do not."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 
+from spirvana.binary.deserializer import deserialize
 from spirvana.binary.reflection import Reflection, reflect
-from spirvana.errors import Error, InvalidError
+from spirvana.dialects.spirv.shader_rules import check_shaders
+from spirvana.errors import Error, InvalidError, UnsupportedError
 from spirvana.plan import ITEM_SIZES, Kernel
 
 
 def check_interface(kernel: Kernel) -> None:
     try:
+        # What only our dialect lacks is no reason to refuse.
+        with suppress(UnsupportedError):
+            for module in deserialize(kernel.spirv).body.ops:
+                check_shaders(module)
         reflection = reflect(kernel.spirv)
     except Error as error:
-        raise type(error)(f"kernel '{kernel.name}': {error}") from None
+        kind = UnsupportedError if isinstance(error, UnsupportedError) else InvalidError
+        raise kind(f"kernel '{kernel.name}': {error}") from None
     if wrong := ", ".join(_disagreements(kernel, reflection)):
         raise InvalidError(f"kernel '{kernel.name}': the plan and the binary disagree on {wrong}")
 
