@@ -40,6 +40,9 @@ def test_an_enqueued_assertion_fails_at_the_next_wait(device, wait):
     with pytest.raises(ExecutionError, match="negative"):
         wait(result)
     device.synchronize()
+    assert_array_equal(np.asarray(program(device.upload(X))), X)
+    with pytest.raises(ExecutionError, match=r"comes from a call that failed.*negative"):
+        np.asarray(result)
 
 
 def test_an_assertion_outranks_the_faults_that_follow_from_it(device):

@@ -32,13 +32,14 @@ def array_type(device: Device, dtype: np.dtype[Any], shape: tuple[int, ...]) -> 
 class DeviceArray:
     """A row-major array on a device. `np.asarray` waits for it and copies it to the host."""
 
-    __slots__ = ("__weakref__", "_lease", "_type", "_watch")
+    __slots__ = ("__weakref__", "_failures", "_lease", "_type", "_watch")
 
     def __init__(self, type: ArrayType, lease: Lease, watch: Watch | None = None) -> None:
         self._type = type
         self._lease = lease
         # The assertions of the call that made this array.
         self._watch = watch
+        self._failures = watch.failures if watch else ()
 
     @property
     def device(self) -> Device:

@@ -25,13 +25,15 @@ class Watch:
         self.thread = threading.current_thread()
         self.leases = {kernel: pool.lease(STATUS_SIZE, polled=True) for kernel in kernels}
         self.memories = [lease.memory for lease in self.leases.values()]
+        # The results of the calls since the last look share this, and are spoilt if one fails.
+        self.failures: list[str] = []
         self._backend = backend
         for lease in self.leases.values():
             self._clear(lease)
 
     def take_failure(self) -> ExecutionError | None:
         """Waits, clears the words, and describes the first kernel's failure since the last look."""
-        failure = None
+        failures = []
         word = np.zeros(1, np.uint32)
         for kernel, lease in self.leases.items():
             self._backend.read(lease.memory, 0, bytes_of(word))
@@ -39,9 +41,10 @@ class Watch:
                 self._clear(lease)
                 known = number <= len(kernel.messages)
                 message = kernel.messages[number - 1] if known else f"number {number}"
-                error = ExecutionError(f"assertion failed in kernel '{kernel.name}': {message}")
-                failure = failure or error
-        return failure
+                failures.append(f"assertion failed in kernel '{kernel.name}': {message}")
+        self.failures += failures
+        self.failures = []
+        return ExecutionError(failures[0]) if failures else None
 
     def _clear(self, lease: Lease) -> None:
         self._backend.write(lease.memory, 0, np.zeros(STATUS_SIZE, np.uint8))

@@ -9,6 +9,7 @@ from weakref import WeakSet
 import numpy as np
 from numpy.typing import NDArray
 
+from spirvana.errors import ExecutionError
 from spirvana.runtime.arrays import DeviceArray, array_type
 from spirvana.runtime.assertions import Watch
 from spirvana.runtime.backend import Backend, Recording
@@ -77,6 +78,11 @@ class Device:
             if host.nbytes:
                 self._backend.read(array._lease.memory, 0, bytes_of(host))
             self._raise_failures(array._watch)
+        if array._failures:
+            raise ExecutionError(
+                "this array comes from a call that failed, or from one that was enqueued with it: "
+                f"{array._failures[0]}"
+            )
         return host
 
     def _raise_failures(self, also: Watch | None = None) -> None:
