@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 A = TypeVar("A", bound="Attribute")
 T = TypeVar("T", bound="Type")
 
+_MANY_OPERANDS = 64
+
 
 class Value:
     """An op's result or a block's argument. `users` is an ordered set."""
@@ -42,13 +44,17 @@ class Value:
 
     def replace_all_uses_with(self, other: Value) -> None:
         for user in list(self.users):
-            user.set_operands([other if value is self else value for value in user.operands])
+            if type(user) is _Renaming or len(user.operands) > _MANY_OPERANDS:
+                _Renaming.defer(user, self, other)
+            else:
+                user.set_operands([other if value is self else value for value in user.operands])
 
 
 class Operation:
     """One op, as MLIR's generic form shows it. Properties are among the `attributes`."""
 
     __slots__ = (
+        "_deferred",
         "attributes",
         "block",
         "location",
@@ -60,6 +66,7 @@ class Operation:
         "results",
         "successors",
     )
+    _deferred: tuple[tuple[Value, ...], list[tuple[Value, Value]]]
 
     def __init__(
         self,
@@ -204,6 +211,36 @@ class Operation:
         )
         values.update(zip(self.results, copy.results, strict=True))
         return copy
+
+
+class _Renaming(Operation):
+    """An op with many operands, from a replacement of one of them until they are next read.
+
+    Rewriting them all for each replacement would take quadratic time. The op changes its class
+    for that while, so that reading `operands` stays a plain slot access for all other ops.
+    """
+
+    __slots__ = ()
+
+    @staticmethod
+    def defer(op: Operation, old: Value, new: Value) -> None:
+        if type(op) is not _Renaming:
+            op._deferred, op.__class__ = (op.operands, []), _Renaming
+        op._deferred[1].append((old, new))
+        del old.users[op]
+        new.users[op] = None
+
+    @property
+    def operands(self) -> tuple[Value, ...]:  # type: ignore[override]
+        operands, replacements = self._deferred
+        final: dict[Value, Value] = {}
+        for old, new in reversed(replacements):
+            final[old] = final.get(new, new)
+        op: Operation = self
+        del op._deferred
+        op.__class__ = Operation
+        op.operands = tuple(final.get(value, value) for value in operands)
+        return op.operands
 
 
 class Block:
