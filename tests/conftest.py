@@ -1,10 +1,14 @@
 """Options and fixtures of the whole suite."""
 
+import signal
 from pathlib import Path
 
 import pytest
 
 pytest_plugins = ["support.devices"]
+
+# A background job ignores Ctrl-C, and so would the processes that tests start and interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_addoption(parser):
