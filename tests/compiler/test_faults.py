@@ -107,3 +107,13 @@ def test_workgroup_memory_has_no_layout():
     shared = set(re.findall(r"OpTypePointer Workgroup (%\w+)", text))
     assert shared
     assert shared.isdisjoint(re.findall(r"Decorate (%\w+) (?:ArrayStride|Block|\d+ Offset)", text))
+
+
+@pytest.mark.parametrize("entry", [None, "main", "m::main"])
+def test_converted_output_runs_with_its_kernel_still_beside_it(entry):
+    module = spirvana.parse(FAULTS / "signed-remainder.mlir")
+    spirvana.run_passes(module, "convert-gpu-to-spirv")
+    grid, inputs, (expected,) = CASES["signed-remainder"]
+    output = np.zeros_like(expected)
+    spirvana.compile(module, entry, "sim")(*inputs, output, grid=grid)
+    np.testing.assert_array_equal(output, expected)

@@ -61,10 +61,31 @@ def find_entry(module: ir.Operation, entry: str | None) -> ir.Operation:
     ops = list(dict.fromkeys(op for _, op in candidates))
     if len(ops) > 1:
         used = {symbol for op in ops for symbol in _references(op) if symbol is not op}
+        # A converted kernel stays beside its `spirv.module`, and then needs its qualified name.
+        lowered = _lowered_forms(candidates)
+        used.update([form for kernel, form in lowered.items() if kernel in used], lowered)
+        wanted = str(entry).replace("@", "")
+        candidates = [(name, op) for name, op in candidates if op not in lowered or name == wanted]
         ops = [op for op in ops if op not in used] or ops
         private = ir.StringAttr("private")
         ops = [op for op in ops if op.attributes.get("sym_visibility") is not private] or ops
     return choose(candidates, entry, ops)
+
+
+def _lowered_forms(
+    candidates: Sequence[tuple[str, ir.Operation]],
+) -> dict[ir.Operation, ir.Operation]:
+    """The `spirv.module` that `convert-gpu-to-spirv` has made of each kernel."""
+    modules = [op for _, op in candidates if op.name == "spirv.module"]
+    return {
+        kernel: module
+        for _, kernel in candidates
+        for module in modules
+        if kernel.name == "gpu.func"
+        and kernel.parent
+        and (module.symbol_name or "").startswith(f"__spv__{kernel.parent.symbol_name}")
+        and (kernel.symbol_name or "") in spirv_entry_names(module)
+    }
 
 
 def _references(function: ir.Operation) -> Iterator[ir.Operation]:
