@@ -87,6 +87,36 @@ def test_the_interface_does_not_raise_the_version():
     spirv_val(updated(glslang(source, env="vulkan1.3")), "vulkan1.0")
 
 
+@pytest.mark.parametrize("built_in", ["SubgroupSize", "NumSubgroups", "SubgroupId"])
+def test_a_shader_stays_a_shader(built_in):
+    module = spirvana.parse(f"""spirv.module Logical GLSL450 {{
+        spirv.GlobalVariable @v built_in("{built_in}") : !spirv.ptr<i32, Input> }}""")
+    spirvana.run_passes(module, "spirv-update-vce")
+    assert "<v1.3, [GroupNonUniform, Shader], []>" in str(module)
+
+
+def test_a_vertex_shader_that_chooses_its_layer():
+    source = """#version 450
+        #extension GL_ARB_shader_viewport_layer_array : enable
+        void main() { gl_Layer = 1; }"""
+    spirv_val(updated(glslang(source, stage="vert")))
+
+
+def test_a_choice_between_buffers():
+    pointer = "!spirv.ptr<!spirv.struct<(f32 [0])>, StorageBuffer>"
+    module = spirvana.parse(f"""spirv.module Logical GLSL450 {{
+        spirv.GlobalVariable @a : {pointer}
+        spirv.GlobalVariable @b : {pointer}
+        spirv.func @f(%c: i1) "None" {{
+          %a = spirv.mlir.addressof @a : {pointer}
+          %b = spirv.mlir.addressof @b : {pointer}
+          %p = spirv.Select %c, %a, %b : i1, {pointer}
+          spirv.Return
+        }} }}""")
+    spirvana.run_passes(module, "spirv-update-vce")
+    assert "[Shader, VariablePointers]" in str(module)
+
+
 def test_blocks_in_workgroup_memory():
     source = """#version 450
         #extension GL_EXT_shared_memory_block : enable
@@ -128,6 +158,19 @@ ELECT = "", "%r = spirv.GroupNonUniformElect <Subgroup> : i1"
             "v1.6, [Shader], [SPV_KHR_storage_buffer_storage_class]",
             [f"{STORAGE}, {SELECT[0]}", SELECT[1]],
             "v1.4, [Shader], []",
+        ),
+        (
+            "v1.3, [Shader, VariablePointers], []",
+            ["", "%v = spirv.Variable : !spirv.ptr<!spirv.ptr<f32, Workgroup>, Function>"],
+            "v1.3, [Shader, VariablePointers], []",
+        ),
+        (
+            "v1.3, [Shader, StorageBuffer16BitAccess, Int16], []",
+            [
+                "%p: !spirv.ptr<!spirv.struct<(i16 [0])>, StorageBuffer>",
+                '%v = spirv.Load "StorageBuffer" %p : !spirv.struct<(i16 [0])>',
+            ],
+            "v1.3, [Int16, Shader, StorageBuffer16BitAccess], []",
         ),
         ("v1.5, [Shader, GroupNonUniformVote], []", ELECT, "v1.3, [GroupNonUniform, Shader], []"),
     ],

@@ -12,6 +12,8 @@ from spirvana.transforms.update_vce_needs import Need, collect_needs
 _UNDEDUCIBLE = re.compile(
     r"Indexing|WithoutFormat|^(Clip|Cull)Distance|PointSize|ImageGatherExtended"
 )
+# These two say what kind of module it is, so readers look for them.
+_KINDS = frozenset({"Shader", "Kernel"})
 # Extensions that are written against a later version than the first.
 _EXTENSION_VERSIONS = {
     "SPV_KHR_vulkan_memory_model": (1, 3),
@@ -81,6 +83,11 @@ class _Choice:
     def allows(self, capability: str) -> bool:
         return self.allowed is None or capability in self.allowed.capabilities
 
+    def cost(self, capability: str) -> tuple[bool, bool]:
+        """Least for what keeps a shader a shader, or a kernel a kernel, and is declared."""
+        kinds = spec.implied_capabilities([capability]) & _KINDS
+        return not kinds <= self.enabled, capability not in self.declared.capabilities
+
     def lacking(self, op: ir.Operation, need: Need, what: str) -> ir.UnsupportedIRError:
         name = self.allowed.name if self.allowed else "any target"
         reason = f" for {need.what}" if need.what else ""
@@ -88,8 +95,7 @@ class _Choice:
 
     def meet(self, need: Need, op: ir.Operation) -> None:
         if need.capabilities and self.enabled.isdisjoint(need.capabilities):
-            options = sorted(need.capabilities, key=lambda x: x not in self.declared.capabilities)
-            chosen = next(filter(self.allows, options), None)
+            chosen = min(filter(self.allows, need.capabilities), key=self.cost, default=None)
             if chosen is None and need.is_optional:
                 return
             if chosen is None:
@@ -133,8 +139,6 @@ class _Choice:
         implied = {
             x for name in self.capabilities for x in spec.implied_capabilities([name]) - {name}
         }
-        # These two say what kind of module it is, so readers look for them.
-        kinds = self.enabled & {"Shader", "Kernel"}
-        capabilities = sorted((self.capabilities.keys() - implied) | kinds)
+        capabilities = sorted((self.capabilities.keys() - implied) | (self.enabled & _KINDS))
         extensions = [x for x, core in self.extensions.items() if not core or core > self.version]
         return VceAttr(self.version, tuple(capabilities), tuple(sorted(extensions)))

@@ -3,12 +3,18 @@
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 
-from spirvana import ir, spec
+from spirvana import ir, layout, spec
 from spirvana.dialects.spirv.control_flow import BREAK, CONTINUE
 from spirvana.dialects.spirv.decorations import decorations_of
 from spirvana.dialects.spirv.enums import enum_attribute_name, enum_names, enumerants_of
 from spirvana.dialects.spirv.instructions import extended_set, instruction_of, operands_of
-from spirvana.dialects.spirv.types import ImageType, PointerType, RuntimeArrayType
+from spirvana.dialects.spirv.types import (
+    ArrayType,
+    ImageType,
+    PointerType,
+    RuntimeArrayType,
+    StructType,
+)
 from spirvana.transforms.spirv_modules import (
     FULL_INTERFACE,
     defined_values,
@@ -104,6 +110,9 @@ class _Collector:
         self.is_vulkan_model = enum_names(module.attributes["memory_model"]) == ("Vulkan",)
         addressing = enum_names(module.attributes["addressing_model"])[0]
         self.is_logical = addressing not in ("Physical32", "Physical64")
+        variables = (op for op in module.body.ops if op.name == "spirv.GlobalVariable")
+        storage = [pointer_of(op).storage_class for op in variables]
+        self.has_several_buffers = storage.count("StorageBuffer") > 1
 
     def needs(self, op: ir.Operation) -> Iterator[Need]:
         instruction = instruction_of(op.name)
@@ -112,13 +121,13 @@ class _Collector:
         yield from _attribute_needs(op.attributes if op is not self.module else _models(op))
         for value in defined_values(op):
             yield from type_needs(value.type)
-        if name not in _MOVES:
-            for value in (*op.operands, *defined_values(op)):
+        for value in (*op.operands, *defined_values(op)):
+            if name not in _MOVES or isinstance(value.type, StructType | ArrayType):
                 yield from value_needs(value.type)
         if self.is_vulkan_model and "Device" in _scopes(op):
             yield capability("the Device scope", "VulkanMemoryModelDeviceScope")
         if self.is_logical:
-            yield from _variable_pointer_needs(op, name)
+            yield from _variable_pointer_needs(op, name, self.has_several_buffers)
         if instruction and instruction.category == "Atomic":
             yield from _atomic_needs(op, name)
         if name.startswith("OpGroupNonUniform") and "group_operation" in op.attributes:
@@ -144,7 +153,9 @@ def _scopes(op: ir.Operation) -> Iterator[str]:
                 yield "Device"
 
 
-def _variable_pointer_needs(op: ir.Operation, name: str) -> Iterator[Need]:
+def _variable_pointer_needs(
+    op: ir.Operation, name: str, has_several_buffers: bool
+) -> Iterator[Need]:
     """Under logical addressing, a pointer that is chosen at run time needs a capability."""
     values: list[ir.Value] = []
     if name in ("OpSelect", "OpLoad", "OpPtrAccessChain", "OpConstantNull", "spirv.FunctionCall"):
@@ -153,12 +164,21 @@ def _variable_pointer_needs(op: ir.Operation, name: str) -> Iterator[Need]:
         values += op.operands
     storage = [x.type.storage_class for x in values if isinstance(x.type, PointerType)]
     if name == "spirv.FunctionCall":
-        passed = (x.type for x in op.operands if isinstance(x.type, PointerType))
-        storage += [x.storage_class for x in passed if x.storage_class == "StorageBuffer"]
+        for value in (x for x in op.operands if isinstance(x.type, PointerType)):
+            passed = value.type_as(PointerType).storage_class
+            is_part = value.op is not None and value.op.name.endswith("AccessChain")
+            storage += [passed] if is_part or passed == "StorageBuffer" else []
+    if name in ("OpVariable", "spirv.GlobalVariable"):
+        held = layout.innermost(_pointer(op).pointee)
+        storage += [held.storage_class] if isinstance(held, PointerType) else []
     if "Workgroup" in storage:
         yield capability("a variable pointer", "VariablePointers")
     if "StorageBuffer" in storage:
         yield capability("a variable pointer", "VariablePointersStorageBuffer")
+        is_choice = name in ("OpSelect", BREAK, CONTINUE) or op.successors
+        if is_choice and has_several_buffers:
+            # The lesser capability allows a choice only within one buffer.
+            yield Need("a variable pointer", ("VariablePointers",), is_optional=True)
 
 
 def _atomic_needs(op: ir.Operation, name: str) -> Iterator[Need]:
@@ -233,10 +253,19 @@ def _entry_point(op: ir.Operation) -> Iterator[Need]:
     assert op.parent
     if not all(map(is_stage_variable, listed_interface(op.parent, op))):
         yield Need("an interface with more than inputs and outputs", version=FULL_INTERFACE)
+    if enum_names(op.attributes["execution_model"])[0] in ("Vertex", "TessellationEvaluation"):
+        for variable in listed_interface(op.parent, op):
+            name = getattr(variable.attributes.get("built_in"), "value", None)
+            if name in ("Layer", "ViewportIndex"):
+                yield capability(name, "ShaderViewportIndexLayerEXT", f"Shader{name}")
+
+
+def _pointer(variable: ir.Operation) -> PointerType:
+    return variable.result.type_as(PointerType) if variable.results else pointer_of(variable)
 
 
 def _variable(op: ir.Operation) -> Iterator[Need]:
-    pointer = op.result.type_as(PointerType) if op.results else pointer_of(op)
+    pointer = _pointer(op)
     yield from type_needs(pointer.pointee, pointer.storage_class)
     if "non_writable" in op.attributes and pointer.storage_class in ("Function", "Private"):
         yield Need(f"NonWritable in {pointer.storage_class}", version=(1, 4))
@@ -282,6 +311,7 @@ def _module(op: ir.Operation) -> Iterator[Need]:
 _DOTS = ("OpSDot", "OpUDot", "OpSUDot", "OpSDotAccSat", "OpUDotAccSat", "OpSUDotAccSat")
 _BY_OPERAND_VALUE = (
     "spirv.Op",
+    "spirv.FunctionCall",
     "spirv.GroupNonUniformBroadcast",
     "spirv.GroupNonUniformQuadBroadcast",
 )
