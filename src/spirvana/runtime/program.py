@@ -72,7 +72,7 @@ class Program:
 
 
 def load(folder: str | os.PathLike[str], device: devices.Selector = None) -> Program:
-    """Reads a saved program, verifies its kernels, and checks that the device has all that it needs."""
+    """Reads and verifies a saved program, and checks that the device has all that it needs."""
     from spirvana.plan.folder import load as load_plan
     from spirvana.runtime.interface import check_interface
 
