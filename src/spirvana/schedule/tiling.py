@@ -123,6 +123,8 @@ def best(problem: Contraction, target: Target, sizes: Sizes, may_split: bool) ->
     )
     if not (cooperative or plain):
         raise UnsupportedError(f"the target '{target.name}' has no room for a tile of a matrix")
-    splits = [n for n in _SPLITS if n == 1 or (may_split and sizes.depth // n >= LEAST_STRETCH)]
+    # A CPU has few cores to fill, and a second pipeline costs it more than it saves.
+    stretch = LEAST_STRETCH * (16 if is_narrow(target) else 1)
+    splits = [n for n in _SPLITS if n == 1 or (may_split and sizes.depth // n >= stretch)]
     options = [Option(candidate, parts) for candidate in cooperative or plain for parts in splits]
     return min(options, key=lambda option: option.cycles(sizes, target))
