@@ -4,6 +4,7 @@ import ml_dtypes
 import numpy as np
 import pytest
 
+import spirvana
 from support.kernels import assembly, build, kernel
 
 DTYPES = {
@@ -291,3 +292,14 @@ def test_a_barrier_orders_buffers_only_when_one_is_used_on_both_sides():
         )
     )
     assert with_buffers in text and "Coherent" in text
+
+
+def test_a_huge_vector_is_refused_at_once():
+    source = """func.func @main() -> f32 {
+      %c = arith.constant dense<1.0> : vector<1000000x1000000xf32>
+      %d = arith.addf %c, %c : vector<1000000x1000000xf32>
+      %e = vector.extract %d[0, 0] : f32 from vector<1000000x1000000xf32>
+      return %e : f32
+    }"""
+    with pytest.raises(spirvana.UnsupportedError, match="limit of 65,536 elements"):
+        spirvana.compile(source, device="sim")

@@ -25,6 +25,21 @@ _COLLECTIVE_OPS = (
     *("gpu.subgroup_broadcast", "gpu.subgroup_mma", "scf.forall"),
     *("spirv.ControlBarrier", "spirv.Group", "spirv.KHR.CooperativeMatrix"),
 )
+# Vector ops are unrolled, so their code grows with their length.
+_MAX_VECTOR_ELEMENTS = 1 << 16
+
+
+def _check_vectors(op: Operation) -> None:
+    values = op.results
+    if op.regions:
+        blocks = (block for region in op.regions for block in region.blocks)
+        values = [*values, *(value for block in blocks for value in block.arguments)]
+    for value in values:
+        if isinstance(value.type, VectorType) and value.type.count > _MAX_VECTOR_ELEMENTS:
+            raise op.unsupported(
+                f"has a {value.type}, past the limit of {_MAX_VECTOR_ELEMENTS:,} elements; "
+                "use a memref or a tensor"
+            )
 
 
 class Survey:
@@ -37,6 +52,7 @@ class Survey:
         while pending:
             for op in pending.pop().walk():
                 self.names.add(op.name)
+                _check_vectors(op)
                 if op.name in _ATOMICS:
                     self.atomic_elements.add(op.result.type)
                 elif op.name in _BLOCK_ACCESSES:
