@@ -31,7 +31,10 @@ class Lease:
 
     def __del__(self) -> None:
         # One atomic step, since the collector may run on any thread and inside any lock.
-        self.shelf.append(self.memory)
+        try:  # noqa: SIM105  (`suppress` would slow every call down)
+            self.shelf.append(self.memory)
+        except AttributeError:  # Ctrl-C came during `__init__`.
+            pass
 
 
 class Pool:
