@@ -26,7 +26,7 @@ def test_commands_import_only_what_they_need(start):
     )
     running = imported(start, RUN_ADD.replace("add.mlir", "add --device sim"))
     assert "spirvana.runtime" in running
-    assert {"spirvana.compiler", "spirvana.ir", "spirvana.lowering"}.isdisjoint(running)
+    assert {"spirvana.compiler", "spirvana.schedule", "spirvana.lowering"}.isdisjoint(running)
 
 
 def test_standard_streams(start, folder):
