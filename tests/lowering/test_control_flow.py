@@ -296,3 +296,20 @@ def test_a_function_that_never_returns_is_still_valid():
     assert "OpLoopMerge" in assembly(
         kernel("", "%x = func.call @spin() : () -> i32", beside=beside)
     )
+
+
+def test_a_loop_carries_no_boolean(device):
+    """NVIDIA's compiler crashed on this loop when its header had a boolean `OpPhi`."""
+    body = """
+      %zero = arith.constant 0 : i32
+      %one = arith.constant 1 : i32
+      %odd = arith.trunci %x : i32 to i1
+      %r:2 = scf.for %i = %zero to %x step %one iter_args(%same = %odd, %flips = %odd) -> (i1, i1) : i32 {
+        %flipped = arith.xori %flips, %same : i1
+        scf.yield %odd, %flipped : i1, i1
+      }
+      %first = arith.extui %r#0 : i1 to i32
+      %y = arith.select %r#1, %zero, %first : i32"""
+    assert each(body, [0, 1, 2, 3], device) == [0, 1, 0, 1]
+    source = f"%x = memref.load %a[%tid] : memref<?xi32>\n{body}\nmemref.store %y, %a[%tid] : memref<?xi32>"
+    assert "OpPhi %bool" not in assembly(kernel("%a: memref<?xi32>", source))

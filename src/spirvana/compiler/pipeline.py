@@ -130,6 +130,8 @@ class Pipeline(Record):
         entry = ir.symbol_in(module, name) or entry
         if entry.name == "func.func" and offload(entry):
             self._run(module, "prepare-for-spirv")
+        if target.lookup(entry).max_loop_steps:
+            self._run(module, "check-loop-limit")
         return plan_function(entry, self._compile_kernels(entry))
 
     def _compile_kernels(self, entry: ir.Operation) -> dict[ir.Operation, "CompiledKernel"]:

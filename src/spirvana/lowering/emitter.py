@@ -324,8 +324,45 @@ class Emitter:
     ) -> list[Value]:
         """As `scf.while`: `before` gives the condition and the values for `after` or the exit.
 
-        Only the header's arguments leave the loop. Mesa 22's lavapipe goes on computing any other
-        value for an invocation that has left, while its neighbours are still in the loop.
+        Booleans go round as integers: NVIDIA's compiler (580) crashes on some loops that carry one.
+        """
+        words: dict[Value, Value] = {}
+        forwarded: list[Value] = []
+
+        def encode(value: Value) -> Value:
+            if value.type is not I1:
+                return value
+            choice = value, self.constant(I32, 1), self.constant(I32, 0)
+            return words.get(value) or self.emit("spirv.Select", choice, I32)
+
+        def decode(values: Sequence[Value], originals: Sequence[Value]) -> list[Value]:
+            decoded = list(values)
+            for at, (word, original) in enumerate(zip(values, originals, strict=True)):
+                if original.type is I1:
+                    decoded[at] = self.emit("spirv.INotEqual", (word, self.constant(I32, 0)), I1)
+                    words[decoded[at]] = word
+            return decoded
+
+        def test(values: list[Value]) -> tuple[Value, Sequence[Value]]:
+            condition, forwarded[:] = before(decode(values, inits))
+            return condition, list(map(encode, forwarded))
+
+        def iterate(values: list[Value]) -> Sequence[Value]:
+            return list(map(encode, after(decode(values, forwarded))))
+
+        return decode(self._loop(list(map(encode, inits)), test, iterate, control), forwarded)
+
+    def _loop(
+        self,
+        inits: Sequence[Value],
+        before: Callable[[list[Value]], tuple[Value, Sequence[Value]]],
+        after: Callable[[list[Value]], Sequence[Value]],
+        control: Attribute | None,
+    ) -> list[Value]:
+        """Only the header's arguments leave the loop.
+
+        Mesa 22's lavapipe goes on computing any other value for an invocation that has left,
+        while its neighbours are still in the loop.
         """
         location = self.location
         entry, gate, test, body, latch, merge = (Block() for _ in range(6))

@@ -3,6 +3,7 @@
 _SEPARATE = ("arith", "cf", "complex", "func", "index", "math", "memref", "scf", "tensor", "ub")
 
 PASSES = {
+    "check-loop-limit": "spirvana.transforms.check_loop_limit:run",
     "convert-gpu-to-spirv": "spirvana.lowering.modules:convert_gpu",
     "convert-linalg-to-loops": "spirvana.transforms.linalg_to_loops:run",
     "convert-parallel-loops-to-gpu": "spirvana.transforms.parallel_to_gpu:run",

@@ -43,6 +43,8 @@ class Target(Record):
     """Vulkan promises 4. WebGPU, which runs on the weakest drivers in use, relies on 8."""
     compute_units: int | None = None
     matrix_shapes: tuple[MatrixShape, ...] = ()
+    max_loop_steps: int | None = None
+    """Of all one thread's loops together, for a driver that silently stops there."""
 
     @property
     def is_opencl(self) -> bool:

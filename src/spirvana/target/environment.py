@@ -20,6 +20,7 @@ _SCALAR_LIMITS = (
     "max_buffer_size",
     "max_storage_buffers",
     "compute_units",
+    "max_loop_steps",
 )
 
 # Devices offer these, but MLIR 22 would refuse a `spirv.target_env` that names them.

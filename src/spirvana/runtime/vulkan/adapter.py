@@ -1,6 +1,7 @@
 """A physical device: what it offers, as a target, and how to open it."""
 
 import ctypes
+import re
 from functools import cache, cached_property
 from typing import Any
 
@@ -112,6 +113,7 @@ class Adapter:
             max_storage_buffers=limits.maxPerStageDescriptorStorageBuffers,
             compute_units=self._compute_units(),
             matrix_shapes=self._matrix_shapes(capabilities),
+            max_loop_steps=self._loop_limit(),
         )
 
     def open(self) -> int:
@@ -182,6 +184,11 @@ class Adapter:
                 if all(getattr(controls, f"shader{name}Float{bits}") for bits in widths)
             }
         return found
+
+    def _loop_limit(self) -> int | None:
+        """lavapipe 22 has one and 26 has none; versions between are checked as if they had."""
+        version = re.match(r"llvmpipe Mesa (\d+)", self.driver)
+        return 65535 if version and int(version.group(1)) < 26 else None
 
     def _compute_units(self) -> int | None:
         if "VK_NV_shader_sm_builtins" in self.extensions:
