@@ -100,3 +100,17 @@ def test_a_truncated_constant_needs_no_doubles():
 def test_refusals_give_the_line_and_reason(body, reason):
     with pytest.raises(spirvana.UnsupportedError, match=rf"(?s):4:\d+.*{reason}"):
         compiled(body, "f32", "phone")
+
+
+@pytest.mark.parametrize(
+    ("body", "type", "avoided"),
+    [
+        ("%r = arith.ceildivui %a, %b : $T", "vector<2xi64>", "OpUDiv"),
+        ("%r = arith.divsi %a, %b : $T", "vector<2xi64>", "OpSDiv"),
+        ("%r = arith.remui %a, %b : $T", "vector<2xi64>", "OpUMod"),
+        ("%r = math.ctpop %a : $T", "i16", "OpBitCount"),
+        ("%i = arith.fptoui %a : $T to i64 %r = arith.uitofp %i : i64 to $T", "f32", "OpConvertFToU %ulong"),
+    ],
+)  # fmt: skip
+def test_forms_that_nvidias_driver_gets_wrong_are_avoided(body, type, avoided):
+    assert avoided not in compiled(body, type)

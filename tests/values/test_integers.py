@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from support import number_reference as reference
-from support.elementwise import Case, in_region, samples, where
+from support.elementwise import Case, Runner, in_region, samples, where
 from support.number_reference import I1, I8, I16, I32, I64, Integer
 
 TYPES = [I1, Integer(5), I8, I16, Integer(24), I32, Integer(48), I64]
@@ -72,6 +72,10 @@ def integer_cases(type):
 )  # fmt: skip
 def test_integer_ops(runner, type):
     runner.check(list(integer_cases(type)))
+
+
+def test_vectors_of_the_devices_own_i64(gpu):
+    Runner(gpu, lanes=2).check(list(integer_cases(I64)))
 
 
 @native_and_emulated

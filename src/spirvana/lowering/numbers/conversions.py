@@ -132,12 +132,13 @@ def integer_to_float(number: Int, format: Format, signed: bool) -> Real:
 def float_to_integer(number: Real, width: int, signed: bool) -> Int:
     x = widen(number)
     capacity = max(x.registers.capacity(width), 32)
-    if x.is_emulated or x.registers.has_integer(capacity):
+    if x.is_emulated or capacity == 32 or (x.registers.is_opencl and x.registers.has_integer(64)):
         return x.to_integer(capacity, signed).resize(width)
+    # Also with Int64: NVIDIA's compiler (580) saturates the low word of a 64-bit conversion.
     magnitude = abs(x)
     high = (magnitude * 2.0**-32).floor()
     low = magnitude - high * 2.0**32
-    result: Int = WideInt.join(low.to_integer(32), high.to_integer(32))
+    result = high.to_integer(32).resize(64) << 32 | low.to_integer(32).resize(64)
     return (result.negate_if(x < 0) if signed else result).resize(width)
 
 

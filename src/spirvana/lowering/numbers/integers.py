@@ -84,6 +84,10 @@ class Int(Lanes):
     # What WideInt replaces. These work on the whole container.
 
     def _arithmetic(self, name: str, other: Int) -> Int:
+        is_wide_vector = self.count > 1 and self.capacity == 64 and not self.registers.is_opencl
+        if name in _DIVISIONS and is_wide_vector:
+            # NVIDIA's compiler (580) gets these wrong, and sometimes the code around them.
+            return _DIVISIONS[name](self._view(64), other._view(64))._view(self.width)
         return self.emit(name, other)
 
     def _shift(self, name: str, amount: Int) -> Int:
