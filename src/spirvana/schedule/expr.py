@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
 from spirvana.ir import INDEX, FloatAttr, IntegerAttr, Type, Value, scalar_attr
+from spirvana.ir.dominance import postorder
 from spirvana.schedule.index import Expr, Var, index
 
 E = TypeVar("E", bound=Expr)
@@ -168,17 +169,9 @@ def fold(
     return Fold(accumulators[which].type, (var, *args), needed.index(which))
 
 
-def walk(root: Expr) -> Iterator[Expr]:
+def walk(root: Expr) -> list[Expr]:
     """Each distinct subexpression once, arguments first."""
-    seen, path = {root}, [(root, iter(root.args))]
-    while path:
-        for arg in path[-1][1]:
-            if arg not in seen:
-                seen.add(arg)
-                path.append((arg, iter(arg.args)))
-                break
-        else:
-            yield path.pop()[0]
+    return postorder(root, lambda expr: expr.args)
 
 
 def find(root: Expr, kind: type[E]) -> list[E]:

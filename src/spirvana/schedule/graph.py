@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from spirvana import ir
+from spirvana.dialects.arith.folds import INTEGER_PREDICATES
 from spirvana.ir import DYNAMIC, INDEX, Builder, Location, MemRefType, Operation, Type, Value
 from spirvana.schedule.emitter import Emitter
 from spirvana.schedule.expr import Access, Load, Loop, Read, find, rewrite, substitute, walk
@@ -23,7 +24,7 @@ from spirvana.schedule.index import (
     variable,
 )
 from spirvana.schedule.job import Job
-from spirvana.schedule.scalars import INTEGER_PREDICATES, Operator, compare, predicate_of
+from spirvana.schedule.scalars import Operator, compare, predicate_of
 
 UNDECIDED = "builtin.unrealized_conversion_cast"
 """Holds a tensor's place in the host code, until it becomes an allocation or is erased."""

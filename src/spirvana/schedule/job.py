@@ -83,6 +83,10 @@ def lane_variable(width: int) -> Var:
     return Var(INDEX, (index(width),), "lane")
 
 
+def width_of(lane: Var) -> int:
+    return greatest(lane.extent) or 1
+
+
 def lane_of(expr: Expr) -> Var | None:
     return next((var for var in expr.free if var.data == "lane"), None)
 
@@ -104,9 +108,7 @@ def vector_width(job: Job) -> int:
 def aligned_start(offset: Expr, lane: Var) -> Expr | None:
     """The first offset, if the lanes are adjacent and aligned to their number."""
     start = offset - lane
-    return (
-        start if lane not in start.free and is_multiple(start, greatest(lane.extent) or 1) else None
-    )
+    return start if lane not in start.free and is_multiple(start, width_of(lane)) else None
 
 
 def is_wide(access: Expr, variables: Sequence[Var], width: int) -> bool:

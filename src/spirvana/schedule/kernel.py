@@ -22,7 +22,7 @@ from spirvana.schedule.expr import (
     walk,
 )
 from spirvana.schedule.index import Expr, Var, index
-from spirvana.schedule.job import Slot, aligned_start, greatest, has_wide_access, lane_of
+from spirvana.schedule.job import Slot, aligned_start, has_wide_access, lane_of, width_of
 from spirvana.schedule.scalars import Apply, all_of, apply, is_op, less, predicate_of
 from spirvana.target import Target
 
@@ -35,10 +35,6 @@ _WORKGROUP = ir.EnumAttr("gpu.address_space", "workgroup")
 def is_narrow(target: Target) -> bool:
     """Subgroups this small mean a CPU, on which long code gains nothing and takes long to build."""
     return target.subgroup_size is not None and target.subgroup_size <= _NARROW_SUBGROUP
-
-
-def width_of(lane: Var) -> int:
-    return greatest(lane.extent) or 1
 
 
 def as_expr(value: Value, lane: Var | None) -> Expr:

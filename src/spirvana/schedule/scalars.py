@@ -7,15 +7,11 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 from typing import NamedTuple
 
+from spirvana.dialects.arith.folds import FLOAT_PREDICATES, INTEGER_PREDICATES
 from spirvana.ir import I1, I64, INDEX, Attribute, FloatType, IntegerAttr, IntegerType, Type
 from spirvana.schedule.expr import Const, constant
 from spirvana.schedule.index import Expr, Size, bounds, ceil_div, index, is_nonnegative, remembered
 
-INTEGER_PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
-FLOAT_PREDICATES = (
-    *("false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord"),
-    *("ueq", "ugt", "uge", "ult", "ule", "une", "uno", "true"),
-)
 INDEX_LIMIT = 2**31
 """Kernels compute indices in 32 bits; the host has 64."""
 

@@ -10,8 +10,17 @@ from typing import NamedTuple
 from spirvana.ir import Type, Value
 from spirvana.schedule.contraction import Contraction, Operand
 from spirvana.schedule.expr import constant, guard, substitute
-from spirvana.schedule.index import Expr, Var, ceil_div, clamp, delinearize, index, is_multiple
-from spirvana.schedule.job import count, lane_variable, spread
+from spirvana.schedule.index import (
+    Expr,
+    Var,
+    ceil_div,
+    clamp,
+    delinearize,
+    index,
+    is_multiple,
+    product,
+)
+from spirvana.schedule.job import count, lane_variable, spread, width_of
 from spirvana.schedule.kernel import Kernel, as_expr, same_in_all_lanes
 from spirvana.schedule.scalars import all_of, apply, less
 
@@ -54,7 +63,7 @@ def pieces_of(kernel: Kernel, thread: Expr, slow: int, fast: int) -> list[tuple[
 
 def clamp_lanes(position: Expr, size: Expr, lane: Var) -> Expr:
     """As `clamp`, keeping aligned lanes together where the edge falls between vectors."""
-    width = lane.extent.constant or 1
+    width = width_of(lane)
     vector = position // width
     if is_multiple(size, width) and lane not in vector.free:
         return clamp(vector, size // width) * width + position % width
@@ -68,7 +77,7 @@ class Tile:
         self.kernel = kernel
         self.problem = problem
         grid = tile_grid(problem, rows, columns)
-        batch, row, column = delinearize(kernel.group(grid[0] * grid[1] * grid[2]), grid)
+        batch, row, column = delinearize(kernel.group(product(grid)), grid)
         self.batch = spread(batch, problem.batch)
         self.row, self.column = row * rows, column * columns
         self.depth = substitute(problem.total.var.extent, self.batch)

@@ -9,8 +9,8 @@ from spirvana.ir import F32, F64, I32, I64, INDEX, Value
 from spirvana.schedule.combiners import COMBINERS
 from spirvana.schedule.expr import Load, Reduce
 from spirvana.schedule.index import Expr, index
-from spirvana.schedule.job import lane_of
-from spirvana.schedule.kernel import Kernel, as_expr, width_of
+from spirvana.schedule.job import lane_of, width_of
+from spirvana.schedule.kernel import Kernel, as_expr
 from spirvana.schedule.scalars import apply, compare
 
 _RADIX = 16

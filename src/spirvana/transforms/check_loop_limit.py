@@ -10,8 +10,9 @@ import math
 from typing import TYPE_CHECKING
 
 from spirvana import ir
+from spirvana.dialects.common.folding import constant_int
 from spirvana.target import lookup
-from spirvana.transforms.index_builder import arith, compare, constant, for_loop, known_integer
+from spirvana.transforms.index_builder import arith, compare, constant, for_loop
 
 if TYPE_CHECKING:
     from spirvana.ir import Operation
@@ -42,7 +43,7 @@ def _steps(op: Operation) -> float:
     inside = sum(_steps(each) for region in op.regions for b in region.blocks for each in b.ops)
     if op.name != "scf.for":
         return inside
-    lower, upper, step = map(known_integer, op.operands[:3])
+    lower, upper, step = map(constant_int, op.operands[:3])
     if lower is None or upper is None or not step:
         return math.inf
     return (abs(upper - lower) // step + 1) * (1 + inside)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from spirvana.dialects.arith.folds import INTEGER_PREDICATES
+from spirvana.dialects.common.folding import constant_int
 from spirvana.ir import (
     I1,
     INDEX,
     Block,
     Builder,
-    IntegerAttr,
     Operation,
     Region,
     Type,
@@ -20,7 +21,6 @@ from spirvana.ir import (
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Sequence
 
-_PREDICATES = {"eq": 0, "ne": 1, "slt": 2, "sle": 3, "sgt": 4, "sge": 5}
 _BOUNDED_OPS = (
     *("arith.minsi", "index.mins", "arith.maxsi", "index.maxs"),
     *("arith.select", "arith.addi", "arith.muli"),
@@ -46,17 +46,13 @@ def fold_left(builder: Builder, name: str, values: Iterable[Value]) -> Value:
 
 def compare(builder: Builder, predicate: str, a: Value, b: Value | int) -> Value:
     operands = (a, constant(builder, b, a.type) if isinstance(b, int) else b)
-    return builder.value("arith.cmpi", operands, I1, predicate=integer_attr(_PREDICATES[predicate]))
+    return builder.value(
+        "arith.cmpi", operands, I1, predicate=integer_attr(INTEGER_PREDICATES.index(predicate))
+    )
 
 
 def select(builder: Builder, condition: Value, a: Value, b: Value) -> Value:
     return a if a is b else builder.value("arith.select", (condition, a, b), a.type)
-
-
-def known_integer(value: Value) -> int | None:
-    is_constant = value.op and value.op.name in ("arith.constant", "index.constant")
-    number = value.op.attributes["value"] if value.op and is_constant else None
-    return number.value if isinstance(number, IntegerAttr) else None
 
 
 def upper_bound(
@@ -67,7 +63,7 @@ def upper_bound(
     if op is None or not depth:
         return None
     if not op.operands:
-        return known_integer(value)
+        return constant_int(value)
     if op.name not in _BOUNDED_OPS or (scope and scope not in op.ancestors()):
         return None
     bounds = [upper_bound(operand, scope, depth - 1) for operand in op.operands[-2:]]
@@ -77,7 +73,7 @@ def upper_bound(
     if len(known) < len(bounds):
         return None
     if op.name == "arith.muli":
-        is_scaling = any((known_integer(operand) or 0) > 0 for operand in op.operands)
+        is_scaling = any((constant_int(operand) or 0) > 0 for operand in op.operands)
         return known[0] * known[1] if is_scaling else None
     return sum(known) if op.name == "arith.addi" else max(known)
 

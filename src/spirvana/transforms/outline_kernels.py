@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from spirvana.dialects.common.folding import constant_int
 from spirvana.ir import (
     INDEX,
     UNIT,
@@ -23,7 +24,7 @@ from spirvana.ir import (
     i32_array,
     lookup_symbol,
 )
-from spirvana.transforms.index_builder import known_integer, take_region
+from spirvana.transforms.index_builder import take_region
 
 if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
@@ -76,7 +77,7 @@ def _outline(launch: Operation, function: Operation, taken: set[str | None]) -> 
         )
     kernel, captured = _build_kernel(launch, name, queries=6 if groups[7] else 4)
     for attribute, first in (("known_grid_size", 1), ("known_block_size", 4)):
-        sizes = [known_integer(group[0]) or 0 for group in groups[first : first + 3]]
+        sizes = [constant_int(group[0]) or 0 for group in groups[first : first + 3]]
         if all(0 < size < 2**31 for size in sizes):
             kernel.attributes[attribute] = i32_array(sizes)
 

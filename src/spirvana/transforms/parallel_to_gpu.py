@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING, NamedTuple
 
+from spirvana.dialects.common.folding import constant_int
 from spirvana.ir import (
     DYNAMIC_INDEX,
     INDEX,
@@ -31,7 +32,6 @@ from spirvana.transforms.index_builder import (
     for_loop,
     if_then,
     inline_copy,
-    known_integer,
     select,
     upper_bound,
 )
@@ -165,7 +165,7 @@ def _known_trips(start: int | None, stop: int | None, step: int | None) -> int |
 
 
 def _trip_count(builder: Builder, axis: Axis) -> Value:
-    if (known := _known_trips(*map(known_integer, axis))) is not None:
+    if (known := _known_trips(*map(constant_int, axis))) is not None:
         return constant(builder, known)
     span = arith(builder, "maxsi", arith(builder, "subi", axis.stop, axis.start), 0)
     return arith(builder, "ceildivsi", span, axis.step)
@@ -223,7 +223,7 @@ def _launch_each(
 ) -> None:
     target = lookup(loop)
     size = min(_BLOCK_SIZE, target.max_workgroup_invocations, target.max_workgroup_size[0])
-    known, one = known_integer(count), constant(builder, 1)
+    known, one = constant_int(count), constant(builder, 1)
     if known is None:
         blocks = arith(builder, "ceildivsi", count, size)
     else:
@@ -243,7 +243,7 @@ def _reduce(
     """The combiners have no known identity, so only workers with an item take part."""
     count = total
     for most in _STAGES:
-        known = known_integer(count)
+        known = constant_int(count)
         if known is None or known > most or most == 1:
             item, count = _stage(builder, loop, count, most, item, inits)
     bounds = (constant(builder, 0), count, constant(builder, 1))
@@ -258,7 +258,7 @@ def _stage(
         builder.create_segmented("memref.alloc", [[], []], [MemRefType((most,), init.type)]).result
         for init in inits
     ]
-    known = known_integer(count)
+    known = constant_int(count)
     workers = (
         arith(builder, "minsi", count, most)
         if known is None
@@ -297,7 +297,7 @@ def _launch_mapped(builder: Builder, loop: Operation, axes: Sequence[Axis]) -> N
         wanted = [1, 1, 1]
         for name, axis in zip(_mapping(inner), axes_of(builder, inner), strict=True):
             if name.startswith("#gpu.thread"):
-                wanted[_position(name)] *= _known_trips(*map(known_integer, axis)) or _BLOCK_SIZE
+                wanted[_position(name)] *= _known_trips(*map(constant_int, axis)) or _BLOCK_SIZE
         block = [max(pair) for pair in zip(block, wanted, strict=True)]
     target = lookup(loop)
     block = block if _threads_may_repeat(loop) else [1, 1, 1]
