@@ -1,5 +1,7 @@
 """Whole messages, as the user sees them."""
 
+import pickle
+
 import pytest
 
 from spirvana.errors import Error, InvalidError, UnsupportedError
@@ -79,3 +81,12 @@ def test_a_huge_line_is_clipped():
     _, excerpt, caret = str(caught.value).split("\n")
     assert len(excerpt) <= 120
     assert excerpt[len(caret) - 1 :].startswith("1e]>")
+
+
+def test_an_error_can_come_back_from_another_process():
+    with pytest.raises(InvalidError) as caught:
+        parse("%0 = arith.addi %a, %a : i32")
+    caught.value.add_note("in a worker")
+    copy = pickle.loads(pickle.dumps(caught.value))
+    assert (type(copy), str(copy)) == (type(caught.value), str(caught.value))
+    assert copy.__notes__ == ["in a worker"]

@@ -49,6 +49,10 @@ class LocatedError(Error):
         self.location = location
         self.message = message
 
+    def __reduce__(self) -> tuple[object, ...]:
+        # A process pool hangs on an error that it cannot rebuild from its arguments.
+        return type(self), (self.location, self.message), self.__dict__
+
 
 class InvalidIRError(LocatedError, InvalidError):
     """The IR breaks a rule."""
