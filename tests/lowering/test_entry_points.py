@@ -156,3 +156,36 @@ def test_calls_cannot_nest_without_bound():
     beside = "\n".join([*chain, "func.func @f300() { return }"])
     with pytest.raises(spirvana.UnsupportedError, match="nest more than 256 deep"):
         build(kernel("", "func.call @f0() : () -> ()", beside=beside))
+
+
+@pytest.mark.parametrize("target", ["vulkan1.2", "phone"])
+@pytest.mark.parametrize(
+    ("type", "conversion", "result", "value"),
+    [
+        ("f32", "extf", "f64", np.float64(-2.5)),
+        ("f16", "extf", "f32", np.float32(-2.5)),
+        ("i3", "extsi", "i32", np.int32(-4)),
+        ("i12", "extsi", "i32", np.int32(-2000)),
+        ("i24", "extui", "i32", np.int32(2**24 - 1)),
+        ("i40", "extsi", "i64", np.int64(-(2**39))),
+    ],
+)
+def test_a_scalar_argument_can_be_widened(type, conversion, result, value, target, device):
+    body = (
+        f"%y = arith.{conversion} %x : {type} to {result}\nmemref.store %y, %m[] : memref<{result}>"
+    )
+    cell = np.zeros_like(value)
+    build(kernel(f"%x: {type}, %m: memref<{result}>", body), device, target)(value, cell, grid=ONE)
+    assert cell == value
+
+
+def test_lone_invocations_may_repeat_a_write_of_hidden_arithmetic():
+    source = """module attributes {gpu.container_module} { gpu.module @kernels {
+    gpu.func @main(%x: i64, %m: memref<i64>) kernel attributes {known_block_size = array<i32: 1, 1, 1>} {
+      %y = arith.addi %x, %x : i64
+      memref.store %y, %m[] : memref<i64>
+      gpu.return } } }"""
+    assert "NumWorkgroups" in assembly(source, "vulkan1.2")
+    cell = np.zeros((), np.int64)
+    build(source, "sim")(21, cell, grid=(3, 1, 1))
+    assert cell == 42

@@ -47,55 +47,78 @@ def names(values):
 class Kernel:
     """`unsure` marks the elements that met a subnormal number, which a device may flush."""
 
+    CONSTANT_SHARE = 0.25
+
     def __init__(self, seed):
         self.rng = rng = np.random.default_rng(seed)
         self.counter = itertools.count()
         self.lanes = int(rng.choice([1, 1, 1, 2, 3, 4, 6]))
         self.size = INVOCATIONS * self.lanes
         self.unsure = np.zeros(self.size, bool)
+        self.used = set()
         odd = Integer(int(rng.integers(2, 64)))
         pool = [I8, I16, I32, I64, odd, F16, BF16, F32, F64]
         self.types = list(dict.fromkeys([I1, *(self.pick(pool) for _ in range(4))]))
-        self.inputs = {
-            type: np.stack([self.numbers(type, self.size) for _ in range(2)]) for type in self.types
-        }
-        loaded = [[self.fresh(type) for _ in range(2)] for type in self.types]
-        scope = [value for pair in loaded for value in pair]
-        state = {
-            value.name: self.inputs[value.type][row]
-            for pair in loaded
-            for row, value in enumerate(pair)
-        }
-        block = self.block(scope, int(rng.integers(8, 20)), depth=0)
+        loaded = {type: [self.fresh(type) for _ in range(2)] for type in self.types}
+        scope = [value for pair in loaded.values() for value in pair]
+        state = {value.name: self.numbers(value.type, self.size) for value in scope}
+        # Drivers have other instructions for what is the same in all invocations.
+        uniform = {self.fresh(type): self.numbers(type, 1) for type in self.types}
+        self.scalars = [value.type.store(number)[0] for value, number in uniform.items()]
+        state |= {value.name: number.repeat(self.size) for value, number in uniform.items()}
+        self.used |= set(uniform)
+        scope = [*uniform, *scope]
+        block = self.body(scope)
         execute(block, state)
-        stored = [[value for value in scope if value.type == type][-2:] for type in self.types]
-        self.outputs = {
-            pair[0].type: np.stack([state[value.name] for value in pair]) for pair in stored
-        }
-        self.text = self.wrap(loaded, spell(block), stored)
+        stored = {type: self.worth_storing(scope, type) for type in self.types}
+        self.inputs, self.outputs = {}, {}
+        for type, values in stored.items():
+            self.outputs[type] = np.stack([state[value.name] for value in values])
+            rows = itertools.islice(itertools.cycle(loaded[type]), len(values))
+            self.inputs[type] = np.stack([state[value.name] for value in rows])
+        self.text = self.wrap(uniform, loaded, spell(block), stored)
 
-    def wrap(self, loaded, body, stored):
+    def body(self, scope):
+        return self.block(scope, int(self.rng.integers(8, 20)), depth=0)
+
+    def worth_storing(self, scope, type):
+        """The last two, and all without a use. A second use would turn optimizations off."""
+        values = [value for value in scope if value.type == type]
+        return [value for value in values[:-2] if value not in self.used] + values[-2:]
+
+    def wrap(self, uniform, loaded, body, stored):
         dialect = "memref" if self.lanes == 1 else "vector"
+        memrefs = {type: f"memref<{len(stored[type])}x{self.size}x{type}>" for type in self.types}
+        indices = range(max(MOST_TRIPS + 1, *map(len, stored.values())))
 
         def place(row, type):
             vector = f", {self.of(type)}" if self.lanes > 1 else ""
-            return f"%{type}[%c{row}, %i] : memref<2x{self.size}x{type}>{vector}"
+            return f"%{type}[%c{row}, %i] : {memrefs[type]}{vector}"
 
         loads = [
             f"{value.name} = {dialect}.load {place(row, value.type)}"
-            for pair in loaded
+            for pair in loaded.values()
             for row, value in enumerate(pair)
         ]
         stores = [
             f"{dialect}.store {value.name}, {place(row, value.type)}"
-            for pair in stored
-            for row, value in enumerate(pair)
+            for values in stored.values()
+            for row, value in enumerate(values)
         ]
-        parameters = ", ".join(f"%{type}: memref<2x{self.size}x{type}>" for type in self.types)
+        suffix = "_lane" if self.lanes > 1 else ""
+        if suffix:
+            loads += [
+                f"{value.name} = vector.broadcast {value.name}{suffix} : {value.type} to {self.of(value.type)}"
+                for value in uniform
+            ]
+        parameters = ", ".join(
+            [f"%{type}: {memrefs[type]}" for type in self.types]
+            + [f"{value.name}{suffix}: {value.type}" for value in uniform]
+        )
         return "\n".join([
             "module attributes {gpu.container_module} { gpu.module @kernels {",
             f"gpu.func @main({parameters}) kernel attributes {{known_block_size = array<i32: {INVOCATIONS}, 1, 1>}} {{",
-            *(f"%c{n} = arith.constant {n} : index" for n in range(MOST_TRIPS + 1)),
+            *(f"%c{n} = arith.constant {n} : index" for n in indices),
             f"%id = gpu.thread_id x\n%lanes = arith.constant {self.lanes} : index",
             "%i = arith.muli %id, %lanes : index",
             *loads, body, *stores, "gpu.return } } }",
@@ -112,9 +135,14 @@ class Kernel:
         values = np.where(self.rng.random(count) < 0.25, edges, type.random(self.rng, count))
         return type.flush(values) if isinstance(type, Real) and type.may_flush else values
 
+    def literal(self, type):
+        return self.numbers(type, 1)[0]
+
     def operand(self, scope, type):
         """Favours recent values, so that chains grow."""
-        return self.pick([value for value in scope if value.type == type][-3:])
+        value = self.pick([value for value in scope if value.type == type][-3:])
+        self.used.add(value)
+        return value
 
     def fresh(self, type):
         return Value(f"%v{next(self.counter)}", type)
@@ -231,19 +259,29 @@ class Kernel:
             self.select(block, fits, a, self.constant(block, source, 0)),
         )
 
-    def expression(self, block, scope):
-        type = self.pick([*self.types, *self.types[1:]])
-        a, b = self.operand(scope, type), self.operand(scope, type)
-        if self.rng.random() < 0.25:
-            b = self.constant(block, type, self.numbers(type, 1)[0])
+    def first_operand(self, scope):
+        return self.operand(scope, self.pick([*self.types, *self.types[1:]]))
+
+    def second_operand(self, block, scope, type):
+        if self.rng.random() < self.CONSTANT_SHARE:
+            return self.constant(block, type, self.literal(type))
+        return self.operand(scope, type)
+
+    def compare(self, block, a, b):
+        kind, predicates = (
+            ("f", reference.FLOAT_PREDICATES)
+            if isinstance(a.type, Real)
+            else ("i", reference.INTEGER_PREDICATES)
+        )
+        name, function = self.pick(predicates.items())
+        return self.apply(block, f"arith.cmp{kind} {name},", function, a, b, result=I1)
+
+    def expression(self, block, scope, a):
+        type = a.type
+        b = self.second_operand(block, scope, type)
         is_real, roll = isinstance(type, Real), self.rng.random()
         if roll < 0.15:
-            name, function = self.pick(
-                (reference.FLOAT_PREDICATES if is_real else reference.INTEGER_PREDICATES).items()
-            )
-            return self.apply(
-                block, f"arith.cmp{'f' if is_real else 'i'} {name},", function, a, b, result=I1
-            )
+            return self.compare(block, a, b)
         if roll < 0.25:
             return self.select(block, self.operand(scope, I1), a, b)
         if roll < 0.45:
@@ -263,7 +301,7 @@ class Kernel:
                     block, scope, depth + 1
                 )
             else:
-                scope.append(self.expression(block, scope))
+                scope.append(self.expression(block, scope, self.first_operand(scope)))
         return block
 
     # Control flow. It diverges between invocations, as it depends on their data.
@@ -283,6 +321,7 @@ class Kernel:
         text += f"{name}_all = arith.index_castui {scalar} : {source.type} to index\n{name} = arith.andi {name}_all, %c{MOST_TRIPS} : index"
 
         def run(state):
+            self.unsure |= self.unsure[:: self.lanes].repeat(self.lanes)
             state[name] = (
                 (state[source.name][:: self.lanes] & MOST_TRIPS).repeat(self.lanes).astype(int)
             )

@@ -26,8 +26,13 @@ def compiled(body, type, target="h100"):
 
 
 def instructions(body, type):
-    """How often each computing instruction occurs."""
+    """How often each computing instruction occurs, but for those that are the same each time."""
     code = compiled(body, type).partition("OpFunction ")[2]
+    code = re.sub(
+        r".*FindUMsb.*\n.*OpShiftRightLogical.*\n.*OpISub.*", "", code
+    )  # The unknown zero.
+    constants = re.findall(r"(%\d+) = OpBitcast %uint %float", code)
+    code = re.sub(r"OpBitwiseXor %uint (\S+)", lambda m: "" if m[1] in constants else m[0], code)
     names = re.findall(r"OpExtInst \S+ \S+ (\w+)|(Op\w+)", code)
     return Counter(extended or core for extended, core in names if not PLUMBING.match(core))
 
@@ -53,7 +58,7 @@ def test_short_forms(body, type, expected):
 
 @pytest.mark.parametrize(
     ("op", "most"),
-    [("math.exp %a", 9), ("math.erf %a", 28), ("math.tanh %a", 21), ("math.rsqrt %a", 8), ("arith.divf %a, %b", 18), ("arith.maximumf %a, %b", 7)],
+    [("math.exp %a", 9), ("math.erf %a", 28), ("math.tanh %a", 21), ("math.rsqrt %a", 8), ("arith.divf %a, %b", 19), ("arith.maximumf %a, %b", 9)],
 )  # fmt: skip
 def test_the_ops_of_memory_bound_kernels_are_short_and_straight(op, most):
     counts = instructions(f"%r = {op} : $T", "f32")
@@ -63,8 +68,8 @@ def test_the_ops_of_memory_bound_kernels_are_short_and_straight(op, most):
 
 def test_only_computed_halves_are_guarded_before_widening():
     widening = "%w = arith.extf {} : f16 to f32 %s = arith.addf %w, %w : f32 %r = arith.truncf %s : f32 to f16"
-    assert "UMin" not in compiled(widening.format("%a"), "f16")
-    assert "UMin" in compiled("%n = math.exp %a : f16 " + widening.format("%n"), "f16")
+    assert "OpULessThan" not in compiled(widening.format("%a"), "f16")
+    assert "OpULessThan" in compiled("%n = math.exp %a : f16 " + widening.format("%n"), "f16")
 
 
 def test_contraction_needs_permission():
@@ -108,9 +113,37 @@ def test_refusals_give_the_line_and_reason(body, reason):
         ("%r = arith.ceildivui %a, %b : $T", "vector<2xi64>", "OpUDiv"),
         ("%r = arith.divsi %a, %b : $T", "vector<2xi64>", "OpSDiv"),
         ("%r = arith.remui %a, %b : $T", "vector<2xi64>", "OpUMod"),
-        ("%r = math.ctpop %a : $T", "i16", "OpBitCount"),
+        ("%r = arith.negf %a : $T", "f32", "OpFNegate"),
         ("%i = arith.fptoui %a : $T to i64 %r = arith.uitofp %i : i64 to $T", "f32", "OpConvertFToU %ulong"),
     ],
 )  # fmt: skip
 def test_forms_that_nvidias_driver_gets_wrong_are_avoided(body, type, avoided):
     assert avoided not in compiled(body, type)
+
+
+@pytest.mark.parametrize(
+    ("body", "type", "instruction"),
+    [
+        ("%r = math.ctpop %a : $T", "i16", "OpBitCount"),
+        ("%r = math.absi %a : $T", "i8", "OpISub %uchar"),
+        ("%k = arith.constant 1 : $T %r = arith.addi %a, %k : $T", "i64", "OpIAdd %ulong"),
+        ("%k = arith.constant -1 : $T %r = arith.muli %a, %k : $T", "i32", "OpIMul"),
+        ("%k = arith.constant -3 : $T %r = arith.remui %a, %k : $T", "i64", "OpUMod"),
+        ("%k = arith.constant dense<0> : $T %r = arith.maxsi %a, %k : $T", "vector<2xi16>", "OpSGreaterThan"),
+        ("%k = arith.constant 8 : $T %r = arith.shli %a, %k : $T", "i16", "OpShiftLeftLogical"),
+        ("%p = arith.xori %a, %b : $T %n = arith.trunci %p : $T to i8 %r = arith.extsi %n : i8 to $T", "i32", "OpUConvert %uchar"),
+        ("%p = arith.cmpf olt, %a, %b : $T %r = arith.select %p, %a, %b : $T", "f32", "OpFOrdLessThan"),
+    ],
+)  # fmt: skip
+def test_an_operand_is_hidden_where_nvidias_driver_would_rewrite_wrongly(body, type, instruction):
+    code = compiled(body, type)
+    assert "NumWorkgroups" in code
+    hidden = set(re.findall(r"(%\d+) = OpBitwise(?:Or|Xor)", code))
+    hidden |= {to for to, of in re.findall(r"(%\d+) = OpBitcast \S+ (%\d+)", code) if of in hidden}
+    (operands,) = re.findall(rf"{instruction} (.*)", code)
+    assert hidden & set(operands.split())
+
+
+def test_common_integer_code_hides_nothing():
+    body = "%p = arith.muli %a, %b : $T %q = arith.subi %p, %a : $T %z = arith.shli %q, %b : $T %r = arith.minsi %z, %a : $T"
+    assert "NumWorkgroups" not in compiled(body, "i32")

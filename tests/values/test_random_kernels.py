@@ -9,9 +9,11 @@ from spirvana.target import profile
 from support.devices import vulkan_device
 from support.number_reference import Real
 from support.oracles import spirv_val
+from support.random_chains import Chains, Clamps
 from support.random_kernels import Kernel
 
-QUICK = 6
+QUICK = 12
+KINDS = [Kernel, Chains, Kernel, Chains, Clamps]
 # Without this capability a driver may assume that no number is NaN, infinite or -0.
 PHONE = replace(
     profile("phone"),
@@ -27,7 +29,7 @@ def pytest_generate_tests(metafunc):
 
 def check_values(kernel, program):
     arrays = [type.store(kernel.inputs[type]) for type in kernel.types]
-    program(*arrays, grid=(1, 1, 1))
+    program(*arrays, *kernel.scalars, grid=(1, 1, 1))
     for type, array in zip(kernel.types, arrays, strict=True):
         actual, expected = type.load(array.ravel()).reshape(array.shape), kernel.outputs[type]
         is_right = actual == expected
@@ -50,7 +52,7 @@ def check_fixed_points(text, binary):
 
 def test_random_kernel(seed):
     target = TARGETS[seed % len(TARGETS)]
-    kernel = Kernel(seed)
+    kernel = KINDS[seed % len(KINDS)](seed)
     assert not kernel.unsure.all()
     program = spirvana.compile(kernel.text, device=vulkan_device(), target=target)
     binary = program.kernels[0].spirv

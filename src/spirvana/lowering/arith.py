@@ -217,7 +217,7 @@ PATTERNS: dict[str, Pattern] = {
     "arith.cmpi": _compare_integers,
     "arith.constant": _constant,
     "arith.divf": _divide_floats,
-    "arith.negf": elementwise(operator.neg),
+    "arith.negf": elementwise(lambda x: x.negated()),
     "arith.remf": float_pattern(arithmetic.remainder),
     "arith.scaling_extf": _scaling_pattern(operator.mul),
     "arith.scaling_truncf": _scaling_pattern(arithmetic.divide),

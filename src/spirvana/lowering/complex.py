@@ -105,10 +105,10 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 PATTERNS: dict[str, Pattern] = {
     **{f"complex.{name}": _numeric(function) for name, function in _FUNCTIONS.items()},
     "complex.bitcast": arith.bitcast,
-    "complex.conj": _structural(lambda re, im: [re, -im]),
+    "complex.conj": _structural(lambda re, im: [re, im.negated()]),
     "complex.constant": _constant,
     "complex.create": _structural(lambda re, im: [re, im]),
     "complex.im": _structural(lambda re, im: [im]),
-    "complex.neg": _structural(lambda re, im: [-re, -im]),
+    "complex.neg": _structural(lambda re, im: [re.negated(), im.negated()]),
     "complex.re": _structural(lambda re, im: [re]),
 }

@@ -71,6 +71,7 @@ class Emitter:
         self._removable: list[Operation] = []
         self._known: dict[Value, Number] = {}
         self._helpers: dict[Hashable, Operation] = {}
+        self._builtins: dict[str, Operation] = {}
 
     def emit(
         self, name: str, operands: Iterable[Value], type_: Type, attrs: Attributes | None = None
@@ -221,6 +222,12 @@ class Emitter:
 
     def global_variable(self, hint: str, type_: PointerType, **attrs: Attribute) -> Operation:
         return self.add_symbol("spirv.GlobalVariable", hint, {"type": TypeAttr(type_), **attrs})
+
+    def builtin(self, name: str, type_: Type = I32) -> Value:
+        if name not in self._builtins:
+            pointer = PointerType(type_, "Input")
+            self._builtins[name] = self.global_variable(name, pointer, built_in=StringAttr(name))
+        return self.once(name, lambda: self.load(self.address_of(self._builtins[name])))
 
     @contextmanager
     def function_body(self, entry: Block) -> Iterator[None]:

@@ -5,9 +5,8 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from spirvana.dialects.spirv.types import PointerType
 from spirvana.errors import UnsupportedError
-from spirvana.ir import I32, I64, EnumAttr, Operation, StringAttr, Type, Value, VectorType
+from spirvana.ir import I32, I64, EnumAttr, Operation, Value, VectorType
 from spirvana.lowering import allocations, indexing
 
 if TYPE_CHECKING:
@@ -21,17 +20,10 @@ LARGEST_SUBGROUP = 128
 _MAPPING = re.compile(r"#gpu\.(thread|block)<(x|y|z|linear_dim_\d)>")
 
 
-def builtin(ctx: Context, name: str, type_: Type = I32) -> Value:
-    if ("builtin", name) not in ctx.cache:
-        pointer = PointerType(type_, "Input")
-        ctx.cache["builtin", name] = ctx.global_variable(name, pointer, built_in=StringAttr(name))
-    return ctx.once(name, lambda: ctx.load(ctx.address_of(ctx.cache["builtin", name])))
-
-
 def _component(ctx: Context, name: str, axis: int) -> Value:
     # OpenCL's ids are as wide as its pointers.
     lane = I64 if ctx.is_opencl and ctx.supports("Int64") else I32
-    vector = builtin(ctx, name, VectorType((3,), lane))
+    vector = ctx.builtin(name, VectorType((3,), lane))
     return ctx.once(
         (name, axis), lambda: indexing.resize(ctx, ctx.extract(vector, axis), ctx.index_type)
     )
@@ -110,11 +102,11 @@ def subgroup_size(ctx: Context) -> Value:
     known = ctx.target.subgroup_size
     # OpenCL's SubgroupSize is smaller in the last subgroup.
     name = "SubgroupMaxSize" if ctx.is_opencl else "SubgroupSize"
-    return ctx.constant(I32, known) if known else builtin(ctx, name)
+    return ctx.constant(I32, known) if known else ctx.builtin(name)
 
 
 def subgroup_count(ctx: Context) -> Value:
-    reported = builtin(ctx, "NumSubgroups")
+    reported = ctx.builtin("NumSubgroups")
     if ctx.is_opencl or not ctx.interface:
         return reported
     total, size = linear_place(ctx, "thread")[1], subgroup_size(ctx)
@@ -137,9 +129,9 @@ PATTERNS: dict[str, Pattern] = {
     "gpu.dynamic_shared_memory": allocations.dynamic_shared_memory,
     "gpu.global_id": _along_axis(global_id),
     "gpu.grid_dim": _along_axis(grid_dim),
-    "gpu.lane_id": _as_index(lambda ctx: builtin(ctx, "SubgroupLocalInvocationId")),
+    "gpu.lane_id": _as_index(lambda ctx: ctx.builtin("SubgroupLocalInvocationId")),
     "gpu.num_subgroups": _as_index(subgroup_count),
-    "gpu.subgroup_id": _as_index(lambda ctx: builtin(ctx, "SubgroupId")),
+    "gpu.subgroup_id": _as_index(lambda ctx: ctx.builtin("SubgroupId")),
     "gpu.subgroup_size": _as_index(subgroup_size),
     "gpu.thread_id": _along_axis(thread_id),
 }

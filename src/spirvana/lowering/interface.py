@@ -21,6 +21,7 @@ from spirvana.ir import (
     ComplexType,
     DictionaryAttr,
     FunctionType,
+    IntegerType,
     MemRefType,
     Operation,
     StringAttr,
@@ -220,8 +221,8 @@ class Interface:
             size = buffers.stored_size(ctx, type_)
             unit = F32 if type_ is F32 else buffers.choose_unit(ctx, type_, max(size, WORD))
             types = [I32] * unit.count if isinstance(unit, VectorType) else [unit]
-            dtype = "i64" if type_ is INDEX and size > WORD else str(type_).removeprefix("s")
-            self._inputs[key] = _Input(Slot(0, dtype, role, argument, axis), types)
+            slot = Slot(0, _slot_dtype(type_, size), role, argument, axis)
+            self._inputs[key] = _Input(slot, types)
         entry = self._inputs[key]
 
         def load() -> Value:
@@ -336,6 +337,13 @@ class Interface:
 
 def reference(symbol: Operation) -> SymbolRefAttr:
     return SymbolRefAttr(symbol.attr("sym_name", StringAttr).value)
+
+
+def _slot_dtype(type_: Type, size: int) -> str:
+    """An integer of an odd width arrives as the one that holds it in memory."""
+    if isinstance(type_, IntegerType) and type_ is not I1:
+        type_ = type_.replace(width=8 * size)
+    return "i64" if type_ is INDEX and size > WORD else str(type_).removeprefix("s")
 
 
 def _offsets(inputs: list[_Input]) -> list[int]:

@@ -198,7 +198,7 @@ def _across_subgroups(
         return partial
     scratch, one = Scratch(ctx, partial.type, count), ctx.constant(I32, 1)
     elected = subgroup_op(ctx, "spirv.GroupNonUniformElect")
-    ctx.if_(elected, lambda: scratch.write(gpu.builtin(ctx, "SubgroupId"), partial))
+    ctx.if_(elected, lambda: scratch.write(ctx.builtin("SubgroupId"), partial))
     ctx.ordering.barrier()
     [total] = ctx.for_(
         one,

@@ -29,7 +29,7 @@ def subgroup_op(ctx: Context, name: str, *operands: Value) -> Value:
 
 
 def lane_id(ctx: Context) -> Value:
-    return gpu.builtin(ctx, "SubgroupLocalInvocationId")
+    return ctx.builtin("SubgroupLocalInvocationId")
 
 
 def by_words(ctx: Context, value: Value, type_: Type, move: Callable[[Value], Value]) -> Value:
@@ -45,7 +45,7 @@ def _lane_count(ctx: Context) -> Value:
     total = gpu.linear_place(ctx, "thread")[1] if ctx.interface else 0
     if isinstance(total, int) and total % (ctx.target.subgroup_size or gpu.LARGEST_SUBGROUP) == 0:
         return size
-    first = indexing.binary(ctx, "spirv.IMul", gpu.builtin(ctx, "SubgroupId"), size)
+    first = indexing.binary(ctx, "spirv.IMul", ctx.builtin("SubgroupId"), size)
     total = indexing.resize(ctx, indexing.value(ctx, total), I32)
     return _least(ctx, size, indexing.binary(ctx, "spirv.ISub", total, first))
 

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Self
 
 from spirvana import ir
 from spirvana.lowering.numbers.formats import F64, Format
+from spirvana.lowering.numbers.hiding import can_hide, is_loaded
 from spirvana.lowering.numbers.integers import Int, WideInt, integer
 from spirvana.lowering.numbers.lanes import Bool, Lanes, merge
-from spirvana.lowering.numbers.registers import Registers, is_loaded
+from spirvana.lowering.numbers.registers import Registers
 
 if TYPE_CHECKING:
     from spirvana.lowering.numbers.soft_doubles import SoftDouble
@@ -73,6 +74,10 @@ class Real(Lanes):
 
     def __neg__(self) -> Real:
         return from_bits(self.bits() ^ self.format.sign_mask, self.format)
+
+    def negated(self) -> Real:
+        """`-self` as an op's result, which must stay right in whatever code follows."""
+        return -self
 
     def __abs__(self) -> Real:
         return from_bits(self.magnitude_bits(), self.format)
@@ -175,6 +180,13 @@ class Float(Real):
     def __neg__(self) -> Float:
         return self.arithmetic("FNegate")
 
+    def negated(self) -> Real:
+        if not can_hide(self.registers):
+            return -self
+        # NVIDIA makes `c ? -x + y : -x` into `(c ? y : 0) - x`, which loses a negative zero.
+        bits = self.bits()
+        return self.with_bits(bits ^ bits.lift(self.format.sign_mask).hidden())
+
     def __abs__(self) -> Float:
         return self.extended("abs")
 
@@ -195,8 +207,13 @@ class Float(Real):
         return result
 
     def compare(self, name: str, other: Float | float) -> Bool:
-        self.registers.preserve_specials(self.format)
-        return self.test(name, self.lift(other))
+        registers = self.registers
+        registers.preserve_specials(self.format)
+        other = self.lift(other)
+        if can_hide(registers):
+            # NVIDIA makes a minimum of a choice between the operands, and then forgets about NaN.
+            other = other.with_bits(other.bits().as_comparand())
+        return self.test(name, other)
 
     def __lt__(self, other: Float | float) -> Bool:
         return self.compare("FOrdLessThan", other)

@@ -2,7 +2,6 @@
 
 from spirvana.lowering.numbers.integers import Int, from_bool, integer
 from spirvana.lowering.numbers.lanes import Bool, choose, loop
-from spirvana.lowering.numbers.registers import is_loaded
 
 
 def ceiling_divide_unsigned(a: Int, b: Int) -> Int:
@@ -39,19 +38,9 @@ def multiply_extended_signed(a: Int, b: Int) -> tuple[Int, Int]:
 # Vulkan counts and finds bits in 32-bit words only.
 
 
-def _count_in_word(word: Int) -> Int:
-    """NVIDIA's compiler (580) takes a narrow integer under `OpBitCount` to be sign-extended."""
-    if not any(map(word.registers.has_integer, (8, 16))) or is_loaded(word.value):
-        return word.emit("BitCount")
-    pairs = word - (word >> 1 & 0x55555555)
-    nibbles = (pairs & 0x33333333) + (pairs >> 2 & 0x33333333)
-    total = (nibbles + (nibbles >> 4)) & 0x0F0F0F0F
-    total += total >> 8
-    return (total + (total >> 16)) & 0x3F
-
-
 def count_ones(a: Int) -> Int:
-    first, *others = map(_count_in_word, a.words())
+    # NVIDIA takes a narrow integer under `OpBitCount` to be sign-extended.
+    first, *others = (word.hidden().emit("BitCount") for word in a.words())
     return sum(others, first).resize(a.width)
 
 

@@ -6,10 +6,12 @@ Operators wrap around and treat it as unsigned; the signed forms are methods.
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Self
 
 from spirvana import ir
+from spirvana.lowering.numbers.hiding import can_hide, disguise, hide, is_loaded
 from spirvana.lowering.numbers.lanes import Bool, Lanes, choose, loop, outline
 
 if TYPE_CHECKING:
@@ -27,6 +29,8 @@ COMPARISONS = {
     "ugt": "UGreaterThan",
     "uge": "UGreaterThanEqual",
 }
+
+_WRAPPING = {"IAdd": operator.add, "ISub": operator.sub, "IMul": operator.mul}
 
 # The comparison that picks the first operand: its instruction for Vulkan and for OpenCL.
 _EXTREMES = {
@@ -81,6 +85,15 @@ class Int(Lanes):
         number = self.registers.uniform(self.value)
         return None if number is None else int(number) % (1 << self.width)
 
+    def hidden(self) -> Self:
+        """The same numbers, whose origin the driver cannot see."""
+        registers = self.registers
+        return self.with_parts([p if is_loaded(p) else hide(registers, p) for p in self.parts])
+
+    def as_comparand(self) -> Self:
+        """The same numbers, such that a choice by comparing them does not look like a minimum."""
+        return self.with_parts([disguise(self.registers, part) for part in self.parts])
+
     # What WideInt replaces. These work on the whole container.
 
     def _arithmetic(self, name: str, other: Int) -> Int:
@@ -88,16 +101,43 @@ class Int(Lanes):
         if name in _DIVISIONS and is_wide_vector:
             # NVIDIA's compiler (580) gets these wrong, and sometimes the code around them.
             return _DIVISIONS[name](self._view(64), other._view(64))._view(self.width)
+        if name in _WRAPPING and (a := self.known) is not None and (b := other.known) is not None:
+            # Hidden, they would stay unknown to the driver too.
+            return self.constant(_WRAPPING[name](a, b))
+        if self._is_mistaken(name, other):
+            return self.hidden().emit(name, other.hidden()).hidden()
         return self.emit(name, other)
 
+    def _is_mistaken(self, name: str, other: Int) -> bool:
+        """NVIDIA errs on a negation read narrowly, and on a 64-bit sum with a condition in it."""
+        if name in _DIVISIONS:  # A large divisor becomes a conditional subtraction.
+            return self.capacity == 64 and not (other.known or 2**63) < 2**63
+        if self.width != 32:
+            return name in _WRAPPING
+        if name == "IMul":
+            return 2**32 - 1 in (self.known, other.known)
+        return name == "ISub" and self.known == 0
+
     def _shift(self, name: str, amount: Int) -> Int:
+        if name == "ShiftLeftLogical" and self.capacity != 32:
+            # NVIDIA joins a known shift wrongly to an extension, a comparison or a rotation.
+            amount = amount.hidden()
         return self.emit(name, amount)
 
     def _compare(self, predicate: str, other: Int) -> Bool:
+        if self.capacity < 32 and predicate not in ("eq", "ne"):
+            other = other.as_comparand()
         return self.test(COMPARISONS[predicate], other)
 
     def _extreme(self, predicate: str, other: Int) -> Int:
-        return self.emit(_EXTREMES[predicate][self.registers.is_opencl], other)
+        name = _EXTREMES[predicate][self.registers.is_opencl]
+        if self.capacity < 32 and can_hide(self.registers):
+            # NVIDIA errs when it does two of these in one register.
+            return choose(self._compare(predicate, other), self, other)
+        if predicate == "ugt":
+            # It takes the maximum with a known zero to be signed.
+            return self.hidden().emit(name, other.hidden())
+        return self.emit(name, other)
 
     def _contain(self, capacity: int, signed: bool) -> Int:
         registers = self.registers
@@ -132,6 +172,8 @@ class Int(Lanes):
         spare = self.capacity - self.width
         if not spare:
             return self
+        if self.known is not None:
+            return self.resize(self.capacity, signed=True)
         return (self._view(self.capacity) << spare).shift_right_signed(spare)
 
     def resize(self, width: int, signed: bool = False) -> Int:

@@ -171,4 +171,8 @@ def cast(
         return integer_to_float(to_integer(chunk), format_of(element), signed)
     if isinstance(chunk, Real):
         return from_integer(float_to_integer(chunk, width, signed), element)
-    return from_integer(to_integer(chunk).resize(width, signed), element)
+    number = to_integer(chunk)
+    # NVIDIA's compiler errs on a negation that it has narrowed.
+    if width < min(number.width, 32) and number.known is None:
+        number = number.hidden()
+    return from_integer(number.resize(width, signed), element)

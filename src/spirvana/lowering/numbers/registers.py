@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from spirvana import ir
-from spirvana.dialects.spirv.types import PointerType, StructType
+from spirvana.dialects.spirv.types import StructType
 from spirvana.errors import UnsupportedError
 from spirvana.lowering.numbers.formats import F16, F32, F64, Format
 
@@ -157,24 +157,6 @@ class Registers:
         if value.type is not type and op is not None and op.name == "spirv.Bitcast":
             value = op.operands[0]
         return value if value.type is type else self.emit("Bitcast", [value], type)
-
-
-def is_loaded(value: ir.Value) -> bool:
-    """Whether all of `value` comes straight from memory, which hides its past from the driver."""
-    pending, seen = [value], set()
-    while pending:
-        op = pending.pop().op
-        if op is None:
-            return False
-        if op.name == "spirv.Load":
-            if op.operands[0].type_as(PointerType).storage_class in ("Function", "Private"):
-                return False
-        elif op.name not in ("spirv.Bitcast", "spirv.CompositeExtract", "spirv.CompositeConstruct"):
-            return False
-        elif op not in seen:
-            seen.add(op)
-            pending += op.operands
-    return True
 
 
 def _extracted_from(part: ir.Value, index: int) -> ir.Value | None:

@@ -45,8 +45,12 @@ class Shader:
         self.variables = [variable for variable in builder.variables if variable.used]
         self.uses_compare_exchange = builder.uses_compare_exchange
         # Lone invocations that have no way to tell themselves apart all write the same.
+        has_identity = any(
+            each.storage == "Input" and each.decorations.get("BuiltIn") != ("NumWorkgroups",)
+            for each in self.variables
+        )
         self.only_repeats = self.local_size == (1, 1, 1) and not (
-            builder.uses_atomics or any(each.storage == "Input" for each in self.variables)
+            builder.uses_atomics or has_identity
         )
         self.subgroup_size = subgroup_size
         padding = subgroup_size if builder.uses_subgroups else 1
