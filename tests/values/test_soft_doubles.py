@@ -1,4 +1,4 @@
-"""Emulated f64 in collective ops."""
+"""Emulated f64 in collective ops, and as constants."""
 
 from dataclasses import replace
 
@@ -7,6 +7,7 @@ import pytest
 
 import spirvana
 from spirvana.target import profile
+from support.kernels import build, kernel
 from support.oracles import spirv_val
 
 
@@ -34,3 +35,12 @@ def test_doubles_are_reduced_across_a_subgroup_without_float64(lacking):
     x = a[0] + 2.0**-40
     program(a, 2.0**-40, grid=(1, 1, 1))
     np.testing.assert_array_equal(a, np.repeat([[x.sum()], [x.max()]], 32, axis=1))
+
+
+def test_doubles_that_share_a_word_are_not_the_same():
+    body = """%a = arith.constant 256.0 : f64  %b = arith.constant -1.0 : f64
+      %difference = arith.subf %a, %b : f64
+      memref.store %difference, %out[] : memref<f64>"""
+    out = np.zeros(())
+    build(kernel("%out: memref<f64>", body), "sim:phone", "phone")(out, grid=(1, 1, 1))
+    assert out == 257

@@ -58,7 +58,7 @@ def basic(name: str, a: Float, b: Float, exact: bool) -> Float:
     """FAdd, FSub or FMul."""
     # Drivers fold x - x, x + 0 and x * 0 as if x were a real number: without float controls, and
     # some even with them.
-    if exact and name == "FSub" and a.value is b.value:
+    if exact and name == "FSub" and a.parts == b.parts:
         return choose(a.is_finite(), a.lift(0), math.nan)
     if not exact or 0 not in (a.known, b.known):
         return a.arithmetic(name, b, exact=exact)
