@@ -1,7 +1,7 @@
 """Random kernels of many short runs of ops: what a driver's peephole rules look for."""
 
 from support import number_reference as reference
-from support.number_reference import Real
+from support.number_reference import I1, Real
 from support.random_kernels import Kernel
 
 _MEANINGS = reference.EXACT_BINARY | reference.INTEGER_BINARY | reference.SHIFTS
@@ -21,7 +21,8 @@ class Chains(Kernel):
     def chain(self, block, loaded):
         values = [self.first_operand(loaded)]
         for _ in range(self.rng.integers(2, 6)):
-            step = self.pick([*[self.expression] * 9, self.adjustment, self.choice, self.rotation])
+            idioms = [self.adjustment, self.choice, self.rotation, self.round_trip]
+            step = self.pick([self.expression] * 9 + idioms)
             values.append(step(block, loaded + values, values[-1]))
         return values[-1]
 
@@ -71,6 +72,20 @@ class Chains(Kernel):
         name = "subf" if isinstance(type, Real) else "subi"
         changed = self.binary(block, name, *self.pick([(zero, a), (a, one)]))
         return self.select(block, condition, *self.either_way(a, changed))
+
+    def round_trip(self, block, scope, a):
+        """A value meets what became of it in another type."""
+        value = self.cast(block, a, self.pick(type for type in self.types if type != a.type))
+        value = self.expression(block, scope, value)
+        if value.type != a.type:
+            if a.type == I1 and self.rng.random() < 0.7:
+                value = self.compare(block, value, self.second_operand(block, scope, value.type))
+            else:
+                value = self.cast(block, value, a.type)
+        if value.type != a.type:  # No op converts between f16 and bf16.
+            return value
+        table = reference.EXACT_BINARY if isinstance(a.type, Real) else reference.INTEGER_BINARY
+        return self.apply(block, *self.pick(table.items()), *self.either_way(a, value))
 
     def rotation(self, block, scope, a):
         """A rotation, or a field of bits."""

@@ -34,6 +34,7 @@ CASES = {
     "test of a maximum with zero": (I16, I16, "%x = arith.maxsi %a, #0 : $S; %p = arith.cmpi eq, %x, #0 : $S; %r = arith.select %p, #1, %x : $i1, $S", lambda a: np.maximum(a, 1)),
     "two minima in one register": (I16, I16, "%x = arith.minsi #16, %a : $S; %y = math.absi %a : $S; %z = arith.minsi %y, #0 : $S; %r = arith.xori %x, %z : $S", lambda a: np.minimum(a, 16) ^ np.minimum(I16.signed(abs(a)), 0)),
     "unsigned maximum with zero": (I32, I32, "%x = arith.minsi %a, #0 : $S; %r = arith.maxui %x, #0 : $S", lambda a: np.minimum(a, 0)),
+    "truth value beside its own test": (I1, I1, "%x = arith.shli %a, #0 : $S; %y = arith.shli %x, #0 : $S; %z = arith.shli %y, #0 : $S; %r = arith.ori %z, %y : $S", lambda a: a),
     "bit count of an i16": (I16, I16, "%r = math.ctpop %a : $S", lambda a: reference.each(int.bit_count)(a % 2**16)),
     "minimum of a minimum": (F16, F16, "%x = arith.minimumf %a, #0.5 : $S; %p = arith.cmpf ole, %x, #0.5 : $S; %r = arith.select %p, %x, #0.5 : $i1, $S", lambda a: np.where(a <= 0.5, a, 0.5)),
     "minimum of a magnitude": (F32, F32, "%x = math.absf %a : $S; %r = arith.minimumf %x, #-0.75 : $S", lambda a: np.where(np.isnan(a), a, -0.75)),

@@ -91,7 +91,7 @@ class Int(Lanes):
         return self.with_parts([p if is_loaded(p) else hide(registers, p) for p in self.parts])
 
     def as_comparand(self) -> Self:
-        """The same numbers, such that a choice by comparing them does not look like a minimum."""
+        """The same numbers, such that the driver cannot merge a comparison with its neighbours."""
         return self.with_parts([disguise(self.registers, part) for part in self.parts])
 
     # What WideInt replaces. These work on the whole container.
@@ -125,7 +125,7 @@ class Int(Lanes):
         return self.emit(name, amount)
 
     def _compare(self, predicate: str, other: Int) -> Bool:
-        if self.capacity < 32 and predicate not in ("eq", "ne"):
+        if self.capacity < 32:
             other = other.as_comparand()
         return self.test(COMPARISONS[predicate], other)
 
