@@ -303,3 +303,9 @@ def test_a_huge_vector_is_refused_at_once():
     }"""
     with pytest.raises(spirvana.UnsupportedError, match="limit of 65,536 elements"):
         spirvana.compile(source, device="sim")
+
+
+@pytest.mark.parametrize("type", ["memref<1000000000xi32>", "memref<300000xvector<4xf32>>"])
+def test_huge_private_memory_is_refused_before_a_driver_sees_it(type):
+    with pytest.raises(spirvana.UnsupportedError, match="more than 1048576 numbers"):
+        build(kernel("%unused: i32", f"%a = memref.alloca() : {type}"), "sim")

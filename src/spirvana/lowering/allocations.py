@@ -27,6 +27,7 @@ from spirvana.ir import (
 )
 from spirvana.lowering import buffers, descriptors, indexing
 from spirvana.lowering.buffers import Buffer, GlobalBuffer, PointerBuffer
+from spirvana.lowering.numbers.representation import lane_count
 from spirvana.transforms.index_builder import upper_bound
 
 if TYPE_CHECKING:
@@ -36,6 +37,7 @@ if TYPE_CHECKING:
 ALLOCATING_OPS = ("memref.alloc", "memref.alloca", "memref.get_global")
 _LONGEST_INLINE_TABLE = 64
 _LONGEST_CONSTANT = 65532  # An instruction has at most 65535 words.
+_MOST_PRIVATE = 1 << 20  # Vulkan has no such limit to ask for, and lavapipe hangs well below it.
 
 
 def declare(ctx: Context, name: str, type_: MemRefType, count: int | None) -> Buffer:
@@ -53,6 +55,11 @@ def declare(ctx: Context, name: str, type_: MemRefType, count: int | None) -> Bu
         count, type_ = count * type_.element.count, type_.replace(element=type_.element.element)
     count, unit = max(count, 1), ctx.convert_type(type_.element)
     if buffers.storage_class(type_.memory_space, ctx.is_opencl) != "Workgroup":
+        if survey and not ctx.is_opencl and count * lane_count(type_.element) > _MOST_PRIVATE:
+            raise UnsupportedError(
+                f"{type_} has more than {_MOST_PRIVATE} numbers, and each invocation would hold "
+                "its own; pass the memory as an argument"
+            )
         return PointerBuffer(ctx, ctx.variable(ArrayType(unit, count)))
     if survey and type_.element is I8 and "memref.view" in survey.names:
         words = GlobalBuffer(ctx, name, I32, -(-count // buffers.WORD))
