@@ -19,6 +19,7 @@ CASES = {
     "comparison of a doubled i64": (I64, I1, "%x = arith.addi %a, %a : $S; %r = arith.cmpi slt, %x, #4294967296 : $S", lambda a: I64.signed(2 * a % 2**64) < 2**32),
     "comparison of an odd width": (I42, I1, "%r = arith.cmpi sgt, %a, #26 : $S", lambda a: a > 26),
     "comparison after a conversion": (I42, I1, "%x = arith.sitofp %a : $S to $f32; %k = arith.sitofp #-256 : $S to $f32; %r = arith.cmpf ult, %x, %k : $f32", lambda a: a < -256),
+    "comparison of an extended i32": (I32, I1, "%x = arith.extsi %a : $S to $i64; %k = arith.extsi #5 : $S to $i64; %r = arith.cmpi slt, %x, %k : $i64", lambda a: a < 5),
     "conditional step in i64": (I64, I64, "%p = arith.cmpi ne, %a, #0 : $S; %x = arith.subi %a, #1 : $S; %r = arith.select %p, %x, %a : $i1, $S", lambda a: np.where(a != 0, a - 1, a)),
     "parity of a rounded quotient": (I64, I1, "%x = arith.ceildivsi %a, #25 : $S; %r = arith.trunci %x : $S to $R", lambda a: -(-a // 25)),
     "parity of a large remainder": (I64, I1, "%x = arith.remui %a, #-8193448510231 : $S; %r = arith.trunci %x : $S to $R", lambda a: a % 2**64 % (2**64 - 8193448510231)),
@@ -40,6 +41,7 @@ CASES = {
     "minimum of a magnitude": (F32, F32, "%x = math.absf %a : $S; %r = arith.minimumf %x, #-0.75 : $S", lambda a: np.where(np.isnan(a), a, -0.75)),
     "maximum beside a NaN": (BF16, BF16, "%p = arith.cmpf ole, %a, #-0.375 : $S; %r = arith.select %p, #-0.375, %a : $i1, $S", lambda a: np.where(a <= -0.375, -0.375, a)),
     "conditional sum with a negated zero": (F32, F32, "%n = arith.negf %a : $S; %p = arith.cmpf ugt, %n, #1.0 : $S; %x = arith.subf %n, #-1.0 : $S; %r = arith.select %p, %x, %n : $i1, $S", lambda a: np.where(-a > 1, 1 - a, -a)),
+    "product with a zero in disguise": (F32, F32, "%p = arith.cmpf ogt, #1.0, #2.0 : $S; %z = arith.uitofp %p : $i1 to $S; %r = arith.mulf %z, %a : $S", lambda a: 0 * a),
     "constant NaN against itself": (F64, I1, "%x = arith.remf %a, #0.0 : $S; %y = arith.mulf %x, #23.5 : $S; %r = arith.cmpf une, %y, %y : $S", lambda a: np.ones(a.shape, int)),
 }  # fmt: skip
 
@@ -97,3 +99,31 @@ def test_gives_the_right_value(gpu, name):
         np.testing.assert_array_equal(actual, expected, f"{lanes} lanes")
         if isinstance(result, Real):
             assert (np.signbit(actual) == np.signbit(expected))[expected == 0].all()
+
+
+@pytest.mark.parametrize("order", [(0, 2, 0), (1, 0, 2), (1, 2, 0), (2, 1, 1)])
+def test_a_divergent_loop_may_permute_its_values(gpu, order):
+    type, memref = "vector<6xi32>", "memref<3x32xvector<6xi32>>"
+    loads = "\n".join(
+        f"%c{n} = arith.constant {n} : index  %v{n} = memref.load %x[%c{n}, %i] : {memref}"
+        for n in range(3)
+    )
+    stores = "\n".join(f"memref.store %r#{n}, %x[%c{n}, %i] : {memref}" for n in range(3))
+    source = f"""module attributes {{gpu.container_module}} {{ gpu.module @kernels {{
+    gpu.func @main(%x: {memref}) kernel attributes {{known_block_size = array<i32: 32, 1, 1>}} {{
+      %i = gpu.thread_id x
+      {loads}
+      %r:3 = scf.for %j = %c0 to %i step %c1 iter_args(%a0 = %v0, %a1 = %v1, %a2 = %v2) -> ({type}, {type}, {type}) {{
+        scf.yield %a{order[0]}, %a{order[1]}, %a{order[2]} : {type}, {type}, {type}
+      }}
+      {stores}
+      gpu.return
+    }} }} }}"""
+    x = np.arange(3 * 32 * 6, dtype=np.int32).reshape(3, 32, 6)
+    expected = x.copy()
+    for trip in range(32):
+        expected[:, trip + 1 :] = expected[list(order), trip + 1 :]
+    program = spirvana.compile(source, device=gpu)
+    spirv_val(program.kernels[0].spirv)
+    program(x, grid=(1, 1, 1))
+    np.testing.assert_array_equal(x, expected)

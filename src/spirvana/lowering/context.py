@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from spirvana.dialects.spirv import types as spirv_types
 from spirvana.errors import UnsupportedError
 from spirvana.ir import (
+    I32,
     Block,
     IntegerType,
     LocatedError,
@@ -24,6 +25,7 @@ from spirvana.lowering import borders, carry, matrices
 from spirvana.lowering.descriptors import MemRef
 from spirvana.lowering.emitter import Emitter
 from spirvana.lowering.numbers import Numbers
+from spirvana.lowering.numbers.hiding import can_hide, unknown_zero
 from spirvana.lowering.ordering import Ordering
 from spirvana.lowering.patterns import find_pattern
 
@@ -66,6 +68,14 @@ class Context(Emitter):
             raise UnsupportedError(
                 f"{purpose} needs the capability {capability}, which the target lacks"
             )
+
+    def next_trip(self, present: Sequence[Value], following: Sequence[Value]) -> Sequence[Value]:
+        """Old lavapipes lose a value on leaving a loop if the next one is a copy of another."""
+        registers = self.numbers.registers
+        if not (registers.is_old_lavapipe and can_hide(registers) and len(present) > 1):
+            return following
+        always = self.test("spirv.IEqual", unknown_zero(registers, I32), self.constant(I32, 0))
+        return self.if_(always, lambda: following, lambda: present)
 
     def convert_type(self, type_: Type) -> Type:
         """For any type but a memref."""

@@ -392,6 +392,7 @@ class Emitter:
                 with self.inside(gate):
                     self.branch_if(running, test, merge)
             self.location = location
+            following = self.next_trip(header.arguments, following)
             self.branch(latch)
         for block, target, values in (
             (entry, header, inits),
@@ -402,6 +403,10 @@ class Emitter:
                 self.branch(target, values)
         attrs = {"loop_control": control or enum("LoopControl", "None")}
         return self._construct("spirv.mlir.loop", attrs, blocks, forwarded)
+
+    def next_trip(self, present: Sequence[Value], following: Sequence[Value]) -> Sequence[Value]:
+        """What a loop's header receives at the end of a trip."""
+        return following
 
     def while_(
         self,

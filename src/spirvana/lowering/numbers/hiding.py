@@ -24,7 +24,7 @@ def can_hide(registers: Registers) -> bool:
 def hide(registers: Registers, value: ir.Value) -> ir.Value:
     if not can_hide(registers):
         return value
-    zero, op = _unknown_zero(registers, value.type), value.op
+    zero, op = unknown_zero(registers, value.type), value.op
     if op is not None and op.name == "spirv.BitwiseOr" and op.operands[1] is zero:
         return value
     return registers.emit("BitwiseOr", [value, zero], value.type)
@@ -34,18 +34,18 @@ def disguise(registers: Registers, value: ir.Value) -> ir.Value:
     """A copy that the driver cannot match with `value`, even if that is hidden already."""
     if not can_hide(registers):
         return value
-    return registers.emit("BitwiseXor", [value, _unknown_zero(registers, value.type)], value.type)
+    return registers.emit("BitwiseXor", [value, unknown_zero(registers, value.type)], value.type)
 
 
-def _unknown_zero(registers: Registers, type: ir.Type) -> ir.Value:
+def unknown_zero(registers: Registers, type: ir.Type) -> ir.Value:
     context = registers.context
 
     def build() -> ir.Value:
         if isinstance(type, ir.VectorType):
-            return registers.vector([_unknown_zero(registers, type.element)] * type.count)
+            return registers.vector([unknown_zero(registers, type.element)] * type.count)
         if type is not ir.I32:
             # Extending with zeros would give the upper bits away.
-            return registers.emit("SConvert", [_unknown_zero(registers, ir.I32)], type)
+            return registers.emit("SConvert", [unknown_zero(registers, ir.I32)], type)
         # A running kernel has at least one workgroup, so the leading bit of their count is 1.
         count = context.extract(context.builtin("NumWorkgroups", ir.VectorType((3,), type)), 0)
         place = registers.emit("GL.FindUMsb", [count], type)

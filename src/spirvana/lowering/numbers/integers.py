@@ -149,6 +149,8 @@ class Int(Lanes):
             return WideInt.join(low, high)
         name = "SConvert" if signed else "UConvert"
         result = registers.emit(name, [self.value], registers.integer_type(capacity, self.count))
+        if signed and (self.capacity, capacity) == (32, 64):
+            result = hide(registers, result)  # Mesa 22 compares it with a constant as if unsigned.
         return Int(registers, [result], capacity)
 
     def words(self) -> list[Int]:

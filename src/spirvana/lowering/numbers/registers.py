@@ -24,6 +24,7 @@ class Registers:
     def __init__(self, context: Context) -> None:
         self.context = context
         self.is_opencl = context.is_opencl
+        self.is_old_lavapipe = context.target.max_loop_steps is not None
         self.rounds_to_even = self.is_opencl or context.supports("RoundingModeRTE")
         self.execution_modes: dict[tuple[str, tuple[int, ...]], None] = {}
         self._has_preserve_mode = context.supports("SignedZeroInfNanPreserve")
