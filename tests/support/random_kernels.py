@@ -162,6 +162,8 @@ class Kernel:
             exact = function(*(state[value.name] for value in operands))
             if isinstance(type, Real) and type.may_flush:
                 self.unsure |= type.is_subnormal(exact)
+                if "mulf" in text:  # It may have been subnormal before it was rounded.
+                    self.unsure |= abs(exact) == float(type.info.smallest_normal)
             state[result.name] = type.round(exact)
 
         block.append(Statement(f"{result.name} = {text}", run))

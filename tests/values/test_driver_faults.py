@@ -42,6 +42,7 @@ CASES = {
     "maximum beside a NaN": (BF16, BF16, "%p = arith.cmpf ole, %a, #-0.375 : $S; %r = arith.select %p, #-0.375, %a : $i1, $S", lambda a: np.where(a <= -0.375, -0.375, a)),
     "conditional sum with a negated zero": (F32, F32, "%n = arith.negf %a : $S; %p = arith.cmpf ugt, %n, #1.0 : $S; %x = arith.subf %n, #-1.0 : $S; %r = arith.select %p, %x, %n : $i1, $S", lambda a: np.where(-a > 1, 1 - a, -a)),
     "product with a zero in disguise": (F32, F32, "%p = arith.cmpf ogt, #1.0, #2.0 : $S; %z = arith.uitofp %p : $i1 to $S; %r = arith.mulf %z, %a : $S", lambda a: 0 * a),
+    "conversion there and back": (F32, F32, "%m = math.absf %a : $S; %p = arith.cmpf olt, %m, #1000.0 : $S; %x = arith.select %p, %a, #0.0 : $i1, $S; %n = arith.fptosi %x : $S to $i32; %r = arith.sitofp %n : $i32 to $S", lambda a: np.where(abs(a) < 1000, np.trunc(a) + 0, 0)),
     "constant NaN against itself": (F64, I1, "%x = arith.remf %a, #0.0 : $S; %y = arith.mulf %x, #23.5 : $S; %r = arith.cmpf une, %y, %y : $S", lambda a: np.ones(a.shape, int)),
 }  # fmt: skip
 

@@ -52,8 +52,9 @@ def check_fixed_points(text, binary):
 
 def test_random_kernel(seed):
     target = TARGETS[seed % len(TARGETS)]
-    kernel = KINDS[seed % len(KINDS)](seed)
-    assert not kernel.unsure.all()
+    # A subnormal number made of arguments and constants leaves nothing to check.
+    drawn = (KINDS[seed % len(KINDS)]([seed, attempt]) for attempt in range(10))
+    kernel = next(each for each in drawn if not each.unsure.all())
     program = spirvana.compile(kernel.text, device=vulkan_device(), target=target)
     binary = program.kernels[0].spirv
     spirv_val(binary)

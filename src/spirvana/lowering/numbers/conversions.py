@@ -133,7 +133,8 @@ def float_to_integer(number: Real, width: int, signed: bool) -> Int:
     x = widen(number)
     capacity = max(x.registers.capacity(width), 32)
     if x.is_emulated or capacity == 32 or (x.registers.is_opencl and x.registers.has_integer(64)):
-        return x.to_integer(capacity, signed).resize(width)
+        # Mesa makes a conversion there and back into `trunc`, which can give a negative zero.
+        return x.to_integer(capacity, signed).hidden().resize(width)
     # Also with Int64: NVIDIA's compiler (580) saturates the low word of a 64-bit conversion.
     magnitude = abs(x)
     high = (magnitude * 2.0**-32).floor()
