@@ -9,8 +9,11 @@ from support.oracles import old_lavapipe
 
 def test_the_code_avoids_its_faults():
     here = Path(__file__).parent
-    files = [here / "test_control_flow.py", here / "test_collectives.py"]
-    files.append(here.parent / "values" / "test_driver_faults.py")
+    files = [
+        here / "test_control_flow.py",
+        here / "test_collectives.py",
+        here.parent / "values" / "test_driver_faults.py",
+    ]
     chosen = "driver_faults or vulkan and (random_graphs or all_reduce)"
     command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "-k", chosen, *files]
     done = subprocess.run(command, env=old_lavapipe(), capture_output=True, text=True)

@@ -1,9 +1,7 @@
 """Compiles small kernels for the lowering's tests. Every binary passes through spirv-val."""
 
 import spirvana
-from support.oracles import spirv_dis, spirv_val
-
-_ENVIRONMENTS = {(1, 4): "vulkan1.1spv1.4", (1, 5): "vulkan1.2", (1, 6): "vulkan1.3"}
+from support.oracles import least_environment, spirv_dis, spirv_val
 
 
 def kernel(arguments, body, size=(1, 1, 1), memory="", beside=""):
@@ -31,7 +29,7 @@ def build(source, device=None, target=None):
     )
     for each in program.kernels:
         is_opencl = "Kernel" in each.requires.capabilities
-        environment = _ENVIRONMENTS.get(each.requires.version, "vulkan1.1")
+        environment = least_environment(each.requires.version)
         spirv_val(each.spirv, "opencl2.2" if is_opencl else environment)
     return program
 

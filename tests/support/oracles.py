@@ -27,6 +27,12 @@ def run_tool(name, *arguments, stdin=b""):
     return done.stdout
 
 
+def least_environment(version):
+    """The oldest Vulkan environment, from 1.1 on, that takes this version of SPIR-V."""
+    newer = {(1, 4): "vulkan1.1spv1.4", (1, 5): "vulkan1.2", (1, 6): "vulkan1.3"}
+    return newer.get(version, "vulkan1.1")
+
+
 def spirv_val(binary, env="vulkan1.3", *flags):
     run_tool("spirv-val", "--target-env", env, *flags, "-", stdin=binary)
 

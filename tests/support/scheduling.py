@@ -14,7 +14,7 @@ from spirvana.compiler.pipeline import Pipeline
 from spirvana.runtime.backend import Dispatch
 from spirvana.runtime.program import Program
 from spirvana.runtime.sim import Simulator
-from support.oracles import spirv_dis, spirv_val
+from support.oracles import least_environment, spirv_dis, spirv_val
 
 PROFILES = ("h100", "phone", "vulkan1.1", "subgroup8", "subgroup16", "subgroup32", "subgroup64")
 DTYPES = {
@@ -31,7 +31,6 @@ DTYPES = {
     "complex<f32>": np.complex64,
     "complex<f64>": np.complex128,
 }
-_ENVIRONMENTS = {(1, 4): "vulkan1.1spv1.4", (1, 5): "vulkan1.2", (1, 6): "vulkan1.3"}
 
 scheduled = []
 """The IR that `linalg-to-gpu` has made. It goes to mlir-opt in batches, which is much quicker."""
@@ -39,7 +38,7 @@ scheduled = []
 
 @cache
 def _validate(binary, version):
-    spirv_val(binary, _ENVIRONMENTS.get(version, "vulkan1.1"))
+    spirv_val(binary, least_environment(version))
 
 
 def build(source, device="sim:h100"):

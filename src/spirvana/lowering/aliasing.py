@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from spirvana.ir import ArrayAttr, Block, DictionaryAttr, Value
+from spirvana.dialects.common.functions import argument_attributes
+from spirvana.ir import Block, Value
 from spirvana.lowering.buffers import BoundBuffer
 from spirvana.lowering.memref import VIEWS
 
@@ -60,6 +61,6 @@ def _is_source(root: Value) -> bool:
 def _is_tensor(root: Value) -> bool:
     """A tensor argument is never written, under any name."""
     function = root.owner.op if isinstance(root.owner, Block) else None
-    given = function.attributes.get("arg_attrs") if function and _is_source(root) else None
-    own = given.values[root.index] if isinstance(given, ArrayAttr) else None
-    return isinstance(own, DictionaryAttr) and own.get("spirvana.tensor") is not None
+    if not function or not _is_source(root):
+        return False
+    return "spirvana.tensor" in argument_attributes(function, root.index)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
+from spirvana.dialects.common.functions import argument_attributes, signature
 from spirvana.dialects.gpu.types import MMAMatrixType
 from spirvana.dialects.spirv.attributes import InterfaceVarAbiAttr
 from spirvana.dialects.spirv.types import Decoration, PointerType, struct
@@ -19,8 +20,6 @@ from spirvana.ir import (
     Block,
     Builder,
     ComplexType,
-    DictionaryAttr,
-    FunctionType,
     IntegerType,
     MemRefType,
     Operation,
@@ -110,17 +109,10 @@ class Interface:
         self._places = self._choose_places()
 
     def _choose_places(self) -> list[InterfaceVarAbiAttr | None]:
-        signature = self.kernel.attr("function_type", TypeAttr).value
-        assert isinstance(signature, FunctionType)
-        dictionaries = self.kernel.attributes.get("arg_attrs")
-        places: list[InterfaceVarAbiAttr | None] = [None] * len(signature.inputs)
-        for i, attrs in enumerate(
-            dictionaries.values if isinstance(dictionaries, ArrayAttr) else ()
-        ):
-            place = (
-                attrs.get("spirv.interface_var_abi") if isinstance(attrs, DictionaryAttr) else None
-            )
-            places[i] = place if isinstance(place, InterfaceVarAbiAttr) else None
+        places: list[InterfaceVarAbiAttr | None] = []
+        for position in range(len(signature(self.kernel).inputs)):
+            place = argument_attributes(self.kernel, position).get("spirv.interface_var_abi")
+            places.append(place if isinstance(place, InterfaceVarAbiAttr) else None)
         given = [(p.descriptor_set, p.binding) for p in places if p]
         self._taken = set(given)
         if len(self._taken) < len(given):

@@ -14,6 +14,7 @@ from spirvana.ir import (
     byte_size,
     lookup_symbol,
 )
+from spirvana.lowering.numbers.representation import MAX_ELEMENTS
 
 _ATOMICS = ("memref.atomic_rmw", "memref.generic_atomic_rmw")
 _BLOCK_ACCESSES = frozenset(
@@ -25,8 +26,6 @@ _COLLECTIVE_OPS = (
     *("gpu.subgroup_broadcast", "gpu.subgroup_mma", "scf.forall"),
     *("spirv.ControlBarrier", "spirv.Group", "spirv.KHR.CooperativeMatrix"),
 )
-# Vector ops are unrolled, so their code grows with their length.
-_MAX_VECTOR_ELEMENTS = 1 << 16
 
 
 def _check_vectors(op: Operation) -> None:
@@ -35,9 +34,9 @@ def _check_vectors(op: Operation) -> None:
         blocks = (block for region in op.regions for block in region.blocks)
         values = [*values, *(value for block in blocks for value in block.arguments)]
     for value in values:
-        if isinstance(value.type, VectorType) and value.type.count > _MAX_VECTOR_ELEMENTS:
+        if isinstance(value.type, VectorType) and value.type.count > MAX_ELEMENTS:
             raise op.unsupported(
-                f"has a {value.type}, past the limit of {_MAX_VECTOR_ELEMENTS:,} elements; "
+                f"has a {value.type}, past the limit of {MAX_ELEMENTS:,} elements; "
                 "use a memref or a tensor"
             )
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from spirvana import ir
+from spirvana.dialects.common import functions
 from spirvana.ir import Block, Builder, Operation, Region, TensorType, Value
 from spirvana.ir.dominance import postorder
 from spirvana.ir.verifier import block_successors
@@ -35,8 +36,7 @@ def needs_kernels(op: Operation) -> bool:
 
 
 def convert_signature(function: Operation) -> None:
-    signature = function.attr("function_type", ir.TypeAttr).value
-    assert isinstance(signature, ir.FunctionType)
+    signature = functions.signature(function)
     if any(
         isinstance(type_, ir.UnrankedTensorType) for type_ in signature.inputs + signature.results
     ):
@@ -45,14 +45,9 @@ def convert_signature(function: Operation) -> None:
         tuple(map(memory.buffer_type, part)) for part in (signature.inputs, signature.results)
     )
     function.attributes["function_type"] = ir.TypeAttr(ir.FunctionType(inputs, results))
-    given = function.attributes.get("arg_attrs")
     marked = []
     for position, type_ in enumerate(signature.inputs):
-        entries = (
-            dict(getattr(given.values[position], "entries", ()))
-            if isinstance(given, ir.ArrayAttr)
-            else {}
-        )
+        entries = functions.argument_attributes(function, position)
         if isinstance(type_, TensorType):
             entries["spirvana.tensor"] = ir.UNIT
         marked.append(ir.dictionary_attr(entries))

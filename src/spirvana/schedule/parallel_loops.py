@@ -3,38 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 from spirvana.ir import Builder, Operation, Value
-from spirvana.transforms.index_builder import for_loop, inline_copy
-from spirvana.transforms.parallel_to_gpu import axes_of
+from spirvana.transforms.index_builder import for_nest
+from spirvana.transforms.parallel_to_gpu import axes_of, iterate
 
 
 def make_sequential(loop: Operation) -> None:
     """For `scf.forall` and `scf.parallel`."""
     builder = Builder.ahead_of(loop)
     firsts = loop.operands[len(loop.operands) - len(loop.results) :]
+    step = iterate if loop.name == "scf.parallel" else _iterate_forall
     axes = axes_of(builder, loop)
-
-    def nest(counters: list[Value], carried: Sequence[Value]) -> Sequence[Value]:
-        if len(counters) == len(axes):
-            return _step(builder, loop, counters, carried)
-        bounds = axes[len(counters)]
-        return for_loop(builder, bounds, carried, lambda i, values: nest([*counters, i], values))
-
-    loop.replace_with(nest([], firsts))
+    loop.replace_with(for_nest(builder, axes, firsts, partial(step, builder, loop)))
 
 
-def _step(
-    builder: Builder, loop: Operation, counters: list[Value], carried: Sequence[Value]
+def _iterate_forall(
+    builder: Builder, loop: Operation, counters: Sequence[Value], carried: Sequence[Value]
 ) -> list[Value]:
-    body, regions = loop.body, loop.body.terminator.regions
-    if loop.name == "scf.parallel":
-        parts = zip(regions, carried, inline_copy(builder, body, counters), strict=True)
-        return [inline_copy(builder, region.blocks[0], pair)[0] for region, *pair in parts]
+    body = loop.body
     values = dict(zip(body.arguments, [*counters, *carried], strict=True))
     for op in body.ops[:-1]:
         builder.insert(op.clone(values))
-    for insertion in regions[0].blocks[0].ops:
+    for insertion in body.terminator.body.ops:
         shared = insertion.operands[1]
         operands = [values.get(operand, operand) for operand in insertion.operands]
         values[shared] = builder.create(

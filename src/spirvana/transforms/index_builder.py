@@ -98,6 +98,23 @@ def for_loop(
     return builder.create("scf.for", [*bounds, *inits], types, None, [Region([block])]).results
 
 
+def for_nest(
+    builder: Builder,
+    axes: Sequence[Sequence[Value]],
+    inits: Sequence[Value],
+    body: Callable[[list[Value], Sequence[Value]], Sequence[Value]],
+) -> Sequence[Value]:
+    """An `scf.for` for each axis, the first outermost. `body` gets all the counters."""
+
+    def nest(counters: list[Value], carried: Sequence[Value]) -> Sequence[Value]:
+        if len(counters) == len(axes):
+            return body(counters, carried)
+        bounds = axes[len(counters)]
+        return for_loop(builder, bounds, carried, lambda i, values: nest([*counters, i], values))
+
+    return nest([], inits)
+
+
 def if_then(builder: Builder, condition: Value, body: Callable[[], object]) -> None:
     with builder.inside(Block()) as block:
         body()

@@ -30,6 +30,7 @@ from spirvana.transforms.index_builder import (
     constant,
     fold_left,
     for_loop,
+    for_nest,
     if_then,
     inline_copy,
     select,
@@ -101,7 +102,7 @@ def _rewrite(loop: Operation) -> list[Operation]:
     axes = axes_of(builder, loop)
     inits = loop.operands[len(loop.operands) - len(loop.results) :]
     if not _fits_device(loop):
-        results = _sequential(builder, loop, axes, [], inits)
+        results = for_nest(builder, axes, inits, lambda i, sums: iterate(builder, loop, i, sums))
         outermost = loop.previous
         loop.replace_with(results)
         return [outermost] if outermost else []
@@ -193,18 +194,11 @@ def _combine(
     return [inline_copy(builder, region.blocks[0], pair)[0] for region, *pair in parts]
 
 
-def _sequential(
-    builder: Builder,
-    loop: Operation,
-    axes: Sequence[Axis],
-    counters: list[Value],
-    sums: Sequence[Value],
-) -> Sequence[Value]:
-    if not axes:
-        return _combine(builder, loop, sums, inline_copy(builder, loop.body, counters))
-    return for_loop(
-        builder, axes[0], sums, lambda i, v: _sequential(builder, loop, axes[1:], [*counters, i], v)
-    )
+def iterate(
+    builder: Builder, loop: Operation, counters: Sequence[Value], sums: Sequence[Value]
+) -> list[Value]:
+    """One iteration of a loop without tensor results. Gives the sums after it."""
+    return _combine(builder, loop, sums, inline_copy(builder, loop.body, counters))
 
 
 def _launch(

@@ -10,7 +10,7 @@ from spirvana.compiler.host.context import Context, lane_shape, lane_type, posit
 from spirvana.compiler.host.handlers import HANDLERS
 from spirvana.compiler.host.launches import launch
 from spirvana.compiler.host.memory import allocate, strided_layout
-from spirvana.dialects.common.functions import signature
+from spirvana.dialects.common.functions import argument_attributes, signature
 
 if TYPE_CHECKING:
     from spirvana.compiler.kernels import CompiledKernel
@@ -58,9 +58,7 @@ def _parameter(context: Context, entry: ir.Operation, argument: ir.Value) -> pla
     if not isinstance(type_, ir.MemRefType):
         return plan.Parameter(name, "scalar", context.dtype(type_), lane_shape(type_))
     dtype, shape = context.dtype(type_), _buffer_shape(type_)
-    given = entry.attributes.get("arg_attrs")
-    own = given.values[argument.index] if isinstance(given, ir.ArrayAttr) else None
-    is_tensor = isinstance(own, ir.DictionaryAttr) and own.get("spirvana.tensor") is not None
+    is_tensor = "spirvana.tensor" in argument_attributes(entry, argument.index)
     return plan.Parameter(name, "tensor" if is_tensor else "memref", dtype, shape)
 
 

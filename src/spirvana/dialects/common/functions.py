@@ -47,6 +47,12 @@ def signature(function: Operation) -> FunctionType:
     return type_
 
 
+def argument_attributes(function: Operation, index: int) -> dict[str, Attribute]:
+    given = function.attributes.get("arg_attrs")
+    own = given.values[index] if isinstance(given, ArrayAttr) else None
+    return dict(own.entries) if isinstance(own, DictionaryAttr) else {}
+
+
 def parse_parameters(
     parser: Parser, state: OpState, attribute: str
 ) -> tuple[list[Type], list[Argument]]:

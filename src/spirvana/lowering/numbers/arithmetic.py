@@ -62,7 +62,7 @@ def basic(name: str, a: Float, b: Float, exact: bool) -> Float:
         return choose(a.is_finite(), a.lift(0), math.nan)
     if not exact or 0 not in (a.known, b.known):
         if exact and a.registers.is_old_lavapipe:  # It finds more zeros than we do.
-            a, b = a.with_bits(a.bits().hidden()), b.with_bits(b.bits().as_comparand())
+            a, b = a.with_bits(a.bits().hidden()), b.with_bits(b.bits().disguised())
         return a.arithmetic(name, b, exact=exact)
     if name == "FSub":
         b = b.with_bits(b.bits() ^ b.format.sign_mask) if b.known is None else b.lift(-b.known)

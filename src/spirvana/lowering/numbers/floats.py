@@ -212,7 +212,7 @@ class Float(Real):
         other = self.lift(other)
         if can_hide(registers):
             # NVIDIA makes a minimum of a choice between the operands, and then forgets about NaN.
-            other = other.with_bits(other.bits().as_comparand())
+            other = other.with_bits(other.bits().disguised())
         return self.test(name, other)
 
     def __lt__(self, other: Float | float) -> Bool:

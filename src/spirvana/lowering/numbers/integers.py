@@ -90,8 +90,8 @@ class Int(Lanes):
         registers = self.registers
         return self.with_parts([p if is_loaded(p) else hide(registers, p) for p in self.parts])
 
-    def as_comparand(self) -> Self:
-        """The same numbers, such that the driver cannot merge a comparison with its neighbours."""
+    def disguised(self) -> Self:
+        """The same numbers, such that the driver cannot merge their user with its neighbours."""
         return self.with_parts([disguise(self.registers, part) for part in self.parts])
 
     # What WideInt replaces. These work on the whole container.
@@ -111,7 +111,7 @@ class Int(Lanes):
     def _is_mistaken(self, name: str, other: Int) -> bool:
         """NVIDIA errs on a negation read narrowly, and on a 64-bit sum with a condition in it."""
         if name in _DIVISIONS:  # A large divisor becomes a conditional subtraction.
-            return self.capacity == 64 and not (other.known or 2**63) < 2**63
+            return self.capacity == 64 and not 0 < (other.known or 0) < 2**63
         if self.width != 32:
             return name in _WRAPPING
         if name == "IMul":
@@ -126,14 +126,14 @@ class Int(Lanes):
 
     def _compare(self, predicate: str, other: Int) -> Bool:
         if self.capacity < 32:
-            other = other.as_comparand()
+            other = other.disguised()
         return self.test(COMPARISONS[predicate], other)
 
     def _extreme(self, predicate: str, other: Int) -> Int:
-        name = _EXTREMES[predicate][self.registers.is_opencl]
         if self.capacity < 32 and can_hide(self.registers):
             # NVIDIA errs when it does two of these in one register.
             return choose(self._compare(predicate, other), self, other)
+        name = _EXTREMES[predicate][self.registers.is_opencl]
         if predicate == "ugt":
             # It takes the maximum with a known zero to be signed.
             return self.hidden().emit(name, other.hidden())

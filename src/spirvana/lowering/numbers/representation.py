@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 CHUNK = 4
 MAX_ELEMENTS = 1 << 16
-"""Of a vector or constant tensor, which live in registers."""
+"""Of a vector or constant tensor, which live in registers and whose ops are unrolled."""
 SCALE = ir.FloatType("f8E8M0FNU")
 """Only an exponent, so it is held as a byte and not as a `Format`."""
 
