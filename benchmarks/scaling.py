@@ -16,7 +16,7 @@ from pathlib import Path
 
 import spirvana.dialects  # noqa: F401
 from spirvana import ir
-from spirvana.transforms.general_passes import PASSES
+from spirvana.transforms.general.passes import PASSES
 
 STAGES = ("parse", "verify", "print", "inline", "canonicalize", "cse")
 WEIGHT_TEXT_BYTES = 200_000_000

@@ -18,7 +18,7 @@ from export import mlir_path
 from workloads import WORKLOADS, Workload
 
 import spirvana
-from spirvana.runtime.timing import time_kernels
+from spirvana.runtime.inspection.timing import time_kernels
 
 BATCHES, BATCH_SECONDS = 5, 0.02
 # The error allowed, as a share of the largest result.

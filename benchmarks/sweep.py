@@ -16,7 +16,7 @@ import numpy as np
 import spirvana
 from spirvana.runtime.dtypes import numpy_dtype
 from spirvana.runtime.program import Program
-from spirvana.schedule import tiling
+from spirvana.schedule.kernels.matmul import tiling
 
 
 def tensor(shape, element):

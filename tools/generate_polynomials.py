@@ -12,7 +12,7 @@ from pathlib import Path
 import mpmath
 from mpmath import atan, atanh, cos, erf, erfc, exp, log, sin, sinh, sqrt, tanh
 
-OUTPUT = Path(__file__).parents[1] / "src/spirvana/lowering/numbers/polynomials.py"
+OUTPUT = Path(__file__).parents[1] / "src/spirvana/lowering/numbers/libm/polynomials.py"
 PRECISION = {32: 24, 64: 53}
 NEAR_ZERO = 1e-20  # The quotients below are 0/0 at zero itself.
 

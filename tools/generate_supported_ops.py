@@ -5,9 +5,9 @@ import sys
 from itertools import groupby
 from pathlib import Path
 
-from spirvana.lowering.patterns import lowered_ops
-from spirvana.transforms.lower_affine import REWRITTEN_OPS
-from spirvana.transforms.structurize import BRANCHES
+from spirvana.lowering.patterns.table import lowered_ops
+from spirvana.transforms.loops.lift_cf_to_scf import BRANCHES
+from spirvana.transforms.loops.lower_affine import REWRITTEN_OPS
 
 OUTPUT = Path(__file__).parent.parent / "docs" / "supported-ops.md"
 INTRODUCTION = """# Ops that a kernel may hold

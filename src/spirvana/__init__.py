@@ -18,7 +18,7 @@ if TYPE_CHECKING:
         run_passes,
         serialize,
     )
-    from spirvana.runtime.devices import device
+    from spirvana.runtime.discovery import device
     from spirvana.runtime.program import Program, load
     from spirvana.target import Target
 
@@ -47,7 +47,7 @@ _HOMES = {
     "buffer_dtypes": "compiler.api",
     "compile": "compiler.api",
     "deserialize": "compiler.api",
-    "device": "runtime.devices",
+    "device": "runtime.discovery",
     "load": "runtime.program",
     "parse": "compiler.api",
     "run_passes": "compiler.api",

@@ -8,7 +8,7 @@ import pytest
 from spirvana import ir
 from spirvana.errors import Error
 from spirvana.legacy import modernize
-from spirvana.transforms.general_passes import PASSES
+from spirvana.transforms.general.passes import PASSES
 from support.mlir_text import SAMPLES, chunks, parse
 
 QUICK = 150

@@ -2,7 +2,7 @@ import pytest
 
 from spirvana.errors import InvalidError
 from spirvana.ir.pass_manager import parse_pipeline
-from spirvana.transforms.general_passes import PASSES
+from spirvana.transforms.general.passes import PASSES
 
 
 def test_anchors_and_options():

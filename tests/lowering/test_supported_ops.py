@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from spirvana.ir.registry import find_op
-from spirvana.lowering.patterns import lowered_ops
+from spirvana.lowering.patterns.table import lowered_ops
 
 GENERATOR = Path(__file__).parents[2] / "tools" / "generate_supported_ops.py"
 

@@ -16,7 +16,7 @@ from numpy.testing import assert_array_equal
 from spirvana import binary
 from spirvana.errors import Error, InvalidError, UnsupportedError
 from spirvana.plan import Apply, Assign, Plan, Print, folder
-from spirvana.runtime.interpreter import Interpreter
+from spirvana.runtime.execution.interpreter import Interpreter
 from spirvana.runtime.program import Program, load
 from support import plans
 

@@ -9,10 +9,10 @@ from numpy.testing import assert_array_equal
 
 from spirvana.errors import InvalidError
 from spirvana.plan import ITEM_SIZES, Apply, Parameter, Plan, Result
-from spirvana.runtime import devices
-from spirvana.runtime.arrays import DeviceArray
+from spirvana.runtime import discovery
+from spirvana.runtime.calling.host_arrays import type_code
+from spirvana.runtime.devices.arrays import DeviceArray
 from spirvana.runtime.dtypes import numpy_dtype
-from spirvana.runtime.host_arrays import type_code
 from spirvana.runtime.program import Program
 from support import plans
 
@@ -175,6 +175,6 @@ def test_device_arrays_are_checked_too(gpu):
     with pytest.raises(InvalidError, match=r"argument 0: expected .* got 100xi32"):
         program(gpu.upload(X.astype(np.int32)))
     with pytest.raises(InvalidError, match="argument 0 is on another device"):
-        program(devices.device("sim").upload(X))
+        program(discovery.device("sim").upload(X))
     with pytest.raises(InvalidError, match="takes no grid"):
         program(gpu.upload(X), grid=1)

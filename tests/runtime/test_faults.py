@@ -8,8 +8,8 @@ from numpy.testing import assert_array_equal
 
 from spirvana.errors import DeviceError, ExecutionError, InvalidError
 from spirvana.plan import Alloc, Fill, Plan
-from spirvana.runtime import devices
-from spirvana.runtime.device import Device
+from spirvana.runtime import discovery
+from spirvana.runtime.devices.device import Device
 from spirvana.runtime.program import Program
 from spirvana.runtime.vulkan import generated as vk
 from spirvana.runtime.vulkan.backend import VulkanBackend
@@ -94,13 +94,13 @@ def test_a_lost_device(own_backend):
 
 
 def test_choosing_a_device(gpu):
-    assert devices.device() is devices.device(gpu) is gpu
-    assert devices.device("0") is devices.device(0)
-    assert devices.device("sim:h100").target.name == "h100"
-    assert [each.selector for each in devices.available()][::-1][0] == "sim"
+    assert discovery.device() is discovery.device(gpu) is gpu
+    assert discovery.device("0") is discovery.device(0)
+    assert discovery.device("sim:h100").target.name == "h100"
+    assert [each.selector for each in discovery.available()][::-1][0] == "sim"
     for number in (99, -1):
         with pytest.raises(DeviceError, match=f"no Vulkan device {number}; there are: 0"):
-            devices.device(number)
+            discovery.device(number)
     for wrong in ("cuda", 1.5, True, [], "sim:nothing"):
         with pytest.raises(InvalidError, match="unknown"):
-            devices.device(wrong)
+            discovery.device(wrong)

@@ -9,11 +9,11 @@ from numpy.testing import assert_array_equal
 from spirvana.errors import ExecutionError
 from spirvana.plan import Alloc, Plan, PrintBuffer, SourceLine
 from spirvana.runtime.backend import Dispatch
-from spirvana.runtime.compare import compare
-from spirvana.runtime.device import Device
-from spirvana.runtime.observer import Observer
+from spirvana.runtime.devices.device import Device
+from spirvana.runtime.inspection.compare import compare
+from spirvana.runtime.inspection.observer import Observer
+from spirvana.runtime.inspection.timing import time_kernels
 from spirvana.runtime.program import Program
-from spirvana.runtime.timing import time_kernels
 from support import plans
 
 X = np.arange(1, 101, dtype=np.float32)

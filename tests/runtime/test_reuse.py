@@ -12,8 +12,8 @@ from numpy.testing import assert_array_equal
 from spirvana.errors import ExecutionError
 from spirvana.plan import Alloc, Copy, Fill, Plan, Query
 from spirvana.runtime.backend import Discard
-from spirvana.runtime.device import Device
-from spirvana.runtime.observer import Observer
+from spirvana.runtime.devices.device import Device
+from spirvana.runtime.inspection.observer import Observer
 from spirvana.runtime.program import Program
 from spirvana.runtime.vulkan.recording import needs_barrier
 from support import plans
@@ -135,7 +135,7 @@ def test_calls_that_feed_each_other_need_no_wait(gpu):
 
 
 def test_caches_are_bounded_and_go_with_their_program(spy, monkeypatch):
-    monkeypatch.setattr("spirvana.runtime.runner._MAX_TRACES", 10)
+    monkeypatch.setattr("spirvana.runtime.calling.runner._MAX_TRACES", 10)
     device = Device(spy)
     program, x = Program(plans.axpy_plan(), device), device.upload(X)
     for scale in range(50):

@@ -9,7 +9,7 @@ import pytest
 from spirvana.errors import Error
 from spirvana.plan import ITEM_SIZES
 from spirvana.plan.operators import OPERATORS
-from spirvana.runtime.scalars import apply
+from spirvana.runtime.execution.scalars import apply
 
 NAN, INF = math.nan, math.inf
 ON_BYTES = {

@@ -45,8 +45,8 @@ def test_a_loop_carries_a_buffer(device, trips):
 
 
 def test_a_loop_too_long_to_trace(gpu, monkeypatch):
-    monkeypatch.setattr("spirvana.runtime.trace._MAX_COMMANDS", 8)
-    monkeypatch.setattr("spirvana.runtime.eager._MAX_BATCH_COMMANDS", 5)
+    monkeypatch.setattr("spirvana.runtime.execution.trace._MAX_COMMANDS", 8)
+    monkeypatch.setattr("spirvana.runtime.execution.eager._MAX_BATCH_COMMANDS", 5)
     assert_array_equal(on_x(gpu, For("i", 0, 20, 1, DOUBLE_X))(X), X * 2**20)
 
 

@@ -8,8 +8,7 @@ import random
 import pytest
 
 from spirvana.ir import INDEX
-from spirvana.schedule.expr import Host, substitute
-from spirvana.schedule.index import (
+from spirvana.schedule.expr.algebra import (
     Clamp,
     Div,
     Mod,
@@ -26,6 +25,7 @@ from spirvana.schedule.index import (
     product,
     variable,
 )
+from spirvana.schedule.expr.nodes import Host, substitute
 
 SHARDS, QUICK = 4, 400
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from spirvana.schedule import tiling
+from spirvana.schedule.kernels.matmul import tiling
 from support.scheduling import (
     DTYPES,
     assembly,

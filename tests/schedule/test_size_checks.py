@@ -79,7 +79,7 @@ def test_kernels_before_a_failing_check_use_their_own_sizes(other):
 
 def test_kernels_that_start_early_use_their_own_sizes(monkeypatch):
     """The runtime submits a long program in parts, if its host code reads elements."""
-    monkeypatch.setattr("spirvana.runtime.eager._MAX_BATCH_COMMANDS", 1)
+    monkeypatch.setattr("spirvana.runtime.execution.eager._MAX_BATCH_COMMANDS", 1)
     body = f"""%v = tensor.extract %y[%c0] : {VECTOR}
   %odd = arith.cmpf une, %v, %v : f32
   %z = scf.if %odd -> f32 {{ scf.yield %v : f32 }} else {{ %w = arith.negf %v : f32  scf.yield %w : f32 }}

@@ -6,7 +6,7 @@ import tempfile
 import pytest
 
 from spirvana.errors import DeviceError
-from spirvana.runtime import devices
+from spirvana.runtime import discovery
 from spirvana.runtime.vulkan.instance import instance, validation_listeners
 from support.oracles import missing
 
@@ -24,7 +24,7 @@ os.environ["XDG_CACHE_HOME"] = _cache.name
 
 def vulkan_device():
     try:
-        found = devices.device("vulkan")
+        found = discovery.device("vulkan")
     except DeviceError:
         missing("a Vulkan driver")
     if not instance().validated and os.environ.get("CI") == "true":
@@ -39,7 +39,7 @@ def gpu():
 
 @pytest.fixture(params=["vulkan", "sim"])
 def device(request):
-    return vulkan_device() if request.param == "vulkan" else devices.device("sim")
+    return vulkan_device() if request.param == "vulkan" else discovery.device("sim")
 
 
 @pytest.fixture(autouse=True)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import spirvana.dialects  # noqa: F401
 from spirvana import ir
-from spirvana.transforms.general_passes import PASSES
+from spirvana.transforms.general.passes import PASSES
 from support.oracles import mlir_opt
 
 SAMPLES = sorted(Path(__file__).parent.parent.glob("dialects/samples/*.mlir"))

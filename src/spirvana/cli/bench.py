@@ -12,9 +12,9 @@ from spirvana.cli.tables import format_table, printable
 from spirvana.cli.values import read_arguments
 from spirvana.errors import InvalidError
 from spirvana.plan import Parameter, SourceLine
-from spirvana.runtime.arguments import describe
+from spirvana.runtime.calling.arguments import describe
 from spirvana.runtime.dtypes import COMPLEX, FLOATS, numpy_dtype
-from spirvana.runtime.timing import time_kernels
+from spirvana.runtime.inspection.timing import time_kernels
 
 _HEADER = ("kernel", "launches", "time (µs)", "share", "GB/s", "source")
 

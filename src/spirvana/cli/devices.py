@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from spirvana.cli.tables import format_table
-from spirvana.runtime.devices import available
+from spirvana.runtime.discovery import available
 
 
 def run(options: Namespace) -> None:

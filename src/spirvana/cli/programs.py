@@ -8,7 +8,7 @@ from spirvana.cli.files import read_input
 from spirvana.cli.progress import show_progress
 from spirvana.cli.values import parse_number
 from spirvana.errors import InvalidError
-from spirvana.runtime.devices import device
+from spirvana.runtime.discovery import device
 from spirvana.runtime.program import Program, load
 from spirvana.target import profile
 

@@ -14,7 +14,7 @@ from spirvana.cli.files import write_output
 from spirvana.cli.programs import call_settings, open_program
 from spirvana.cli.values import read_arguments
 from spirvana.plan import Plan, Print, PrintBuffer, Step
-from spirvana.runtime.arguments import spell
+from spirvana.runtime.calling.arguments import spell
 from spirvana.runtime.dtypes import plan_dtype
 from spirvana.runtime.program import Program
 
@@ -26,7 +26,7 @@ def run(options: Namespace) -> None:
     arguments = read_arguments(options.input, program.plan.parameters)
     settings = call_settings(options)
     if options.check:
-        from spirvana.runtime.compare import compare
+        from spirvana.runtime.inspection.compare import compare
 
         launches = compare(program, arguments, **settings)
         print(f"spirvana: the simulator agrees on all launches ({launches})", file=sys.stderr)
@@ -55,7 +55,7 @@ def _shows_nothing(plan: Plan) -> bool:
 
 def _print_times(program: Program) -> None:
     """Such a program is only good for timing. The lines are those of MLIR's Vulkan runner."""
-    from spirvana.runtime.timing import time_kernels
+    from spirvana.runtime.inspection.timing import time_kernels
 
     on_device = sum(kernel.seconds for kernel in time_kernels(program, (), repeat=1))
     program()  # Builds the pipelines, which is no part of a submission.

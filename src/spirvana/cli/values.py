@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from spirvana.errors import InvalidError
 from spirvana.plan import ITEM_SIZES, Parameter
-from spirvana.runtime.arguments import number
+from spirvana.runtime.calling.arguments import number
 from spirvana.runtime.dtypes import FLOATS, numpy_dtype
-from spirvana.runtime.scalars import to_bytes
+from spirvana.runtime.execution.scalars import to_bytes
 
 _LITERAL = re.compile(r"((?:[0-9]{1,18}x)*)([a-z]+[0-9]*(?:<f[0-9]+>)?)(?:=(.*))?", re.DOTALL)
 _ARGUMENT_KEY = re.compile(r"(?:arg|arr_)([0-9]{1,9})")

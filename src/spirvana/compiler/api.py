@@ -15,7 +15,7 @@ from spirvana.target import Target, profile
 if TYPE_CHECKING:
     import numpy as np
 
-    from spirvana.runtime.devices import Selector
+    from spirvana.runtime.discovery import Selector
     from spirvana.runtime.program import Program
 
 
@@ -30,16 +30,16 @@ def compile(
     `entry` defaults to `main`, else to the only candidate. `target` is a profile's name or a
     `Target`; without it the module's `spirv.target_env` applies, and then the device's own.
     """
-    from spirvana.runtime import devices
+    from spirvana.runtime import discovery
     from spirvana.runtime.program import Program
 
     if not isinstance(target, Target | str | None):
         raise InvalidError(f"a target is a profile's name or a Target, but got {target!r}")
-    opened = None if device is None else devices.device(device)
+    opened = None if device is None else discovery.device(device)
     pipeline = Pipeline(
         entry,
         profile(target) if isinstance(target, str) else target,
-        lambda: devices.device(opened).target,
+        lambda: discovery.device(opened).target,
     )
     return Program(pipeline.to_plan(sources.read(source)), opened)
 

@@ -8,9 +8,13 @@ from spirvana.compiler.entries import spirv_entry_names
 from spirvana.compiler.pipeline import Pipeline
 from spirvana.compiler.sources import Input, to_module
 from spirvana.dialects.spirv.types import PointerType, StructType
-from spirvana.transforms import lower_abi
-from spirvana.transforms.decorate_layout import STRUCT_NAMES, decorate, is_descriptor_array
-from spirvana.transforms.spirv_modules import is_opencl
+from spirvana.transforms.spirv import lower_abi
+from spirvana.transforms.spirv.decorate_layout.decorate import (
+    STRUCT_NAMES,
+    decorate,
+    is_descriptor_array,
+)
+from spirvana.transforms.spirv.modules import is_opencl
 
 
 class Buffer(NamedTuple):

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from spirvana import ir, plan, target
 from spirvana.binary.serializer import serialize
-from spirvana.lowering import abi as kernel_abi
-from spirvana.lowering.kernel import lower_kernel
-from spirvana.transforms.update_vce import update_vce
+from spirvana.lowering.entry import abi as kernel_abi
+from spirvana.lowering.entry.kernel import lower_kernel
+from spirvana.transforms.spirv.update_vce.deduce import update_vce
 
 _LONGEST_EXCERPT = 160
 

@@ -1,13 +1,34 @@
-"""Every named pass. The tables hold import paths, so listing them loads none."""
+"""Every named pass. The table holds import paths, so listing the passes loads none."""
 
 import sys
 
-from spirvana.lowering.passes import PASSES as _LOWERING
-from spirvana.schedule.passes import PASSES as _SCHEDULE
-from spirvana.transforms.general_passes import PASSES as _GENERAL
-from spirvana.transforms.spirv_passes import PASSES as _SPIRV
+from spirvana.transforms.general.passes import PASSES as GENERAL_PASSES
 
-PASSES = {**_GENERAL, **_SCHEDULE, **_LOWERING, **_SPIRV}
+_CONVERTED_DIALECTS = "arith cf complex func index math memref scf tensor ub vector"
+
+_FUNCTIONS = {
+    "linalg-to-gpu": "schedule.linalg_to_gpu:run",
+    "check-loop-limit": "transforms.gpu.check_loop_limit:run",
+    "convert-gpu-to-spirv": "lowering.modules:convert_gpu",
+    "convert-linalg-to-loops": "transforms.loops.linalg_to_loops:run",
+    "convert-parallel-loops-to-gpu": "transforms.gpu.parallel_to_gpu:run",
+    "convert-to-spirv": "lowering.modules:convert_all",
+    "gpu-kernel-outlining": "transforms.gpu.outline_kernels:run",
+    "gpu-map-parallel-loops": "transforms.gpu.parallel_to_gpu:run",
+    "lift-cf-to-scf": "transforms.loops.lift_cf_to_scf:run",
+    "lower-affine": "transforms.loops.lower_affine:run",
+    "map-memref-spirv-storage-class": "lowering.storage_classes:run",
+    "prepare-for-spirv": "lowering.prepare:run",
+    **{
+        f"convert-{dialect}-to-spirv": f"lowering.conversion.partial:convert_{dialect}"
+        for dialect in _CONVERTED_DIALECTS.split()
+    },
+    "decorate-spirv-composite-type-layout": "transforms.spirv.decorate_layout.decorate:run",
+    "spirv-attach-target": "transforms.spirv.attach_target:run",
+    "spirv-lower-abi-attrs": "transforms.spirv.lower_abi:run",
+    "spirv-update-vce": "transforms.spirv.update_vce.deduce:run",
+}
+PASSES = GENERAL_PASSES | {name: f"spirvana.{path}" for name, path in _FUNCTIONS.items()}
 
 
 def dump_ir(stage: str, module: object) -> None:

@@ -90,8 +90,8 @@ class Pipeline(Record):
     def _finish_spirv(self, module: ir.Operation) -> bytes:
         from spirvana.binary.serializer import serialize
         from spirvana.dialects.spirv.shader_rules import check_shaders
-        from spirvana.transforms.decorate_layout import decorate
-        from spirvana.transforms.update_vce import update_vce
+        from spirvana.transforms.spirv.decorate_layout.decorate import decorate
+        from spirvana.transforms.spirv.update_vce.deduce import update_vce
 
         self._run(module, "spirv-lower-abi-attrs")
         decorate(module, lenient=True)

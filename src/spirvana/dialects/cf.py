@@ -8,9 +8,9 @@ from spirvana.dialects.common.folding import constant_int
 from spirvana.ir import I1, Block, Dialect, Operation, Trait, Value
 from spirvana.ir.attribute_kinds import I32_ARRAY, STRING_ATTR, attr_of
 from spirvana.ir.constraints import ANY, INTEGER
-from spirvana.ir.parser import OpState, Parser
-from spirvana.ir.printer import Printer
-from spirvana.ir.syntax import Directive
+from spirvana.ir.text.parser import OpState, Parser
+from spirvana.ir.text.printer import Printer
+from spirvana.ir.text.syntax import Directive
 
 dialect = Dialect("cf")
 Edge = tuple[Block, Sequence[Value]]

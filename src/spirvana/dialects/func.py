@@ -7,9 +7,9 @@ from spirvana.dialects.common.functions import DICTIONARIES, VISIBILITY, signatu
 from spirvana.ir import Dialect, Operation, Trait
 from spirvana.ir.attribute_kinds import FLAG, SYMBOL_NAME, SYMBOL_REF
 from spirvana.ir.constraints import ANY, Derived, instance_of
-from spirvana.ir.parser import OpState, Parser
-from spirvana.ir.printer import Printer
-from spirvana.ir.syntax import Directive
+from spirvana.ir.text.parser import OpState, Parser
+from spirvana.ir.text.printer import Printer
+from spirvana.ir.text.syntax import Directive
 
 dialect = Dialect("func")
 _SHOWN = ("sym_visibility", *functions.SIGNATURE_SHOWN)

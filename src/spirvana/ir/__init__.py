@@ -49,10 +49,10 @@ from spirvana.ir.location import (
     Source,
     UnsupportedIRError,
 )
-from spirvana.ir.parser import parse_module
 from spirvana.ir.pass_manager import run_pipeline
-from spirvana.ir.printer import print_op
 from spirvana.ir.symbols import lookup_symbol, symbol_in
+from spirvana.ir.text.parser import parse_module
+from spirvana.ir.text.printer import print_op
 from spirvana.ir.types import (
     BF16,
     DYNAMIC,

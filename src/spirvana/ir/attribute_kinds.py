@@ -22,7 +22,7 @@ from spirvana.ir.types import I1, I32, I64, Type, comma
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
 
-    from spirvana.ir.parse_attributes import AttributeParser
+    from spirvana.ir.text.parse_attributes import AttributeParser
 
 
 class AttrKind(NamedTuple):

@@ -94,7 +94,7 @@ class Operation:
             region.op = self
 
     def __str__(self) -> str:
-        from spirvana.ir.printer import print_op
+        from spirvana.ir.text.printer import print_op
 
         return print_op(self)
 

@@ -28,8 +28,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Mapping, Sequence
 
     from spirvana.ir.core import Operation, Value
-    from spirvana.ir.parse_attributes import AttributeParser
-    from spirvana.ir.syntax import Directive, Syntax
+    from spirvana.ir.text.parse_attributes import AttributeParser
+    from spirvana.ir.text.syntax import Directive, Syntax
 
     Folder = Callable[[Operation, Sequence[Attribute | None]], Sequence[Value | Attribute] | None]
     ParameterCheck = Callable[[Operation, Type, str, Attribute], None]
@@ -142,7 +142,7 @@ class OpDefinition:
 
     @cached_property
     def syntax(self) -> Syntax | None:
-        from spirvana.ir.syntax import Syntax
+        from spirvana.ir.text.syntax import Syntax
 
         return None if self.template is None else Syntax(self, self.template)
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from spirvana.errors import InvalidError
 from spirvana.ir.limits import reserve_stack
 from spirvana.ir.location import Source
-from spirvana.ir.scanner import Scanner
+from spirvana.ir.text.scanner import Scanner
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Mapping

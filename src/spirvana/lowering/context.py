@@ -21,18 +21,19 @@ from spirvana.ir import (
     Value,
 )
 from spirvana.ir.limits import MAX_NESTING
-from spirvana.lowering import borders, carry, matrices
-from spirvana.lowering.descriptors import MemRef
+from spirvana.lowering.conversion import iter_args, materialization
 from spirvana.lowering.emitter import Emitter
+from spirvana.lowering.memory.barriers import Ordering
+from spirvana.lowering.memory.views import MemRef
 from spirvana.lowering.numbers import Numbers
 from spirvana.lowering.numbers.hiding import can_hide, unknown_zero
-from spirvana.lowering.ordering import Ordering
-from spirvana.lowering.patterns import find_pattern
+from spirvana.lowering.patterns.gpu import matrices
+from spirvana.lowering.patterns.table import find_pattern
 
 if TYPE_CHECKING:
     from collections.abc import Hashable, Iterable, Sequence
 
-    from spirvana.lowering.interface import Interface
+    from spirvana.lowering.entry.interface import Interface
     from spirvana.target import Target
 
 Lowered = Value | MemRef
@@ -89,7 +90,7 @@ class Context(Emitter):
         return self._types[type_]
 
     def get(self, value: Value) -> Value:
-        return self.values.get(value) or borders.lowered_value(self, value)
+        return self.values.get(value) or materialization.lowered_value(self, value)
 
     def set(self, value: Value, lowered: Value) -> None:
         self.values[value] = lowered
@@ -98,10 +99,10 @@ class Context(Emitter):
         return [self.get(value) for value in op.operands]
 
     def memref(self, value: Value) -> MemRef:
-        return self.memrefs.get(value) or borders.lowered_memref(self, value)
+        return self.memrefs.get(value) or materialization.lowered_memref(self, value)
 
     def get_all(self, values: Iterable[Value]) -> list[Lowered]:
-        return [self.memref(v) if carry.is_memref(v.type) else self.get(v) for v in values]
+        return [self.memref(v) if iter_args.is_memref(v.type) else self.get(v) for v in values]
 
     def set_all(self, values: Sequence[Value], lowered: Sequence[Lowered]) -> None:
         for value, form in zip(values, lowered, strict=True):
@@ -144,8 +145,8 @@ class Context(Emitter):
 
     def convert(self, op: Operation) -> None:
         pattern = find_pattern(op.name)
-        if op.name in carry.ANY_TYPE_PATTERNS and carry.is_opaque(op.results[0].type):
-            pattern = carry.ANY_TYPE_PATTERNS[op.name]
+        if op.name in iter_args.ANY_TYPE_PATTERNS and iter_args.is_opaque(op.results[0].type):
+            pattern = iter_args.ANY_TYPE_PATTERNS[op.name]
         if pattern:
             pattern(self, op)
             # Dead code is the user's to remove: it shows what each op becomes.
@@ -155,7 +156,7 @@ class Context(Emitter):
             elif not any(result.users for result in op.results):
                 self.pinned.update(self.values[r] for r in op.results if r in self.values)
         elif op.name.startswith("spirv."):
-            borders.copy(self, op)
+            materialization.copy(self, op)
         else:
             dialect = op.name.partition(".")[0]
             hint = "; run lower-affine first" if dialect == "affine" else ""

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from spirvana import target
 from spirvana.ir import Operation, StringAttr, SymbolRefAttr, lookup_symbol
-from spirvana.lowering import prepare, separate
-from spirvana.lowering.kernel import lower_kernel
-from spirvana.lowering.patterns import MODULES
-from spirvana.transforms.outline_kernels import KERNEL_OPS
+from spirvana.lowering import prepare
+from spirvana.lowering.conversion import partial
+from spirvana.lowering.entry.kernel import lower_kernel
+from spirvana.lowering.patterns.table import MODULES
+from spirvana.transforms.gpu.outline_kernels import KERNEL_OPS
 
 
 def convert_gpu(module: Operation, *, use_64bit_index: bool = False) -> None:
@@ -49,4 +50,4 @@ def convert_all(module: Operation, *, use_64bit_index: bool = False) -> None:
         convert_gpu(module, use_64bit_index=use_64bit_index)
     else:
         prepare.structure(module)
-        separate.convert(module, tuple(MODULES), use_64bit_index, strict=True)
+        partial.convert(module, tuple(MODULES), use_64bit_index, strict=True)

@@ -10,10 +10,10 @@ if TYPE_CHECKING:
 
 # Each transform, with the ops that call for it. Most programs need none, and import none.
 _STEPS = {
-    "lower_affine": ("affine.",),
-    "structurize": ("cf.br", "cf.cond_br", "cf.switch", "ub.unreachable"),
-    "parallel_to_gpu": ("scf.parallel", "scf.forall", "affine.parallel"),
-    "outline_kernels": ("gpu.terminator", "scf.parallel", "scf.forall", "affine.parallel"),
+    "loops.lower_affine": ("affine.",),
+    "loops.lift_cf_to_scf": ("cf.br", "cf.cond_br", "cf.switch", "ub.unreachable"),
+    "gpu.parallel_to_gpu": ("scf.parallel", "scf.forall", "affine.parallel"),
+    "gpu.outline_kernels": ("gpu.terminator", "scf.parallel", "scf.forall", "affine.parallel"),
 }
 
 
@@ -23,13 +23,13 @@ def run(module: Operation) -> None:
 
 def structure(module: Operation) -> None:
     """Only the steps that stay inside each function."""
-    _apply(module, "lower_affine", "structurize")
+    _apply(module, "loops.lower_affine", "loops.lift_cf_to_scf")
 
 
 def _apply(module: Operation, *steps: str) -> None:
     names = {op.name for op in module.walk()}
     if any(name.startswith("linalg.") for name in names):
-        from spirvana.transforms import linalg_to_loops
+        from spirvana.transforms.loops import linalg_to_loops
 
         linalg_to_loops.run(module, kernels_only=True)
     for step in steps:

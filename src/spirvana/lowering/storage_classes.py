@@ -14,7 +14,7 @@ from spirvana.ir import (
     TypeAttr,
     UnrankedMemRefType,
 )
-from spirvana.lowering.buffers import storage_class
+from spirvana.lowering.memory.buffers import storage_class
 
 Spaces = set[Attribute | None]
 

@@ -8,12 +8,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from spirvana.plan import Kernel, Plan
-from spirvana.runtime import devices
-from spirvana.runtime.arguments import describe
-from spirvana.runtime.device import Device
-from spirvana.runtime.host_call import call_from_host
-from spirvana.runtime.push_block import spread
-from spirvana.runtime.runner import Runner
+from spirvana.runtime import discovery
+from spirvana.runtime.calling.arguments import describe
+from spirvana.runtime.calling.host_call import call_from_host
+from spirvana.runtime.calling.push_block import spread
+from spirvana.runtime.calling.runner import Runner
+from spirvana.runtime.devices.device import Device
 
 
 class Program:
@@ -22,7 +22,7 @@ class Program:
     Threads may share it. Its device is opened when first needed.
     """
 
-    def __init__(self, plan: Plan, device: devices.Selector = None) -> None:
+    def __init__(self, plan: Plan, device: discovery.Selector = None) -> None:
         self.plan = plan
         self._selector = device
         self._runner: Runner | None = None
@@ -67,14 +67,14 @@ class Program:
     def _open(self) -> Runner:
         with self._opening:
             if self._runner is None:
-                self._runner = Runner(self.plan, devices.device(self._selector))
+                self._runner = Runner(self.plan, discovery.device(self._selector))
             return self._runner
 
 
-def load(folder: str | os.PathLike[str], device: devices.Selector = None) -> Program:
+def load(folder: str | os.PathLike[str], device: discovery.Selector = None) -> Program:
     """Reads and verifies a saved program, and checks that the device has all that it needs."""
     from spirvana.plan.folder import load as load_plan
-    from spirvana.runtime.interface import check_interface
+    from spirvana.runtime.calling.kernel_checks import check_interface
 
     program = Program(load_plan(folder), device)
     program._open()

@@ -7,18 +7,18 @@ from typing import NamedTuple
 
 from spirvana import ir
 from spirvana.ir import Builder, Operation, Value
-from spirvana.schedule.constants import Symbols
-from spirvana.schedule.contraction import as_contraction
-from spirvana.schedule.expr import Host, Load, Reduce, find, rewrite, walk
-from spirvana.schedule.fusion import Group
-from spirvana.schedule.graph import HostEmitter, Tensor, flat_memref
-from spirvana.schedule.index import Expr, Size, Var
-from spirvana.schedule.job import Job, Slot, count
-from spirvana.schedule.kernel import Kernel
-from spirvana.schedule.pointwise import plan_pointwise
-from spirvana.schedule.rows import plan_rows
-from spirvana.schedule.scalars import INDEX_LIMIT, Apply, less
-from spirvana.schedule.variants import Choice, Launch, Steps
+from spirvana.schedule.expr.algebra import Expr, Size, Var
+from spirvana.schedule.expr.job import Job, Slot, count
+from spirvana.schedule.expr.nodes import Host, Load, Reduce, find, rewrite, walk
+from spirvana.schedule.expr.scalars import INDEX_LIMIT, Apply, less
+from spirvana.schedule.graph.contraction import as_contraction
+from spirvana.schedule.graph.fusion import Group
+from spirvana.schedule.graph.tensors import HostEmitter, Tensor, flat_memref
+from spirvana.schedule.kernels.builder import Kernel
+from spirvana.schedule.kernels.pointwise import plan_pointwise
+from spirvana.schedule.kernels.reduction.rows import plan_rows
+from spirvana.schedule.kernels.variants import Choice, Launch, Steps
+from spirvana.schedule.readers.constants import Symbols
 from spirvana.target import Target
 
 
@@ -63,11 +63,11 @@ def plan(job: Job, target: Target) -> Steps:
     if count(job.outer + job.inner).constant == 0:
         return []
     if job.serial:
-        from spirvana.schedule.updates import plan_updates
+        from spirvana.schedule.kernels.updates import plan_updates
 
         return plan_updates(job, target)
     if problem := as_contraction(job):
-        from spirvana.schedule.matmul import plan_contraction
+        from spirvana.schedule.kernels.matmul.generator import plan_contraction
 
         return plan_contraction(problem, target)
     return plan_rows(job, target) if find(job.value, Reduce) else plan_pointwise(job, target)

@@ -8,9 +8,19 @@ from typing import Any
 
 from spirvana import ir
 from spirvana.ir import INDEX, Attribute, Block, Builder, Location, Region, Type, Value
-from spirvana.schedule.expr import Bound, Checked, Const, Guard, Host
-from spirvana.schedule.index import Clamp, Div, Expr, Mod, Size, Sum, Var, index, is_nonnegative
-from spirvana.schedule.scalars import Apply, Operator
+from spirvana.schedule.expr.algebra import (
+    Clamp,
+    Div,
+    Expr,
+    Mod,
+    Size,
+    Sum,
+    Var,
+    index,
+    is_nonnegative,
+)
+from spirvana.schedule.expr.nodes import Bound, Checked, Const, Guard, Host
+from spirvana.schedule.expr.scalars import Apply, Operator
 
 
 class Emitter:

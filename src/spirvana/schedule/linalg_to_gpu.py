@@ -6,12 +6,12 @@ import sys
 
 from spirvana import ir
 from spirvana.ir import Operation
-from spirvana.schedule.constants import Constants, Symbols
 from spirvana.schedule.dispatch import Dispatcher
-from spirvana.schedule.fusion import Fusion
-from spirvana.schedule.graph import UNDECIDED
-from spirvana.schedule.host import HostWriter, convert_signature, needs_kernels
-from spirvana.schedule.index import expression_scope
+from spirvana.schedule.expr.algebra import expression_scope
+from spirvana.schedule.graph.fusion import Fusion
+from spirvana.schedule.graph.tensors import UNDECIDED
+from spirvana.schedule.readers.constants import Constants, Symbols
+from spirvana.schedule.readers.host import HostWriter, convert_signature, needs_kernels
 from spirvana.target import lookup
 
 _FRAMES_PER_OP = 8
@@ -43,7 +43,7 @@ def _convert(function: Operation, constants: Constants, dispatcher: Dispatcher) 
     convert_signature(function)
     for loop in reversed([op for op in function.walk() if op.name in _PARALLEL]):
         if any(map(needs_kernels, loop.walk())):
-            from spirvana.schedule.parallel_loops import make_sequential
+            from spirvana.schedule.readers.parallel_loops import make_sequential
 
             make_sequential(loop)
     ops = list(function.walk())

@@ -27,7 +27,7 @@ from spirvana.dialects.spirv.types import (
 )
 from spirvana.errors import InvalidError, UnsupportedError
 from spirvana.ir.limits import MAX_INTEGER_WIDTH
-from spirvana.ir.parser import Parser
+from spirvana.ir.text.parser import Parser
 
 if TYPE_CHECKING:
     from spirvana.binary.deserializer.globals import Globals

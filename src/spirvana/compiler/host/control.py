@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from spirvana import ir, plan
 from spirvana.compiler.host.context import Context, Handler
-from spirvana.compiler.host.runner import call_runner_function
+from spirvana.compiler.host.runner_utils import call_runner_function
 from spirvana.plan import Apply, Expr, Step
 
 _MAX_DEPTH = 64

@@ -6,7 +6,7 @@ from spirvana import ir, plan
 from spirvana.compiler.entries import launched_kernel
 from spirvana.compiler.host.context import Context, Handler, lane_type
 from spirvana.compiler.host.memory import global_buffer
-from spirvana.lowering.abi import Binding, Slot
+from spirvana.lowering.entry.abi import Binding, Slot
 from spirvana.plan import Expr
 
 

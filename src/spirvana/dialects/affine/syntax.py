@@ -6,10 +6,10 @@ from spirvana import ir
 from spirvana.dialects.arith import ATOMIC_KINDS
 from spirvana.dialects.common import syntax
 from spirvana.ir import INDEX, AffineDim, AffineExpr, AffineMapAttr, AffineSymbol, Operation, Value
-from spirvana.ir.parse_affine import parse_affine_expr
-from spirvana.ir.parser import Argument, OpState, Parser, Use
-from spirvana.ir.printer import Printer
-from spirvana.ir.syntax import Directive
+from spirvana.ir.text.parse_affine import parse_affine_expr
+from spirvana.ir.text.parser import Argument, OpState, Parser, Use
+from spirvana.ir.text.printer import Printer
+from spirvana.ir.text.syntax import Directive
 from spirvana.ir.types import comma
 
 _SYMBOL_MAP = AffineMapAttr(0, 1, (AffineSymbol(0),))

@@ -24,9 +24,9 @@ from spirvana.ir.constraints import (
     either,
     elementwise,
 )
-from spirvana.ir.parser import OpState, Parser
-from spirvana.ir.printer import Printer
-from spirvana.ir.syntax import Directive
+from spirvana.ir.text.parser import OpState, Parser
+from spirvana.ir.text.printer import Printer
+from spirvana.ir.text.syntax import Directive
 
 dialect = Dialect("arith")
 

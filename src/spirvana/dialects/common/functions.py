@@ -16,9 +16,9 @@ from spirvana.ir import (
     dictionary_attr,
 )
 from spirvana.ir.attribute_kinds import SYMBOL_NAME, TYPE_ATTR, AttrKind, attr_of, list_kind
-from spirvana.ir.parser import Argument, OpState, Parser, Use
-from spirvana.ir.printer import Printer
 from spirvana.ir.registry import find_dialect
+from spirvana.ir.text.parser import Argument, OpState, Parser, Use
+from spirvana.ir.text.printer import Printer
 from spirvana.ir.types import comma, result_list
 
 _VISIBILITIES = ("public", "private", "nested")

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from spirvana import ir
 from spirvana.ir import DYNAMIC_INDEX, Operation, Type, Value, i64_array
 from spirvana.ir.attribute_kinds import I32_ATTR, keyword_kind
-from spirvana.ir.parser import Argument, OpState, Parser, Use
-from spirvana.ir.printer import Printer
-from spirvana.ir.syntax import Directive
+from spirvana.ir.text.parser import Argument, OpState, Parser, Use
+from spirvana.ir.text.printer import Printer
+from spirvana.ir.text.syntax import Directive
 from spirvana.ir.types import comma
 
 ITERATORS = ("parallel", "reduction")

@@ -8,9 +8,9 @@ from spirvana.dialects.memref.layouts import verify_allocation
 from spirvana.ir import I32, INDEX, Operation, Trait
 from spirvana.ir.attribute_kinds import FLAG, SYMBOL_REF
 from spirvana.ir.constraints import ANY, MEMREF, Constraint, TypeRule, element_of
-from spirvana.ir.parser import OpState, Parser, Use
-from spirvana.ir.printer import Printer
-from spirvana.ir.syntax import Directive
+from spirvana.ir.text.parser import OpState, Parser, Use
+from spirvana.ir.text.printer import Printer
+from spirvana.ir.text.syntax import Directive
 from spirvana.ir.types import comma
 
 # The keyword for each level of a launch, in the order of the syntax, and its operand groups.

@@ -8,9 +8,9 @@ from spirvana.dialects.gpu.types import ADDRESS_SPACE, dialect
 from spirvana.ir import Operation, Trait, Value
 from spirvana.ir import attribute_kinds as kinds
 from spirvana.ir.constraints import ANY
-from spirvana.ir.parser import Argument, OpState, Parser
-from spirvana.ir.printer import Printer
-from spirvana.ir.syntax import Directive
+from spirvana.ir.text.parser import Argument, OpState, Parser
+from spirvana.ir.text.printer import Printer
+from spirvana.ir.text.syntax import Directive
 
 _SPACES = ("workgroup", "private")
 ATTRIBUTION_ATTRIBUTES = ("workgroup_attributions", *(f"{s}_attrib_attrs" for s in _SPACES))

@@ -2,9 +2,9 @@
 
 from spirvana import ir
 from spirvana.ir import Dialect
-from spirvana.ir.parse_affine import parse_bare_affine_map
-from spirvana.ir.parse_attributes import AttributeParser
-from spirvana.ir.parse_types import parse_shape
+from spirvana.ir.text.parse_affine import parse_bare_affine_map
+from spirvana.ir.text.parse_attributes import AttributeParser
+from spirvana.ir.text.parse_types import parse_shape
 
 dialect = Dialect("gpu")
 

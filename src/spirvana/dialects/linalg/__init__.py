@@ -25,7 +25,7 @@ from spirvana.ir.registry import lookup_op
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from spirvana.ir.parser import OpState
+    from spirvana.ir.text.parser import OpState
 
 __all__ = ["Structure", "dialect", "is_structured", "structure"]
 

@@ -7,10 +7,10 @@ from spirvana.dialects.common.checks import types_of
 from spirvana.dialects.common.syntax import parse_arrow, parse_traits, show_traits
 from spirvana.dialects.linalg.bodies import implied_region
 from spirvana.ir import Operation, Value
-from spirvana.ir.parser import OpState, Parser
-from spirvana.ir.printer import Printer
 from spirvana.ir.registry import find_op
-from spirvana.ir.syntax import Directive
+from spirvana.ir.text.parser import OpState, Parser
+from spirvana.ir.text.printer import Printer
+from spirvana.ir.text.syntax import Directive
 from spirvana.ir.types import result_list
 
 _GROUPS = {"ins": "inputs", "outs": "outputs"}

@@ -12,10 +12,10 @@ from spirvana.dialects.memref.layouts import dropped_dimensions, strides_and_off
 from spirvana.ir import INDEX, Dialect, MemRefType, Operation, Trait
 from spirvana.ir import attribute_kinds as kinds
 from spirvana.ir.constraints import ANY, FLOAT, MEMREF, SIGNLESS, either, element_of
-from spirvana.ir.parse_affine import parse_bare_affine_map
-from spirvana.ir.parser import OpState, Parser
-from spirvana.ir.printer import Printer
-from spirvana.ir.syntax import Directive
+from spirvana.ir.text.parse_affine import parse_bare_affine_map
+from spirvana.ir.text.parser import OpState, Parser
+from spirvana.ir.text.printer import Printer
+from spirvana.ir.text.syntax import Directive
 
 __all__ = ["dialect", "dropped_dimensions", "strides_and_offset"]
 

@@ -4,9 +4,9 @@ from spirvana import ir
 from spirvana.dialects.common import syntax
 from spirvana.dialects.common.checks import types_of
 from spirvana.ir import INDEX, Operation
-from spirvana.ir.parser import Argument, OpState, Parser, Use
-from spirvana.ir.printer import Printer
-from spirvana.ir.syntax import Directive
+from spirvana.ir.text.parser import Argument, OpState, Parser, Use
+from spirvana.ir.text.printer import Printer
+from spirvana.ir.text.syntax import Directive
 
 
 def _parse_for(parser: Parser, state: OpState) -> None:

@@ -9,7 +9,7 @@ from spirvana.ir import Attribute, Dialect, Operation, Type
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from spirvana.ir.parse_attributes import AttributeParser
+    from spirvana.ir.text.parse_attributes import AttributeParser
 
 
 class _TypeParsers(dict[str, "Callable[[AttributeParser], Type]"]):

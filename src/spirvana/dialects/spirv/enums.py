@@ -13,7 +13,7 @@ from spirvana.ir.attribute_kinds import Enum
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from spirvana.ir.parse_attributes import AttributeParser
+    from spirvana.ir.text.parse_attributes import AttributeParser
 
 _MNEMONICS = {
     "CooperativeMatrixLayout": "coop_matrix_layout_khr",

@@ -20,7 +20,7 @@ from spirvana.ir import I1, I32, Attribute, IntegerAttr
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from spirvana.ir.parse_attributes import AttributeParser
+    from spirvana.ir.text.parse_attributes import AttributeParser
 
 Kind = TypeVar("Kind", bound=Attribute)
 

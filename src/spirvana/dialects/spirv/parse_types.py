@@ -21,12 +21,12 @@ from spirvana.ir import (
     Type,
     VectorType,
 )
-from spirvana.ir.parse_types import parse_shape
+from spirvana.ir.text.parse_types import parse_shape
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from spirvana.ir.parse_attributes import AttributeParser
+    from spirvana.ir.text.parse_attributes import AttributeParser
 
 _INTEGER_WIDTHS = (1, 8, 16, 32, 64)
 _VECTOR_LENGTHS = (1, 2, 3, 4, 8, 16)

@@ -12,8 +12,8 @@ from spirvana.dialects.vector.memory import mask_shape
 from spirvana.ir import Dialect, Operation, Trait, VectorType
 from spirvana.ir import attribute_kinds as kinds
 from spirvana.ir.constraints import ANY, FLOAT, VECTOR, Constraint, Derived, element_of
-from spirvana.ir.parser import OpState, Parser
-from spirvana.ir.syntax import Directive
+from spirvana.ir.text.parser import OpState, Parser
+from spirvana.ir.text.syntax import Directive
 
 _KINDS = "add mul minui minsi minnumf maxui maxsi maxnumf and or xor minimumf maximumf"
 _TRAITS = ("indexing_maps", "iterator_types", "kind")

@@ -9,9 +9,9 @@ from spirvana.dialects.vector.elements import MASK, check_shape
 from spirvana.ir import INDEX, AffineConstant, AffineDim, Dialect, Operation, Trait, VectorType
 from spirvana.ir.attribute_kinds import BOOL_ATTR, list_kind
 from spirvana.ir.constraints import ANY, MEMREF, TENSOR, VECTOR
-from spirvana.ir.parser import OpState, Parser
-from spirvana.ir.printer import Printer
-from spirvana.ir.syntax import Directive
+from spirvana.ir.text.parser import OpState, Parser
+from spirvana.ir.text.printer import Printer
+from spirvana.ir.text.syntax import Directive
 
 
 def _moved(op: Operation) -> ir.ShapedType:

@@ -21,10 +21,10 @@ from spirvana.dialects.spirv.ops.common import COMMUTATIVE, PURE, define, same_s
 from spirvana.dialects.spirv.types import StructType
 from spirvana.ir import IntegerType, Operation
 from spirvana.ir.constraints import element_of
-from spirvana.ir.syntax import Directive
+from spirvana.ir.text.syntax import Directive
 
 if TYPE_CHECKING:
-    from spirvana.ir.parser import OpState, Parser
+    from spirvana.ir.text.parser import OpState, Parser
 
 _ALL_INTEGERS, _ALL_FLOATS = lanes_or_cooperative(INTEGER), lanes_or_cooperative(FLOAT)
 _PACKED_WIDTH = 32

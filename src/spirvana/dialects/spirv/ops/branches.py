@@ -33,14 +33,14 @@ from spirvana.ir import (
 )
 from spirvana.ir.attribute_kinds import I32_ARRAY, attr_of
 from spirvana.ir.constraints import ANY
-from spirvana.ir.syntax import Directive
+from spirvana.ir.text.syntax import Directive
 from spirvana.ir.types import comma
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from spirvana.ir.parser import OpState, Parser
-    from spirvana.ir.printer import Printer
+    from spirvana.ir.text.parser import OpState, Parser
+    from spirvana.ir.text.printer import Printer
 
 TERMINATOR = (Trait.TERMINATOR,)
 

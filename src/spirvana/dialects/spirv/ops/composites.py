@@ -19,13 +19,13 @@ from spirvana.dialects.spirv.types import CooperativeMatrixType, element_count, 
 from spirvana.ir import ArrayAttr, IntegerAttr, Operation, Type, VectorType
 from spirvana.ir import element_type as scalar_type
 from spirvana.ir.constraints import element_of
-from spirvana.ir.syntax import Directive
+from spirvana.ir.text.syntax import Directive
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
     from spirvana.ir import Attribute
-    from spirvana.ir.parser import OpState, Parser
+    from spirvana.ir.text.parser import OpState, Parser
 
 _UNDEFINED_COMPONENT = -1
 

@@ -47,12 +47,12 @@ from spirvana.ir import (
 )
 from spirvana.ir.attribute_kinds import ANY_ATTR, SYMBOL_NAME, SYMBOL_REF, TYPE_ATTR
 from spirvana.ir.constraints import ANY
-from spirvana.ir.syntax import Directive
+from spirvana.ir.text.syntax import Directive
 from spirvana.ir.types import comma
 
 if TYPE_CHECKING:
-    from spirvana.ir.parser import OpState, Parser
-    from spirvana.ir.printer import Printer
+    from spirvana.ir.text.parser import OpState, Parser
+    from spirvana.ir.text.printer import Printer
 
 SPEC_CONSTANTS = (
     "spirv.SpecConstant",

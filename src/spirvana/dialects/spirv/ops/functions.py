@@ -31,11 +31,11 @@ from spirvana.ir import (
     lookup_symbol,
 )
 from spirvana.ir.attribute_kinds import BOOL_ATTR, I32_ATTR, SYMBOL_NAME
-from spirvana.ir.syntax import Directive
+from spirvana.ir.text.syntax import Directive
 
 if TYPE_CHECKING:
-    from spirvana.ir.parser import OpState, Parser
-    from spirvana.ir.printer import Printer
+    from spirvana.ir.text.parser import OpState, Parser
+    from spirvana.ir.text.printer import Printer
 
 _CONTROL = quoted("FunctionControl")
 _SIGNATURE = {"sym_name": SYMBOL_NAME, **functions.SIGNATURE_ATTRIBUTES}

@@ -32,13 +32,13 @@ from spirvana.ir import element_type as scalar_type
 from spirvana.ir.attribute_kinds import I32_ATTR
 from spirvana.ir.attributes import quote
 from spirvana.ir.constraints import ANY
-from spirvana.ir.syntax import Directive
+from spirvana.ir.text.syntax import Directive
 from spirvana.ir.types import comma
 
 if TYPE_CHECKING:
-    from spirvana.ir.parse_attributes import AttributeParser
-    from spirvana.ir.parser import OpState, Parser
-    from spirvana.ir.printer import Printer
+    from spirvana.ir.text.parse_attributes import AttributeParser
+    from spirvana.ir.text.parser import OpState, Parser
+    from spirvana.ir.text.printer import Printer
 
 UNSPECIFIED_ALIASING = "spirvana.unspecified_aliasing"
 _MASK = quoted("MemoryAccess").optional()

@@ -40,7 +40,7 @@ from spirvana.ir import (
 from spirvana.ir.attribute_kinds import I32_ATTR, STRING_ATTR, SYMBOL_NAME, TYPE_ATTR, attr_of
 
 if TYPE_CHECKING:
-    from spirvana.ir.parse_attributes import AttributeParser
+    from spirvana.ir.text.parse_attributes import AttributeParser
 
 LINKAGE = attr_of("a #spirv.linkage_attributes", LinkageAttr).optional()
 _VARIABLES = ("spirv.GlobalVariable", "spirv.mlir.instruction")

@@ -1,0 +1,1 @@
+"""The back end of `torch.compile`: it imports each graph, compiles it and calls it."""

@@ -1,0 +1,1 @@
+"""Importers that build `linalg` and `tensor` IR from other frameworks' models."""

@@ -1,0 +1,1 @@
+"""MLIR's text: the parser, the printer, and the templates that drive both."""

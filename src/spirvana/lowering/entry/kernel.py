@@ -1,0 +1,215 @@
+"""Lowers one kernel to a complete `spirv.module`."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, NamedTuple
+
+from spirvana.dialects.spirv.attributes import EntryPointAbiAttr
+from spirvana.dialects.spirv.enums import enum
+from spirvana.errors import UnsupportedError
+from spirvana.ir import (
+    ArrayAttr,
+    Block,
+    DenseArrayAttr,
+    IntegerAttr,
+    LocatedError,
+    Operation,
+    Region,
+    StringAttr,
+    SymbolRefAttr,
+    Value,
+)
+from spirvana.ir.limits import reserve_stack
+from spirvana.lowering.context import Context
+from spirvana.lowering.emitter import function_attributes, literals
+from spirvana.lowering.entry import aliasing
+from spirvana.lowering.entry.abi import KernelAbi
+from spirvana.lowering.entry.analysis import Survey
+from spirvana.lowering.entry.interface import Interface, reference
+from spirvana.lowering.memory import allocations
+from spirvana.lowering.memory.buffers import GlobalBuffer
+from spirvana.target import lookup
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from spirvana.lowering.emitter import Attributes
+
+_CONSTANTS = ("arith.constant", "index.constant", "spirv.Constant")
+
+# Groups of the operands of `gpu.launch_func`.
+_GRID, _BLOCK, _DYNAMIC_MEMORY, _ARGUMENTS = 1, 4, 10, 11
+
+
+class LoweredKernel(NamedTuple):
+    module: Operation
+    abi: KernelAbi
+
+
+def lower_kernel(
+    kernel: Operation,
+    launches: Sequence[Operation] = (),
+    split_grid: bool = True,
+    index_width: int = 32,
+) -> LoweredKernel:
+    """Lowers a structured `gpu.func`, which is left as it is.
+
+    With `split_grid`, the kernel takes a grid base along each axis where `launches` are not known
+    to fit the device, so that the host can run one launch in several parts.
+    """
+    reserve_stack()
+    try:
+        return _lower(kernel, launches, split_grid, index_width)
+    except LocatedError:
+        raise
+    except UnsupportedError as error:
+        raise kernel.unsupported(f"cannot be lowered: {error}") from None
+
+
+def _lower(
+    kernel: Operation, launches: Sequence[Operation], split_grid: bool, index_width: int
+) -> LoweredKernel:
+    module = Operation("spirv.module", regions=[Region([Block()])], location=kernel.location)
+    target, demanded = lookup(kernel), _demanded_subgroup_size(kernel)
+    target = target.replace(subgroup_size=demanded) if demanded else target
+    ctx, survey = Context(module, target, index_width), Survey(kernel)
+    ctx.location = kernel.location
+    name = ctx.unique_name(kernel.attr("sym_name", StringAttr).value)
+    size = _workgroup_size(ctx, kernel, launches)
+    grid = _known_sizes(kernel, "known_grid_size", launches, _GRID)
+    split_axes = [
+        split_grid and not ctx.is_opencl and limit < 2**31 - 1 and (not n or max(n) > limit)
+        for n, limit in zip(grid, ctx.target.max_workgroup_count, strict=True)
+    ]
+    interface = ctx.interface = Interface(ctx, kernel, survey, size, split_axes)
+    interface.dynamic_memory = max(_constants(launches, _DYNAMIC_MEMORY), default=None)
+    ctx.ordering.vulkan_model = survey.has("gpu.subgroup_mma", "spirv.KHR.CooperativeMatrix")
+
+    with ctx.function_body(interface.entry):
+        arguments = interface.open()
+        for value in kernel.body.arguments[len(arguments) :]:
+            arguments.append(allocations.attribution(ctx, "shared", value))
+        ctx.lower_body(kernel.regions[0], arguments)
+        ctx.return_()
+    ctx.sweep()
+    aliasing.mark(interface, [_launch_operands(launch, _ARGUMENTS) for launch in launches])
+    ctx.ordering.finish()
+    bindings, slots = interface.finish()
+    attrs = function_attributes(interface.entry, ()) | {"sym_name": StringAttr(name)}
+    body = [Region([interface.entry])]
+    module.body.insert(Operation("spirv.func", (), (), attrs, body, (), kernel.location))
+    _declare_entry_point(ctx, name, size)
+
+    x, y, z = (n or 1 for n in size)
+    id_x, id_y, id_z = (axis if n is None else None for axis, n in enumerate(size))
+    memory = sum(buffer.size for buffer in ctx.ordering.buffers if isinstance(buffer, GlobalBuffer))
+    abi = KernelAbi(
+        name,
+        (x, y, z),
+        (id_x, id_y, id_z),
+        bindings,
+        slots,
+        tuple(interface.messages),
+        memory,
+        target.subgroup_size if demanded or interface.uses_subgroups else None,
+        tuple(interface.matrix_shapes),
+    )
+    _check_limits(ctx, abi)
+    return LoweredKernel(module, abi)
+
+
+def _launch_operands(launch: Operation, group: int) -> Sequence[Value]:
+    segments = launch.ints("operandSegmentSizes")
+    return launch.operands[sum(segments[:group]) :][: segments[group]]
+
+
+def _constants(launches: Sequence[Operation], group: int) -> set[int]:
+    """All that the launches give for one operand; nothing if one of them is not a constant."""
+    ops = [value.op for launch in launches for value in _launch_operands(launch, group)]
+    values = [op.attributes["value"] if op and op.name in _CONSTANTS else None for op in ops]
+    numbers = [value.value for value in values if isinstance(value, IntegerAttr)]
+    return set(numbers) if len(numbers) == len(values) else set()
+
+
+def _known_sizes(
+    kernel: Operation, attribute: str, launches: Sequence[Operation], first: int
+) -> list[set[int]]:
+    """Per axis, all the sizes of the grid or block."""
+    known = kernel.attributes.get(attribute) or kernel.attributes.get(f"gpu.{attribute}")
+    if isinstance(known, DenseArrayAttr):
+        return [{size} for size in known.values]
+    return [_constants(launches, first + axis) for axis in range(3)]
+
+
+def _workgroup_size(
+    ctx: Context, kernel: Operation, launches: Sequence[Operation]
+) -> list[int | None]:
+    """None along an axis whose size is left to a specialization constant."""
+    abi = kernel.attributes.get("spirv.entry_point_abi")
+    size: list[int | None]
+    if isinstance(abi, EntryPointAbiAttr) and abi.workgroup_size:
+        size = list((*abi.workgroup_size, 1, 1)[:3])
+    else:
+        axes = _known_sizes(kernel, "known_block_size", launches, _BLOCK)
+        size = [min(sizes) if len(sizes) == 1 else None for sizes in axes]
+    if any(n is not None and n < 1 for n in size):
+        raise kernel.invalid("needs a workgroup size of at least 1 along each axis")
+    return size
+
+
+def _demanded_subgroup_size(kernel: Operation) -> int | None:
+    size = kernel.attributes.get("spirvana.subgroup_size")
+    abi = kernel.attributes.get("spirv.entry_point_abi")
+    if isinstance(size, IntegerAttr):
+        return size.value
+    return abi.subgroup_size if isinstance(abi, EntryPointAbiAttr) else None
+
+
+def _declare_entry_point(ctx: Context, name: str, size: Sequence[int | None]) -> None:
+    module, function = ctx.module, SymbolRefAttr(name)
+    if ctx.is_opencl:
+        addressing, memory = "Physical64" if ctx.supports("Int64") else "Physical32", "OpenCL"
+    else:
+        addressing, memory = "Logical", "Vulkan" if ctx.ordering.vulkan_model else "GLSL450"
+    module.attributes["addressing_model"] = enum("AddressingModel", addressing)
+    module.attributes["memory_model"] = enum("MemoryModel", memory)
+
+    def declare(op_name: str, attrs: Attributes) -> None:
+        module.body.insert(Operation(op_name, (), (), attrs, location=module.location))
+
+    # The module holds nothing but what the kernel reaches. Before 1.4 only inputs are listed.
+    listed = [
+        reference(op)
+        for op in module.body.ops
+        if op.name == "spirv.GlobalVariable"
+        and (ctx.target.version >= (1, 4) or "built_in" in op.attributes)
+    ]
+    model = enum("ExecutionModel", "Kernel" if ctx.is_opencl else "GLCompute")
+    interface = ArrayAttr(tuple(listed))
+    declare("spirv.EntryPoint", {"execution_model": model, "fn": function, "interface": interface})
+    modes = list(ctx.numbers.execution_modes)
+    if None not in size or not ctx.is_opencl:
+        modes.insert(0, ("LocalSize", tuple(n or 1 for n in size)))
+    for mode, values in modes:
+        attrs: Attributes = {"fn": function, "values": literals(values)}
+        declare("spirv.ExecutionMode", attrs | {"execution_mode": enum("ExecutionMode", mode)})
+
+
+def _check_limits(ctx: Context, abi: KernelAbi) -> None:
+    target = ctx.target
+    storage_buffers = sum(binding.kind == "storage" for binding in abi.bindings)
+    axes = zip("xyz", abi.workgroup_size, target.max_workgroup_size, strict=True)
+    limits = [
+        *((f"invocations along {axis} in a workgroup", n, limit) for axis, n, limit in axes),
+        (
+            "invocations in a workgroup",
+            math.prod(abi.workgroup_size),
+            target.max_workgroup_invocations,
+        ),
+        ("bytes of workgroup memory", abi.workgroup_memory, target.max_workgroup_memory),
+        ("storage buffers", storage_buffers, target.max_storage_buffers),
+    ]
+    for what, needed, limit in limits:
+        if needed > limit:
+            raise UnsupportedError(f"it needs {needed} {what}, and the target allows {limit}")

@@ -1,0 +1,1 @@
+"""What a memref becomes in SPIR-V, and how its elements are reached."""

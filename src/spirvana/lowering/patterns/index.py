@@ -1,0 +1,56 @@
+"""`index` to `spirv`. Most of its ops are those of `arith` under other names."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from spirvana import ir
+from spirvana.lowering.numbers.elementwise import Pattern, map_chunks
+from spirvana.lowering.numbers.operations import compare_integers
+from spirvana.lowering.patterns import arith
+
+if TYPE_CHECKING:
+    from spirvana.lowering.context import Context
+
+_ARITH_NAMES = {
+    "add": "addi",
+    "and": "andi",
+    "bool.constant": "constant",
+    "casts": "index_cast",
+    "castu": "index_castui",
+    "ceildivs": "ceildivsi",
+    "ceildivu": "ceildivui",
+    "constant": "constant",
+    "divs": "divsi",
+    "divu": "divui",
+    "floordivs": "floordivsi",
+    "maxs": "maxsi",
+    "maxu": "maxui",
+    "mins": "minsi",
+    "minu": "minui",
+    "mul": "muli",
+    "or": "ori",
+    "rems": "remsi",
+    "remu": "remui",
+    "shl": "shli",
+    "shrs": "shrsi",
+    "shru": "shrui",
+    "sub": "subi",
+    "xor": "xori",
+}
+
+
+def _compare(context: Context, op: ir.Operation) -> None:
+    map_chunks(context, op, partial(compare_integers, op.attr("pred", ir.EnumAttr).value))
+
+
+def _size_of(context: Context, op: ir.Operation) -> None:
+    context.set(op.result, context.numbers.constant(ir.INDEX, context.index_width))
+
+
+PATTERNS: dict[str, Pattern] = {
+    **{f"index.{name}": arith.PATTERNS[f"arith.{other}"] for name, other in _ARITH_NAMES.items()},
+    "index.cmp": _compare,
+    "index.sizeof": _size_of,
+}

@@ -1,0 +1,67 @@
+"""Small tensors inside kernels, such as lookup tables, to SPIR-V arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from spirvana import ir
+from spirvana.dialects.spirv.types import ArrayType
+from spirvana.lowering.numbers.elementwise import Pattern
+from spirvana.lowering.numbers.integers import Int, integer_constant
+from spirvana.lowering.numbers.representation import lane_count, scalar_of
+
+if TYPE_CHECKING:
+    from spirvana.lowering.context import Context
+
+
+def constant_array(context: Context, type: ir.TensorType, scalars: Sequence[Any]) -> ir.Value:
+    """The constant of a tensor with these integer or float attributes, repeated if too few."""
+    numbers = context.numbers
+    array, element = numbers.convert_type(type), scalar_of(type)
+    assert isinstance(array, ArrayType)
+    if not type.count:
+        return context.undef(array)
+    parts = numbers.part_types(element)
+    mask = (1 << numbers.width(element)) - 1
+    patterns = [(s.bits if isinstance(s, ir.FloatAttr) else s.value) & mask for s in scalars]
+    held = [
+        ir.scalar_from_bits(bits >> 32 * index, part)
+        for bits in patterns
+        for index, part in enumerate(parts)
+    ]
+    flat = ir.TensorType((array.count,), array.element)
+    return context.constant_attr(array, ir.dense_attr(flat, held * (array.count // len(held))))
+
+
+def _from_elements(context: Context, op: ir.Operation) -> None:
+    numbers = context.numbers
+    array = numbers.convert_type(op.result.type)
+    parts = [part for value in context.operands(op) for part in numbers.registers.unbundle(value)]
+    value = (
+        context.emit("spirv.CompositeConstruct", parts, array) if parts else context.undef(array)
+    )
+    context.set(op.result, value)
+
+
+def _extract(context: Context, op: ir.Operation) -> None:
+    numbers = context.numbers
+    source, *indices = op.operands
+    type, array = source.type_as(ir.TensorType), context.get(source)
+    # Only memory can be indexed by a value.
+    if array.op is not None and array.op.name == "spirv.Constant":
+        table = context.variable(array.type, array)
+    else:
+        table = context.variable(array.type)
+        context.store(table, array)
+    parts = lane_count(type.element) * len(numbers.part_types(scalar_of(type)))
+    position: Int = integer_constant(numbers.registers, 32, [0])
+    stride = parts
+    for size, index in reversed(list(zip(type.shape, indices, strict=True))):
+        position = numbers.scalar(index).resize(32) * stride + position
+        stride *= size
+    values = [context.load(table, (position + part).value) for part in range(parts)]
+    context.set(op.result, numbers.registers.bundle(values))
+
+
+PATTERNS: dict[str, Pattern] = {"tensor.extract": _extract, "tensor.from_elements": _from_elements}

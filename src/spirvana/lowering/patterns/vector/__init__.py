@@ -1,0 +1,1 @@
+"""The conversion patterns of the `vector` dialect."""

@@ -1,0 +1,272 @@
+"""The `vector` ops on memory. A lane that is masked off or out of bounds is never touched.
+
+A `mask` is the lanes of the enclosing `vector.mask`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from spirvana import ir
+from spirvana.lowering.memory import access
+from spirvana.lowering.numbers.elementwise import Pattern
+from spirvana.lowering.numbers.integers import Int, from_bool
+from spirvana.lowering.numbers.lanes import Bool
+from spirvana.lowering.numbers.operations import cast
+from spirvana.lowering.numbers.representation import Lane, lane_count, scalar_of
+from spirvana.lowering.patterns.vector.elements import (
+    both,
+    define,
+    extracted,
+    flat_index,
+    lanes_of,
+    points,
+    shape_of,
+)
+
+if TYPE_CHECKING:
+    from spirvana.lowering.context import Context
+
+Mask = Sequence[Lane] | None
+
+
+class Access(NamedTuple):
+    """Some consecutive lanes of the vector, and where and when they meet memory."""
+
+    indices: Sequence[Int]
+    type: ir.Type
+    condition: Bool | None = None
+    alignment: int = 0
+
+
+def _memref(op: ir.Operation, source: ir.Value) -> ir.MemRefType:
+    if not isinstance(source.type, ir.MemRefType):
+        raise op.unsupported("works on a tensor inside a kernel; use a memref")
+    return source.type
+
+
+def _when(context: Context, condition: Bool | None) -> bool | ir.Value:
+    if condition is None:
+        return True
+    known = context.known(condition.value)
+    return condition.value if known is None else bool(known)
+
+
+def _read(
+    context: Context, memref: ir.Value, place: Access, fallback: Sequence[Lane]
+) -> list[Lane]:
+    numbers = context.numbers
+    indices = [index.value for index in place.indices]
+
+    def load() -> list[ir.Value]:
+        return [access.load(context, memref, indices, place.type, place.alignment)]
+
+    condition = _when(context, place.condition)
+    if condition is False:
+        return list(fallback)
+    if condition is True:
+        (value,) = load()
+    else:
+        other = numbers.join(numbers.collect(fallback, place.type))
+        (value,) = context.if_(condition, load, lambda: [other])
+    return numbers.refer(numbers.split(value, place.type))
+
+
+def _write(context: Context, memref: ir.Value, place: Access, lanes: Sequence[Lane]) -> None:
+    value = context.numbers.join(context.numbers.collect(lanes, place.type))
+    indices = [index.value for index in place.indices]
+
+    def store() -> None:
+        access.store(context, memref, indices, value, place.type, place.alignment)
+
+    condition = _when(context, place.condition)
+    if condition is True:
+        store()
+    elif condition is not False:
+        context.if_(condition, store)
+
+
+def _read_all(
+    context: Context,
+    op: ir.Operation,
+    memref: ir.Value,
+    places: Iterator[Access],
+    fallback: Sequence[Lane] = (),
+) -> None:
+    context.numbers.convert_type(op.result.type)
+    lanes: list[Lane] = []
+    for place in places:
+        start = len(lanes)
+        lanes += _read(context, memref, place, fallback[start : start + lane_count(place.type)])
+    define(context, op.result, lanes)
+
+
+def _write_all(
+    context: Context, memref: ir.Value, places: Iterator[Access], source: ir.Value
+) -> None:
+    lanes, start = lanes_of(context, source), 0
+    for place in places:
+        end = start + lane_count(place.type)
+        _write(context, memref, place, lanes[start:end])
+        start = end
+
+
+def _indices(context: Context, op: ir.Operation, position: int) -> list[Int]:
+    """The indices that follow the memref operand at `position`."""
+    rank = _memref(op, op.operands[position]).rank
+    return [context.numbers.scalar(index) for index in op.operands[position + 1 :][:rank]]
+
+
+def _moved(indices: Sequence[Int], steps: Sequence[Int | int]) -> list[Int]:
+    """Adds `steps` to the last indices."""
+    fixed = len(indices) - len(steps)
+    return [*indices[:fixed], *(i + step for i, step in zip(indices[fixed:], steps, strict=True))]
+
+
+def _spanned_shape(op: ir.Operation, type: ir.Type, rank: int) -> tuple[int, ...]:
+    """The shape without leading dimensions of size 1 that the memref lacks."""
+    shape = shape_of(type)
+    extra = max(len(shape) - rank, 0)
+    if any(size > 1 for size in shape[:extra]):
+        raise op.unsupported(f"spans more dimensions than its memref, of rank {rank}, has")
+    return shape[extra:]
+
+
+def _rows(context: Context, op: ir.Operation, position: int, type: ir.Type) -> Iterator[Access]:
+    indices, element = _indices(context, op, position), _memref(op, op.operands[position]).element
+    attribute = op.attributes.get("alignment")
+    alignment = attribute.value if isinstance(attribute, ir.IntegerAttr) else 0
+    shape = () if type is element else _spanned_shape(op, type, len(indices))
+    if not shape:
+        yield Access(indices, element, None, alignment)
+        return
+    for point in points(shape[:-1]):
+        row = ir.VectorType(shape[-1:], element)
+        yield Access(_moved(indices, (*point, 0)), row, None, 0 if any(point) else alignment)
+
+
+def _load(context: Context, op: ir.Operation) -> None:
+    _read_all(context, op, op.operands[0], _rows(context, op, 0, op.result.type))
+
+
+def _store(context: Context, op: ir.Operation) -> None:
+    source, memref = op.operands[:2]
+    _write_all(context, memref, _rows(context, op, 1, source.type), source)
+
+
+def _masked_lanes(context: Context, op: ir.Operation, outer_mask: Mask) -> Iterator[Access]:
+    """The lanes of an op whose operands end with a mask and a vector."""
+    numbers = context.numbers
+    indices, vector = _indices(context, op, 0), op.operands[-1].type
+    mask = [extracted(lane) for lane in lanes_of(context, op.operands[-2])]
+    if outer_mask is not None:
+        mask = [test & extracted(lane) for test, lane in zip(mask, outer_mask, strict=True)]
+    steps: list[Sequence[Any]]
+    if op.name in ("vector.gather", "vector.scatter"):
+        offsets = op.operands[-3]
+        steps = [
+            [cast(numbers, extracted(lane), scalar_of(offsets.type), ir.INDEX)]
+            for lane in lanes_of(context, offsets)
+        ]
+    elif op.name in ("vector.expandload", "vector.compressstore"):
+        steps = [[0]]
+        for test in mask[:-1]:
+            steps.append([from_bool(test, context.index_width) + steps[-1][0]])
+    else:
+        steps = list(points(_spanned_shape(op, vector, len(indices))))
+    if len(steps[0]) > len(indices):
+        raise op.unsupported("needs a memref of rank 1 or more")
+    for step, test in zip(steps, mask, strict=True):
+        yield Access(_moved(indices, step), scalar_of(vector), test)
+
+
+def _masked_read(context: Context, op: ir.Operation, mask: Mask = None) -> None:
+    fallback = lanes_of(context, op.operands[-1])
+    _read_all(context, op, op.operands[0], _masked_lanes(context, op, mask), fallback)
+
+
+def _masked_write(context: Context, op: ir.Operation, mask: Mask = None) -> None:
+    _write_all(context, op.operands[0], _masked_lanes(context, op, mask), op.operands[-1])
+
+
+def _transfer(
+    context: Context, op: ir.Operation, position: int, type: ir.Type, mask: Mask
+) -> Iterator[Access]:
+    numbers = context.numbers
+    memref, indices = op.operands[position], _indices(context, op, position)
+    element = _memref(op, memref).element
+    if scalar_of(element) is not scalar_of(type):
+        raise op.unsupported(f"changes the element type from {element}; use vector.bitcast")
+    # The memref's dimension for each of the vector's; None where that one is a broadcast.
+    results = op.attr("permutation_map", ir.AffineMapAttr).results
+    axes = [each.position if isinstance(each, ir.AffineDim) else None for each in results]
+    shape = shape_of(type)[: len(axes)]
+    flags: Sequence[Any] = op.attr("in_bounds", ir.ArrayAttr).values
+    if op.ints("operandSegmentSizes")[-1]:
+        mask = lanes_of(context, op.operands[-1])
+
+    # For each dimension of the memref that is crossed: each index, and whether it is inside.
+    crossed: dict[int, list[tuple[Int, Bool | None]]] = {}
+    for axis, size, in_bounds in zip(axes, shape, flags, strict=True):
+        if axis is None:
+            continue
+        along = [indices[axis] + step for step in range(size)]
+        crossed[axis] = [(index, None) for index in along]
+        if not in_bounds.value:
+            limit = numbers.wrap(ir.INDEX, [access.size(context, memref, axis)])
+            crossed[axis] = [(index, index.compare("ult", limit)) for index in along]
+
+    unit = element
+    is_contiguous = bool(axes) and axes[-1] == len(indices) - 1 and _has_unit_stride(memref)
+    if is_contiguous and mask is None and flags[-1].value and element is scalar_of(element):
+        unit, shape = ir.VectorType(shape[-1:], element), (*shape[:-1], 1)
+    # A mask has the memref's order of dimensions, and none for broadcasts.
+    mask_axes = sorted(crossed)
+    mask_shape = [len(crossed[axis]) for axis in mask_axes]
+    for point in points(shape):
+        steps = dict(zip(axes, point, strict=True))
+        place, condition = list(indices), None
+        for axis, along_axis in crossed.items():
+            place[axis], is_inside = along_axis[steps[axis]]
+            condition = both(condition, is_inside)
+        if mask is not None:
+            lane = mask[flat_index((steps[axis] for axis in mask_axes), mask_shape)]
+            condition = extracted(lane) if condition is None else condition & extracted(lane)
+        yield Access(place, unit, condition)
+
+
+def _has_unit_stride(memref: ir.Value) -> bool:
+    layout = memref.type_as(ir.MemRefType).layout
+    return layout is None or (isinstance(layout, ir.StridedLayoutAttr) and layout.strides[-1] == 1)
+
+
+def _transfer_read(context: Context, op: ir.Operation, mask: Mask = None) -> None:
+    memref, type = op.operands[0], op.result.type
+    context.numbers.convert_type(type)
+    padding = lanes_of(context, op.operands[1 + _memref(op, memref).rank])
+    fallback = padding * (lane_count(type) // len(padding))
+    _read_all(context, op, memref, _transfer(context, op, 0, type, mask), fallback)
+
+
+def _transfer_write(context: Context, op: ir.Operation, mask: Mask = None) -> None:
+    source, memref = op.operands[:2]
+    _write_all(context, memref, _transfer(context, op, 1, source.type, mask), source)
+
+
+MASKABLE = {
+    "vector.gather": _masked_read,
+    "vector.transfer_read": _transfer_read,
+    "vector.transfer_write": _transfer_write,
+}
+
+PATTERNS: dict[str, Pattern] = {
+    **MASKABLE,
+    "vector.compressstore": _masked_write,
+    "vector.expandload": _masked_read,
+    "vector.load": _load,
+    "vector.maskedload": _masked_read,
+    "vector.maskedstore": _masked_write,
+    "vector.scatter": _masked_write,
+    "vector.store": _store,
+}

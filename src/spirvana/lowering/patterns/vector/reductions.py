@@ -1,0 +1,175 @@
+"""The `vector` ops that combine lanes. They go in index order, so float sums are reproducible.
+
+A `mask` is the lanes of the enclosing `vector.mask`, over the op's iteration space.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from spirvana import ir
+from spirvana.errors import UnsupportedError
+from spirvana.lowering.numbers import operations
+from spirvana.lowering.numbers.elementwise import Pattern, elementwise
+from spirvana.lowering.numbers.lanes import Lanes, choose
+from spirvana.lowering.numbers.representation import Lane, scalar_of
+from spirvana.lowering.patterns.vector.elements import (
+    Point,
+    define,
+    flat_index,
+    lanes_of,
+    points,
+    shape_of,
+)
+
+if TYPE_CHECKING:
+    from spirvana.lowering.context import Context
+
+MAX_STEPS = 1 << 18
+"""Of one op's iteration space, which is unrolled."""
+
+Mask = Sequence[Lane] | None
+Operand = tuple[Sequence[Lane], Sequence[int]]
+"""Lanes, and the axis of the iteration space for each of their dimensions."""
+
+
+def _kind(op: ir.Operation) -> str:
+    return op.attr("kind", ir.EnumAttr).value
+
+
+def _accumulate(
+    context: Context,
+    space: Sequence[int],
+    kept: Sequence[int],
+    inputs: Sequence[Operand],
+    totals: list[Lanes] | None,
+    step: Callable[..., Lanes],
+    mask: Mask,
+) -> list[Lanes]:
+    """Folds `step(total, *inputs)` along the axes of `space` that are not `kept`.
+
+    All elements of the result advance together, so that each step is a vector instruction.
+    The total is None at the first step if there are no `totals` to start from.
+    """
+    if math.prod(space) > MAX_STEPS:
+        raise UnsupportedError(f"it takes more than {MAX_STEPS} steps; tile it with a loop")
+    reduced = [axis for axis in range(len(space)) if axis not in kept]
+    result_points = list(points([space[axis] for axis in kept]))
+    result_type = ir.VectorType((len(result_points),), ir.I1)
+    order = [[*kept, *reduced].index(axis) for axis in range(len(space))]
+
+    def at(operand: Operand, inner: Point) -> list[Any]:
+        lanes, axes = operand
+        shape = [space[axis] for axis in axes]
+        whole = (outer + inner for outer in result_points)
+        places = (flat_index((point[order[axis]] for axis in axes), shape) for point in whole)
+        return context.numbers.collect([lanes[place] for place in places], result_type)
+
+    for inner in points([space[axis] for axis in reduced]):
+        columns = list(zip(*(at(operand, inner) for operand in inputs), strict=True))
+        before: Sequence[Any] = totals or [None] * len(columns)
+        totals = [step(total, *column) for total, column in zip(before, columns, strict=True)]
+        if mask is not None:
+            active = at((mask, range(len(space))), inner)
+            totals = [choose(*triple) for triple in zip(active, totals, before, strict=True)]
+    assert totals is not None
+    return totals
+
+
+def _start(context: Context, op: ir.Operation, position: int, mask: Mask) -> list[Lanes] | None:
+    """The optional accumulator. Under a mask there must be something to fall back on."""
+    numbers, type = context.numbers, op.result.type
+    if len(op.operands) > position:
+        return numbers.chunks(op.operands[position])
+    return None if mask is None else numbers.split(numbers.identity(_kind(op), type), type)
+
+
+def _reduce(context: Context, op: ir.Operation, mask: Mask = None) -> None:
+    source, kind, flags = op.operands[0], _kind(op), operations.fastmath(op)
+    space = shape_of(source.type)
+    reduced = op.ints("reduction_dims") if "reduction_dims" in op.attributes else (0,)
+    kept = [axis for axis in range(len(space)) if axis not in reduced]
+
+    def step(total: Lanes | None, lane: Lanes) -> Lanes:
+        return lane if total is None else operations.combine(kind, total, lane, flags)
+
+    inputs = [(lanes_of(context, source), range(len(space)))]
+    totals = _accumulate(context, space, kept, inputs, _start(context, op, 1, mask), step, mask)
+    context.numbers.define(op.result, totals)
+
+
+def _product_step(kind: str, total: Lanes | None, a: Lanes, b: Lanes) -> Lanes:
+    if total is not None and kind == "add":
+        return operations.multiply_add(a, b, total)
+    product = operations.combine("mul", a, b)
+    return product if total is None else operations.combine(kind, total, product)
+
+
+def _contract(context: Context, op: ir.Operation, mask: Mask = None) -> None:
+    numbers = context.numbers
+    maps: Sequence[Any] = op.attr("indexing_maps", ir.ArrayAttr).values
+    *input_axes, kept = ([result.position for result in each.results] for each in maps)
+    space = [1] * maps[0].dims
+    inputs = []
+    for source, axes in zip(op.operands, input_axes, strict=False):
+        for axis, size in zip(axes, shape_of(source.type), strict=True):
+            space[axis] = size
+        # Narrower inputs are first promoted to the accumulator's type.
+        elements = scalar_of(source.type), scalar_of(op.result.type)
+        chunks = [operations.cast(numbers, chunk, *elements) for chunk in numbers.chunks(source)]
+        inputs.append((numbers.refer(chunks), axes))
+    step = partial(_product_step, _kind(op))
+    totals = _accumulate(context, space, kept, inputs, _start(context, op, 2, mask), step, mask)
+    numbers.define(op.result, totals)
+
+
+def _outer_product(context: Context, op: ir.Operation, mask: Mask = None) -> None:
+    space = shape_of(op.result.type)
+    context.numbers.convert_type(op.result.type)
+    axes = range(len(space))
+    inputs = [(lanes_of(context, op.operands[i]), axes[i : i + 1]) for i in (0, 1)]
+    step = partial(_product_step, _kind(op))
+    totals = _accumulate(context, space, axes, inputs, _start(context, op, 2, mask), step, mask)
+    context.numbers.define(op.result, totals)
+
+
+def _scan(context: Context, op: ir.Operation) -> None:
+    numbers = context.numbers
+    source, initial = op.operands
+    shape, lanes = shape_of(source.type), lanes_of(context, source)
+    axis = op.attr("reduction_dim", ir.IntegerAttr).value
+    is_inclusive = op.attr("inclusive", ir.IntegerAttr).value
+    slices: list[list[int]] = [[] for _ in range(shape[axis])]
+    for place, point in enumerate(points(shape)):
+        slices[point[axis]].append(place)
+    # An inclusive scan ignores the initial value, and an exclusive one the last slice.
+    terms = [numbers.collect([lanes[place] for place in each], initial.type) for each in slices]
+    if not is_inclusive:
+        terms = [numbers.chunks(initial), *terms[:-1]]
+    totals = None
+    for places, term in zip(slices, terms, strict=True):
+        if totals is not None:
+            term = [operations.combine(_kind(op), *pair) for pair in zip(totals, term, strict=True)]
+        totals = term
+        for place, lane in zip(places, numbers.refer(totals), strict=True):
+            lanes[place] = lane
+    assert totals is not None
+    define(context, op.results[0], lanes)
+    numbers.define(op.results[1], totals)
+
+
+MASKABLE = {
+    "vector.contract": _contract,
+    "vector.multi_reduction": _reduce,
+    "vector.outerproduct": _outer_product,
+    "vector.reduction": _reduce,
+}
+
+PATTERNS: dict[str, Pattern] = {
+    **MASKABLE,
+    "vector.fma": elementwise(operations.multiply_add),
+    "vector.scan": _scan,
+}

@@ -1,0 +1,1 @@
+"""Turns the steps of a plan into commands for a backend."""

@@ -1,0 +1,100 @@
+"""Turns one launch into dispatches: packs its scalars, and splits a grid that is too large."""
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from spirvana.errors import InvalidError, UnsupportedError
+from spirvana.plan import Kernel, Slot
+from spirvana.runtime.backend import Backend, Dispatch
+from spirvana.runtime.calling.requirements import block_size, check_workgroup_size, workgroup_size
+from spirvana.runtime.execution.buffers import Storage
+from spirvana.runtime.execution.scalars import Scalar, to_bytes
+
+_MAX_GRID = 2**32 - 1
+_MAX_PIECES = 2**16
+
+
+def dispatches(
+    kernel: Kernel,
+    backend: Backend,
+    grid: tuple[int, ...],
+    storages: Sequence[Storage],
+    scalars: Sequence[Scalar],
+    constants: Mapping[int, Scalar],
+    status: Storage | None,
+) -> Iterator[Dispatch]:
+    if not all(0 <= size <= _MAX_GRID for size in grid):
+        raise InvalidError(f"kernel '{kernel.name}' cannot run on a grid of {list(grid)}")
+    specialization = tuple(
+        (constant.id, _encode(constants[constant.id], constant.dtype))
+        for constant in kernel.spec_constants
+        if constant.id in constants
+    )
+    check_workgroup_size(kernel, workgroup_size(kernel, specialization), backend)
+    for base, (x, y, z) in _pieces(kernel, backend, grid):
+        values = _slot_values(kernel, scalars, base, grid)
+        arguments = iter(storages)
+        regions = []
+        for binding in kernel.bindings:
+            if binding.role == "spill":
+                storage = _holding(_pack(kernel, values, spilled=True))
+            else:
+                storage = status if status and binding.role == "status" else next(arguments)
+            regions.append(storage.region())
+        push_constants = _pack(kernel, values, spilled=False)
+        yield Dispatch(
+            kernel, tuple(regions), push_constants, (x, y, z), specialization, not any(base)
+        )
+
+
+def _pieces(
+    kernel: Kernel, backend: Backend, grid: tuple[int, ...]
+) -> Iterator[tuple[tuple[int, ...], tuple[int, ...]]]:
+    """The base and the size of each part of the grid."""
+    if 0 in grid:
+        return
+    limits = backend.target.max_workgroup_count
+    starts = [range(0, size, limit) for size, limit in zip(grid, limits, strict=True)]
+    movable = {slot.axis for slot in kernel.slots if slot.role == "grid_base"}
+    stuck = any(len(starts[axis]) > 1 and axis not in movable for axis in range(3))
+    if stuck or len(starts[0]) * len(starts[1]) * len(starts[2]) > _MAX_PIECES:
+        raise UnsupportedError(
+            f"kernel '{kernel.name}' is launched on a grid of {list(grid)}, past the limit of "
+            f"{backend.name}, {list(limits)} (maxComputeWorkGroupCount), and cannot be split"
+        )
+    for base in itertools.product(*starts):
+        yield base, tuple(min(grid[axis] - base[axis], limits[axis]) for axis in range(3))
+
+
+def _slot_values(
+    kernel: Kernel, scalars: Sequence[Scalar], base: tuple[int, ...], grid: tuple[int, ...]
+) -> list[tuple[Slot, Scalar]]:
+    arguments = iter(scalars)
+    by_role = {"grid_base": base, "grid_size": grid}
+    return [
+        (slot, next(arguments) if slot.role == "argument" else by_role[slot.role][slot.axis])
+        for slot in kernel.slots
+    ]
+
+
+def _encode(value: Scalar, dtype: str) -> bytes:
+    # Vulkan passes a boolean in 32 bits.
+    return to_bytes(int(bool(value)), "i32") if dtype == "i1" else to_bytes(value, dtype)
+
+
+def _pack(kernel: Kernel, values: list[tuple[Slot, Scalar]], *, spilled: bool) -> bytes:
+    block = bytearray(block_size(kernel, spilled=spilled))
+    for slot, value in values:
+        if slot.spilled == spilled:
+            data = _encode(value, slot.dtype)
+            block[slot.offset : slot.offset + len(data)] = data
+    return bytes(block)
+
+
+def _holding(data: bytes) -> Storage:
+    storage = Storage(len(data), None)
+    storage.host = np.frombuffer(data, np.uint8)
+    storage.dirty = True
+    return storage

@@ -1,0 +1,68 @@
+"""Orders commands so that few barriers are needed, and lets dead buffers' memory be reused."""
+
+from bisect import bisect_left, insort
+from collections.abc import Container, Sequence
+from typing import NamedTuple
+
+from spirvana.runtime.backend import Command, accesses
+from spirvana.runtime.execution.buffers import Storage
+
+
+def waves(commands: Sequence[Command]) -> list[list[Command]]:
+    """Groups commands into the fewest waves in which no two depend on each other.
+
+    Each command runs as late as it can, which keeps its results alive for the shortest time.
+    """
+    # Waves are counted from the end: the earliest one yet that reads, or writes, a storage.
+    read_in: dict[Storage, int] = {}
+    written_in: dict[Storage, int] = {}
+    backwards: list[list[Command]] = []
+    for command in reversed(commands):
+        touched = accesses(command)
+        conflicts = [written_in.get(storage, -1) for storage, _ in touched]
+        conflicts += [read_in.get(storage, -1) for storage, writes in touched if writes]
+        wave = max(conflicts, default=-1) + 1
+        if wave == len(backwards):
+            backwards.append([])
+        backwards[wave].append(command)
+        for storage, writes in touched:
+            latest = written_in if writes else read_in
+            latest[storage] = max(wave, latest.get(storage, -1))
+    return [wave[::-1] for wave in reversed(backwards)]
+
+
+class Assignment(NamedTuple):
+    """The size of each shared slot, and the slot of each storage."""
+
+    sizes: list[int]
+    slots: dict[Storage, int]
+
+
+def assign_slots(ordered: Sequence[Sequence[Command]], placed: Container[Storage]) -> Assignment:
+    """Shares slots among the storages that are not `placed` already.
+
+    A slot is reused only in a later wave, so reuse never costs a barrier.
+    """
+    used_in = [
+        dict.fromkeys(s for command in wave for s, _ in accesses(command) if s not in placed)
+        for wave in ordered
+    ]
+    last_wave = {storage: number for number, used in enumerate(used_in) for storage in used}
+    sizes: list[int] = []
+    slots: dict[Storage, int] = {}
+    free: list[tuple[int, int]] = []
+    for number, used in enumerate(used_in):
+        born = [storage for storage in used if storage not in slots]
+        for storage in sorted(born, key=lambda storage: -storage.size):
+            if free:
+                # The smallest slot that fits; failing that the largest, which then grows.
+                _, slot = free.pop(min(bisect_left(free, (storage.size, 0)), len(free) - 1))
+            else:
+                slot = len(sizes)
+                sizes.append(0)
+            sizes[slot] = max(sizes[slot], storage.size)
+            slots[storage] = slot
+        for storage in used:
+            if last_wave[storage] == number:
+                insort(free, (sizes[slots[storage]], slots[storage]))
+    return Assignment(sizes, slots)

@@ -1,0 +1,1 @@
+"""Tools that watch a program run: timing, and comparison with the simulator."""

@@ -1,0 +1,1 @@
+"""Scalar types and the meaning of scalar ops, with no need of the IR."""

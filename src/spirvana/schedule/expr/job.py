@@ -1,0 +1,138 @@
+"""What one kernel has to compute, and how its accesses move through memory."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from spirvana.ir import INDEX, FloatType, IntegerType, Type, byte_size
+from spirvana.schedule.expr.algebra import (
+    Expr,
+    Var,
+    bounds,
+    delinearize,
+    index,
+    is_multiple,
+    product,
+    variable,
+)
+from spirvana.schedule.expr.nodes import Load, find, rewrite, substitute, walk
+
+WIDE_BYTES = 16
+"""The widest load or store that GPUs have."""
+
+
+class Job(NamedTuple):
+    """Stores each of `values` to its place, for all values of the variables.
+
+    A place is written as the `Load` that would read it. Reductions depend only on `outer`.
+    A `serial` job must run its steps in order; any other has one value.
+    """
+
+    outer: tuple[Var, ...]
+    inner: tuple[Var, ...]
+    places: tuple[Expr, ...]
+    values: tuple[Expr, ...]
+    serial: bool = False
+
+    @property
+    def place(self) -> Expr:
+        return self.places[0]
+
+    @property
+    def value(self) -> Expr:
+        return self.values[0]
+
+    @property
+    def roots(self) -> Expr:
+        """One expression that holds all of the job's."""
+        return Expr(INDEX, (*self.outer, *self.inner, *self.places, *self.values))
+
+    def rewrite(self, replace: Callable[[Expr], Expr | None]) -> Job:
+        done: dict[Expr, Expr] = {}
+        parts: Any = [tuple(rewrite(expr, replace, done) for expr in part) for part in self[:4]]
+        return Job(*parts, self.serial)  # type: ignore[call-arg]
+
+
+class Slot(NamedTuple):
+    """A buffer of a job. A temporary one has a size, and lives between the job's launches."""
+
+    number: int
+    element: Type
+    size: Expr | None = None
+
+
+def count(variables: Sequence[Var]) -> Expr:
+    return product(var.extent for var in variables)
+
+
+def spread(position: Expr, variables: Sequence[Var]) -> dict[Var, Expr]:
+    """The values of nested loop variables at their `position`th step."""
+    indices = delinearize(position, [var.extent for var in variables])
+    return dict(zip(variables, indices, strict=True))
+
+
+def greatest(size: Expr) -> int | None:
+    """A static bound on a size, if it has one."""
+    high = bounds(size)[1]
+    return None if high is None else high.constant
+
+
+def lane_variable(width: int) -> Var:
+    """The variable that makes an expression a vector: it counts the lanes."""
+    return Var(INDEX, (index(width),), "lane")
+
+
+def width_of(lane: Var) -> int:
+    return greatest(lane.extent) or 1
+
+
+def lane_of(expr: Expr) -> Var | None:
+    return next((var for var in expr.free if var.data == "lane"), None)
+
+
+def has_wide_access(element: Type) -> bool:
+    return isinstance(element, IntegerType | FloatType) and element.width in (8, 16, 32, 64)
+
+
+def vector_width(job: Job) -> int:
+    """The lanes that fill a wide access of the job's widest element; 1 if it has no vectors."""
+    if not all(
+        isinstance(e.type, IntegerType | FloatType) or e.type is INDEX for e in walk(job.roots)
+    ):
+        return 1
+    widest = max(byte_size(load.type) for load in find(job.roots, Load))
+    return WIDE_BYTES // min(max(widest, 2), 4)
+
+
+def aligned_start(offset: Expr, lane: Var) -> Expr | None:
+    """The first offset, if the lanes are adjacent and aligned to their number."""
+    start = offset - lane
+    return start if lane not in start.free and is_multiple(start, width_of(lane)) else None
+
+
+def is_wide(access: Expr, variables: Sequence[Var], width: int) -> bool:
+    """Whether the nested variables come in runs of `width` steps that are one access each."""
+    return is_multiple(count(variables), width) and starts_wide(access, variables, width)
+
+
+def starts_wide(access: Expr, variables: Sequence[Var], width: int) -> bool:
+    """As `is_wide`, but some steps may be left over at the end."""
+    if width == 1 or not has_wide_access(access.type):
+        return False
+    lane = lane_variable(width)
+    position = variable(count(variables) // width) * width + lane
+    return aligned_start(substitute(access.args[0], spread(position, variables)), lane) is not None
+
+
+def distance(access: Expr, var: Var, steps: int = 1) -> int | None:
+    """How far an access moves in the first `steps` of `var`, if that is static."""
+    offset = access.args[0]
+    origin = dict.fromkeys(offset.free, index(0))
+    return (substitute(offset, origin | {var: index(steps)}) - substitute(offset, origin)).constant
+
+
+def main_load(expr: Expr, var: Var | None = None) -> Load | None:
+    """The load that moves the most data: that with the most variables, `var` among them."""
+    loads = [load for load in find(expr, Load) if var is None or var in load.free]
+    return max(loads, key=lambda load: len(load.free), default=None)

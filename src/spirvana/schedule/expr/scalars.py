@@ -1,0 +1,274 @@
+"""Applies `arith`, `math` and `complex` ops to expressions, folding what shapes depend on."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from functools import reduce
+from typing import NamedTuple
+
+from spirvana.dialects.arith.folds import FLOAT_PREDICATES, INTEGER_PREDICATES
+from spirvana.ir import I1, I64, INDEX, Attribute, FloatType, IntegerAttr, IntegerType, Type
+from spirvana.schedule.expr.algebra import (
+    Expr,
+    Size,
+    bounds,
+    ceil_div,
+    index,
+    is_nonnegative,
+    remembered,
+)
+from spirvana.schedule.expr.nodes import Const, constant
+
+INDEX_LIMIT = 2**31
+"""Kernels compute indices in 32 bits; the host has 64."""
+
+_RING: dict[str, Callable[[Expr, Expr], Expr]] = {
+    "arith.addi": Expr.__add__,
+    "arith.subi": Expr.__sub__,
+    "arith.muli": Expr.__mul__,
+}
+_DIVISIONS: dict[str, Callable[[Expr, Expr], Expr]] = {
+    **dict.fromkeys(("arith.divsi", "arith.divui", "arith.floordivsi"), Expr.__floordiv__),
+    **dict.fromkeys(("arith.remsi", "arith.remui"), Expr.__mod__),
+    **dict.fromkeys(("arith.ceildivsi", "arith.ceildivui"), ceil_div),
+}
+_FLOAT_OPS: dict[str, Callable[..., float]] = {
+    "arith.addf": float.__add__,
+    "arith.subf": float.__sub__,
+    "arith.mulf": float.__mul__,
+    "arith.divf": float.__truediv__,
+    "arith.negf": float.__neg__,
+    "math.sqrt": math.sqrt,
+    "math.rsqrt": lambda x: 1 / math.sqrt(x),
+}
+_SIZE_OPS = {*_RING, *_DIVISIONS, "arith.minsi", "arith.maxsi", "arith.select", "arith.cmpi"}
+
+
+class Operator(NamedTuple):
+    name: str
+    attributes: tuple[tuple[str, Attribute], ...]
+    result_types: tuple[Type, ...]
+    result: int = 0
+
+
+class Apply(Expr):
+    """A result of the op `data` on `args`."""
+
+    __slots__ = ()
+    data: Operator
+
+    def rebuild(self, args: Sequence[Expr]) -> Expr:
+        return apply_operator(self.data, args)
+
+
+def is_op(expr: Expr, *names: str) -> bool:
+    return isinstance(expr, Apply) and expr.data.name in names
+
+
+def predicate_of(comparison: Expr) -> str:
+    """The predicate of an `arith.cmpi` or `arith.cmpf`, and "" for anything else."""
+    if not is_op(comparison, "arith.cmpi", "arith.cmpf"):
+        return ""
+    names = INTEGER_PREDICATES if is_op(comparison, "arith.cmpi") else FLOAT_PREDICATES
+    return names[int(dict(comparison.data.attributes)["predicate"].value)]
+
+
+def apply(
+    name: str,
+    args: Sequence[Expr],
+    type_: Type | None = None,
+    attributes: Mapping[str, Attribute] = {},
+) -> Expr:
+    """The result's type defaults to that of the last argument."""
+    operator = Operator(name, tuple(attributes.items()), (type_ or args[-1].type,))
+    return apply_operator(operator, args)
+
+
+def apply_operator(operator: Operator, args: Sequence[Expr]) -> Expr:
+    return _simplified(Apply(operator.result_types[operator.result], tuple(args), operator))
+
+
+@remembered
+def _simplified(plain: Apply) -> Expr:
+    rule = _RULES.get(plain.data.name)
+    return (plain.data.name in _SIZE_OPS and _as_size(plain)) or (rule and rule(plain)) or plain
+
+
+@remembered
+def compare(predicate: str, left: Expr, right: Expr | int) -> Expr:
+    is_float = isinstance(left.type, FloatType)
+    number = (FLOAT_PREDICATES if is_float else INTEGER_PREDICATES).index(predicate)
+    name = "arith.cmpf" if is_float else "arith.cmpi"
+    return apply(name, (left, index(right)), I1, {"predicate": IntegerAttr(number, I64)})
+
+
+def less(left: Expr, right: Expr | int) -> Expr:
+    return compare("slt", left, right)
+
+
+def select(condition: Expr, then: Expr, otherwise: Expr) -> Expr:
+    return apply("arith.select", (condition, then, otherwise))
+
+
+def all_of(*conditions: Expr) -> Expr:
+    return reduce(lambda a, b: apply("arith.andi", (a, b)), conditions, constant(1, I1))
+
+
+def to_index(value: Expr) -> Expr:
+    return value if value.type is INDEX else apply("arith.index_cast", (value,), INDEX)
+
+
+def _fits(value: Expr) -> bool:
+    ends = [None if end is None else end.constant for end in bounds(value)]
+    return all(end is not None and abs(end) < INDEX_LIMIT for end in ends)
+
+
+def _lifted(value: Expr) -> Expr | None:
+    """The index that an `i64` is a cast of."""
+    if value.type is not I64:
+        return value
+    if value.constant is not None:
+        return index(value.constant)
+    return value.args[0] if is_op(value, "arith.index_cast") else None
+
+
+def _as_size(expr: Apply) -> Expr | None:
+    """Exporters compute sizes and positions in `i64`; as indices, those can be reasoned about."""
+    args = [lifted for arg in expr.args if (lifted := _lifted(arg))]
+    if expr.args[-1].type is not I64 or len(args) < len(expr.args):
+        return None
+    type_ = INDEX if expr.type is I64 else expr.type
+    result = apply_operator(expr.data._replace(result_types=(type_,)), args)
+    if not expr.on_host:
+        narrow = all(a.free or _fits(a) or isinstance(a, Size) for a in args if a.type is INDEX)
+        if not (narrow and (type_ is I1 or _fits(result) or result in args)):
+            return None
+    return apply("arith.index_cast", (result,), I64) if type_ is INDEX else result
+
+
+def _ring(expr: Apply) -> Expr | None:
+    return _RING[expr.data.name](*expr.args) if expr.type is INDEX else None
+
+
+def _division(expr: Apply) -> Expr | None:
+    left, right = expr.args
+    if expr.type is not INDEX or right.constant == 0 or not is_nonnegative(right):
+        return None
+    if is_nonnegative(left) or expr.data.name == "arith.floordivsi":
+        return _DIVISIONS[expr.data.name](left, right)
+    return None
+
+
+def _extremum(expr: Apply) -> Expr | None:
+    for low, high in (expr.args, expr.args[::-1]) if expr.type is INDEX else ():
+        if is_nonnegative(high - low):
+            return low if expr.data.name == "arith.minsi" else high
+    return None
+
+
+def _is_truncated(value: Expr) -> bool:
+    return is_op(value, "arith.index_cast") and value.args[0].type is I64 and not value.on_host
+
+
+def _comparison(expr: Apply) -> Expr | None:
+    left, right = expr.args
+    if left.type is not INDEX:
+        return None
+    if _is_truncated(left) or _is_truncated(right):
+        # A bounds check must see all 64 bits of the position that it is given.
+        return Apply(I1, tuple(apply("arith.index_cast", (x,), I64) for x in expr.args), expr.data)
+    predicate = predicate_of(expr)
+    if predicate[0] == "u" and not (is_nonnegative(left) and is_nonnegative(right)):
+        return None
+    if predicate in ("eq", "ne"):
+        differ = is_nonnegative(left - right - 1) or is_nonnegative(right - left - 1)
+        return constant(differ == (predicate == "ne"), I1) if differ or left is right else None
+    margin = (right - left if predicate[1] == "l" else left - right) - int(predicate[2] == "t")
+    if is_nonnegative(margin):
+        return constant(1, I1)
+    return constant(0, I1) if is_nonnegative(index(-1) - margin) else None
+
+
+def _select(expr: Apply) -> Expr | None:
+    condition, then, otherwise = expr.args
+    if condition.constant is not None or then is otherwise:
+        return then if condition.constant else otherwise
+    # A dynamic broadcast, `0 if size == 1 else i`, changes nothing where `i` is below `size`.
+    if expr.type is INDEX and then.constant == 0 and predicate_of(condition) == "eq":
+        size, one = condition.args
+        is_broadcast = size.type is INDEX and one.constant == 1
+        if is_broadcast and is_nonnegative(otherwise) and is_nonnegative(size - otherwise - 1):
+            return otherwise
+    return None
+
+
+def _logical(expr: Apply) -> Expr | None:
+    for known, other in (expr.args, expr.args[::-1]) if expr.type is I1 else ():
+        if known.constant is not None:
+            return other if known.constant == (expr.data.name == "arith.andi") else known
+    return None
+
+
+def _index_cast(expr: Apply) -> Expr | None:
+    (source,) = expr.args
+    if source.constant is not None and source.type is not I1:
+        return constant(source.constant, expr.type)
+    if {source.type, expr.type} != {I64, INDEX}:
+        return None
+    if is_op(source, "arith.index_cast") and source.args[0].type is expr.type:
+        return source.args[0]
+    if expr.type is INDEX and is_op(source, *_RING) and all(map(_lifted, source.args)):
+        return _RING[source.data.name](*map(to_index, source.args))
+    return None
+
+
+def _cast(expr: Apply) -> Expr | None:
+    (source,) = expr.args
+    if is_op(source, "arith.extf") and source.args[0].type is expr.type:
+        return source.args[0]
+    if not isinstance(source, Const) or "roundingmode" in dict(expr.data.attributes):
+        return None
+    value = source.data.value
+    if isinstance(source.type, IntegerType):
+        if expr.data.name == "arith.extui":
+            value %= 1 << source.type.width
+        elif source.type is I1 or (expr.data.name == "arith.sitofp" and abs(value) > 2**53):
+            return None
+    return constant(value, expr.type)
+
+
+def _float_arithmetic(expr: Apply) -> Expr | None:
+    """Exporters compute scales in `f64`, which a kernel should not need for that alone."""
+    values = [arg.data.value for arg in expr.args if isinstance(arg, Const)]
+    if len(values) < len(expr.args) or not all(map(math.isfinite, values)):
+        return None
+    try:
+        return constant(_FLOAT_OPS[expr.data.name](*values), expr.type)
+    except (ZeroDivisionError, ValueError):
+        return None
+
+
+def _float_comparison(expr: Apply) -> Expr | None:
+    """Exporters widen a float to compare it with an `f64` constant, mostly for no gain."""
+    for wide, bound in (expr.args, expr.args[::-1]):
+        if is_op(wide, "arith.extf") and isinstance(bound, Const):
+            (value,) = wide.args
+            narrow = constant(bound.data.value, value.type)
+            if narrow.data.value == bound.data.value:
+                return expr.rebuild([value if arg is wide else narrow for arg in expr.args])
+    return None
+
+
+_RULES: dict[str, Callable[[Apply], Expr | None]] = {
+    **dict.fromkeys(_RING, _ring),
+    **dict.fromkeys(_DIVISIONS, _division),
+    **dict.fromkeys(("arith.minsi", "arith.maxsi"), _extremum),
+    **dict.fromkeys(("arith.andi", "arith.ori"), _logical),
+    **{f"arith.{name}": _cast for name in ("extf", "truncf", "extsi", "extui", "trunci", "sitofp")},
+    **dict.fromkeys(_FLOAT_OPS, _float_arithmetic),
+    "arith.cmpf": _float_comparison,
+    "arith.cmpi": _comparison,
+    "arith.select": _select,
+    "arith.index_cast": _index_cast,
+}

@@ -1,8 +1,0 @@
-"""The ops of torch-mlir's `tm_tensor` dialect, as lazy tensors."""
-
-from spirvana.schedule.attention import attention
-from spirvana.schedule.scan import scan
-from spirvana.schedule.scatter import scatter
-from spirvana.schedule.sorting import sort, topk
-
-TM_TENSOR_OPS = {f"tm_tensor.{op.__name__}": op for op in (attention, scan, scatter, sort, topk)}

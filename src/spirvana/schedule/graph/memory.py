@@ -1,0 +1,140 @@
+"""Passes between tensors and the memrefs of the host code."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from spirvana import ir
+from spirvana.ir import DYNAMIC, DYNAMIC_INDEX, INDEX, MemRefType, Value
+from spirvana.schedule.expr.algebra import Expr, Size, delinearize, index, linearize, product
+from spirvana.schedule.expr.job import Job
+from spirvana.schedule.expr.nodes import Load, from_attribute, host
+from spirvana.schedule.expr.scalars import apply
+from spirvana.schedule.graph.tensors import Graph, Tensor, flat_memref
+
+_MOST_FOLDED_BYTES = 256
+
+
+def _reinterpret(graph: Graph, source: Value, type_: MemRefType, shape: Sequence[Expr]) -> Value:
+    """Another shape for the same contiguous elements."""
+    sizes: list[Value] = []
+    strides: list[Value] = []
+    static_sizes, static_strides = [], []
+    for axis, size in enumerate(type_.shape):
+        static_sizes.append(DYNAMIC_INDEX if size == DYNAMIC else size)
+        if size == DYNAMIC:
+            sizes.append(graph.host.evaluate(graph.canonical(shape[axis])))
+        inner = type_.replace(shape=type_.shape[axis + 1 :])
+        static_strides.append(inner.count if inner.is_static and inner.count else DYNAMIC_INDEX)
+        if static_strides[-1] == DYNAMIC_INDEX:
+            strides.append(graph.host.evaluate(graph.canonical(product(shape[axis + 1 :]))))
+    attributes: dict[str, ir.Attribute] = {
+        "static_offsets": ir.i64_array([0]),
+        "static_sizes": ir.i64_array(static_sizes),
+        "static_strides": ir.i64_array(static_strides),
+    }
+    groups = [[source], [], sizes, strides]
+    name = "memref.reinterpret_cast"
+    return graph.host.builder.create_segmented(name, groups, [type_], attributes).result
+
+
+def _flatten(graph: Graph, memref: Value, size: Expr) -> Value:
+    type_ = memref.type_as(MemRefType)
+    flat = flat_memref(type_.element).replace(memory_space=type_.memory_space)
+    return _reinterpret(graph, memref, flat, [size])
+
+
+def _shape(graph: Graph, memref: Value) -> list[Expr]:
+    def size(axis: int) -> Expr:
+        value = graph.host.pure("memref.dim", [memref, graph.host.number(axis)], INDEX)
+        dynamic = Size(INDEX, (), host(value))
+        if host(memref) in graph.names:
+            graph.names[dynamic] = f"dimension {axis} of {graph.names[host(memref)]}"
+        return dynamic
+
+    static = memref.type_as(MemRefType).shape
+    return [
+        size(axis) if extent == DYNAMIC else index(extent) for axis, extent in enumerate(static)
+    ]
+
+
+def buffer_type(type_: ir.Type) -> ir.Type:
+    return MemRefType(type_.shape, type_.element) if isinstance(type_, ir.TensorType) else type_
+
+
+def as_memref(graph: Graph, tensor: Tensor, type_: ir.Type) -> Value:
+    """Makes the tensor exist in memory."""
+    shaped = buffer_type(type_)
+    assert isinstance(shaped, MemRefType)
+    graph.settle()
+    return _reinterpret(graph, tensor.storage, shaped, tensor.shape)
+
+
+def as_tensor(graph: Graph, memref: Value) -> Tensor:
+    """For a contiguous memref that nothing writes any more."""
+    shape = _shape(graph, memref)
+    return graph.in_memory(shape, _flatten(graph, memref, product(shape)))
+
+
+def view(graph: Graph, memref: Value) -> Tensor:
+    """What a memref holds. It is good only until the op being translated ends."""
+    type_, shape = memref.type_as(MemRefType), _shape(graph, memref)
+    layout = type_.layout
+    if layout is None:
+        buffer = graph.in_memory([product(shape)], _flatten(graph, memref, product(shape)))
+        return graph.define(shape, lambda i: Load(type_.element, (linearize(i, shape),), buffer))
+    from spirvana.dialects.memref import strides_and_offset
+
+    static = strides_and_offset(type_)
+    if static is None:
+        message = f"{graph.subject} needs a strided layout, not {layout}"
+        raise ir.UnsupportedIRError(graph.host.builder.location, message)
+    types = [type_.replace(shape=(), layout=None), *[INDEX] * (1 + 2 * type_.rank)]
+    base, *numbers = graph.host.create("memref.extract_strided_metadata", [memref], types)
+    given = zip((static[1], *static[0]), numbers[:1] + numbers[1 + type_.rank :], strict=True)
+    offset, *strides = (host(value) if known is None else index(known) for known, value in given)
+
+    def position(indices: Sequence[Expr]) -> Expr:
+        return sum((i * stride for i, stride in zip(indices, strides, strict=True)), offset)
+
+    span = apply("arith.maxsi", (position([size - 1 for size in shape]) + 1, index(0)))
+    buffer = graph.in_memory([span], _flatten(graph, base, span))
+    return graph.define(shape, lambda indices: Load(type_.element, (position(indices),), buffer))
+
+
+def place(destination: Tensor, indices: Sequence[Expr]) -> Expr:
+    """Where an element of a `view`, or of a tensor in memory, is."""
+    if destination.job:
+        return destination.at(destination.job.value, indices)
+    return Load(destination.element, (linearize(indices, destination.shape),), destination)
+
+
+def flat_read(graph: Graph, tensor: Tensor, offset: Expr) -> Expr:
+    """The element at a row-major offset."""
+    if tensor.job and not tensor.job.value.free:
+        return graph.read(tensor, delinearize(offset, tensor.shape))
+    return Load(tensor.element, (offset,), tensor)
+
+
+def assign(graph: Graph, destination: Tensor, source: Tensor) -> None:
+    assert destination.job
+    value = graph.read(source, destination.indices)
+    graph.update(Job(destination.job.outer, (), destination.job.values, (value,)))
+
+
+def copy(graph: Graph, source: Tensor) -> Tensor:
+    """A tensor in a new buffer, filled at this point of the host code."""
+    result = graph.define(source.shape, lambda indices: graph.read(source, indices))
+    result.pinned = True
+    return graph.in_memory(source.shape, result.storage)
+
+
+def read(graph: Graph, tensor: Tensor, indices: Sequence[Expr]) -> Expr:
+    """As `Graph.read`, and a small constant, such as a shape, is read at once."""
+    contents = tensor.contents
+    offset = linearize(indices, tensor.shape).constant if contents else None
+    if contents and offset is not None and len(contents.data) <= _MOST_FOLDED_BYTES:
+        scalars = contents.scalars()
+        if len(scalars) == contents.type.count and 0 <= offset < len(scalars):
+            return from_attribute(scalars[offset])
+    return graph.read(tensor, indices)

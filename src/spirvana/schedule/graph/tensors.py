@@ -1,0 +1,224 @@
+"""Lazy tensors, and what is known of their sizes.
+
+A tensor is an expression of its indices. It gets a buffer only if the host code uses its
+`storage`, or if `fusion` decides that its readers should not compute it themselves.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from spirvana import ir
+from spirvana.dialects.arith.folds import INTEGER_PREDICATES
+from spirvana.ir import DYNAMIC, INDEX, Builder, Location, MemRefType, Operation, Type, Value
+from spirvana.schedule.emitter import Emitter
+from spirvana.schedule.expr.algebra import (
+    Expr,
+    Size,
+    Var,
+    index,
+    is_nonnegative,
+    linearize,
+    product,
+    variable,
+)
+from spirvana.schedule.expr.job import Job
+from spirvana.schedule.expr.nodes import Access, Load, Loop, Read, find, rewrite, substitute, walk
+from spirvana.schedule.expr.scalars import Operator, compare, predicate_of
+
+UNDECIDED = "builtin.unrealized_conversion_cast"
+"""Holds a tensor's place in the host code, until it becomes an allocation or is erased."""
+
+
+class Tensor:
+    """Without a `job` it is in memory already. A `pinned` one is computed where it stands."""
+
+    def __init__(self, shape: Sequence[Expr], element: Type, storage: Value) -> None:
+        self.shape = shape
+        self.element = element
+        self.storage = storage
+        self.job: Job | None = None
+        self.indices: Sequence[Expr] = ()  # For each dimension its variable, or 0 if its size is 1.
+        self.reshapes: Tensor | None = None
+        self.contents: ir.DenseElementsAttr | None = None
+        self.pinned = False
+        self.origins: dict[Operator, Location] = {}
+
+    @property
+    def size(self) -> Expr:
+        return product(self.shape)
+
+    @property
+    def marker(self) -> Operation:
+        assert self.storage.op
+        return self.storage.op
+
+    def at(self, value: Expr, indices: Sequence[Expr]) -> Expr:
+        """`value`, an expression of this tensor's variables, at the given indices."""
+        pairs = zip(self.indices, indices, strict=True)
+        return substitute(value, {var: given for var, given in pairs if isinstance(var, Var)})
+
+
+def flat_memref(element: Type) -> MemRefType:
+    return MemRefType((DYNAMIC,), element)
+
+
+def loop_indices(shape: Sequence[Expr]) -> list[Expr]:
+    return [index(0) if size.constant == 1 else variable(size) for size in shape]
+
+
+def moved(indices: Sequence[Expr], axis: int, position: Expr) -> list[Expr]:
+    return [*indices[:axis], position, *indices[axis + 1 :]]
+
+
+def variables_of(indices: Sequence[Expr]) -> tuple[Var, ...]:
+    return tuple(var for var in indices if isinstance(var, Var))
+
+
+class HostEmitter(Emitter):
+    before_load: Callable[[], None] | None = None
+
+    def compute(self, expr: Expr) -> Value:
+        if not isinstance(expr, Access):
+            return super().compute(expr)
+        if self.before_load:
+            self.before_load()
+        offset = expr.args[0] if isinstance(expr, Load) else linearize(expr.args, expr.data.shape)
+        operands = [expr.data.storage, self.evaluate(offset)]
+        return self.create("memref.load", operands, [expr.type])[0]
+
+    def divisor(self, expr: Expr) -> Value:
+        # The sizes of an empty tensor are computed too, though nothing uses them.
+        value = self.evaluate(expr)
+        return value if expr.constant else self.pure("arith.maxsi", [value, self.number(1)], INDEX)
+
+
+class Graph:
+    def __init__(self, builder: Builder) -> None:
+        self.host = HostEmitter(builder)
+        self.host.before_load = self.settle
+        self.tensors: list[Tensor] = []
+        self._settled = 0
+        self.names: dict[Expr, str] = {}
+        self.origins: dict[Operator, Location] = {}
+        self.subject = "the function"  # What messages blame.
+        self.learns = True
+        """Whether the host code being written always runs, so that what it checks is a fact."""
+        self._equal: dict[Expr, Expr] = {}
+        self._canonical: dict[Expr, Expr] = {}
+
+    def in_memory(self, shape: Sequence[Expr], storage: Value) -> Tensor:
+        self.tensors.append(Tensor(shape, storage.type_as(MemRefType).element, storage))
+        return self.tensors[-1]
+
+    def define(self, shape: Sequence[Expr], compute: Callable[[Sequence[Expr]], Expr]) -> Tensor:
+        shape = [self.canonical(size) for size in shape]
+        indices = loop_indices(shape)
+        value = compute(indices)
+        tensor = self._add(shape, value.type, indices)
+        place = Load(value.type, (linearize(indices, shape),), tensor)
+        tensor.job = Job(variables_of(indices), (), (place,), (value,))
+        return tensor
+
+    def update(self, job: Job) -> None:
+        """Writes into memory that exists, at this point of the host code."""
+        tensor = self._add((), job.value.type, ())
+        tensor.job, tensor.pinned = job, True
+
+    def _add(self, shape: Sequence[Expr], element: Type, indices: Sequence[Expr]) -> Tensor:
+        storage = self.host.create(UNDECIDED, (), [flat_memref(element)])[0]
+        tensor = Tensor(shape, element, storage)
+        tensor.indices, tensor.origins = indices, self.origins
+        self.tensors.append(tensor)
+        return tensor
+
+    def read(self, tensor: Tensor, indices: Sequence[Expr]) -> Expr:
+        """Fills, shapes and constants are seen through at once, since sizes can depend on them."""
+        is_fixed = all(position.constant is not None for position in indices)
+        if tensor.job and not tensor.pinned and (is_fixed or not tensor.job.value.free):
+            value = tensor.job.value
+            if not any(isinstance(part, Access | Loop) for part in walk(value)):
+                return tensor.at(value, indices)
+        return Read(tensor.element, tuple(indices), tensor)
+
+    def canonical(self, expr: Expr) -> Expr:
+        """Spells equal sizes alike."""
+        return rewrite(expr, self.replacement, self._canonical) if self._equal else expr
+
+    def replacement(self, expr: Expr) -> Expr | None:
+        return self.canonical(self._equal[expr]) if expr in self._equal else None
+
+    def _learn(self, expr: Expr, equal: Expr) -> None:
+        if self.learns:
+            self._equal[expr] = equal
+            self._canonical = {}
+
+    def size(self, expr: Expr) -> Expr:
+        """`expr` as the size of a dimension."""
+        expr = self.canonical(expr)
+        if expr.on_host and is_nonnegative(expr):
+            return expr
+        self.require(
+            "sge", expr, index(0), f"{self.describe(expr)} is {{}}, which is less than {{}}"
+        )
+        size = Size(INDEX, (), expr)
+        self.names[size] = self.describe(expr)
+        if expr.constant is None:
+            self._learn(expr, size)
+        return size
+
+    def describe(self, size: Expr) -> str:
+        if size in self.names:
+            return self.names[size]
+        sources = [self.names[part] for part in find(size, Size) if part in self.names]
+        return f"a size that follows from {' and '.join(sources)}" if sources else "a size"
+
+    def same(self, first: Expr, second: Expr, roles: Sequence[str] = ("", "")) -> Expr:
+        """Requires two sizes to be equal. `roles` name those that no argument gives."""
+        if first is second:
+            return first
+        names = [
+            role if role and size not in self.names else self.describe(size)
+            for size, role in zip((first, second), roles, strict=True)
+        ]
+        self.require("eq", first, second, f"{names[0]} is {{}}, but {names[1]} is {{}}")
+        return second if second.constant is not None else first
+
+    def require(self, predicate: str, left: Expr, right: Expr, message: str) -> None:
+        """Checks a comparison of sizes on the host. The two `{}` of `message` show them."""
+        left, right = self.canonical(left), self.canonical(right)
+        condition = compare(predicate, left, right)
+        if condition.constant or self.host.recall((Graph, condition)):
+            return
+        operands = [self.host.evaluate(left), self.host.evaluate(right)]
+        number = ir.integer_attr(INTEGER_PREDICATES.index(predicate))
+        test = self.host.pure("arith.cmpi", operands, ir.I1, predicate=number)
+        subject = self.subject.replace("{}", "{ }")
+        text = ir.StringAttr(f"{subject}: {message}")
+        self.host.create("cf.assert", [test], (), {"msg": text, "spirvana.size_check": ir.UNIT})
+        self.host.remember((Graph, condition), test)
+        if predicate_of(condition) == "eq":
+            self._learn_zero(left - right)
+
+    def _learn_zero(self, difference: Expr) -> None:
+        # Only the newest size may be replaced: the others exist wherever it does.
+        newest = max(difference.args or (difference,), key=lambda atom: atom.serial)
+        sign = difference.terms.get((newest,))
+        if isinstance(newest, Size) and sign in (1, -1):
+            rest = newest - difference * (sign or 0)
+            if newest not in walk(rest) and is_nonnegative(rest):
+                self._learn(newest, rest)
+
+    def settle(self) -> None:
+        """Applies what was learnt to the tensors that were defined since the last call.
+
+        Call it wherever the host may wait for kernels: those must not rely on a later check.
+        """
+        first, self._settled = self._settled, len(self.tensors)
+        for tensor in self.tensors[first:] if self._equal else ():
+            tensor.shape = [self.canonical(size) for size in tensor.shape]
+            tensor.indices = [self.canonical(position) for position in tensor.indices]
+            tensor.job = tensor.job and tensor.job.rewrite(self.canonical)
+            # Its kernel goes after the checks, since a runtime may start it at once.
+            if tensor.job and tensor.marker.block is self.host.builder.block:
+                self.host.builder.insert(tensor.marker.detach())

@@ -1,0 +1,1 @@
+"""The generators. Each writes the `gpu.func` for one form of job."""

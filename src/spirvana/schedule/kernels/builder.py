@@ -1,0 +1,258 @@
+"""Builds one `gpu.func`. An expression that depends on a lane variable becomes a vector."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from spirvana import ir
+from spirvana.ir import INDEX, Attribute, Block, Builder, Location, Type, Value, VectorType
+from spirvana.schedule.emitter import Emitter
+from spirvana.schedule.expr.algebra import Expr, Var, index
+from spirvana.schedule.expr.job import Slot, aligned_start, has_wide_access, lane_of, width_of
+from spirvana.schedule.expr.nodes import (
+    Bound,
+    Checked,
+    Const,
+    Fold,
+    Guard,
+    Lane,
+    Load,
+    Loop,
+    Reduce,
+    find,
+    substitute,
+    walk,
+)
+from spirvana.schedule.expr.scalars import Apply, all_of, apply, is_op, less, predicate_of
+from spirvana.target import Target
+
+_MOST_UNROLLED_STEPS = 16
+_NARROW_SUBGROUP = 8
+_X = ir.EnumAttr("gpu.dim", "x", True)
+_WORKGROUP = ir.EnumAttr("gpu.address_space", "workgroup")
+
+
+def is_narrow(target: Target) -> bool:
+    """Subgroups this small mean a CPU, on which long code gains nothing and takes long to build."""
+    return target.subgroup_size is not None and target.subgroup_size <= _NARROW_SUBGROUP
+
+
+def as_expr(value: Value, lane: Var | None) -> Expr:
+    """The expression that evaluates to `value`."""
+    whole = Bound(value.type, (), value)
+    if isinstance(value.type, VectorType) and lane:
+        return Lane(value.type.element, (whole, lane))
+    return whole
+
+
+class Kernel(Emitter):
+    """`parameters` gains each buffer and each host value as it is first used."""
+
+    hoists = True
+
+    def __init__(self, target: Target, threads: int, location: Location) -> None:
+        self.body = Block()
+        super().__init__(Builder(self.body, location=location))
+        self.target = target
+        self.unrolling = "DontUnroll" if is_narrow(target) else "Unroll"
+        self.threads = threads
+        self.parameters: dict[Slot | Expr, Value] = {}
+        self.attributes: dict[str, Attribute] = {}
+        self._workgroup_memory: dict[Type, Value] = {}
+
+    def finish(self, name: str) -> ir.Operation:
+        self.create("gpu.return")
+        buffers_first = sorted(self.parameters, key=lambda key: not isinstance(key, Slot))
+        self.parameters = {key: self.parameters[key] for key in buffers_first}
+        self.body.arguments = [*self.parameters.values(), *self._workgroup_memory.values()]
+        for position, argument in enumerate(self.body.arguments):
+            argument.index = position
+        signature = ir.FunctionType(tuple(value.type for value in self.parameters.values()), ())
+        attributes = self.attributes | {
+            "sym_name": ir.StringAttr(name),
+            "function_type": ir.TypeAttr(signature),
+            "gpu.kernel": ir.UNIT,
+            "known_block_size": ir.i32_array((self.threads, 1, 1)),
+            "workgroup_attributions": ir.integer_attr(len(self._workgroup_memory)),
+        }
+        regions = [ir.Region([self.body])]
+        return ir.Operation("gpu.func", (), (), attributes, regions, (), self.builder.location)
+
+    def group(self, groups: Expr) -> Expr:
+        if groups.constant == 1:
+            return index(0)
+        return self.bind(self.pure("gpu.block_id", (), INDEX, dimension=_X), groups)
+
+    def thread(self) -> Expr:
+        value = self.pure("gpu.thread_id", (), INDEX, dimension=_X)
+        return self.bind(value, self.threads)
+
+    def thread_by_subgroup(self, size: int) -> Expr:
+        """A numbering in which each run of `size` threads is a subgroup; `thread` may not be."""
+        self.attributes["spirvana.subgroup_size"] = ir.integer_attr(size, ir.I32)
+        subgroup = self.bind(self.pure("gpu.subgroup_id", (), INDEX), self.threads // size)
+        return subgroup * size + self.bind(self.pure("gpu.lane_id", (), INDEX), size)
+
+    def shared(self, size: int, element: Type) -> Expr:
+        """The array of this type in workgroup memory, to be the `data` of a `Load`."""
+        type_ = ir.MemRefType((size,), element, None, _WORKGROUP)
+        if type_ not in self._workgroup_memory:
+            self._workgroup_memory[type_] = self.body.add_argument(type_)
+        return as_expr(self._workgroup_memory[type_], None)
+
+    def barrier(self) -> None:
+        self.create("gpu.barrier")
+
+    def memref(self, buffer: Slot | Expr) -> Value:
+        if isinstance(buffer, Slot):
+            return self._parameter(buffer, ir.MemRefType((ir.DYNAMIC,), buffer.element))
+        return self.evaluate(buffer)
+
+    def _parameter(self, key: Slot | Expr, type_: Type) -> Value:
+        if key not in self.parameters:
+            self.parameters[key] = self.body.add_argument(type_)
+        return self.parameters[key]
+
+    def vector(self, expr: Expr, lane: Var | None) -> Value:
+        """Evaluates to a vector over `lane` even if `expr` is the same in all lanes."""
+        value = self.evaluate(expr)
+        if lane is None or isinstance(value.type, VectorType):
+            return value
+        return self.pure("vector.broadcast", [value], VectorType((width_of(lane),), expr.type))
+
+    def extract(self, vector: Value, position: int) -> Value:
+        element = vector.type_as(VectorType).element
+        return self.pure(
+            "vector.extract", [vector], element, static_position=ir.i64_array([position])
+        )
+
+    def load(self, place: Expr, width: int = 0) -> Value:
+        """Reads now, whatever was read before; with `width`, that many aligned elements."""
+        operands = [self.memref(place.data), self.evaluate(place.args[0])]
+        if not width:
+            return self.create("memref.load", operands, [place.type])[0]
+        type_ = VectorType((width,), place.type)
+        return self.create("vector.load", operands, [type_], _alignment(type_))[0]
+
+    def write(self, place: Expr, value: Value) -> None:
+        """Writes a scalar, or a vector to the places of its lanes."""
+        memref, lane = self.memref(place.data), lane_of(place)
+        if lane is None:
+            self.create("memref.store", [value, memref, self.evaluate(place.args[0])])
+        elif has_wide_access(place.type) and (start := aligned_start(place.args[0], lane)):
+            operands = [value, memref, self.evaluate(start)]
+            self.create("vector.store", operands, (), _alignment(value.type_as(VectorType)))
+        else:
+            for i in range(width_of(lane)):
+                self.write(substitute(place, {lane: index(i)}), self.extract(value, i))
+
+    def store(self, place: Expr, value: Expr, valid: Expr) -> None:
+        """Computes and writes `value` where `valid` holds."""
+        valid = same_in_all_lanes(valid)
+        lane = lane_of(valid)
+        if lane is None:
+            self.branch(valid, lambda: self.write(place, self.vector(value, lane_of(place))))
+            return
+        # Idle lanes repeat another's work, which must not read what that one overwrites.
+        if all(load.data != place.data for load in find(value, Load)):
+            value = as_expr(self.evaluate(value), lane)
+        for i in range(width_of(lane)):
+            self.store(*(substitute(part, {lane: index(i)}) for part in (place, value, valid)))
+
+    def compute(self, expr: Expr) -> Value:
+        if expr.on_host and not isinstance(expr, Const) and expr.constant is None:
+            # Floats are computed here, so that they round as the rest of the tensor does.
+            is_float = isinstance(expr.type, ir.FloatType | ir.ComplexType)
+            if not ((is_float and isinstance(expr, Apply)) or any(map(_can_fail, walk(expr)))):
+                return self._parameter(expr, expr.type)
+        lane = lane_of(expr)
+        if isinstance(expr, Reduce):
+            return self._reduce(expr, lane)
+        if isinstance(expr, Fold) and not (lane and lane in expr.var.free):
+            return self._fold(expr, lane)
+        if lane:
+            return self._compute_vector(expr, lane)
+        if isinstance(expr, Load):
+            return self.load(expr)
+        if isinstance(expr, Lane):
+            return self.extract(self.evaluate(expr.args[0]), expr.args[1].constant or 0)
+        return super().compute(expr)
+
+    def _compute_vector(self, expr: Expr, lane: Var) -> Value:
+        width = width_of(lane)
+        if isinstance(expr, Lane) and expr.args[1] is lane:
+            return self.evaluate(expr.args[0])
+        if isinstance(expr, Load) and has_wide_access(expr.type):
+            start = aligned_start(expr.args[0], lane)
+            if start:
+                return self.load(expr.rebuild([start]), width)
+        elif isinstance(expr, Guard | Checked):
+            condition = same_in_all_lanes(expr.args[0])
+            if lane not in condition.free and isinstance(expr, Checked):
+                self.check(condition, expr.data)
+                return self.vector(expr.args[1], lane)
+            if lane not in condition.free:
+                _, then, otherwise = expr.args
+                arms = (lambda: [self.vector(then, lane)]), (lambda: [self.vector(otherwise, lane)])
+                return self.branch(condition, *arms)[0]
+        elif isinstance(expr, Apply):
+            if (uniform := same_in_all_lanes(expr)) is not expr:
+                return self.evaluate(uniform)
+            if all(part.type is not INDEX for part in (expr, *expr.args)):
+                operands = [self.vector(arg, lane) for arg in expr.args]
+                return self.apply(expr, operands, lambda element: VectorType((width,), element))
+        lanes = [self.evaluate(substitute(expr, {lane: index(i)})) for i in range(width)]
+        return self.pure("vector.from_elements", lanes, VectorType((width,), expr.type))
+
+    def _reduce(self, expr: Reduce, lane: Var | None) -> Value:
+        def step(position: Expr, totals: Sequence[Value]) -> list[Value]:
+            term = substitute(expr.body, {expr.var: position})
+            return [self.vector(apply(expr.data, (as_expr(totals[0], lane), term)), lane)]
+
+        return self.loop(expr.var.extent, [self.vector(expr.start, lane)], step, _is_short(expr))[0]
+
+    def _fold(self, expr: Fold, lane: Var | None) -> Value:
+        accumulators, firsts, nexts = expr.parts
+
+        def step(position: Expr, carried: Sequence[Value]) -> list[Value]:
+            values = {expr.var: position}
+            for var, value in zip(accumulators, carried, strict=True):
+                assert isinstance(var, Var)
+                values[var] = as_expr(value, lane)
+            return [self.vector(substitute(update, values), lane) for update in nexts]
+
+        starts = [self.vector(first, lane) for first in firsts]
+        which: int = expr.data
+        return self.loop(expr.var.extent, starts, step, _is_short(expr))[which]
+
+
+def _can_fail(expr: Expr) -> bool:
+    """The host would refuse what a kernel may never reach, or may compute and then drop."""
+    if not isinstance(expr, Apply):
+        return False
+    name = expr.data.name.partition(".")[2]
+    return name.startswith("fpto") or (
+        ("div" in name or "rem" in name or name == "ipowi") and not expr.args[-1].constant
+    )
+
+
+def _is_short(loop: Loop) -> bool:
+    steps = loop.var.extent.constant
+    return steps is not None and steps <= _MOST_UNROLLED_STEPS
+
+
+def _alignment(type_: VectorType) -> dict[str, Attribute]:
+    return {"alignment": ir.integer_attr(type_.count * ir.byte_size(type_.element))}
+
+
+def same_in_all_lanes(condition: Expr) -> Expr:
+    """Takes the lane out of a bounds test whose edge falls between two vectors."""
+    lane = lane_of(condition)
+    if lane is None or condition.type is not ir.I1:
+        return condition
+    if is_op(condition, "arith.andi"):
+        return all_of(*map(same_in_all_lanes, condition.args))
+    if predicate_of(condition) == "slt" and condition.args[0].type is INDEX:
+        margin = (condition.args[0] - condition.args[1]) // width_of(lane)
+        return condition if lane in margin.free else less(margin, 0)
+    return condition

@@ -1,0 +1,119 @@
+"""Plans a matrix product: its tiling, or several of which dynamic sizes choose one."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+from spirvana.schedule.expr.algebra import Expr, ceil_div, index, product
+from spirvana.schedule.expr.job import Job, count
+from spirvana.schedule.expr.scalars import all_of, compare, less
+from spirvana.schedule.graph.contraction import Contraction, as_contraction
+from spirvana.schedule.kernels.matmul import cooperative, registers, tiling
+from spirvana.schedule.kernels.matmul.cooperative import matrix_shape
+from spirvana.schedule.kernels.matmul.registers import RegisterTiling
+from spirvana.schedule.kernels.matmul.staging import tile_grid
+from spirvana.schedule.kernels.matmul.tiling import LEAST_STRETCH, Option, Sizes, Tiling
+from spirvana.schedule.kernels.reduction.rows import plan_combination, plan_rows
+from spirvana.schedule.kernels.variants import (
+    Steps,
+    choose,
+    compute_units,
+    split,
+    when_aligned,
+)
+from spirvana.target import Target
+
+_LEAST_AREA = 64  # Below it, nearly all of the smallest tile would lie outside the result.
+# Guesses at dynamic sizes. Sides and batches start here, and double from rung to rung.
+_SIDE, _BATCHES, _DEPTH, _GREAT_DEPTH = 128, 4, 512, 2**16
+_RUNGS = 8
+_LEAST_WORK_FOR_VARIANTS = 2**27
+_LEAST_DYNAMIC_SPLIT = 1024
+
+
+def plan_contraction(problem: Contraction, target: Target) -> Steps:
+    area = (problem.left.size * problem.right.size).constant
+    if area is not None and area < _LEAST_AREA:
+        return plan_rows(problem.job, target)
+    width = cooperative.WIDTH if matrix_shape(problem, target) else 4
+    return when_aligned(
+        problem.job,
+        width,
+        lambda job: _problem(job).wide_accesses(width),
+        lambda job: _plan_by_size(_problem(job), target),
+    )
+
+
+def _problem(job: Job) -> Contraction:
+    problem = as_contraction(job)
+    assert problem
+    return problem
+
+
+def _extents(problem: Contraction) -> list[Expr]:
+    return [count(problem.batch), problem.left.size, problem.right.size, problem.total.var.extent]
+
+
+def _guess(problem: Contraction, scale: int) -> Sizes:
+    def guess(extent: Expr, least: int, times: int) -> int:
+        if extent.constant is not None:
+            return extent.constant
+        return max(least, *extent.terms.values()) * times  # A static factor may show it larger.
+
+    batches, rows, columns, depth = _extents(problem)
+    sides = guess(rows, _SIDE, scale), guess(columns, _SIDE, scale)
+    return Sizes(guess(batches, _BATCHES, scale), *sides, guess(depth, _DEPTH, 1))
+
+
+def _plan_by_size(problem: Contraction, target: Target) -> Steps:
+    """Dynamic sizes choose among up to three options, which change where the model says so."""
+    is_depth_static = problem.total.var.extent.constant is not None
+    ladder = [_guess(problem, 2**rung) for rung in range(_RUNGS)]
+    options = [tiling.best(problem, target, ladder[0], may_split=is_depth_static)]
+    if ladder[-1] != ladder[0] and math.prod(ladder[-1]) >= _LEAST_WORK_FOR_VARIANTS:
+        options += [tiling.best(problem, target, ladder[i], may_split=False) for i in (2, -1)]
+
+    def from_rung(rung: int, left: list[Option]) -> Steps:
+        def winner(sizes: Sizes) -> Option:
+            return min(left, key=lambda option: option.cycles(sizes, target))
+
+        option = winner(ladder[rung])
+        here = partial(_launches, problem, target, option.candidate.tiling, index(option.parts))
+        if rung == 0 and not is_depth_static:
+            here = partial(_split_if_deep, problem, target, here)
+        higher = next((i for i in range(rung + 1, _RUNGS) if winner(ladder[i]) != option), None)
+        if higher is None:
+            return here()
+        below, above = (math.prod(ladder[i][:3]) for i in (higher - 1, higher))
+        is_small = less(product(_extents(problem)[:3]), math.isqrt(below * above))
+        rest = [other for other in left if other != option]
+        return choose(is_small, here, partial(from_rung, higher, rest))
+
+    return from_rung(0, options)
+
+
+def _split_if_deep(problem: Contraction, target: Target, otherwise: Callable[[], Steps]) -> Steps:
+    """For a dynamic depth: with few tiles, cuts it into enough parts to fill the device."""
+    units = compute_units(target)
+    _, rows, columns, depth = _extents(problem)
+    sizes = Sizes(1, rows.constant or _SIDE // 2, columns.constant or _SIDE // 2, _GREAT_DEPTH)
+    tile = tiling.best(problem, target, sizes, may_split=True).candidate.tiling
+    tiles = product(tile_grid(problem, tile.rows, tile.columns))
+    is_few = all_of(less(index(0), tiles), less(tiles, 2 * units))
+    in_parts = partial(_launches, problem, target, tile, ceil_div(index(4 * units), tiles))
+    return choose(all_of(is_few, compare("sge", depth, _LEAST_DYNAMIC_SPLIT)), in_parts, otherwise)
+
+
+def _launches(problem: Contraction, target: Target, tile: Tiling, parts: Expr) -> Steps:
+    after: Steps = []
+    if parts.constant != 1:
+        granule = tile.depth if parts.constant else LEAST_STRETCH
+        first, second = split(problem.job, problem.total, parts, granule)
+        problem, after = _problem(first), plan_combination(second, target)
+    if isinstance(tile, RegisterTiling):
+        return [registers.launch(problem, tile), *after]
+    shape = matrix_shape(problem, target)
+    assert shape and target.subgroup_size
+    return [cooperative.launch(problem, tile, shape, target.subgroup_size), *after]

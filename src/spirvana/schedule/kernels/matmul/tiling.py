@@ -1,0 +1,130 @@
+"""Chooses the tiles of a matrix product, and whether to split its depth, by a model of its time.
+
+The model counts clock cycles of one compute unit. Its constants are fitted to sweeps on an H100;
+on other devices they still trade reuse within a tile against the number of tiles.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from spirvana.errors import UnsupportedError
+from spirvana.ir import byte_size
+from spirvana.schedule.graph.contraction import Contraction
+from spirvana.schedule.kernels.builder import is_narrow
+from spirvana.schedule.kernels.matmul.cooperative import CooperativeTiling, matrix_shape
+from spirvana.schedule.kernels.matmul.registers import RegisterTiling
+from spirvana.schedule.kernels.variants import (
+    compute_units,
+    most_threads,
+)
+from spirvana.target import MatrixShape, Target
+
+Tiling = RegisterTiling | CooperativeTiling
+
+
+class Candidate(NamedTuple):
+    tiling: Tiling
+    rate: float  # Multiply-adds in a cycle, when the unit is full.
+    resident: int  # Workgroups that a unit holds at once.
+
+
+REGISTER_TILINGS = [
+    Candidate(RegisterTiling(128, 128, 8, 16, 8), 99, 2),
+    Candidate(RegisterTiling(128, 64, 16, 8, 8, buffers=1), 94, 4),
+    Candidate(RegisterTiling(64, 128, 8, 8, 8), 92, 4),
+    Candidate(RegisterTiling(64, 64, 16, 8, 8, buffers=1), 90, 8),
+    Candidate(RegisterTiling(64, 64, 16, 8, 4), 78, 5),
+    Candidate(RegisterTiling(128, 32, 16, 8, 4), 67, 5),
+    Candidate(RegisterTiling(32, 64, 16, 4, 4), 66, 6),
+    Candidate(RegisterTiling(32, 32, 16, 4, 4), 44, 12),
+    Candidate(RegisterTiling(16, 64, 16, 4, 4), 40, 12),
+    Candidate(RegisterTiling(64, 16, 16, 4, 4), 40, 12),
+    Candidate(RegisterTiling(32, 32, 16, 4, 4, buffers=1), 40, 12),
+]
+COOPERATIVE_TILINGS = [
+    Candidate(CooperativeTiling(128, 128, 64, 2, 2), 760, 2),
+    Candidate(CooperativeTiling(128, 128, 32, 2, 2), 640, 2),
+    Candidate(CooperativeTiling(128, 64, 64, 2, 2), 420, 3),
+    Candidate(CooperativeTiling(64, 64, 64, 2, 2), 300, 4),
+    Candidate(CooperativeTiling(32, 32, 64, 2, 2), 150, 8),
+    Candidate(CooperativeTiling(32, 32, 64, 1, 1), 120, 8),
+    Candidate(CooperativeTiling(32, 32, 32, 1, 1, lags=False), 100, 8),
+    Candidate(CooperativeTiling(32, 32, 16, 2, 4, lags=False), 80, 8),
+]
+_MOST_MATRICES = 16  # The sums that one subgroup holds.
+_MOST_NARROW_PRODUCTS = 4  # lavapipe takes a third of a second to build each.
+_SUM_BYTES = 256  # Of one thread. GPUs with subgroups of 32 or more have room for twice that.
+_STEP_CYCLES = 500  # A step waits at least this long for its tiles.
+_KERNEL_CYCLES = 7500
+_ELEMENTS_PER_CYCLE = 4.5  # Of results or partial sums, between a unit and memory.
+_SPLITS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 128, 256, 512)
+LEAST_STRETCH = 64
+
+
+class Sizes(NamedTuple):
+    batches: int
+    rows: int
+    columns: int
+    depth: int
+
+    def tiles(self, tiling: Tiling) -> int:
+        return self.batches * -(-self.rows // tiling.rows) * -(-self.columns // tiling.columns)
+
+
+class Option(NamedTuple):
+    candidate: Candidate
+    parts: int  # What the depth is split into.
+
+    def cycles(self, sizes: Sizes, target: Target) -> float:
+        (tiling, rate, resident), units = self.candidate, compute_units(target)
+        groups = -(-sizes.tiles(tiling) * self.parts // units)
+        steps = -(-sizes.depth // (self.parts * tiling.depth))
+        area = tiling.rows * tiling.columns
+        work = area * tiling.depth / rate
+
+        def wave(together: int) -> float:
+            step = max(together * work, _STEP_CYCLES, work + _STEP_CYCLES / 2)
+            return steps * step + together * area / _ELEMENTS_PER_CYCLE if together else 0
+
+        time = groups // resident * wave(resident) + wave(groups % resident)
+        if self.parts == 1:
+            return time
+        partial_sums = self.parts * sizes.batches * sizes.rows * sizes.columns
+        return time + _KERNEL_CYCLES + partial_sums / units / _ELEMENTS_PER_CYCLE
+
+
+def _has_room(target: Target, threads: int, memory: int) -> bool:
+    return threads <= most_threads(target) and memory <= target.max_workgroup_memory
+
+
+def _fits(tiling: Tiling, problem: Contraction, target: Target, shape: MatrixShape | None) -> bool:
+    lanes, size = target.subgroup_size or 0, byte_size(problem.total.type)
+    if isinstance(tiling, RegisterTiling):
+        if tiling.thread_rows * tiling.thread_columns * size > _SUM_BYTES * (1 + (lanes >= 32)):
+            return False
+        return _has_room(target, tiling.threads, tiling.buffers * tiling.stage * size)
+    if shape is None:
+        return False
+    down = tiling.rows // tiling.subgroups_down // shape.m
+    across = tiling.columns // tiling.subgroups_across // shape.n
+    slices = tiling.depth // shape.k
+    if is_narrow(target) and down * across * (slices + tiling.lags) > _MOST_NARROW_PRODUCTS:
+        return False
+    has_room = _has_room(target, tiling.subgroups * lanes, tiling.memory(problem, shape))
+    return has_room and slices > 0 and 0 < down * across <= _MOST_MATRICES
+
+
+def best(problem: Contraction, target: Target, sizes: Sizes, may_split: bool) -> Option:
+    shape = matrix_shape(problem, target)
+    cooperative, plain = (
+        [each for each in table if _fits(each.tiling, problem, target, shape)]
+        for table in (COOPERATIVE_TILINGS, REGISTER_TILINGS)
+    )
+    if not (cooperative or plain):
+        raise UnsupportedError(f"the target '{target.name}' has no room for a tile of a matrix")
+    # A CPU has few cores to fill, and a second pipeline costs it more than it saves.
+    stretch = LEAST_STRETCH * (16 if is_narrow(target) else 1)
+    splits = [n for n in _SPLITS if n == 1 or (may_split and sizes.depth // n >= stretch)]
+    options = [Option(candidate, parts) for candidate in cooperative or plain for parts in splits]
+    return min(options, key=lambda option: option.cycles(sizes, target))

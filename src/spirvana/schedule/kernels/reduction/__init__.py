@@ -1,0 +1,1 @@
+"""Kernels in which a team of threads reduces each row."""

@@ -1,0 +1,103 @@
+"""Decides how threads share the rows of a reduction."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from spirvana.ir import byte_size
+from spirvana.schedule.expr.algebra import is_multiple
+from spirvana.schedule.expr.job import (
+    WIDE_BYTES,
+    Job,
+    count,
+    distance,
+    is_wide,
+    main_load,
+    vector_width,
+)
+from spirvana.schedule.expr.nodes import Reduce, find
+from spirvana.schedule.kernels.builder import is_narrow
+from spirvana.schedule.kernels.variants import (
+    compute_units,
+    most_threads,
+    power_of_two,
+    usual_threads,
+)
+from spirvana.target import Target
+
+_THREADS_PER_UNIT = 2048  # What keeps a compute unit busy.
+_USUAL_CHUNKS, _MOST_CHUNKS = 4, 8  # The vectors of a row that one thread holds.
+_CACHE_LINE_THREADS = 32
+_LEAST_ADJACENT_ROWS = 8
+_SHORT, _SOME, _LONG = 8, 128, 2**14  # Lengths of rows.
+
+
+class Layout(NamedTuple):
+    """If `along`, a row is contiguous: a team is adjacent threads, and lanes run along it.
+
+    Otherwise adjacent threads, and lanes, take adjacent rows.
+    """
+
+    along: bool
+    width: int
+    team: int
+    threads: int
+    chunks: int  # The loads that a thread has in flight.
+    is_held: bool  # Whether those cover the row; if not, it takes a loop.
+
+
+def busy_threads(target: Target) -> int:
+    return compute_units(target) * _THREADS_PER_UNIT
+
+
+def runs_along(total: Reduce) -> bool:
+    """Whether a row is contiguous for longer than a pooling window is."""
+    load, length = main_load(total.body, total.var), total.var.extent.constant
+    if length is not None and length < _SHORT:
+        return False
+    steps = 1 if length is None else min(length, 2 * _SHORT) - 1
+    return load is None or abs(distance(load, total.var, steps) or 0) in (1, steps)
+
+
+def layout_along(job: Job, target: Target, length: int, is_bound: bool) -> Layout:
+    """`length` is a bound on the rows' length, or else a guess at it."""
+    totals, width, threads = find(job.value, Reduce), vector_width(job), usual_threads(target)
+    extent, rows = totals[0].var.extent, count(job.outer).constant
+    vectors = -(-length // width)
+    team = power_of_two(max(min(vectors, _CACHE_LINE_THREADS), -(-vectors // _USUAL_CHUNKS)))
+    if rows is not None and rows * team < busy_threads(target) // 8:
+        team = min(power_of_two(vectors), team * _USUAL_CHUNKS)
+    # The variants for a dynamic length share a kernel, and so its workgroup size.
+    team = min(team, threads if extent.constant is None else most_threads(target))
+    chunks = -(-vectors // team)
+    # Scalars with a bounds test each take more registers than reading them again costs.
+    is_ragged = extent.constant is None and not is_multiple(extent, width)
+    is_held = is_bound and chunks <= (1 if is_ragged else _MOST_CHUNKS)
+    if not is_held:
+        is_long = length >= _LONG and (is_bound or len(totals) == 1)
+        chunks = 1 if is_narrow(target) else _MOST_CHUNKS if is_long else _USUAL_CHUNKS
+    return Layout(True, width, team, max(threads, team), chunks, is_held)
+
+
+def layout_across(job: Job, target: Target, length: int, is_bound: bool) -> Layout:
+    totals, width, threads = find(job.value, Reduce), vector_width(job), usual_threads(target)
+    load, rows = main_load(totals[0].body, totals[0].var), count(job.outer).constant
+    has_room = all(byte_size(total.type) * width <= WIDE_BYTES for total in totals)
+    if not (load and has_room and is_wide(load, job.outer, width)):
+        width = 1
+    if rows is None:
+        team = _MOST_CHUNKS if length > _SOME // 2 else 1
+    else:
+        vectors = max(rows // width, 1)
+        most = threads // min(_LEAST_ADJACENT_ROWS, power_of_two(vectors))
+        team = min(power_of_two(min(busy_threads(target) // vectors, length // _MOST_CHUNKS)), most)
+    # Where a few columns are interleaved, adjacent threads stay adjacent by going down.
+    columns = (distance(load, totals[0].var) or 0) // width if load else 0
+    if 0 < columns < _CACHE_LINE_THREADS and length >= _SOME:
+        team = max(
+            team, min(threads // power_of_two(columns), power_of_two(length // _USUAL_CHUNKS))
+        )
+    team = min(team, threads)
+    chunks = -(-length // team)
+    is_held = is_bound and chunks <= 2 * _MOST_CHUNKS
+    return Layout(False, width, team, threads, chunks if is_held else _USUAL_CHUNKS, is_held)

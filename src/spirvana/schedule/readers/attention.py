@@ -1,0 +1,104 @@
+"""Softmax and `tm_tensor.attention`, spelt out as the reductions that they consist of."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from spirvana.ir import BF16, F16, F32, I1, I32, Operation
+from spirvana.schedule.expr.algebra import Expr, index, variable
+from spirvana.schedule.expr.combiners import identity, reduction
+from spirvana.schedule.expr.nodes import constant
+from spirvana.schedule.expr.scalars import apply, compare, select
+from spirvana.schedule.graph.tensors import Graph, Tensor, moved
+from spirvana.schedule.readers.tensor import converted
+from spirvana.schedule.readers.translation import Translation
+
+
+def softmax(graph: Graph, source: Tensor, axis: int) -> Tensor:
+    shape = [graph.canonical(size) for size in source.shape]
+
+    def along(name: str, tensor: Tensor, first: Expr) -> Tensor:
+        step = variable(shape[axis])
+        return graph.define(
+            moved(shape, axis, index(1)),
+            lambda i: reduction(name, step, first, graph.read(tensor, moved(i, axis, step))),
+        )
+
+    def against(name: str, tensor: Tensor, totals: Tensor, indices: Sequence[Expr]) -> Expr:
+        total = graph.read(totals, moved(indices, axis, index(0)))
+        return apply(name, (graph.read(tensor, indices), total))
+
+    peaks = along("arith.maximumf", source, identity("arith.maximumf", source.element))
+    powers = graph.define(
+        shape, lambda i: apply("math.exp", [against("arith.subf", source, peaks, i)])
+    )
+    sums = along("arith.addf", powers, constant(0, source.element))
+    return graph.define(shape, lambda i: against("arith.divf", powers, sums, i))
+
+
+def attention(t: Translation, op: Operation) -> Sequence[Tensor]:
+    """`softmax(query × keyᵀ / √depth + mask) × value`, in at least 32 bits."""
+    graph = t.graph
+    *inputs, output = map(t.tensor, op.operands)
+    element = F32 if output.element in (F16, BF16) else output.element
+    query, key, value = (converted(graph, tensor, element) for tensor in inputs[:3])
+    *batch, queries, depth = query.shape
+    keys, width = value.shape[-2:]
+    for tensor, matrix in (
+        (key, [keys, depth]),
+        (value, [keys, width]),
+        (output, [queries, width]),
+    ):
+        for sizes in zip([*batch, *matrix], tensor.shape, strict=True):
+            graph.same(*sizes)
+    shape, zero = [*batch, queries, keys], constant(0, element)
+    nothing = identity("arith.maximumf", element)
+
+    def products(indices: Sequence[Expr]) -> Expr:
+        *outer, row, column = indices
+        step = variable(graph.canonical(depth))
+        factors = graph.read(query, [*outer, row, step]), graph.read(key, [*outer, column, step])
+        return reduction("arith.addf", step, zero, apply("arith.mulf", factors))
+
+    unscaled = graph.define(shape, products)
+    count = apply("arith.sitofp", [apply("arith.index_cast", [depth], I32)], element)
+    scale = apply("math.rsqrt", [count])
+    scores = graph.define(shape, lambda i: apply("arith.mulf", (graph.read(unscaled, i), scale)))
+    for mask in inputs[3:]:
+        scores = _masked(graph, scores, mask, nothing)
+    shares = softmax(graph, scores, len(shape) - 1)
+
+    def share(indices: Sequence[Expr]) -> Expr:
+        """As in PyTorch, a query that may see no key gives zeros, and not NaN."""
+        is_masked = compare("oeq", graph.read(scores, indices), nothing)
+        return select(is_masked, zero, graph.read(shares, indices))
+
+    weights = graph.define(shape, share)
+
+    def mixture(indices: Sequence[Expr]) -> Expr:
+        *outer, row, column = indices
+        step = variable(graph.canonical(keys))
+        factors = (
+            graph.read(weights, [*outer, row, step]),
+            graph.read(value, [*outer, step, column]),
+        )
+        return reduction("arith.addf", step, zero, apply("arith.mulf", factors))
+
+    return [converted(graph, graph.define(output.shape, mixture), output.element)]
+
+
+def _masked(graph: Graph, scores: Tensor, mask: Tensor, nothing: Expr) -> Tensor:
+    for size, given in zip(scores.shape, mask.shape, strict=True):
+        if given.constant != 1:
+            graph.same(size, given)
+    mask = mask if mask.element is I1 else converted(graph, mask, scores.element)
+
+    def element(indices: Sequence[Expr]) -> Expr:
+        pairs = zip(indices, mask.shape, strict=True)
+        entry = graph.read(mask, [index(0) if size.constant == 1 else i for i, size in pairs])
+        score = graph.read(scores, indices)
+        if mask.element is I1:
+            return select(entry, score, nothing)
+        return apply("arith.addf", (score, entry))
+
+    return graph.define(scores.shape, element)

@@ -1,0 +1,1 @@
+"""Passes that move parallel work into kernels."""

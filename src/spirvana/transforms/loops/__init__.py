@@ -1,0 +1,1 @@
+"""Passes that turn other control flow into `scf`."""

@@ -1,0 +1,1 @@
+"""Passes on the `spirv` dialect."""

@@ -1,0 +1,1 @@
+"""The pass `decorate-spirv-composite-type-layout`, which starts in `decorate`."""

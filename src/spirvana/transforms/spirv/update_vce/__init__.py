@@ -1,0 +1,1 @@
+"""The pass `spirv-update-vce`, which starts in `deduce`."""
