@@ -9,7 +9,7 @@ from typing import Any
 import spirvana
 
 _DESCRIPTION = "MLIR to SPIR-V to any Vulkan GPU."
-_SOURCE_HELP = "a .mlir or .spv file, or - for standard input"
+_SOURCE_HELP = "a .mlir, .spv, .onnx or .pt2 file, or - for standard input"
 
 
 def _grid(text: str) -> tuple[int, ...]:
@@ -47,7 +47,9 @@ def _add_compiler_options(parser: argparse.ArgumentParser, fallback: str) -> Non
 
 def _add_call_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "file", metavar="FILE", help="a .mlir or .spv file, a saved program's folder, or -"
+        "file",
+        metavar="FILE",
+        help="a .mlir, .spv, .onnx or .pt2 file, a saved program's folder, or -",
     )
     _add_compiler_options(parser, "the device's")
     parser.add_argument(

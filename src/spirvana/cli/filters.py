@@ -5,8 +5,8 @@ from argparse import Namespace
 from collections.abc import Callable, Iterator
 
 from spirvana import ir
-from spirvana.cli import report
 from spirvana.cli.files import write_output
+from spirvana.cli.reporting import report
 from spirvana.compiler.collector import collector_paused
 from spirvana.compiler.sources import Input, to_module
 from spirvana.errors import Error

@@ -25,8 +25,9 @@ def compile(
     device: Selector = None,
     target: Target | str | None = None,
 ) -> Program:
-    """Compiles MLIR text, a path to `.mlir` or `.spv`, SPIR-V bytes, or whatever prints as MLIR.
+    """Compiles MLIR, SPIR-V bytes, an `ExportedProgram`, an ONNX model, or a path to one of them.
 
+    MLIR is text, a module from `parse`, which is left unchanged, or whatever prints as MLIR.
     `entry` defaults to `main`, else to the only candidate. `target` is a profile's name or a
     `Target`; without it the module's `spirv.target_env` applies, and then the device's own.
     """

@@ -1,7 +1,9 @@
-"""Reads whatever a user gives as a program: text, a path, a binary, or an object that prints."""
+"""Reads whatever a user gives as a program: text, IR, a binary, a model, or a path to one."""
 
 import os
 import re
+import sys
+from importlib import import_module
 from typing import NamedTuple
 
 import spirvana.dialects  # noqa: F401  (lets the parser find the dialects)
@@ -15,36 +17,105 @@ _LONGEST_PATH = 4096
 _RETIRED_OPS = r"vector\.(?:splat|extractelement|insertelement)"
 
 
+class FrontEnd(NamedTuple):
+    """How another framework's models are recognized and imported."""
+
+    suffix: str
+    model_class: str
+    """As `module:name`."""
+    importer: str
+    """As `module:name`: a function from a model, or a file's path, to a `builtin.module`."""
+    package: str
+    """What the importer needs installed. It is also the name of our extra."""
+
+
+FRONT_ENDS = (
+    FrontEnd(
+        ".pt2",
+        "torch.export:ExportedProgram",
+        "spirvana.frontends.torch.importer:import_model",
+        "torch",
+    ),
+    FrontEnd(".onnx", "onnx:ModelProto", "spirvana.frontends.onnx.importer:import_model", "onnx"),
+)
+_SUFFIXES = (".mlir", ".spv", *(front_end.suffix for front_end in FRONT_ENDS))
+
+
 class Input(NamedTuple):
-    """MLIR text or a SPIR-V binary, and what messages call it."""
+    """A program, and what messages call it."""
 
     name: str
-    content: str | bytes
+    content: str | bytes | ir.Operation
+    """MLIR text, a SPIR-V binary, or a verified module that compiling is free to change."""
 
 
 def read(source: object) -> Input:
     if isinstance(source, Input):
         return source
+    if isinstance(source, ir.Operation):
+        return Input("<module>", _copy_as_module(source))
     if isinstance(source, os.PathLike) or _names_a_file(source):
         return read_file(os.fsdecode(source))  # type: ignore[arg-type]
     if isinstance(source, bytes | bytearray | memoryview):
         return Input("<bytes>", bytes(source))
+    for front_end in FRONT_ENDS:
+        # Whoever holds a model has imported its framework, so we never need to.
+        module, _, name = front_end.model_class.partition(":")
+        if isinstance(source, getattr(sys.modules.get(module), name, ())):
+            return _import_model(front_end, source, f"<{name}>")
     return Input("<input>", str(source))
 
 
+def adopt(module: ir.Operation, name: str = "<module>") -> Input:
+    """Takes a module that nobody else holds, such as a front end's, without copying it."""
+    ir.verify(module)
+    return Input(name, module)
+
+
+def _copy_as_module(op: ir.Operation) -> ir.Operation:
+    """Only the ops are copied. Attributes are immutable, so weights and resources are shared."""
+    if op.name == "builtin.module":
+        # Copying broken IR could leave the copy among the users of the original's values.
+        ir.verify(op)
+        return op.clone({})
+    if op.symbol_name is None and op.name != "spirv.module":
+        raise op.invalid("is no module or function, so it cannot be compiled on its own")
+    module = ir.Operation("builtin.module", regions=[ir.Region([ir.Block()])], location=op.location)
+    module.body.insert(op.clone({}))
+    ir.verify(module)
+    return module
+
+
+def _import_model(front_end: FrontEnd, model: object, name: str) -> Input:
+    from importlib.util import find_spec
+
+    if find_spec(front_end.package) is None:
+        raise UnsupportedError(
+            f"reading {name} needs the package {front_end.package}; "
+            f"install it with: pip install 'spirvana[{front_end.package}]'"
+        )
+    module, _, function = front_end.importer.partition(":")
+    return adopt(getattr(import_module(module), function)(model), name)
+
+
 def _names_a_file(source: object) -> bool:
-    """No MLIR is a single line with such an ending, unless that is a comment."""
+    """Whether the file exists, or is clearly meant to: no MLIR is one line with such an ending."""
     if not isinstance(source, str) or len(source) > _LONGEST_PATH:
         return False
-    return source.endswith((".mlir", ".spv")) and "\n" not in source and "//" not in source
+    if os.path.isfile(source):
+        return True
+    return source.lower().endswith(_SUFFIXES) and "\n" not in source and "//" not in source
 
 
 def read_file(path: str) -> Input:
+    front_end = next((each for each in FRONT_ENDS if path.lower().endswith(each.suffix)), None)
     try:
         with open(path, "rb") as file:
-            return decode(path, file.read())
+            if front_end is None:
+                return decode(path, file.read())
     except OSError as error:
         raise InvalidError(f"cannot read {path}: {error.strerror}") from None
+    return _import_model(front_end, path, path)
 
 
 def decode(name: str, data: bytes) -> Input:
@@ -63,7 +134,9 @@ def decode(name: str, data: bytes) -> Input:
 
 
 def to_module(source: Input, first_line: int = 1) -> ir.Operation:
-    """The verified `builtin.module` of text or of a binary."""
+    """The verified `builtin.module` of a source."""
+    if isinstance(source.content, ir.Operation):
+        return source.content
     if isinstance(source.content, bytes):
         from spirvana.binary.deserializer import deserialize
 
