@@ -8,42 +8,51 @@ from typing import NamedTuple
 from spirvana import ir
 from spirvana.ir import Builder, Operation, Value
 from spirvana.schedule.expr.algebra import Expr, Size, Var
-from spirvana.schedule.expr.job import Job, Slot, count
-from spirvana.schedule.expr.nodes import Host, Load, Reduce, find, rewrite, walk
-from spirvana.schedule.expr.scalars import INDEX_LIMIT, Apply, less
+from spirvana.schedule.expr.job import Job, count
+from spirvana.schedule.expr.nodes import (
+    FlatRead,
+    Host,
+    JobBuffer,
+    Reduce,
+    find,
+    rewrite,
+    source_of,
+    walk,
+)
+from spirvana.schedule.expr.scalars import INDEX_LIMIT, ScalarOp, less
 from spirvana.schedule.graph.contraction import as_contraction
 from spirvana.schedule.graph.fusion import Group
-from spirvana.schedule.graph.tensors import HostEmitter, Tensor, flat_memref
-from spirvana.schedule.kernels.builder import Kernel
-from spirvana.schedule.kernels.pointwise import plan_pointwise
-from spirvana.schedule.kernels.reduction.rows import plan_rows
-from spirvana.schedule.kernels.variants import Choice, Launch, Steps
+from spirvana.schedule.graph.tensors import HostEmitter, Tensor, flat_memref, tensor_of
+from spirvana.schedule.kernels.builder import KernelBuilder
+from spirvana.schedule.kernels.pointwise import schedule_pointwise
+from spirvana.schedule.kernels.reduction.rows import schedule_rows
+from spirvana.schedule.kernels.variants import Choice, Recipe, Schedule
 from spirvana.schedule.readers.constants import Symbols
 from spirvana.target import Target
 
 
 class Built(NamedTuple):
     function: Operation
-    parameters: list[Slot | Expr]
+    parameters: list[JobBuffer | Expr]
 
 
 class Numbered(NamedTuple):
     """A job whose buffers, host values and variables are numbered in order of appearance."""
 
     job: Job
-    buffers: dict[Tensor, Slot]
+    buffers: dict[Tensor, JobBuffer]
     symbols: dict[Expr, Expr]
 
 
 def number(job: Job) -> Numbered:
-    buffers: dict[Tensor, Slot] = {}
+    buffers: dict[Tensor, JobBuffer] = {}
     symbols: dict[Expr, Expr] = {}
     done: dict[Expr, Expr] = {}
     variables = 0
     for expr in walk(job.roots):
         args = (
             tuple(rewrite(arg, lambda _: None, done) for arg in expr.args)
-            if isinstance(expr, Load | Var)
+            if isinstance(expr, FlatRead | Var)
             else ()
         )
         if isinstance(expr, Host | Size):
@@ -52,25 +61,26 @@ def number(job: Job) -> Numbered:
         elif isinstance(expr, Var):
             variables += 1
             done[expr] = Var(expr.type, args, variables)
-        elif isinstance(expr, Load):
-            done[expr] = Load(
-                expr.type, args, buffers.setdefault(expr.data, Slot(len(buffers), expr.type))
-            )
+        elif isinstance(expr, FlatRead):
+            buffer = buffers.setdefault(tensor_of(expr), JobBuffer(len(buffers), expr.type))
+            done[expr] = FlatRead(expr.type, args, buffer)
     return Numbered(job.rewrite(done.get), buffers, symbols)
 
 
-def plan(job: Job, target: Target) -> Steps:
+def schedule_job(job: Job, target: Target) -> Schedule:
     if count(job.outer + job.inner).constant == 0:
         return []
     if job.serial:
-        from spirvana.schedule.kernels.updates import plan_updates
+        from spirvana.schedule.kernels.updates import schedule_updates
 
-        return plan_updates(job, target)
+        return schedule_updates(job, target)
     if problem := as_contraction(job):
-        from spirvana.schedule.kernels.matmul.generator import plan_contraction
+        from spirvana.schedule.kernels.matmul.generator import schedule_contraction
 
-        return plan_contraction(problem, target)
-    return plan_rows(job, target) if find(job.value, Reduce) else plan_pointwise(job, target)
+        return schedule_contraction(problem, target)
+    return (
+        schedule_rows(job, target) if find(job.value, Reduce) else schedule_pointwise(job, target)
+    )
 
 
 def allocate(host: HostEmitter, op: Operation, size: Expr) -> None:
@@ -85,8 +95,8 @@ class Dispatcher:
         self.target = target
         self._symbols = symbols
         self._name = symbols.fresh("kernels")
-        self._plans: dict[Job, Steps] = {}
-        self._built: dict[Launch, Built] = {}
+        self._schedules: dict[Job, Schedule] = {}
+        self._built: dict[Recipe, Built] = {}
 
     def module(self) -> Operation | None:
         body = ir.Block()
@@ -102,20 +112,20 @@ class Dispatcher:
         job = group.finish()
         host = HostEmitter(Builder.ahead_of(marker))
         _check_extents(host, job)
-        if job.place.data is group.root:
+        if source_of(job.place) is group.root:
             allocate(host, marker, group.root.size)
         assert marker.next, "a terminator follows"
         host.builder.before = marker.next
         numbered = number(job)
-        if numbered.job not in self._plans:
-            self._plans[numbered.job] = plan(numbered.job, self.target)
+        if numbered.job not in self._schedules:
+            self._schedules[numbered.job] = schedule_job(numbered.job, self.target)
         for symbol, original in numbered.symbols.items():
             host.remember(symbol, host.evaluate(original))
-        for tensor, slot in numbered.buffers.items():
-            host.remember(slot, tensor.storage)
-        self._run(host, group, self._plans[numbered.job])
+        for tensor, buffer in numbered.buffers.items():
+            host.remember(buffer, tensor.storage)
+        self._run(host, group, self._schedules[numbered.job])
 
-    def _run(self, host: HostEmitter, group: Group, steps: Steps) -> None:
+    def _run(self, host: HostEmitter, group: Group, steps: Schedule) -> None:
         for step in steps:
             if isinstance(step, Choice):
                 arms = (partial(self._run, host, group, arm) for arm in (step.then, step.otherwise))
@@ -129,17 +139,17 @@ class Dispatcher:
             kernel = ir.SymbolRefAttr(self._name, (function.symbol_name or "",))
             host.builder.create_segmented("gpu.launch_func", segments, (), {"kernel": kernel})
 
-    def _build(self, launch: Launch, group: Group) -> Built:
-        if launch not in self._built:
-            kernel = Kernel(self.target, launch.threads, group.root.marker.location)
+    def _build(self, recipe: Recipe, group: Group) -> Built:
+        if recipe not in self._built:
+            kernel = KernelBuilder(self.target, recipe.threads, group.root.marker.location)
             kernel.origins = {k: v for member in group.members for k, v in member.origins.items()}
-            launch.build(kernel)
-            function = kernel.finish(self._symbols.fresh(launch.name))
-            self._built[launch] = Built(function, list(kernel.parameters))
-        return self._built[launch]
+            recipe.build(kernel)
+            function = kernel.finish(self._symbols.fresh(recipe.name))
+            self._built[recipe] = Built(function, list(kernel.parameters))
+        return self._built[recipe]
 
 
-def _argument(host: HostEmitter, parameter: Slot | Expr) -> Value:
+def _argument(host: HostEmitter, parameter: JobBuffer | Expr) -> Value:
     if isinstance(parameter, Expr):
         return host.evaluate(parameter)
     buffer = host.recall(parameter)
@@ -163,7 +173,7 @@ def _check_extents(host: HostEmitter, job: Job) -> None:
         if length.constant is not None and length.constant >= INDEX_LIMIT:
             message = f"a loop of {length.constant} steps is past the limit of {INDEX_LIMIT - 1}"
             raise ir.UnsupportedIRError(host.builder.location, message)
-        if length.constant is None and length.on_host and not find(length, Apply):
+        if length.constant is None and length.on_host and not find(length, ScalarOp):
             fits = host.evaluate(less(length, INDEX_LIMIT))
             text = ir.StringAttr("a loop of {} steps does not stay below the limit of {}")
             host.create("cf.assert", [fits], (), {"msg": text, "spirvana.size_check": ir.UNIT})

@@ -20,7 +20,7 @@ from spirvana.schedule.expr.algebra import (
     is_nonnegative,
 )
 from spirvana.schedule.expr.nodes import Bound, Checked, Const, Guard, Host
-from spirvana.schedule.expr.scalars import Apply, Operator
+from spirvana.schedule.expr.scalars import Operator, ScalarOp
 
 
 class Emitter:
@@ -162,7 +162,7 @@ class Emitter:
             case Clamp():
                 operands = [self.evaluate(expr.args[0]), self.evaluate(expr.args[1] - 1)]
                 return self.pure("arith.minsi", operands, INDEX)
-            case Apply():
+            case ScalarOp():
                 return self.apply(expr, [self.evaluate(arg) for arg in expr.args], lambda t: t)
             case Guard():
                 condition, then, otherwise = expr.args
@@ -171,14 +171,14 @@ class Emitter:
             case Checked():
                 self.check(expr.args[0], expr.data)
                 return self.evaluate(expr.args[1])
-            case Size():
-                return self.evaluate(expr.data)
-        assert isinstance(expr, Host | Bound), f"{type(expr).__name__} has no value here"
-        value: Value = expr.data
-        return value
+            case Size(data=Expr() as size):
+                return self.evaluate(size)
+            case Host(data=Value() as value) | Bound(data=value):
+                return value
+        raise AssertionError(f"{type(expr).__name__} has no value here")
 
     def apply(
-        self, expr: Apply, operands: Sequence[Value], shaped: Callable[[Type], Type]
+        self, expr: ScalarOp, operands: Sequence[Value], shaped: Callable[[Type], Type]
     ) -> Value:
         name, attributes, types, result = expr.data
         if name == "arith.cmpi" or (name == "arith.andi" and expr.type is ir.I1):

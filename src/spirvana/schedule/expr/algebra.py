@@ -55,13 +55,13 @@ class Expr:
     host_computable: ClassVar[bool] = True
     args: tuple[Expr, ...]
     bounds: tuple[Expr | None, Expr | None] | None
-    data: Any
+    data: object  # Each subclass says what it holds.
     free: frozenset[Var]
     on_host: bool
     serial: int
     type: Type
 
-    def __new__(cls, type_: Type, args: tuple[Expr, ...] = (), data: Any = None) -> Self:
+    def __new__(cls, type_: Type, args: tuple[Expr, ...] = (), data: object = None) -> Self:
         table, key = _TABLE.get(), (cls, type_, args, data)
         self: Self | None = table.get(key)
         if self is None:
@@ -107,7 +107,10 @@ class Expr:
 
 
 class Var(Expr):
-    """A variable. One of type `index` with an argument ranges from 0 to below that extent."""
+    """A variable. One of type `index` with an argument ranges from 0 to below that extent.
+
+    `data` only tells it from other variables of the same range.
+    """
 
     __slots__ = ()
     host_computable = False
@@ -121,15 +124,17 @@ class Var(Expr):
 
 
 class Size(Expr):
-    """A host value that is known not to be negative. `data` is its expression."""
+    """A host value that is known not to be negative: its expression, or its number in a job."""
 
     __slots__ = ()
+    data: Expr | int
 
 
 class Sum(Expr):
     """A polynomial other than a single atom. `data` holds its terms, and `args` its atoms."""
 
     __slots__ = ()
+    data: tuple[tuple[tuple[Expr, ...], int], ...]
 
     @property
     def terms(self) -> Terms:

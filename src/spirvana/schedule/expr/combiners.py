@@ -17,6 +17,7 @@ from spirvana.schedule.expr.nodes import (
     find,
     fold,
     guard,
+    number_of,
     substitute,
 )
 from spirvana.schedule.expr.scalars import (
@@ -109,7 +110,7 @@ def reduction(name: str, var: Var, first: Expr, term: Expr) -> Expr:
         return apply("arith.truncf", [total], term.type)
     neutral = identity(name, term.type)
     is_start = isinstance(first, Const) and (
-        COMBINERS[name].is_idempotent or first.data.value == neutral.data.value
+        COMBINERS[name].is_idempotent or number_of(first) == number_of(neutral)
     )
     if var.extent.constant == 0:
         return first

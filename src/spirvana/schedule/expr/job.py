@@ -16,16 +16,18 @@ from spirvana.schedule.expr.algebra import (
     product,
     variable,
 )
-from spirvana.schedule.expr.nodes import Load, find, rewrite, substitute, walk
+from spirvana.schedule.expr.nodes import FlatRead, find, rewrite, substitute, walk
 
 WIDE_BYTES = 16
 """The widest load or store that GPUs have."""
+
+_COMPONENT = object()
 
 
 class Job(NamedTuple):
     """Stores each of `values` to its place, for all values of the variables.
 
-    A place is written as the `Load` that would read it. Reductions depend only on `outer`.
+    A place is written as the `FlatRead` that would read it. Reductions depend only on `outer`.
     A `serial` job must run its steps in order; any other has one value.
     """
 
@@ -54,14 +56,6 @@ class Job(NamedTuple):
         return Job(*parts, self.serial)  # type: ignore[call-arg]
 
 
-class Slot(NamedTuple):
-    """A buffer of a job. A temporary one has a size, and lives between the job's launches."""
-
-    number: int
-    element: Type
-    size: Expr | None = None
-
-
 def count(variables: Sequence[Var]) -> Expr:
     return product(var.extent for var in variables)
 
@@ -78,17 +72,17 @@ def greatest(size: Expr) -> int | None:
     return None if high is None else high.constant
 
 
-def lane_variable(width: int) -> Var:
-    """The variable that makes an expression a vector: it counts the lanes."""
-    return Var(INDEX, (index(width),), "lane")
+def component_variable(width: int) -> Var:
+    """The variable that makes an expression a vector: it counts the components."""
+    return Var(INDEX, (index(width),), _COMPONENT)
 
 
-def width_of(lane: Var) -> int:
-    return greatest(lane.extent) or 1
+def width_of(component: Var) -> int:
+    return greatest(component.extent) or 1
 
 
-def lane_of(expr: Expr) -> Var | None:
-    return next((var for var in expr.free if var.data == "lane"), None)
+def component_of(expr: Expr) -> Var | None:
+    return next((var for var in expr.free if var.data is _COMPONENT), None)
 
 
 def has_wide_access(element: Type) -> bool:
@@ -96,19 +90,21 @@ def has_wide_access(element: Type) -> bool:
 
 
 def vector_width(job: Job) -> int:
-    """The lanes that fill a wide access of the job's widest element; 1 if it has no vectors."""
+    """How many of the job's widest elements fill a wide access; 1 if it has no vectors."""
     if not all(
         isinstance(e.type, IntegerType | FloatType) or e.type is INDEX for e in walk(job.roots)
     ):
         return 1
-    widest = max(byte_size(load.type) for load in find(job.roots, Load))
+    widest = max(byte_size(load.type) for load in find(job.roots, FlatRead))
     return WIDE_BYTES // min(max(widest, 2), 4)
 
 
-def aligned_start(offset: Expr, lane: Var) -> Expr | None:
-    """The first offset, if the lanes are adjacent and aligned to their number."""
-    start = offset - lane
-    return start if lane not in start.free and is_multiple(start, width_of(lane)) else None
+def aligned_start(offset: Expr, component: Var) -> Expr | None:
+    """The first offset, if the components are adjacent and aligned to their number."""
+    start = offset - component
+    return (
+        start if component not in start.free and is_multiple(start, width_of(component)) else None
+    )
 
 
 def is_wide(access: Expr, variables: Sequence[Var], width: int) -> bool:
@@ -120,9 +116,12 @@ def starts_wide(access: Expr, variables: Sequence[Var], width: int) -> bool:
     """As `is_wide`, but some steps may be left over at the end."""
     if width == 1 or not has_wide_access(access.type):
         return False
-    lane = lane_variable(width)
-    position = variable(count(variables) // width) * width + lane
-    return aligned_start(substitute(access.args[0], spread(position, variables)), lane) is not None
+    component = component_variable(width)
+    position = variable(count(variables) // width) * width + component
+    return (
+        aligned_start(substitute(access.args[0], spread(position, variables)), component)
+        is not None
+    )
 
 
 def distance(access: Expr, var: Var, steps: int = 1) -> int | None:
@@ -132,7 +131,7 @@ def distance(access: Expr, var: Var, steps: int = 1) -> int | None:
     return (substitute(offset, origin | {var: index(steps)}) - substitute(offset, origin)).constant
 
 
-def main_load(expr: Expr, var: Var | None = None) -> Load | None:
+def main_load(expr: Expr, var: Var | None = None) -> FlatRead | None:
     """The load that moves the most data: that with the most variables, `var` among them."""
-    loads = [load for load in find(expr, Load) if var is None or var in load.free]
+    loads = [load for load in find(expr, FlatRead) if var is None or var in load.free]
     return max(loads, key=lambda load: len(load.free), default=None)

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
-from spirvana.ir import INDEX, FloatAttr, IntegerAttr, Type, Value, scalar_attr
+from spirvana.ir import INDEX, Attribute, FloatAttr, IntegerAttr, Type, Value, scalar_attr
 from spirvana.ir.dominance import postorder
 from spirvana.schedule.expr.algebra import Expr, Var, index
 
@@ -16,6 +16,7 @@ class Const(Expr):
     """`data` is the attribute. Constants of type `index` are polynomials instead."""
 
     __slots__ = ()
+    data: Attribute
 
     @property
     def constant(self) -> int | None:
@@ -26,23 +27,44 @@ class Host(Expr):
     """A value of the host function: `data` is that value, or its number in a job."""
 
     __slots__ = ()
+    data: Value | int
 
 
 class Bound(Expr):
     """A value of the kernel being built."""
 
     __slots__ = ()
+    data: Value
     host_computable = False
 
 
-class Lane(Expr):
+class Component(Expr):
     """Element `args[1]` of the vector `args[0]`."""
 
     __slots__ = ()
 
 
+class Shaped(Protocol):
+    """What expressions know of a tensor of the graph."""
+
+    shape: Sequence[Expr]
+
+
+class JobBuffer(NamedTuple):
+    """A buffer of a job. A temporary one has a size, and lives between the job's launches."""
+
+    number: int
+    element: Type
+    size: Expr | None = None
+
+
+Source = Shaped | JobBuffer | Expr
+"""What is read: a tensor until a job is numbered, then a buffer or a kernel's own memory."""
+
+
 class Access(Expr):
     __slots__ = ()
+    data: Source
     host_computable = False
 
 
@@ -52,7 +74,7 @@ class Read(Access):
     __slots__ = ()
 
 
-class Load(Access):
+class FlatRead(Access):
     """The element of the tensor or buffer `data` at the row-major offset `args[0]`."""
 
     __slots__ = ()
@@ -72,6 +94,7 @@ class Checked(Expr):
     """`args[1]`, after asserting `args[0]` with the message `data`."""
 
     __slots__ = ()
+    data: str
     host_computable = False
 
     def rebuild(self, args: Sequence[Expr]) -> Expr:
@@ -104,6 +127,7 @@ class Reduce(Loop):
     """
 
     __slots__ = ()
+    data: str
 
     @property
     def start(self) -> Expr:
@@ -121,6 +145,7 @@ class Fold(Loop):
     """Steps through `var` in order, and gives the last value of accumulator number `data`."""
 
     __slots__ = ()
+    data: int
 
     @property
     def parts(self) -> tuple[Sequence[Expr], Sequence[Expr], Sequence[Expr]]:
@@ -130,6 +155,18 @@ class Fold(Loop):
     @property
     def bound(self) -> Sequence[Expr]:
         return (self.var, *self.parts[0])
+
+
+def source_of(access: Expr) -> Source:
+    assert isinstance(access, Access)
+    return access.data
+
+
+def number_of(expr: Expr) -> float | None:
+    """The value of an integer or float constant, and None for any other expression."""
+    if isinstance(expr, Const) and isinstance(expr.data, IntegerAttr | FloatAttr):
+        return expr.data.value
+    return None
 
 
 def constant(value: float, type_: Type) -> Expr:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 from spirvana.dialects.arith.folds import FLOAT_PREDICATES, INTEGER_PREDICATES
 from spirvana.ir import I1, I64, INDEX, Attribute, FloatType, IntegerAttr, IntegerType, Type
@@ -18,7 +18,7 @@ from spirvana.schedule.expr.algebra import (
     is_nonnegative,
     remembered,
 )
-from spirvana.schedule.expr.nodes import Const, constant
+from spirvana.schedule.expr.nodes import constant, number_of
 
 INDEX_LIMIT = 2**31
 """Kernels compute indices in 32 bits; the host has 64."""
@@ -52,7 +52,7 @@ class Operator(NamedTuple):
     result: int = 0
 
 
-class Apply(Expr):
+class ScalarOp(Expr):
     """A result of the op `data` on `args`."""
 
     __slots__ = ()
@@ -62,16 +62,18 @@ class Apply(Expr):
         return apply_operator(self.data, args)
 
 
-def is_op(expr: Expr, *names: str) -> bool:
-    return isinstance(expr, Apply) and expr.data.name in names
+def is_op(expr: Expr, *names: str) -> TypeGuard[ScalarOp]:
+    return isinstance(expr, ScalarOp) and expr.data.name in names
 
 
 def predicate_of(comparison: Expr) -> str:
     """The predicate of an `arith.cmpi` or `arith.cmpf`, and "" for anything else."""
     if not is_op(comparison, "arith.cmpi", "arith.cmpf"):
         return ""
-    names = INTEGER_PREDICATES if is_op(comparison, "arith.cmpi") else FLOAT_PREDICATES
-    return names[int(dict(comparison.data.attributes)["predicate"].value)]
+    names = INTEGER_PREDICATES if comparison.data.name == "arith.cmpi" else FLOAT_PREDICATES
+    predicate = dict(comparison.data.attributes)["predicate"]
+    assert isinstance(predicate, IntegerAttr)
+    return names[predicate.value]
 
 
 def apply(
@@ -86,11 +88,11 @@ def apply(
 
 
 def apply_operator(operator: Operator, args: Sequence[Expr]) -> Expr:
-    return _simplified(Apply(operator.result_types[operator.result], tuple(args), operator))
+    return _simplified(ScalarOp(operator.result_types[operator.result], tuple(args), operator))
 
 
 @remembered
-def _simplified(plain: Apply) -> Expr:
+def _simplified(plain: ScalarOp) -> Expr:
     rule = _RULES.get(plain.data.name)
     return (plain.data.name in _SIZE_OPS and _as_size(plain)) or (rule and rule(plain)) or plain
 
@@ -133,7 +135,7 @@ def _lifted(value: Expr) -> Expr | None:
     return value.args[0] if is_op(value, "arith.index_cast") else None
 
 
-def _as_size(expr: Apply) -> Expr | None:
+def _as_size(expr: ScalarOp) -> Expr | None:
     """Exporters compute sizes and positions in `i64`; as indices, those can be reasoned about."""
     args = [lifted for arg in expr.args if (lifted := _lifted(arg))]
     if expr.args[-1].type is not I64 or len(args) < len(expr.args):
@@ -147,11 +149,11 @@ def _as_size(expr: Apply) -> Expr | None:
     return apply("arith.index_cast", (result,), I64) if type_ is INDEX else result
 
 
-def _ring(expr: Apply) -> Expr | None:
+def _ring(expr: ScalarOp) -> Expr | None:
     return _RING[expr.data.name](*expr.args) if expr.type is INDEX else None
 
 
-def _division(expr: Apply) -> Expr | None:
+def _division(expr: ScalarOp) -> Expr | None:
     left, right = expr.args
     if expr.type is not INDEX or right.constant == 0 or not is_nonnegative(right):
         return None
@@ -160,7 +162,7 @@ def _division(expr: Apply) -> Expr | None:
     return None
 
 
-def _extremum(expr: Apply) -> Expr | None:
+def _extremum(expr: ScalarOp) -> Expr | None:
     for low, high in (expr.args, expr.args[::-1]) if expr.type is INDEX else ():
         if is_nonnegative(high - low):
             return low if expr.data.name == "arith.minsi" else high
@@ -171,13 +173,15 @@ def _is_truncated(value: Expr) -> bool:
     return is_op(value, "arith.index_cast") and value.args[0].type is I64 and not value.on_host
 
 
-def _comparison(expr: Apply) -> Expr | None:
+def _comparison(expr: ScalarOp) -> Expr | None:
     left, right = expr.args
     if left.type is not INDEX:
         return None
     if _is_truncated(left) or _is_truncated(right):
         # A bounds check must see all 64 bits of the position that it is given.
-        return Apply(I1, tuple(apply("arith.index_cast", (x,), I64) for x in expr.args), expr.data)
+        return ScalarOp(
+            I1, tuple(apply("arith.index_cast", (x,), I64) for x in expr.args), expr.data
+        )
     predicate = predicate_of(expr)
     if predicate[0] == "u" and not (is_nonnegative(left) and is_nonnegative(right)):
         return None
@@ -190,7 +194,7 @@ def _comparison(expr: Apply) -> Expr | None:
     return constant(0, I1) if is_nonnegative(index(-1) - margin) else None
 
 
-def _select(expr: Apply) -> Expr | None:
+def _select(expr: ScalarOp) -> Expr | None:
     condition, then, otherwise = expr.args
     if condition.constant is not None or then is otherwise:
         return then if condition.constant else otherwise
@@ -203,14 +207,14 @@ def _select(expr: Apply) -> Expr | None:
     return None
 
 
-def _logical(expr: Apply) -> Expr | None:
+def _logical(expr: ScalarOp) -> Expr | None:
     for known, other in (expr.args, expr.args[::-1]) if expr.type is I1 else ():
         if known.constant is not None:
             return other if known.constant == (expr.data.name == "arith.andi") else known
     return None
 
 
-def _index_cast(expr: Apply) -> Expr | None:
+def _index_cast(expr: ScalarOp) -> Expr | None:
     (source,) = expr.args
     if source.constant is not None and source.type is not I1:
         return constant(source.constant, expr.type)
@@ -223,13 +227,13 @@ def _index_cast(expr: Apply) -> Expr | None:
     return None
 
 
-def _cast(expr: Apply) -> Expr | None:
+def _cast(expr: ScalarOp) -> Expr | None:
     (source,) = expr.args
     if is_op(source, "arith.extf") and source.args[0].type is expr.type:
         return source.args[0]
-    if not isinstance(source, Const) or "roundingmode" in dict(expr.data.attributes):
+    value = number_of(source)
+    if value is None or "roundingmode" in dict(expr.data.attributes):
         return None
-    value = source.data.value
     if isinstance(source.type, IntegerType):
         if expr.data.name == "arith.extui":
             value %= 1 << source.type.width
@@ -238,9 +242,9 @@ def _cast(expr: Apply) -> Expr | None:
     return constant(value, expr.type)
 
 
-def _float_arithmetic(expr: Apply) -> Expr | None:
+def _float_arithmetic(expr: ScalarOp) -> Expr | None:
     """Exporters compute scales in `f64`, which a kernel should not need for that alone."""
-    values = [arg.data.value for arg in expr.args if isinstance(arg, Const)]
+    values = [value for value in map(number_of, expr.args) if value is not None]
     if len(values) < len(expr.args) or not all(map(math.isfinite, values)):
         return None
     try:
@@ -249,18 +253,19 @@ def _float_arithmetic(expr: Apply) -> Expr | None:
         return None
 
 
-def _float_comparison(expr: Apply) -> Expr | None:
+def _float_comparison(expr: ScalarOp) -> Expr | None:
     """Exporters widen a float to compare it with an `f64` constant, mostly for no gain."""
     for wide, bound in (expr.args, expr.args[::-1]):
-        if is_op(wide, "arith.extf") and isinstance(bound, Const):
+        number = number_of(bound)
+        if is_op(wide, "arith.extf") and number is not None:
             (value,) = wide.args
-            narrow = constant(bound.data.value, value.type)
-            if narrow.data.value == bound.data.value:
+            narrow = constant(number, value.type)
+            if number_of(narrow) == number:
                 return expr.rebuild([value if arg is wide else narrow for arg in expr.args])
     return None
 
 
-_RULES: dict[str, Callable[[Apply], Expr | None]] = {
+_RULES: dict[str, Callable[[ScalarOp], Expr | None]] = {
     **dict.fromkeys(_RING, _ring),
     **dict.fromkeys(_DIVISIONS, _division),
     **dict.fromkeys(("arith.minsi", "arith.maxsi"), _extremum),

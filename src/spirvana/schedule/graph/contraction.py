@@ -7,7 +7,7 @@ from typing import NamedTuple
 from spirvana.ir import ComplexType, FloatType, IntegerType
 from spirvana.schedule.expr.algebra import Expr, Var
 from spirvana.schedule.expr.job import Job, count, distance, is_wide, main_load
-from spirvana.schedule.expr.nodes import Load, Reduce, find, walk
+from spirvana.schedule.expr.nodes import FlatRead, Reduce, find, walk
 from spirvana.schedule.expr.scalars import is_op
 
 _PRODUCTS = {"arith.addf": "arith.mulf", "arith.addi": "arith.muli"}
@@ -75,7 +75,7 @@ def as_contraction(job: Job) -> Contraction | None:
         Operand(own, tuple(var for var in job.outer if var in own.free - other.free), total.var)
         for own, other in (factors, factors[::-1])
     ]
-    if not all(side.own and find(side.value, Load) for side in sides):
+    if not all(side.own and find(side.value, FlatRead) for side in sides):
         return None
     left, right = sorted(sides, key=lambda side: job.outer.index(side.own[-1]))
     batch = tuple(var for var in job.outer if var not in left.own + right.own)

@@ -23,8 +23,8 @@ from spirvana.schedule.expr.algebra import (
 from spirvana.schedule.expr.job import Job, count
 from spirvana.schedule.expr.nodes import (
     Access,
+    FlatRead,
     Guard,
-    Load,
     Loop,
     Read,
     Reduce,
@@ -32,9 +32,9 @@ from spirvana.schedule.expr.nodes import (
     rewrite,
     walk,
 )
-from spirvana.schedule.expr.scalars import Apply
+from spirvana.schedule.expr.scalars import ScalarOp
 from spirvana.schedule.graph.contraction import factors_of
-from spirvana.schedule.graph.tensors import Tensor
+from spirvana.schedule.graph.tensors import Tensor, tensor_of
 from spirvana.target import Target
 
 # Costs count roughly the instructions for one element.
@@ -86,8 +86,10 @@ class Group:
             if expr in self.definitions:
                 return rewrite(self.definitions[expr], replace, done)
             if isinstance(expr, Read):
-                offset = linearize([rewrite(i, replace, done) for i in expr.args], expr.data.shape)
-                return Load(expr.type, (offset,), expr.data)
+                offset = linearize(
+                    [rewrite(i, replace, done) for i in expr.args], tensor_of(expr).shape
+                )
+                return FlatRead(expr.type, (offset,), tensor_of(expr))
             return None
 
         job = self.job.rewrite(replace)
@@ -96,7 +98,7 @@ class Group:
 
 
 def _cost(expr: Expr) -> int:
-    if isinstance(expr, Apply) and expr.type is not INDEX:
+    if isinstance(expr, ScalarOp) and expr.type is not INDEX:
         name = expr.data.name
         return 8 if name.startswith("math.") else 4 if "div" in name or "rem" in name else 1
     return int(isinstance(expr, Access))
@@ -108,7 +110,9 @@ def _is_product(loop: Loop | None) -> bool:
 
 def _traits(tensors: Sequence[Tensor]) -> dict[Tensor, Traits]:
     parts = {t: [e for value in t.job.values for e in walk(value)] for t in tensors if t.job}
-    reads = {t: [e.data for e in found if isinstance(e, Access)] for t, found in parts.items()}
+    reads = {
+        t: [tensor_of(e) for e in found if isinstance(e, Access)] for t, found in parts.items()
+    }
     readers = Counter(source for sources in reads.values() for source in set(sources))
     traits: dict[Tensor, Traits] = {}
     for tensor, found in parts.items():
@@ -152,12 +156,14 @@ def _is_repeated(use: Use) -> bool:
     if not use.scope <= use.access.free:
         return True
     is_padding = use.guarded and use.scope.issubset(use.group.job.outer)
-    return not (is_padding or _at_most(count(list(use.scope)), use.access.data.size))
+    return not (is_padding or _at_most(count(list(use.scope)), tensor_of(use.access).size))
 
 
 def _indices(access: Access) -> Sequence[Expr]:
     return (
-        access.args if isinstance(access, Read) else delinearize(access.args[0], access.data.shape)
+        access.args
+        if isinstance(access, Read)
+        else delinearize(access.args[0], tensor_of(access).shape)
     )
 
 
@@ -200,8 +206,8 @@ class Fusion:
             return
         group.seen.add((expr, scope, guarded))
         if isinstance(expr, Access) and expr not in group.definitions:
-            self._uses[expr.data].append(Use(group, expr, scope, guarded))
-            group.buffers.add(expr.data)
+            self._uses[tensor_of(expr)].append(Use(group, expr, scope, guarded))
+            group.buffers.add(tensor_of(expr))
         if isinstance(expr, Loop):
             scope = (
                 group.rows if isinstance(expr, Reduce) and group.rows is not None else scope
@@ -275,7 +281,7 @@ def _rows(use: Use, length: Expr) -> frozenset[Var] | None:
     if use.guarded or _is_gather(use) or not rows.issubset(group.job.outer):
         return None
     row_count = count(list(rows))
-    if not _at_most(row_count, use.access.data.size):
+    if not _at_most(row_count, tensor_of(use.access).size):
         return None
     if group.rows is not None:
         return rows if group.step and rows == group.rows and length is group.step.extent else None
@@ -291,7 +297,7 @@ def _keeps_roles(product: Reduce, access: Access) -> bool:
     """Whether rows, columns and batches of a matrix product stay apart in its reader's loops."""
     left, right = product.body.args
     roles: dict[Var, tuple[bool, bool]] = {}
-    for own, given in zip(access.data.indices, _indices(access), strict=True):
+    for own, given in zip(tensor_of(access).indices, _indices(access), strict=True):
         role = own in left.free, own in right.free
         if any(roles.setdefault(var, role) != role for var in given.free):
             return False

@@ -8,7 +8,7 @@ from spirvana import ir
 from spirvana.ir import DYNAMIC, DYNAMIC_INDEX, INDEX, MemRefType, Value
 from spirvana.schedule.expr.algebra import Expr, Size, delinearize, index, linearize, product
 from spirvana.schedule.expr.job import Job
-from spirvana.schedule.expr.nodes import Load, from_attribute, host
+from spirvana.schedule.expr.nodes import FlatRead, from_attribute, host
 from spirvana.schedule.expr.scalars import apply
 from spirvana.schedule.graph.tensors import Graph, Tensor, flat_memref
 
@@ -82,7 +82,9 @@ def view(graph: Graph, memref: Value) -> Tensor:
     layout = type_.layout
     if layout is None:
         buffer = graph.in_memory([product(shape)], _flatten(graph, memref, product(shape)))
-        return graph.define(shape, lambda i: Load(type_.element, (linearize(i, shape),), buffer))
+        return graph.define(
+            shape, lambda i: FlatRead(type_.element, (linearize(i, shape),), buffer)
+        )
     from spirvana.dialects.memref import strides_and_offset
 
     static = strides_and_offset(type_)
@@ -99,21 +101,23 @@ def view(graph: Graph, memref: Value) -> Tensor:
 
     span = apply("arith.maxsi", (position([size - 1 for size in shape]) + 1, index(0)))
     buffer = graph.in_memory([span], _flatten(graph, base, span))
-    return graph.define(shape, lambda indices: Load(type_.element, (position(indices),), buffer))
+    return graph.define(
+        shape, lambda indices: FlatRead(type_.element, (position(indices),), buffer)
+    )
 
 
 def place(destination: Tensor, indices: Sequence[Expr]) -> Expr:
     """Where an element of a `view`, or of a tensor in memory, is."""
     if destination.job:
         return destination.at(destination.job.value, indices)
-    return Load(destination.element, (linearize(indices, destination.shape),), destination)
+    return FlatRead(destination.element, (linearize(indices, destination.shape),), destination)
 
 
 def flat_read(graph: Graph, tensor: Tensor, offset: Expr) -> Expr:
     """The element at a row-major offset."""
     if tensor.job and not tensor.job.value.free:
         return graph.read(tensor, delinearize(offset, tensor.shape))
-    return Load(tensor.element, (offset,), tensor)
+    return FlatRead(tensor.element, (offset,), tensor)
 
 
 def assign(graph: Graph, destination: Tensor, source: Tensor) -> None:

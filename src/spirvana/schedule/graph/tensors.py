@@ -23,7 +23,16 @@ from spirvana.schedule.expr.algebra import (
     variable,
 )
 from spirvana.schedule.expr.job import Job
-from spirvana.schedule.expr.nodes import Access, Load, Loop, Read, find, rewrite, substitute, walk
+from spirvana.schedule.expr.nodes import (
+    Access,
+    FlatRead,
+    Loop,
+    Read,
+    find,
+    rewrite,
+    substitute,
+    walk,
+)
 from spirvana.schedule.expr.scalars import Operator, compare, predicate_of
 
 UNDECIDED = "builtin.unrealized_conversion_cast"
@@ -59,6 +68,11 @@ class Tensor:
         return substitute(value, {var: given for var, given in pairs if isinstance(var, Var)})
 
 
+def tensor_of(access: Expr) -> Tensor:
+    assert isinstance(access.data, Tensor)
+    return access.data
+
+
 def flat_memref(element: Type) -> MemRefType:
     return MemRefType((DYNAMIC,), element)
 
@@ -83,8 +97,9 @@ class HostEmitter(Emitter):
             return super().compute(expr)
         if self.before_load:
             self.before_load()
-        offset = expr.args[0] if isinstance(expr, Load) else linearize(expr.args, expr.data.shape)
-        operands = [expr.data.storage, self.evaluate(offset)]
+        tensor = tensor_of(expr)
+        offset = expr.args[0] if isinstance(expr, FlatRead) else linearize(expr.args, tensor.shape)
+        operands = [tensor.storage, self.evaluate(offset)]
         return self.create("memref.load", operands, [expr.type])[0]
 
     def divisor(self, expr: Expr) -> Value:
@@ -116,7 +131,7 @@ class Graph:
         indices = loop_indices(shape)
         value = compute(indices)
         tensor = self._add(shape, value.type, indices)
-        place = Load(value.type, (linearize(indices, shape),), tensor)
+        place = FlatRead(value.type, (linearize(indices, shape),), tensor)
         tensor.job = Job(variables_of(indices), (), (place,), (value,))
         return tensor
 

@@ -1,4 +1,4 @@
-"""Builds one `gpu.func`. An expression that depends on a lane variable becomes a vector."""
+"""Builds one `gpu.func`. An expression that depends on a component variable becomes a vector."""
 
 from __future__ import annotations
 
@@ -8,22 +8,25 @@ from spirvana import ir
 from spirvana.ir import INDEX, Attribute, Block, Builder, Location, Type, Value, VectorType
 from spirvana.schedule.emitter import Emitter
 from spirvana.schedule.expr.algebra import Expr, Var, index
-from spirvana.schedule.expr.job import Slot, aligned_start, has_wide_access, lane_of, width_of
+from spirvana.schedule.expr.job import aligned_start, component_of, has_wide_access, width_of
 from spirvana.schedule.expr.nodes import (
     Bound,
     Checked,
+    Component,
     Const,
+    FlatRead,
     Fold,
     Guard,
-    Lane,
-    Load,
+    JobBuffer,
     Loop,
     Reduce,
+    Source,
     find,
+    source_of,
     substitute,
     walk,
 )
-from spirvana.schedule.expr.scalars import Apply, all_of, apply, is_op, less, predicate_of
+from spirvana.schedule.expr.scalars import ScalarOp, all_of, apply, is_op, less, predicate_of
 from spirvana.target import Target
 
 _MOST_UNROLLED_STEPS = 16
@@ -37,15 +40,15 @@ def is_narrow(target: Target) -> bool:
     return target.subgroup_size is not None and target.subgroup_size <= _NARROW_SUBGROUP
 
 
-def as_expr(value: Value, lane: Var | None) -> Expr:
+def as_expr(value: Value, component: Var | None) -> Expr:
     """The expression that evaluates to `value`."""
     whole = Bound(value.type, (), value)
-    if isinstance(value.type, VectorType) and lane:
-        return Lane(value.type.element, (whole, lane))
+    if isinstance(value.type, VectorType) and component:
+        return Component(value.type.element, (whole, component))
     return whole
 
 
-class Kernel(Emitter):
+class KernelBuilder(Emitter):
     """`parameters` gains each buffer and each host value as it is first used."""
 
     hoists = True
@@ -56,13 +59,13 @@ class Kernel(Emitter):
         self.target = target
         self.unrolling = "DontUnroll" if is_narrow(target) else "Unroll"
         self.threads = threads
-        self.parameters: dict[Slot | Expr, Value] = {}
+        self.parameters: dict[JobBuffer | Expr, Value] = {}
         self.attributes: dict[str, Attribute] = {}
         self._workgroup_memory: dict[Type, Value] = {}
 
     def finish(self, name: str) -> ir.Operation:
         self.create("gpu.return")
-        buffers_first = sorted(self.parameters, key=lambda key: not isinstance(key, Slot))
+        buffers_first = sorted(self.parameters, key=lambda key: not isinstance(key, JobBuffer))
         self.parameters = {key: self.parameters[key] for key in buffers_first}
         self.body.arguments = [*self.parameters.values(), *self._workgroup_memory.values()]
         for position, argument in enumerate(self.body.arguments):
@@ -94,7 +97,7 @@ class Kernel(Emitter):
         return subgroup * size + self.bind(self.pure("gpu.lane_id", (), INDEX), size)
 
     def shared(self, size: int, element: Type) -> Expr:
-        """The array of this type in workgroup memory, to be the `data` of a `Load`."""
+        """The array of this type in workgroup memory, to be the `data` of a `FlatRead`."""
         type_ = ir.MemRefType((size,), element, None, _WORKGROUP)
         if type_ not in self._workgroup_memory:
             self._workgroup_memory[type_] = self.body.add_argument(type_)
@@ -103,22 +106,23 @@ class Kernel(Emitter):
     def barrier(self) -> None:
         self.create("gpu.barrier")
 
-    def memref(self, buffer: Slot | Expr) -> Value:
-        if isinstance(buffer, Slot):
+    def memref(self, buffer: Source) -> Value:
+        if isinstance(buffer, JobBuffer):
             return self._parameter(buffer, ir.MemRefType((ir.DYNAMIC,), buffer.element))
+        assert isinstance(buffer, Expr)
         return self.evaluate(buffer)
 
-    def _parameter(self, key: Slot | Expr, type_: Type) -> Value:
+    def _parameter(self, key: JobBuffer | Expr, type_: Type) -> Value:
         if key not in self.parameters:
             self.parameters[key] = self.body.add_argument(type_)
         return self.parameters[key]
 
-    def vector(self, expr: Expr, lane: Var | None) -> Value:
-        """Evaluates to a vector over `lane` even if `expr` is the same in all lanes."""
+    def vector(self, expr: Expr, component: Var | None) -> Value:
+        """Evaluates to a vector over `component` even if `expr` is the same in all components."""
         value = self.evaluate(expr)
-        if lane is None or isinstance(value.type, VectorType):
+        if component is None or isinstance(value.type, VectorType):
             return value
-        return self.pure("vector.broadcast", [value], VectorType((width_of(lane),), expr.type))
+        return self.pure("vector.broadcast", [value], VectorType((width_of(component),), expr.type))
 
     def extract(self, vector: Value, position: int) -> Value:
         element = vector.type_as(VectorType).element
@@ -128,107 +132,111 @@ class Kernel(Emitter):
 
     def load(self, place: Expr, width: int = 0) -> Value:
         """Reads now, whatever was read before; with `width`, that many aligned elements."""
-        operands = [self.memref(place.data), self.evaluate(place.args[0])]
+        operands = [self.memref(source_of(place)), self.evaluate(place.args[0])]
         if not width:
             return self.create("memref.load", operands, [place.type])[0]
         type_ = VectorType((width,), place.type)
         return self.create("vector.load", operands, [type_], _alignment(type_))[0]
 
     def write(self, place: Expr, value: Value) -> None:
-        """Writes a scalar, or a vector to the places of its lanes."""
-        memref, lane = self.memref(place.data), lane_of(place)
-        if lane is None:
+        """Writes a scalar, or a vector to the places of its components."""
+        memref, component = self.memref(source_of(place)), component_of(place)
+        if component is None:
             self.create("memref.store", [value, memref, self.evaluate(place.args[0])])
-        elif has_wide_access(place.type) and (start := aligned_start(place.args[0], lane)):
+        elif has_wide_access(place.type) and (start := aligned_start(place.args[0], component)):
             operands = [value, memref, self.evaluate(start)]
             self.create("vector.store", operands, (), _alignment(value.type_as(VectorType)))
         else:
-            for i in range(width_of(lane)):
-                self.write(substitute(place, {lane: index(i)}), self.extract(value, i))
+            for i in range(width_of(component)):
+                self.write(substitute(place, {component: index(i)}), self.extract(value, i))
 
     def store(self, place: Expr, value: Expr, valid: Expr) -> None:
         """Computes and writes `value` where `valid` holds."""
-        valid = same_in_all_lanes(valid)
-        lane = lane_of(valid)
-        if lane is None:
-            self.branch(valid, lambda: self.write(place, self.vector(value, lane_of(place))))
+        valid = same_in_all_components(valid)
+        component = component_of(valid)
+        if component is None:
+            self.branch(valid, lambda: self.write(place, self.vector(value, component_of(place))))
             return
-        # Idle lanes repeat another's work, which must not read what that one overwrites.
-        if all(load.data != place.data for load in find(value, Load)):
-            value = as_expr(self.evaluate(value), lane)
-        for i in range(width_of(lane)):
-            self.store(*(substitute(part, {lane: index(i)}) for part in (place, value, valid)))
+        # Idle components repeat another's work, which must not read what that one overwrites.
+        if all(load.data != place.data for load in find(value, FlatRead)):
+            value = as_expr(self.evaluate(value), component)
+        for i in range(width_of(component)):
+            self.store(*(substitute(part, {component: index(i)}) for part in (place, value, valid)))
 
     def compute(self, expr: Expr) -> Value:
         if expr.on_host and not isinstance(expr, Const) and expr.constant is None:
             # Floats are computed here, so that they round as the rest of the tensor does.
             is_float = isinstance(expr.type, ir.FloatType | ir.ComplexType)
-            if not ((is_float and isinstance(expr, Apply)) or any(map(_can_fail, walk(expr)))):
+            if not ((is_float and isinstance(expr, ScalarOp)) or any(map(_can_fail, walk(expr)))):
                 return self._parameter(expr, expr.type)
-        lane = lane_of(expr)
+        component = component_of(expr)
         if isinstance(expr, Reduce):
-            return self._reduce(expr, lane)
-        if isinstance(expr, Fold) and not (lane and lane in expr.var.free):
-            return self._fold(expr, lane)
-        if lane:
-            return self._compute_vector(expr, lane)
-        if isinstance(expr, Load):
+            return self._reduce(expr, component)
+        if isinstance(expr, Fold) and not (component and component in expr.var.free):
+            return self._fold(expr, component)
+        if component:
+            return self._compute_vector(expr, component)
+        if isinstance(expr, FlatRead):
             return self.load(expr)
-        if isinstance(expr, Lane):
+        if isinstance(expr, Component):
             return self.extract(self.evaluate(expr.args[0]), expr.args[1].constant or 0)
         return super().compute(expr)
 
-    def _compute_vector(self, expr: Expr, lane: Var) -> Value:
-        width = width_of(lane)
-        if isinstance(expr, Lane) and expr.args[1] is lane:
+    def _compute_vector(self, expr: Expr, component: Var) -> Value:
+        width = width_of(component)
+        if isinstance(expr, Component) and expr.args[1] is component:
             return self.evaluate(expr.args[0])
-        if isinstance(expr, Load) and has_wide_access(expr.type):
-            start = aligned_start(expr.args[0], lane)
+        if isinstance(expr, FlatRead) and has_wide_access(expr.type):
+            start = aligned_start(expr.args[0], component)
             if start:
                 return self.load(expr.rebuild([start]), width)
         elif isinstance(expr, Guard | Checked):
-            condition = same_in_all_lanes(expr.args[0])
-            if lane not in condition.free and isinstance(expr, Checked):
+            condition = same_in_all_components(expr.args[0])
+            if component not in condition.free and isinstance(expr, Checked):
                 self.check(condition, expr.data)
-                return self.vector(expr.args[1], lane)
-            if lane not in condition.free:
+                return self.vector(expr.args[1], component)
+            if component not in condition.free:
                 _, then, otherwise = expr.args
-                arms = (lambda: [self.vector(then, lane)]), (lambda: [self.vector(otherwise, lane)])
+                arms = (
+                    (lambda: [self.vector(then, component)]),
+                    (lambda: [self.vector(otherwise, component)]),
+                )
                 return self.branch(condition, *arms)[0]
-        elif isinstance(expr, Apply):
-            if (uniform := same_in_all_lanes(expr)) is not expr:
+        elif isinstance(expr, ScalarOp):
+            if (uniform := same_in_all_components(expr)) is not expr:
                 return self.evaluate(uniform)
             if all(part.type is not INDEX for part in (expr, *expr.args)):
-                operands = [self.vector(arg, lane) for arg in expr.args]
+                operands = [self.vector(arg, component) for arg in expr.args]
                 return self.apply(expr, operands, lambda element: VectorType((width,), element))
-        lanes = [self.evaluate(substitute(expr, {lane: index(i)})) for i in range(width)]
-        return self.pure("vector.from_elements", lanes, VectorType((width,), expr.type))
+        components = [self.evaluate(substitute(expr, {component: index(i)})) for i in range(width)]
+        return self.pure("vector.from_elements", components, VectorType((width,), expr.type))
 
-    def _reduce(self, expr: Reduce, lane: Var | None) -> Value:
+    def _reduce(self, expr: Reduce, component: Var | None) -> Value:
         def step(position: Expr, totals: Sequence[Value]) -> list[Value]:
             term = substitute(expr.body, {expr.var: position})
-            return [self.vector(apply(expr.data, (as_expr(totals[0], lane), term)), lane)]
+            return [self.vector(apply(expr.data, (as_expr(totals[0], component), term)), component)]
 
-        return self.loop(expr.var.extent, [self.vector(expr.start, lane)], step, _is_short(expr))[0]
+        return self.loop(
+            expr.var.extent, [self.vector(expr.start, component)], step, _is_short(expr)
+        )[0]
 
-    def _fold(self, expr: Fold, lane: Var | None) -> Value:
+    def _fold(self, expr: Fold, component: Var | None) -> Value:
         accumulators, firsts, nexts = expr.parts
 
         def step(position: Expr, carried: Sequence[Value]) -> list[Value]:
             values = {expr.var: position}
             for var, value in zip(accumulators, carried, strict=True):
                 assert isinstance(var, Var)
-                values[var] = as_expr(value, lane)
-            return [self.vector(substitute(update, values), lane) for update in nexts]
+                values[var] = as_expr(value, component)
+            return [self.vector(substitute(update, values), component) for update in nexts]
 
-        starts = [self.vector(first, lane) for first in firsts]
-        which: int = expr.data
-        return self.loop(expr.var.extent, starts, step, _is_short(expr))[which]
+        starts = [self.vector(first, component) for first in firsts]
+        return self.loop(expr.var.extent, starts, step, _is_short(expr))[expr.data]
 
 
 def _can_fail(expr: Expr) -> bool:
     """The host would refuse what a kernel may never reach, or may compute and then drop."""
-    if not isinstance(expr, Apply):
+    if not isinstance(expr, ScalarOp):
         return False
     name = expr.data.name.partition(".")[2]
     return name.startswith("fpto") or (
@@ -245,14 +253,14 @@ def _alignment(type_: VectorType) -> dict[str, Attribute]:
     return {"alignment": ir.integer_attr(type_.count * ir.byte_size(type_.element))}
 
 
-def same_in_all_lanes(condition: Expr) -> Expr:
-    """Takes the lane out of a bounds test whose edge falls between two vectors."""
-    lane = lane_of(condition)
-    if lane is None or condition.type is not ir.I1:
+def same_in_all_components(condition: Expr) -> Expr:
+    """Takes the component out of a bounds test whose edge falls between two vectors."""
+    component = component_of(condition)
+    if component is None or condition.type is not ir.I1:
         return condition
     if is_op(condition, "arith.andi"):
-        return all_of(*map(same_in_all_lanes, condition.args))
+        return all_of(*map(same_in_all_components, condition.args))
     if predicate_of(condition) == "slt" and condition.args[0].type is INDEX:
-        margin = (condition.args[0] - condition.args[1]) // width_of(lane)
-        return condition if lane in margin.free else less(margin, 0)
+        margin = (condition.args[0] - condition.args[1]) // width_of(component)
+        return condition if component in margin.free else less(margin, 0)
     return condition

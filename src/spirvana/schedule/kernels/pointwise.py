@@ -8,19 +8,19 @@ from spirvana.ir import Value
 from spirvana.schedule.expr.algebra import Expr, Var, ceil_div, clamp, delinearize, index, product
 from spirvana.schedule.expr.job import (
     Job,
+    component_variable,
     count,
     distance,
     is_wide,
-    lane_variable,
     main_load,
     spread,
     starts_wide,
     vector_width,
 )
-from spirvana.schedule.expr.nodes import Checked, Guard, Load, Loop, find, substitute, walk
+from spirvana.schedule.expr.nodes import Checked, FlatRead, Guard, Loop, find, substitute, walk
 from spirvana.schedule.expr.scalars import all_of, less
-from spirvana.schedule.kernels.builder import Kernel
-from spirvana.schedule.kernels.variants import Launch, Steps, usual_threads, when_aligned
+from spirvana.schedule.kernels.builder import KernelBuilder
+from spirvana.schedule.kernels.variants import Recipe, Schedule, usual_threads, when_aligned
 from spirvana.target import Target
 
 _BLOCK = 4  # A thread transposes a square of this side in its registers.
@@ -28,8 +28,8 @@ _BLOCKS_ACROSS = 16
 _LEAST_TRANSPOSED = 16
 
 
-def plan_serial(job: Job) -> Steps:
-    def build(kernel: Kernel) -> None:
+def schedule_serial(job: Job) -> Schedule:
+    def build(kernel: KernelBuilder) -> None:
         def step(position: Expr, _: Sequence[Value]) -> None:
             at = spread(position, job.outer)
             values = [kernel.evaluate(substitute(value, at)) for value in job.values]
@@ -38,10 +38,10 @@ def plan_serial(job: Job) -> Steps:
 
         kernel.loop(count(job.outer), (), step)
 
-    return [Launch("serial", index(1), 1, build)]
+    return [Recipe("serial", index(1), 1, build)]
 
 
-def plan_pointwise(job: Job, target: Target) -> Steps:
+def schedule_pointwise(job: Job, target: Target) -> Schedule:
     job = job._replace(outer=job.outer + job.inner, inner=())
     width = 1 if find(job.value, Loop) else vector_width(job)
     threads = usual_threads(target)
@@ -55,18 +55,18 @@ def plan_pointwise(job: Job, target: Target) -> Steps:
     return when_aligned(
         job,
         width,
-        lambda job: sum(starts_wide(load, job.outer, width) for load in find(job.roots, Load)),
+        lambda job: sum(starts_wide(load, job.outer, width) for load in find(job.roots, FlatRead)),
         lambda job: [_flat(job, width, threads)],
     )
 
 
-def _flat(job: Job, width: int, threads: int) -> Launch:
+def _flat(job: Job, width: int, threads: int) -> Recipe:
     """Each thread takes one vector, and then the threads after those one leftover element each."""
     total = count(job.outer)
     vectors, leftovers = total // width, total % width
     groups = ceil_div(vectors + leftovers, threads)
 
-    def build(kernel: Kernel) -> None:
+    def build(kernel: KernelBuilder) -> None:
         number = kernel.group(groups) * threads + kernel.thread()
 
         def store(position: Expr) -> None:
@@ -74,8 +74,8 @@ def _flat(job: Job, width: int, threads: int) -> Launch:
             kernel.store(substitute(job.place, at), substitute(job.value, at), all_of())
 
         def vector() -> None:
-            lane = lane_variable(width) if width > 1 else index(0)
-            store(kernel.bind(kernel.evaluate(number), vectors) * width + lane)
+            component = component_variable(width) if width > 1 else index(0)
+            store(kernel.bind(kernel.evaluate(number), vectors) * width + component)
 
         def leftover() -> None:
             position = kernel.evaluate(number + vectors * (width - 1))
@@ -85,7 +85,7 @@ def _flat(job: Job, width: int, threads: int) -> Launch:
 
         kernel.branch(less(number, vectors), vector, None if leftovers.constant == 0 else leftover)
 
-    return Launch("elementwise", groups, threads, build)
+    return Recipe("elementwise", groups, threads, build)
 
 
 def _transposed_axis(job: Job) -> int | None:
@@ -100,18 +100,18 @@ def _transposed_axis(job: Job) -> int | None:
     return None
 
 
-def _transposed_loads(job: Job, axis: int) -> list[Load]:
+def _transposed_loads(job: Job, axis: int) -> list[FlatRead]:
     """Those that are wide along the axis, and safe to do ahead of their turn."""
     if any(isinstance(expr, Guard | Checked) for expr in walk(job.value)):
         return []
-    return [load for load in find(job.value, Load) if is_wide(load, [job.outer[axis]], _BLOCK)]
+    return [load for load in find(job.value, FlatRead) if is_wide(load, [job.outer[axis]], _BLOCK)]
 
 
 def _has_wide_blocks(job: Job, axis: int) -> bool:
     return is_wide(job.place, job.outer[-1:], _BLOCK) and bool(_transposed_loads(job, axis))
 
 
-def _transposing(job: Job, axis: int, threads: int) -> Launch:
+def _transposing(job: Job, axis: int, threads: int) -> Recipe:
     """A workgroup takes a tile, so that it uses whole cache lines on both sides."""
     down, across = job.outer[axis], job.outer[-1]
     others = [var for var in job.outer if var not in (down, across)]
@@ -123,12 +123,12 @@ def _transposing(job: Job, axis: int, threads: int) -> Launch:
     ]
     wide = _has_wide_blocks(job, axis)
 
-    def build(kernel: Kernel) -> None:
+    def build(kernel: KernelBuilder) -> None:
         rest, tile_down, tile_across = delinearize(kernel.group(product(tiles)), tiles)
         # Neighbouring threads cover 8 blocks across and the next ones down.
         half, row, column = delinearize(kernel.thread(), [index(2), index(blocks_down), index(8)])
         row, column = tile_down * blocks_down + row, half * 8 + column
-        lane = lane_variable(_BLOCK)
+        component = component_variable(_BLOCK)
 
         def at(expr: Expr, i: Expr, j: Expr) -> Expr:
             values: dict[Var, Expr] = {**spread(rest, others), down: i, across: j}
@@ -138,12 +138,14 @@ def _transposing(job: Job, axis: int, threads: int) -> Launch:
             i, j = (kernel.bind(kernel.evaluate(n), size) * _BLOCK for n, size in blocks)
             for load in _transposed_loads(job, axis):
                 for b in range(_BLOCK):
-                    vector = kernel.evaluate(at(load, i + lane, j + b))
+                    vector = kernel.evaluate(at(load, i + component, j + b))
                     for a in range(_BLOCK):
                         kernel.remember(at(load, i + a, j + b), kernel.extract(vector, a))
             for a in range(_BLOCK):
                 kernel.store(
-                    at(job.place, i + a, j + lane), at(job.value, i + a, j + lane), all_of()
+                    at(job.place, i + a, j + component),
+                    at(job.value, i + a, j + component),
+                    all_of(),
                 )
 
         if wide:
@@ -151,10 +153,10 @@ def _transposing(job: Job, axis: int, threads: int) -> Launch:
             blocks = (row, down.extent // _BLOCK), (column, across.extent // _BLOCK)
             kernel.branch(all_of(*(less(*block) for block in blocks)), aligned_block)
             return
-        j = (tile_across * _BLOCK + lane) * _BLOCKS_ACROSS + column
+        j = (tile_across * _BLOCK + component) * _BLOCKS_ACROSS + column
         for i in (row * _BLOCK + a for a in range(_BLOCK)):
             inside = clamp(i, down.extent), clamp(j, across.extent)
             valid = all_of(less(i, down.extent), less(j, across.extent))
             kernel.store(at(job.place, *inside), at(job.value, *inside), valid)
 
-    return Launch("transpose", product(tiles), threads, build)
+    return Recipe("transpose", product(tiles), threads, build)

@@ -6,34 +6,36 @@ from spirvana import ir
 from spirvana.schedule.expr.algebra import Expr, ceil_div
 from spirvana.schedule.expr.combiners import COMBINERS
 from spirvana.schedule.expr.job import Job, count, spread
-from spirvana.schedule.expr.nodes import Load, find, substitute
-from spirvana.schedule.expr.scalars import is_op, less
-from spirvana.schedule.kernels.builder import Kernel
-from spirvana.schedule.kernels.pointwise import plan_serial
-from spirvana.schedule.kernels.variants import Launch, Steps, usual_threads
+from spirvana.schedule.expr.nodes import FlatRead, find, source_of, substitute
+from spirvana.schedule.expr.scalars import ScalarOp, is_op, less
+from spirvana.schedule.kernels.builder import KernelBuilder
+from spirvana.schedule.kernels.pointwise import schedule_serial
+from spirvana.schedule.kernels.variants import Recipe, Schedule, usual_threads
 from spirvana.target import Target
 
 
-def plan_updates(job: Job, target: Target) -> Steps:
+def schedule_updates(job: Job, target: Target) -> Schedule:
     term = _term(job)
     has_wide_atomics = "Int64Atomics" in target.capabilities and job.value.type is ir.I64
     if term is None or not (job.value.type in (ir.I32, ir.F32) or has_wide_atomics):
-        return plan_serial(job)
+        return schedule_serial(job)
+    assert isinstance(job.value, ScalarOp)
+    kind = _kind(job.value.data.name)
     total, threads = count(job.outer), usual_threads(target)
     groups = ceil_div(total, threads)
 
-    def build(kernel: Kernel) -> None:
+    def build(kernel: KernelBuilder) -> None:
         number = kernel.group(groups) * threads + kernel.thread()
 
         def update() -> None:
             at = spread(kernel.bind(kernel.evaluate(number), total), job.outer)
             value, offset = (kernel.evaluate(substitute(e, at)) for e in (term, job.place.args[0]))
-            operands = [value, kernel.memref(job.place.data), offset]
-            kernel.create("memref.atomic_rmw", operands, [term.type], _kind(job.value.data.name))
+            operands = [value, kernel.memref(source_of(job.place)), offset]
+            kernel.create("memref.atomic_rmw", operands, [term.type], kind)
 
         kernel.branch(less(number, total), update)
 
-    return [Launch("scatter", groups, threads, build)]
+    return [Recipe("scatter", groups, threads, build)]
 
 
 def _term(job: Job) -> Expr | None:
@@ -41,7 +43,7 @@ def _term(job: Job) -> Expr | None:
     if len(job.places) > 1 or not is_op(job.value, *COMBINERS):
         return None
     terms = [arg for arg in job.value.args if arg is not job.place]
-    reads = [load.data for expr in (*terms, *job.place.args) for load in find(expr, Load)]
+    reads = [load.data for expr in (*terms, *job.place.args) for load in find(expr, FlatRead)]
     return terms[0] if len(terms) == 1 and job.place.data not in reads else None
 
 

@@ -15,33 +15,33 @@ from spirvana.schedule.expr.algebra import (
     linearize,
     variable,
 )
-from spirvana.schedule.expr.job import Job, Slot, count
-from spirvana.schedule.expr.nodes import Load, Reduce, find, rewrite, substitute
+from spirvana.schedule.expr.job import Job, count
+from spirvana.schedule.expr.nodes import FlatRead, JobBuffer, Reduce, find, rewrite, substitute
 from spirvana.schedule.expr.scalars import all_of, compare, select
-from spirvana.schedule.kernels.builder import Kernel
+from spirvana.schedule.kernels.builder import KernelBuilder
 from spirvana.target import Target
 
 _USUAL_THREADS = 256
 _USUAL_COMPUTE_UNITS = 16
 
 
-class Launch(NamedTuple):
-    """`build` writes the kernel's body. Light variants of one job share a kernel."""
+class Recipe(NamedTuple):
+    """One launch: its size, and how to `build` its kernel. Light variants share a kernel."""
 
     name: str
     groups: Expr
     threads: int
-    build: Callable[[Kernel], None]
+    build: Callable[[KernelBuilder], None]
     light: bool = True
 
 
 class Choice(NamedTuple):
     condition: Expr
-    then: Steps
-    otherwise: Steps
+    then: Schedule
+    otherwise: Schedule
 
 
-Steps = list[Launch | Choice]
+Schedule = list[Recipe | Choice]
 
 
 def most_threads(target: Target) -> int:
@@ -61,14 +61,16 @@ def power_of_two(at_least: int) -> int:
     return 1 << max(at_least - 1, 0).bit_length()
 
 
-def choose(condition: Expr, then: Callable[[], Steps], otherwise: Callable[[], Steps]) -> Steps:
+def choose(
+    condition: Expr, then: Callable[[], Schedule], otherwise: Callable[[], Schedule]
+) -> Schedule:
     if condition.constant is not None:
         return then() if condition.constant else otherwise()
     first, second = then(), otherwise()
     match first, second:
-        case [Launch(light=True) as a], [Launch(light=True) as b] if a.threads == b.threads:
+        case [Recipe(light=True) as a], [Recipe(light=True) as b] if a.threads == b.threads:
 
-            def build(kernel: Kernel) -> None:
+            def build(kernel: KernelBuilder) -> None:
                 kernel.branch(
                     condition,
                     lambda: kernel.confine(lambda: a.build(kernel)),
@@ -80,8 +82,8 @@ def choose(condition: Expr, then: Callable[[], Steps], otherwise: Callable[[], S
 
 
 def when_aligned(
-    job: Job, width: int, score: Callable[[Job], int], plan: Callable[[Job], Steps]
-) -> Steps:
+    job: Job, width: int, score: Callable[[Job], int], schedule: Callable[[Job], Schedule]
+) -> Schedule:
     """Adds a variant for dynamic sizes that are multiples of `width`, if it has wider accesses."""
 
     def assuming(sizes: list[Size]) -> Job:
@@ -90,13 +92,13 @@ def when_aligned(
     needed = find(job.roots, Size)
     best = score(assuming(needed)) if needed else 0
     if not needed or best == score(job):
-        return plan(job)
+        return schedule(job)
     for size in list(needed):
         fewer = [other for other in needed if other is not size]
         if fewer and score(assuming(fewer)) == best:
             needed = fewer
     is_aligned = all_of(*(compare("eq", size % width, 0) for size in needed))
-    return choose(is_aligned, lambda: plan(assuming(needed)), lambda: plan(job))
+    return choose(is_aligned, lambda: schedule(assuming(needed)), lambda: schedule(job))
 
 
 def split(job: Job, total: Reduce, parts: Expr, granule: int) -> tuple[Job, Job]:
@@ -113,8 +115,8 @@ def split(job: Job, total: Reduce, parts: Expr, granule: int) -> tuple[Job, Job]
     body = substitute(total.body, {total.var: part * stretch + step})
     partial = Reduce(total.type, (step, total.start, body), total.data)
     outer = (part, *job.outer)
-    buffer = Slot(-1, total.type, count(outer))
-    place = Load(total.type, (linearize(outer, [var.extent for var in outer]),), buffer)
+    buffer = JobBuffer(-1, total.type, count(outer))
+    place = FlatRead(total.type, (linearize(outer, [var.extent for var in outer]),), buffer)
     combined = Reduce(total.type, (part, total.start, place), total.data)
     value = rewrite(job.value, lambda _: None, {total: combined})
     return Job(outer, (), (place,), (partial,)), job._replace(values=(value,))

@@ -9,11 +9,11 @@ from spirvana import ir
 from spirvana.dialects.gpu.types import MMAMatrixType
 from spirvana.ir import BF16, F16, F32, I32, Value, VectorType
 from spirvana.schedule.expr.algebra import Expr, index, product
-from spirvana.schedule.expr.job import WIDE_BYTES, lane_variable
-from spirvana.schedule.expr.nodes import Load
+from spirvana.schedule.expr.job import WIDE_BYTES, component_variable
+from spirvana.schedule.expr.nodes import FlatRead
 from spirvana.schedule.expr.scalars import is_op, less
 from spirvana.schedule.graph.contraction import Contraction, Operand
-from spirvana.schedule.kernels.builder import Kernel
+from spirvana.schedule.kernels.builder import KernelBuilder
 from spirvana.schedule.kernels.matmul.staging import (
     RESULT_WIDTH,
     Piece,
@@ -22,7 +22,7 @@ from spirvana.schedule.kernels.matmul.staging import (
     pieces_of,
     tile_grid,
 )
-from spirvana.schedule.kernels.variants import Launch
+from spirvana.schedule.kernels.variants import Recipe
 from spirvana.target import MatrixShape, Target
 
 WIDTH = 8
@@ -81,17 +81,21 @@ def matrix_shape(problem: Contraction, target: Target) -> MatrixShape | None:
 
 def launch(
     problem: Contraction, tiling: CooperativeTiling, shape: MatrixShape, subgroup: int
-) -> Launch:
-    def build(kernel: Kernel) -> None:
+) -> Recipe:
+    def build(kernel: KernelBuilder) -> None:
         _Writer(kernel, problem, tiling, shape).write()
 
     groups = product(tile_grid(problem, tiling.rows, tiling.columns))
-    return Launch("matmul", groups, tiling.subgroups * subgroup, build, light=False)
+    return Recipe("matmul", groups, tiling.subgroups * subgroup, build, light=False)
 
 
 class _Writer:
     def __init__(
-        self, kernel: Kernel, problem: Contraction, tiling: CooperativeTiling, shape: MatrixShape
+        self,
+        kernel: KernelBuilder,
+        problem: Contraction,
+        tiling: CooperativeTiling,
+        shape: MatrixShape,
     ) -> None:
         self.kernel = kernel
         self.problem = problem
@@ -125,21 +129,23 @@ class _Writer:
         return line * self._pitch(is_right) + along // WIDTH + is_right * sizes[0]
 
     def _side(self, is_right: bool, start: Expr) -> Side:
-        kernel, operand, lane = self.kernel, self._operand(is_right), lane_variable(WIDTH)
+        kernel, operand, component = self.kernel, self._operand(is_right), component_variable(WIDTH)
         pieces = [
-            Piece(line, unit * WIDTH + lane, ok)
+            Piece(line, unit * WIDTH + component, ok)
             if operand.runs_along_depth
-            else Piece(unit * WIDTH + lane, line, ok)
+            else Piece(unit * WIDTH + component, line, ok)
             for line, unit, ok in pieces_of(
                 kernel, self.thread, *self.tiling.grid(operand, is_right)
             )
         ]
 
         def put(piece: Piece, vector: Value, _: Expr) -> None:
-            place = Load(_UNIT, (self._unit(is_right, piece.own, piece.depth),), self.shared)
+            place = FlatRead(_UNIT, (self._unit(is_right, piece.own, piece.depth),), self.shared)
             kernel.write(place, vector)
 
-        return Side(operand._replace(value=operand.value.args[0]), start, pieces, lane, put, _UNIT)
+        return Side(
+            operand._replace(value=operand.value.args[0]), start, pieces, component, put, _UNIT
+        )
 
     def _factor(
         self, name: str, is_right: bool, operands: list[Value], **attributes: ir.Attribute
@@ -200,7 +206,9 @@ class _Writer:
 
             def store_one() -> None:
                 line, unit = number // units, number % units
-                bits = kernel.load(Load(_UNIT, (first + line * (units + 1) + unit,), self.shared))
+                bits = kernel.load(
+                    FlatRead(_UNIT, (first + line * (units + 1) + unit,), self.shared)
+                )
                 (vector,) = kernel.create(
                     "vector.bitcast", [bits], [VectorType((RESULT_WIDTH,), F32)]
                 )

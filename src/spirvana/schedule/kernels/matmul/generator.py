@@ -1,4 +1,4 @@
-"""Plans a matrix product: its tiling, or several of which dynamic sizes choose one."""
+"""Schedules a matrix product: its tiling, or several of which dynamic sizes choose one."""
 
 from __future__ import annotations
 
@@ -15,9 +15,9 @@ from spirvana.schedule.kernels.matmul.cooperative import matrix_shape
 from spirvana.schedule.kernels.matmul.registers import RegisterTiling
 from spirvana.schedule.kernels.matmul.staging import tile_grid
 from spirvana.schedule.kernels.matmul.tiling import LEAST_STRETCH, Option, Sizes, Tiling
-from spirvana.schedule.kernels.reduction.rows import plan_combination, plan_rows
+from spirvana.schedule.kernels.reduction.rows import schedule_combination, schedule_rows
 from spirvana.schedule.kernels.variants import (
-    Steps,
+    Schedule,
     choose,
     compute_units,
     split,
@@ -33,16 +33,16 @@ _LEAST_WORK_FOR_VARIANTS = 2**27
 _LEAST_DYNAMIC_SPLIT = 1024
 
 
-def plan_contraction(problem: Contraction, target: Target) -> Steps:
+def schedule_contraction(problem: Contraction, target: Target) -> Schedule:
     area = (problem.left.size * problem.right.size).constant
     if area is not None and area < _LEAST_AREA:
-        return plan_rows(problem.job, target)
+        return schedule_rows(problem.job, target)
     width = cooperative.WIDTH if matrix_shape(problem, target) else 4
     return when_aligned(
         problem.job,
         width,
         lambda job: _problem(job).wide_accesses(width),
-        lambda job: _plan_by_size(_problem(job), target),
+        lambda job: _schedule_by_size(_problem(job), target),
     )
 
 
@@ -67,7 +67,7 @@ def _guess(problem: Contraction, scale: int) -> Sizes:
     return Sizes(guess(batches, _BATCHES, scale), *sides, guess(depth, _DEPTH, 1))
 
 
-def _plan_by_size(problem: Contraction, target: Target) -> Steps:
+def _schedule_by_size(problem: Contraction, target: Target) -> Schedule:
     """Dynamic sizes choose among up to three options, which change where the model says so."""
     is_depth_static = problem.total.var.extent.constant is not None
     ladder = [_guess(problem, 2**rung) for rung in range(_RUNGS)]
@@ -75,7 +75,7 @@ def _plan_by_size(problem: Contraction, target: Target) -> Steps:
     if ladder[-1] != ladder[0] and math.prod(ladder[-1]) >= _LEAST_WORK_FOR_VARIANTS:
         options += [tiling.best(problem, target, ladder[i], may_split=False) for i in (2, -1)]
 
-    def from_rung(rung: int, left: list[Option]) -> Steps:
+    def from_rung(rung: int, left: list[Option]) -> Schedule:
         def winner(sizes: Sizes) -> Option:
             return min(left, key=lambda option: option.cycles(sizes, target))
 
@@ -94,7 +94,9 @@ def _plan_by_size(problem: Contraction, target: Target) -> Steps:
     return from_rung(0, options)
 
 
-def _split_if_deep(problem: Contraction, target: Target, otherwise: Callable[[], Steps]) -> Steps:
+def _split_if_deep(
+    problem: Contraction, target: Target, otherwise: Callable[[], Schedule]
+) -> Schedule:
     """For a dynamic depth: with few tiles, cuts it into enough parts to fill the device."""
     units = compute_units(target)
     _, rows, columns, depth = _extents(problem)
@@ -106,12 +108,12 @@ def _split_if_deep(problem: Contraction, target: Target, otherwise: Callable[[],
     return choose(all_of(is_few, compare("sge", depth, _LEAST_DYNAMIC_SPLIT)), in_parts, otherwise)
 
 
-def _launches(problem: Contraction, target: Target, tile: Tiling, parts: Expr) -> Steps:
-    after: Steps = []
+def _launches(problem: Contraction, target: Target, tile: Tiling, parts: Expr) -> Schedule:
+    after: Schedule = []
     if parts.constant != 1:
         granule = tile.depth if parts.constant else LEAST_STRETCH
         first, second = split(problem.job, problem.total, parts, granule)
-        problem, after = _problem(first), plan_combination(second, target)
+        problem, after = _problem(first), schedule_combination(second, target)
     if isinstance(tile, RegisterTiling):
         return [registers.launch(problem, tile), *after]
     shape = matrix_shape(problem, target)

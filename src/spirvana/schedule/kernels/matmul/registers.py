@@ -8,10 +8,10 @@ from typing import NamedTuple
 from spirvana import ir
 from spirvana.ir import Value, VectorType
 from spirvana.schedule.expr.algebra import Expr, delinearize, index, product
-from spirvana.schedule.expr.job import lane_variable
-from spirvana.schedule.expr.nodes import Load
+from spirvana.schedule.expr.job import component_variable
+from spirvana.schedule.expr.nodes import FlatRead
 from spirvana.schedule.graph.contraction import Contraction, Operand
-from spirvana.schedule.kernels.builder import Kernel
+from spirvana.schedule.kernels.builder import KernelBuilder
 from spirvana.schedule.kernels.matmul.staging import (
     RESULT_WIDTH,
     Piece,
@@ -20,7 +20,7 @@ from spirvana.schedule.kernels.matmul.staging import (
     pieces_of,
     tile_grid,
 )
-from spirvana.schedule.kernels.variants import Launch
+from spirvana.schedule.kernels.variants import Recipe
 
 _WIDTH = RESULT_WIDTH
 _PATCH_COLUMNS = 8  # Neighbouring threads form a patch, and share what they read.
@@ -45,9 +45,9 @@ class RegisterTiling(NamedTuple):
         return self.depth * (self.rows + self.columns + 2 * _PADDING)
 
 
-def launch(problem: Contraction, tiling: RegisterTiling) -> Launch:
+def launch(problem: Contraction, tiling: RegisterTiling) -> Recipe:
     groups = product(tile_grid(problem, tiling.rows, tiling.columns))
-    return Launch(
+    return Recipe(
         "matmul", groups, tiling.threads, lambda k: _Writer(k, problem, tiling).write(), False
     )
 
@@ -55,13 +55,13 @@ def launch(problem: Contraction, tiling: RegisterTiling) -> Launch:
 class _Writer:
     """In workgroup memory both tiles have the depth outermost."""
 
-    def __init__(self, kernel: Kernel, problem: Contraction, tiling: RegisterTiling) -> None:
+    def __init__(self, kernel: KernelBuilder, problem: Contraction, tiling: RegisterTiling) -> None:
         self.kernel = kernel
         self.problem = problem
         self.tiling = tiling
         self.element = problem.total.type
         self.vector = VectorType((_WIDTH,), self.element)
-        self.lane = lane_variable(_WIDTH)
+        self.component = component_variable(_WIDTH)
         self.shared = kernel.shared(tiling.buffers * tiling.stage, self.element)
         self.thread = kernel.thread()
         self.down = tiling.rows // tiling.thread_rows
@@ -75,32 +75,36 @@ class _Writer:
         tiling = self.tiling
         pitches = tiling.rows + _PADDING, tiling.columns + _PADDING
         first = buffer * tiling.stage + is_right * tiling.depth * pitches[0]
-        return Load(self.element, (first + depth * pitches[is_right] + own,), self.shared)
+        return FlatRead(self.element, (first + depth * pitches[is_right] + own,), self.shared)
 
     def _side(self, operand: Operand, is_right: bool, start: Expr) -> Side:
-        size, depth, lane = self.tiling[is_right], self.tiling.depth, self.lane
+        size, depth, component = self.tiling[is_right], self.tiling.depth, self.component
         vectors = size // _WIDTH
 
         def deal(slow: int, fast: int) -> list[tuple[Expr, Expr, Expr]]:
             return pieces_of(self.kernel, self.thread, slow, fast)
 
-        # Without wide loads the lanes are spread out, so that neighbouring threads stay adjacent.
+        # Without wide loads the components are spread out, to keep neighbouring threads adjacent.
         match operand.runs_along_depth, operand.is_wide(_WIDTH):
             case True, True:
                 pieces = [
-                    Piece(i, k * _WIDTH + lane, ok) for i, k, ok in deal(size, depth // _WIDTH)
+                    Piece(i, k * _WIDTH + component, ok) for i, k, ok in deal(size, depth // _WIDTH)
                 ]
             case True, False:
-                pieces = [Piece(i + lane * vectors, k, ok) for i, k, ok in deal(vectors, depth)]
+                pieces = [
+                    Piece(i + component * vectors, k, ok) for i, k, ok in deal(vectors, depth)
+                ]
             case False, True:
-                pieces = [Piece(i * _WIDTH + lane, k, ok) for k, i, ok in deal(depth, vectors)]
+                pieces = [Piece(i * _WIDTH + component, k, ok) for k, i, ok in deal(depth, vectors)]
             case _:
-                pieces = [Piece(i + lane * vectors, k, ok) for k, i, ok in deal(depth, vectors)]
+                pieces = [
+                    Piece(i + component * vectors, k, ok) for k, i, ok in deal(depth, vectors)
+                ]
 
         def put(piece: Piece, vector: Value, buffer: Expr) -> None:
             self.kernel.write(self._slot(is_right, buffer, piece.depth, piece.own), vector)
 
-        return Side(operand, start, pieces, lane, put)
+        return Side(operand, start, pieces, component, put)
 
     def _row(self, number: Expr) -> Expr:
         """A thread's rows come in fours, so that it reads them as vectors."""
@@ -140,7 +144,9 @@ class _Writer:
             self._side(problem.right, True, tile.column),
         ]
         per_row = tiling.thread_columns // _WIDTH
-        zeros = [kernel.vector(problem.total.start, self.lane)] * (tiling.thread_rows * per_row)
+        zeros = [kernel.vector(problem.total.start, self.component)] * (
+            tiling.thread_rows * per_row
+        )
         sums = tile.accumulate(sides, tiling.depth, tiling.buffers, zeros, self._multiply)
         # An array and a loop keep the code small; unrolling puts them back in registers.
         (array,) = kernel.builder.create_segmented(

@@ -18,11 +18,11 @@ from spirvana.schedule.expr.algebra import (
     is_multiple,
     product,
 )
-from spirvana.schedule.expr.job import count, lane_variable, spread, width_of
+from spirvana.schedule.expr.job import component_variable, count, spread, width_of
 from spirvana.schedule.expr.nodes import constant, guard, substitute
 from spirvana.schedule.expr.scalars import all_of, apply, less
 from spirvana.schedule.graph.contraction import Contraction, Operand
-from spirvana.schedule.kernels.builder import Kernel, as_expr, same_in_all_lanes
+from spirvana.schedule.kernels.builder import KernelBuilder, as_expr, same_in_all_components
 
 RESULT_WIDTH = 4
 
@@ -36,7 +36,7 @@ class Edge(Enum):
 
 
 class Piece(NamedTuple):
-    """A vector of a tile that one thread carries. One of its two positions holds the lane."""
+    """A vector of a tile that one thread carries. One of its two positions holds the component."""
 
     own: Expr
     depth: Expr
@@ -49,23 +49,25 @@ class Side(NamedTuple):
     operand: Operand
     start: Expr
     pieces: Sequence[Piece]
-    lane: Var
+    component: Var
     put: Callable[[Piece, Value, Expr], None]
     packed: Type | None = None  # What a piece is cast to while it waits in registers.
 
 
-def pieces_of(kernel: Kernel, thread: Expr, slow: int, fast: int) -> list[tuple[Expr, Expr, Expr]]:
+def pieces_of(
+    kernel: KernelBuilder, thread: Expr, slow: int, fast: int
+) -> list[tuple[Expr, Expr, Expr]]:
     """Deals out a grid, with neighbouring threads along `fast`: two positions and a condition."""
     numbers = [thread + first for first in range(0, slow * fast, kernel.threads)]
     kept = [clamp(number, index(slow * fast)) for number in numbers]
     return [(i // fast, i % fast, less(n, slow * fast)) for i, n in zip(kept, numbers, strict=True)]
 
 
-def clamp_lanes(position: Expr, size: Expr, lane: Var) -> Expr:
-    """As `clamp`, keeping aligned lanes together where the edge falls between vectors."""
-    width = width_of(lane)
+def clamp_components(position: Expr, size: Expr, component: Var) -> Expr:
+    """As `clamp`, keeping aligned components together where the edge falls between vectors."""
+    width = width_of(component)
     vector = position // width
-    if is_multiple(size, width) and lane not in vector.free:
+    if is_multiple(size, width) and component not in vector.free:
         return clamp(vector, size // width) * width + position % width
     return clamp(position, size)
 
@@ -73,7 +75,9 @@ def clamp_lanes(position: Expr, size: Expr, lane: Var) -> Expr:
 class Tile:
     """The part of the result that a workgroup computes."""
 
-    def __init__(self, kernel: Kernel, problem: Contraction, rows: int, columns: int) -> None:
+    def __init__(
+        self, kernel: KernelBuilder, problem: Contraction, rows: int, columns: int
+    ) -> None:
         self.kernel = kernel
         self.problem = problem
         grid = tile_grid(problem, rows, columns)
@@ -85,18 +89,20 @@ class Tile:
     def _fetch(self, side: Side, piece: Piece, first: Expr, edge: Edge) -> Value:
         kernel, operand, depth = self.kernel, side.operand, first + piece.depth
         if edge is Edge.CLAMP:
-            depth = clamp_lanes(depth, self.depth, side.lane)
+            depth = clamp_components(depth, self.depth, side.component)
         # Rows past the edge repeat the last one, and their sums are dropped.
-        own = clamp_lanes(side.start + piece.own, operand.size, side.lane)
+        own = clamp_components(side.start + piece.own, operand.size, side.component)
         at = self.batch | spread(own, operand.own) | {operand.depth: depth}
         value, zero = substitute(operand.value, at), constant(0, operand.value.type)
 
         def carried(expr: Expr) -> list[Value]:
-            vector = [kernel.vector(expr, side.lane)]
+            vector = [kernel.vector(expr, side.component)]
             return kernel.create("vector.bitcast", vector, [side.packed]) if side.packed else vector
 
-        is_inside = same_in_all_lanes(less(depth, self.depth)) if edge is Edge.ZEROS else all_of()
-        if side.lane in is_inside.free:
+        is_inside = (
+            same_in_all_components(less(depth, self.depth)) if edge is Edge.ZEROS else all_of()
+        )
+        if side.component in is_inside.free:
             return carried(guard(is_inside, value, zero))[0]
         return kernel.branch(is_inside, lambda: carried(value), lambda: carried(zero))[0]
 
@@ -144,11 +150,11 @@ class Tile:
     def store(self, row: Expr, column: Expr, sums: Value) -> None:
         """Finishes and stores the `RESULT_WIDTH` elements from `column` on."""
         job, total, _, left, right = self.problem
-        lane = lane_variable(RESULT_WIDTH)
-        row, column = self.row + row, self.column + column + lane
+        component = component_variable(RESULT_WIDTH)
+        row, column = self.row + row, self.column + column + component
         at = self.batch | spread(clamp(row, left.size), left.own)
-        at |= spread(clamp_lanes(column, right.size, lane), right.own)
-        value = substitute(job.value, at, {total: as_expr(sums, lane)})
+        at |= spread(clamp_components(column, right.size, component), right.own)
+        value = substitute(job.value, at, {total: as_expr(sums, component)})
         valid = all_of(less(row, left.size), less(column, right.size))
         self.kernel.store(substitute(job.place, at), value, valid)
 

@@ -33,9 +33,9 @@ _SHORT, _SOME, _LONG = 8, 128, 2**14  # Lengths of rows.
 
 
 class Layout(NamedTuple):
-    """If `along`, a row is contiguous: a team is adjacent threads, and lanes run along it.
+    """If `along`, a row is contiguous: a team is adjacent threads, and components run along it.
 
-    Otherwise adjacent threads, and lanes, take adjacent rows.
+    Otherwise adjacent threads, and components, take adjacent rows.
     """
 
     along: bool

@@ -8,10 +8,10 @@ from spirvana import ir
 from spirvana.ir import F32, F64, I32, I64, INDEX, Value
 from spirvana.schedule.expr.algebra import Expr, index
 from spirvana.schedule.expr.combiners import COMBINERS
-from spirvana.schedule.expr.job import lane_of, width_of
-from spirvana.schedule.expr.nodes import Load, Reduce
+from spirvana.schedule.expr.job import component_of, width_of
+from spirvana.schedule.expr.nodes import FlatRead, Reduce
 from spirvana.schedule.expr.scalars import apply, compare
-from spirvana.schedule.kernels.builder import Kernel, as_expr
+from spirvana.schedule.kernels.builder import KernelBuilder, as_expr
 
 _RADIX = 16
 _XOR = ir.EnumAttr("gpu.shuffle_mode", "xor", True)
@@ -23,7 +23,7 @@ class Team:
     All threads of the workgroup must reach `combine`, and all of a team get the same result.
     """
 
-    def __init__(self, kernel: Kernel, size: int, adjacent: bool) -> None:
+    def __init__(self, kernel: KernelBuilder, size: int, adjacent: bool) -> None:
         self.kernel = kernel
         self.size = size
         subgroup, capabilities = kernel.target.subgroup_size, kernel.target.capabilities
@@ -42,7 +42,7 @@ class Team:
     def combine(self, total: Reduce, part: Expr) -> Expr:
         if self.size == 1:
             return part
-        if lane_of(part) is None and total.type in (F32, F64, I32, I64):
+        if component_of(part) is None and total.type in (F32, F64, I32, I64):
             if self._subgroup:
                 return self._by_known_subgroups(total, part)
             if self.size == self.kernel.threads and self._is_native(total):
@@ -76,26 +76,28 @@ class Team:
         return part
 
     def _slot(self, total: Reduce, position: Expr, width: int = 1) -> Expr:
-        return Load(
+        return FlatRead(
             total.type, (position,), self.kernel.shared(self.kernel.threads * width, total.type)
         )
 
     def _fetch(self, total: Reduce, first: Expr, step: int, count: Expr | int) -> Expr:
         """Combines `count` slots, between barriers."""
-        kernel, lane = self.kernel, lane_of(first)
-        width = width_of(lane) if lane else 1
+        kernel, component = self.kernel, component_of(first)
+        width = width_of(component) if component else 1
 
         def add(i: Expr, sums: Sequence[Value]) -> list[Value]:
             slot = self._slot(total, first + i * (step * width), width)
-            value = as_expr(kernel.compute(slot), lane)
-            return [kernel.vector(apply(total.data, (as_expr(sums[0], lane), value)), lane)]
+            value = as_expr(kernel.compute(slot), component)
+            return [
+                kernel.vector(apply(total.data, (as_expr(sums[0], component), value)), component)
+            ]
 
         kernel.barrier()
         result = kernel.loop(
-            count, [kernel.vector(total.start, lane)], add, unroll=isinstance(count, int)
+            count, [kernel.vector(total.start, component)], add, unroll=isinstance(count, int)
         )
         kernel.barrier()
-        return as_expr(result[0], lane)
+        return as_expr(result[0], component)
 
     def _by_known_subgroups(self, total: Reduce, part: Expr) -> Expr:
         lanes, subgroups = self._subgroup, self.size // self._subgroup
@@ -123,12 +125,12 @@ class Team:
         return self._fetch(total, index(0), 1, subgroups)
 
     def _by_memory(self, total: Reduce, part: Expr) -> Expr:
-        lane, done = lane_of(part), 1
-        width = width_of(lane) if lane else 1
+        component, done = component_of(part), 1
+        width = width_of(component) if component else 1
         while done < self.size:
             radix, step = min(_RADIX, self.size // done), done * self._stride
-            own = self._thread * width + (lane or 0)
-            self.kernel.write(self._slot(total, own, width), self.kernel.vector(part, lane))
+            own = self._thread * width + (component or 0)
+            self.kernel.write(self._slot(total, own, width), self.kernel.vector(part, component))
             part = self._fetch(
                 total, own - self.member // done % radix * (step * width), step, radix
             )
