@@ -4,11 +4,12 @@ import csv
 
 import pytest
 
-from spirvana import dialects, ir
+from spirvana import ir
 from spirvana.ir.registry import find_dialect
 from support.mlir_text import SAMPLES, as_mlir_reads, chunks, parse
 
-SOURCE_DIALECTS = sorted(dialects.NAMES - {"spirv", "linalg", "tm_tensor"})  # Tested on their own.
+# `spirv`, `linalg` and the dialects of the front ends are tested on their own.
+SOURCE_DIALECTS = "affine arith bufferization builtin cf complex func gpu index math memref ml_program scf tensor ub vector".split()  # noqa: SIM905
 
 
 def assert_round_trips(texts):

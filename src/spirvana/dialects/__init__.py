@@ -1,41 +1,8 @@
-"""The dialects. Importing this package lets `ir` load each on first use."""
+"""The dialects. `ir` imports each when its name is first met.
 
-import importlib
-from functools import cache
+In a dialect's folder, `ops.py` defines the syntax and the rules, and `build.py` has a typed
+function for making each op, which the package exports:
 
-from spirvana.ir.definition import Dialect
-from spirvana.ir.registry import add_loader
-
-NAMES = frozenset(
-    [
-        "affine",
-        "arith",
-        "bufferization",
-        "builtin",
-        "cf",
-        "complex",
-        "func",
-        "gpu",
-        "index",
-        "linalg",
-        "math",
-        "memref",
-        "ml_program",
-        "scf",
-        "spirv",
-        "tensor",
-        "tm_tensor",
-        "ub",
-        "vector",
-    ]
-)
-"""Each is a module or package here with an attribute `dialect`."""
-
-
-@cache
-def _load(name: str) -> Dialect:
-    dialect: Dialect = importlib.import_module(f"{__name__}.{name}").dialect
-    return dialect
-
-
-add_loader(lambda name: _load(name) if name in NAMES else None)
+    from spirvana.dialects import arith
+    total = arith.addi(builder, a, b)
+"""

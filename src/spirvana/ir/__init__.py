@@ -40,7 +40,14 @@ from spirvana.ir.attributes import (
 from spirvana.ir.builder import Builder
 from spirvana.ir.core import Block, Operation, Region, Value
 from spirvana.ir.definition import Dialect, OpDefinition, Trait
-from spirvana.ir.elements import DenseElementsAttr, DenseResourceAttr, attribute_type, dense_attr
+from spirvana.ir.elements import (
+    DenseElementsAttr,
+    DenseResourceAttr,
+    Resource,
+    attribute_type,
+    dense_attr,
+    resource_attr,
+)
 from spirvana.ir.location import (
     UNKNOWN,
     InvalidIRError,
@@ -48,6 +55,7 @@ from spirvana.ir.location import (
     Location,
     Source,
     UnsupportedIRError,
+    python_location,
 )
 from spirvana.ir.pass_manager import run_pipeline
 from spirvana.ir.symbols import lookup_symbol, symbol_in
@@ -141,6 +149,7 @@ __all__ = [
     "OpaqueType",
     "Operation",
     "Region",
+    "Resource",
     "ShapedType",
     "Source",
     "StridedLayoutAttr",
@@ -173,6 +182,8 @@ __all__ = [
     "parse_module",
     "print_op",
     "projection_map",
+    "python_location",
+    "resource_attr",
     "run_pipeline",
     "scalar_attr",
     "scalar_from_bits",

@@ -37,6 +37,11 @@ class Value:
         """The op whose result this is."""
         return self.owner if isinstance(self.owner, Operation) else None
 
+    def defined_by(self, *names: str) -> Operation | None:
+        """The op whose result this is, if it has one of these names."""
+        op = self.op
+        return op if op and op.name in names else None
+
     def type_as(self, kind: type[T]) -> T:
         """The type, which the verifier has shown to be of this class."""
         assert isinstance(self.type, kind), f"{self.type} is no {kind.__name__}"
@@ -147,6 +152,11 @@ class Operation:
         is_result, place = definition.places[name]
         return self.results[place] if is_result else self.operands[place]
 
+    def operand(self, name: str) -> Value:
+        """The one operand that the definition calls `name`."""
+        (value,) = self.group(name)
+        return value
+
     def invalid(self, message: str) -> InvalidIRError:
         return InvalidIRError(self.location, f"'{self.name}' {message}")
 
@@ -169,6 +179,10 @@ class Operation:
             for region in reversed(op.regions):
                 for block in reversed(region.blocks):
                     pending.extend(reversed(block.ops))
+
+    def find_all(self, *names: str) -> list[Operation]:
+        """The ops of these names among those of `walk`. It is a snapshot, so the IR may change."""
+        return [op for op in self.walk() if op.name in names]
 
     def detach(self) -> Operation:
         """Takes the op out of its block, so that it can be inserted elsewhere."""
@@ -197,9 +211,13 @@ class Operation:
         self.erase()
 
     def clone(
-        self, values: dict[Value, Value], blocks: dict[Block, Block] | None = None
+        self, values: dict[Value, Value] | None = None, blocks: dict[Block, Block] | None = None
     ) -> Operation:
-        """A deep copy. `values` maps the operands, and gains all that the copy defines."""
+        """A deep copy, which shares only the attributes and so the weights.
+
+        `values` maps the operands, and gains all that the copy defines.
+        """
+        values = {} if values is None else values
         copy = Operation(
             self.name,
             [values.get(value, value) for value in self.operands],

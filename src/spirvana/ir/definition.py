@@ -243,6 +243,14 @@ class Dialect:
         self.enums[mnemonic] = Enum(f"{self.name}.{mnemonic}", cases, separator, spaced)
         return self.enums[mnemonic]
 
+    def include(self, *parts: Dialect) -> None:
+        """Takes in the definitions of a large dialect's files, each of which fills a part."""
+        for part in parts:
+            self.ops |= part.ops
+            self.types |= part.types
+            self.attributes |= part.attributes
+            self.enums |= part.enums
+
     def find(self, mnemonic: str) -> OpDefinition | None:
         if mnemonic not in self.ops:
             self.define_missing_op(mnemonic)

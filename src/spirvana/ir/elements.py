@@ -13,21 +13,49 @@ if TYPE_CHECKING:
 
     import numpy as np
 
+    Buffer = bytes | bytearray | memoryview | np.ndarray[Any, Any]
+
 Scalar = IntegerAttr | FloatAttr
+Bytes = bytes | memoryview
+"""A `memoryview` here is flat and read-only, with one byte for each item."""
+
 _MOST_DECIMAL_ELEMENTS = 100
 
 
+def as_bytes(data: Buffer) -> Bytes:
+    """The same memory, seen as read-only bytes. It must be contiguous and in row-major order."""
+    if isinstance(data, bytes):
+        return data
+    if not isinstance(data, bytearray | memoryview):
+        # The buffer protocol has no format for bf16 and the 8-bit floats.
+        data = data.ravel().view("uint8").data
+    view = memoryview(data)
+    return view.toreadonly().cast("B") if view.nbytes else b""
+
+
+def _repeats_first_element(data: Bytes, size: int) -> bool:
+    first = bytes(data[:size])
+    if data[-size:] != first:
+        return False
+    if isinstance(data, bytes):
+        return data.count(first) * size == len(data)
+    return data[size:] == data[:-size]
+
+
 class DenseElementsAttr(Attribute):
-    """Little-endian elements of `byte_size` each, in row-major order; only one for a splat."""
+    """Little-endian elements of `byte_size` each, in row-major order; only one for a splat.
+
+    `data` may be given as any contiguous buffer. It is not copied, so it must not change.
+    """
 
     type: ShapedType
-    data: bytes
+    data: Bytes
 
-    def __new__(cls, type: ShapedType, data: bytes) -> Self:
+    def __new__(cls, type: ShapedType, data: Buffer) -> Self:
         # Weights are not interned, so that they are freed with their module.
-        size = byte_size(type.element)
-        if len(data) > size and data[:size] == data[-size:]:
-            data = data[:size] if data.count(data[:size]) * size == len(data) else data
+        data, size = as_bytes(data), byte_size(type.element)
+        if len(data) > size and _repeats_first_element(data, size):
+            data = bytes(data[:size])
         instance = object.__new__(cls)
         vars(instance).update(type=type, data=data)
         return instance
@@ -36,7 +64,7 @@ class DenseElementsAttr(Attribute):
         return isinstance(other, DenseElementsAttr) and vars(self) == vars(other)
 
     def __hash__(self) -> int:
-        return hash((self.type, len(self.data), self.data[:64]))
+        return hash((self.type, len(self.data), bytes(self.data[:64])))
 
     @property
     def is_splat(self) -> bool:
@@ -80,12 +108,16 @@ class DenseElementsAttr(Attribute):
 
 
 class Resource:
-    """A named blob from a file's `dialect_resources`, which come after their uses."""
+    """A named blob, such as a model's weights. Clones of a module share it.
 
-    def __init__(self, name: str) -> None:
+    `data` is not copied, so it must not change. It is None until a file's `dialect_resources`,
+    which come after their uses, have been read, and stays so if the file leaves the blob out.
+    """
+
+    def __init__(self, name: str, data: Buffer | None = None, alignment: int = 1) -> None:
         self.name = name
-        self.alignment = 1
-        self.data: bytes | None = None
+        self.alignment = alignment
+        self.data: Bytes | None = None if data is None else as_bytes(data)
 
 
 class DenseResourceAttr(Attribute):
@@ -131,6 +163,11 @@ def dense_attr(type_: ShapedType, scalars: Iterable[Scalar]) -> DenseElementsAtt
     mask = (1 << 8 * size) - 1
     words = (s.bits if isinstance(s, FloatAttr) else s.value & mask for s in scalars)
     return DenseElementsAttr(type_, b"".join(word.to_bytes(size, "little") for word in words))
+
+
+def resource_attr(name: str, type_: ShapedType, data: Buffer) -> DenseResourceAttr:
+    """`dense_resource<name>` over the caller's own memory. Names must differ within a module."""
+    return DenseResourceAttr(type_, Resource(name, data, byte_size(scalar_part(type_.element))))
 
 
 def attribute_type(attribute: Attribute) -> Type | None:

@@ -1,5 +1,6 @@
 """Places in the input, and the errors that point at them."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from spirvana.errors import Error, InvalidError, UnsupportedError
@@ -16,8 +17,12 @@ class Source:
         self.first_line = first_line
 
 
+class _PythonSource(Source):
+    """A Python file. Its text is read only when an error quotes it."""
+
+
 class Location(NamedTuple):
-    """Lines and columns count from 1; line 0 means that only the file is known."""
+    """Lines and columns count from 1, and are 0 where they are not known."""
 
     source: Source
     line: int = 0
@@ -25,10 +30,19 @@ class Location(NamedTuple):
     offset: int = 0
 
     def __str__(self) -> str:
-        return f"{self.source.name}:{self.line}:{self.column}" if self.line else self.source.name
+        if not self.line:
+            return self.source.name
+        if not self.column:
+            return f"{self.source.name}:{self.line}"
+        return f"{self.source.name}:{self.line}:{self.column}"
 
     def excerpt(self) -> str:
         """The line and a caret under the column, clipped because weights make huge lines."""
+        if isinstance(self.source, _PythonSource):
+            import linecache
+
+            code = linecache.getline(self.source.name, self.line).strip()
+            return f"\n    {code[:_EXCERPT_WIDTH]}" if code else ""
         text = self.source.text
         if not (text and self.line):
             return ""
@@ -39,6 +53,16 @@ class Location(NamedTuple):
 
 
 UNKNOWN = Location(Source("<generated>"))
+
+
+@lru_cache(maxsize=1024)
+def _python_source(path: str) -> Source:
+    return _PythonSource(path)
+
+
+def python_location(path: str, line: int) -> Location:
+    """For ops that a front end makes of a line of Python. An error there quotes the line."""
+    return Location(_python_source(path), line)
 
 
 class LocatedError(Error):

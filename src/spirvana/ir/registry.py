@@ -1,26 +1,51 @@
-"""Finds dialects and ops by name. Dialects load on first use, through `add_loader`."""
+"""Finds dialects and ops by name.
+
+The dialect `arith` is the attribute `dialect` of the module `spirvana.dialects.arith`, which is
+imported when a name first asks for it. A dialect from elsewhere is given to `register_dialect`.
+"""
 
 from __future__ import annotations
 
+import importlib
 from typing import TYPE_CHECKING
 
+from spirvana.errors import InvalidError
 from spirvana.ir.location import UNKNOWN, InvalidIRError, Location
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
     from spirvana.ir.definition import Dialect, OpDefinition
 
-_loaders: list[Callable[[str], Dialect | None]] = []
+_PACKAGE = "spirvana.dialects"
+_dialects: dict[str, Dialect | None] = {}  # None for a name that was asked for in vain.
 known_ops: dict[str, OpDefinition] = {}
 
 
-def add_loader(loader: Callable[[str], Dialect | None]) -> None:
-    _loaders.append(loader)
+def register_dialect(dialect: Dialect) -> None:
+    """Lets the parser and the verifier find a dialect of your own."""
+    if _import_dialect(dialect.name):
+        raise InvalidError(f"there is a dialect '{dialect.name}' already")
+    _dialects[dialect.name] = dialect
+    for definition in dialect.ops.values():
+        known_ops.pop(definition.name, None)
 
 
 def find_dialect(name: str) -> Dialect | None:
-    return next(filter(None, (loader(name) for loader in _loaders)), None)
+    if name not in _dialects:
+        _dialects[name] = _import_dialect(name)
+    return _dialects[name]
+
+
+def _import_dialect(name: str) -> Dialect | None:
+    if not name.isidentifier():
+        return None
+    path = f"{_PACKAGE}.{name}"
+    try:
+        module = importlib.import_module(path)
+    except ModuleNotFoundError as error:
+        if error.name != path:
+            raise
+        return None
+    return getattr(module, "dialect", None)
 
 
 def find_op(name: str) -> OpDefinition | None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from spirvana import ir
-from spirvana.dialects.arith import ATOMIC_KINDS
+from spirvana.dialects.arith.ops import ATOMIC_KINDS
 from spirvana.dialects.common import syntax
 from spirvana.ir import INDEX, AffineDim, AffineExpr, AffineMapAttr, AffineSymbol, Operation, Value
 from spirvana.ir.text.parse_affine import parse_affine_expr

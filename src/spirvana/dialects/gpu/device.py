@@ -7,9 +7,9 @@ part depends on where the op stands, so it must not be merged across control flo
 from spirvana import ir
 from spirvana.dialects.common import checks
 from spirvana.dialects.gpu import types
-from spirvana.dialects.gpu.types import MMAMatrixType, dialect
+from spirvana.dialects.gpu.types import MMAMatrixType
 from spirvana.dialects.memref.layouts import check_unit_stride
-from spirvana.ir import I1, I32, INDEX, Operation, Trait
+from spirvana.ir import I1, I32, INDEX, Dialect, Operation, Trait
 from spirvana.ir.attribute_kinds import FLAG, I32_ATTR, STRING_ATTR, integer_kind
 from spirvana.ir.constraints import (
     ANY,
@@ -21,6 +21,8 @@ from spirvana.ir.constraints import (
     either,
     instance_of,
 )
+
+part = Dialect("gpu")
 
 _SCALAR = either(INTEGER, FLOAT)
 _SCALAR_OR_VECTOR = Constraint(
@@ -41,7 +43,7 @@ for _names, _attributes, _syntax in [
     (["lane_id"], _BOUND, _BOUND_SYNTAX),
 ]:
     for _name in _names:
-        dialect.op(
+        part.op(
             _name,
             results={"result": INDEX},
             attributes=_attributes,
@@ -49,20 +51,20 @@ for _names, _attributes, _syntax in [
             syntax=_syntax,
         )
 
-dialect.op("barrier", syntax="{attrs}")
-dialect.op(
+part.op("barrier", syntax="{attrs}")
+part.op(
     "printf",
     operands={"args*": instance_of("a scalar", ir.IntegerType, ir.IndexType, ir.FloatType)},
     attributes={"format": STRING_ATTR},
     syntax="{format}{attrs}{?, {args:typed}}",
 )
-dialect.op(
+part.op(
     "dynamic_shared_memory",
     results={"result": MEMREF},
     traits=[Trait.PURE],
     syntax="{attrs} : {result:type}",
 )
-dialect.op(
+part.op(
     "shuffle",
     operands={"value": _SCALAR_OR_VECTOR, "offset": I32, "width": I32},
     results={"shuffleResult": "value", "valid": I1},
@@ -84,7 +86,7 @@ def _verify_rotate(op: Operation) -> None:
         raise op.invalid("needs an offset from 0 to below its width")
 
 
-dialect.op(
+part.op(
     "rotate",
     operands={"value": _SCALAR_OR_VECTOR},
     results={"rotateResult": "value", "valid": I1},
@@ -100,7 +102,7 @@ def _verify_broadcast(op: Operation) -> None:
     checks.check_count(op, "lane operands", len(op.group("lane")), int(has_lane))
 
 
-dialect.op(
+part.op(
     "subgroup_broadcast",
     operands={"src": "result", "lane?": I32},
     results={"result": ANY},
@@ -132,7 +134,7 @@ def _verify_subgroup_reduce(op: Operation) -> None:
         raise op.invalid("has a cluster stride, so it needs a cluster size")
 
 
-dialect.op(
+part.op(
     "all_reduce",
     operands={"value": _SCALAR},
     results={"result": "value"},
@@ -142,14 +144,14 @@ dialect.op(
     syntax="{? {op}} {value}{? uniform{uniform}} {body}{attrs} : {signature}",
     verify=_verify_all_reduce,
 )
-dialect.op(
+part.op(
     "yield",
     operands={"values*": ANY},
     traits=[Trait.PURE, Trait.TERMINATOR],
     parents=["gpu.all_reduce"],
     syntax="{attrs}{? {values:typed}}",
 )
-dialect.op(
+part.op(
     "subgroup_reduce",
     operands={"value": _SCALAR_OR_VECTOR},
     results={"result": "value"},
@@ -198,7 +200,7 @@ def _verify_elementwise(op: Operation) -> None:
 
 
 _MATRIX_ACCESS = {"leadDimension": integer_kind(INDEX), "transpose": FLAG}
-dialect.op(
+part.op(
     "subgroup_mma_load_matrix",
     operands={"srcMemref": MEMREF, "indices*": INDEX},
     results={"res": _MATRIX},
@@ -207,14 +209,14 @@ dialect.op(
     syntax="{srcMemref}[{indices}]{attrs} : {srcMemref:type} -> {res:type}",
     verify=lambda op: _check_matrix_access(op, "srcMemref"),
 )
-dialect.op(
+part.op(
     "subgroup_mma_store_matrix",
     operands={"src": _MATRIX, "dstMemref": MEMREF, "indices*": INDEX},
     attributes=_MATRIX_ACCESS,
     syntax="{src}, {dstMemref}[{indices}]{attrs} : {src:type}, {dstMemref:type}",
     verify=_verify_store_matrix,
 )
-dialect.op(
+part.op(
     "subgroup_mma_compute",
     operands={"opA": _MATRIX, "opB": _MATRIX, "opC": "res"},
     results={"res": _MATRIX},
@@ -223,14 +225,14 @@ dialect.op(
     syntax="{opA}, {opB}, {opC}{attrs} : {opA:type}, {opB:type} -> {res:type}",
     verify=_verify_compute,
 )
-dialect.op(
+part.op(
     "subgroup_mma_constant_matrix",
     operands={"value": _matrix_element("res")},
     results={"res": _MATRIX},
     traits=[Trait.PURE],
     syntax="{value}{attrs} : {res:type}",
 )
-dialect.op(
+part.op(
     "subgroup_mma_elementwise",
     operands={"args*": _MATRIX},
     results={"res": _MATRIX},
@@ -239,14 +241,14 @@ dialect.op(
     syntax="{opType} {args}{attrs} : {signature}",
     verify=_verify_elementwise,
 )
-dialect.op(
+part.op(
     "subgroup_mma_extract_thread_local",
     operands={"matrix": _MATRIX, "indices*": INDEX},
     results={"res": _matrix_element("matrix")},
     traits=[Trait.PURE],
     syntax="{matrix}[{indices}]{attrs} : {matrix:type} -> {res:type}",
 )
-dialect.op(
+part.op(
     "subgroup_mma_insert_thread_local",
     operands={"value": _matrix_element("matrix"), "matrix": _MATRIX, "indices*": INDEX},
     results={"res": _MATRIX},

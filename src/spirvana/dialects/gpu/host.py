@@ -3,15 +3,17 @@
 from spirvana import ir
 from spirvana.dialects.common import checks, functions, syntax
 from spirvana.dialects.gpu import kernels
-from spirvana.dialects.gpu.types import TOKEN, dialect
+from spirvana.dialects.gpu.types import TOKEN
 from spirvana.dialects.memref.layouts import verify_allocation
-from spirvana.ir import I32, INDEX, Operation, Trait
+from spirvana.ir import I32, INDEX, Dialect, Operation, Trait
 from spirvana.ir.attribute_kinds import FLAG, SYMBOL_REF
 from spirvana.ir.constraints import ANY, MEMREF, Constraint, TypeRule, element_of
 from spirvana.ir.text.parser import OpState, Parser, Use
 from spirvana.ir.text.printer import Printer
 from spirvana.ir.text.syntax import Directive
 from spirvana.ir.types import comma
+
+part = Dialect("gpu")
 
 # The keyword for each level of a launch, in the order of the syntax, and its operand groups.
 _LEVELS = {
@@ -43,7 +45,7 @@ def _asynchronous(
     directives: dict[str, Directive] | None = None,
     **fields: object,
 ) -> None:
-    dialect.op(
+    part.op(
         name,
         operands={"asyncDependencies*": TOKEN, **operands},
         results={**(results or {}), "asyncToken?": TOKEN},
@@ -184,7 +186,7 @@ _asynchronous(
     regions="body",
     verify=_verify_launch,
 )
-dialect.op(
+part.op(
     "terminator", traits=[Trait.PURE, Trait.TERMINATOR], parents=["gpu.launch"], syntax="{attrs}"
 )
 
@@ -210,5 +212,5 @@ _asynchronous(
     " {dst}, {value} : {dst:type}, {value:type}{attrs}",
 )
 for _name in ("host_register", "host_unregister"):
-    dialect.op(_name, operands={"value": checks.ANY_MEMREF}, syntax="{value}{attrs} : {value:type}")
-dialect.op("set_default_device", operands={"devIndex": I32}, syntax="{attrs} {devIndex}")
+    part.op(_name, operands={"value": checks.ANY_MEMREF}, syntax="{value}{attrs} : {value:type}")
+part.op("set_default_device", operands={"devIndex": I32}, syntax="{attrs} {devIndex}")

@@ -4,13 +4,15 @@ from collections.abc import Sequence
 
 from spirvana import ir
 from spirvana.dialects.common import checks, functions
-from spirvana.dialects.gpu.types import ADDRESS_SPACE, dialect
-from spirvana.ir import Operation, Trait, Value
+from spirvana.dialects.gpu.types import ADDRESS_SPACE
+from spirvana.ir import Dialect, Operation, Trait, Value
 from spirvana.ir import attribute_kinds as kinds
 from spirvana.ir.constraints import ANY
 from spirvana.ir.text.parser import Argument, OpState, Parser
 from spirvana.ir.text.printer import Printer
 from spirvana.ir.text.syntax import Directive
+
+part = Dialect("gpu")
 
 _SPACES = ("workgroup", "private")
 ATTRIBUTION_ATTRIBUTES = ("workgroup_attributions", *(f"{s}_attrib_attrs" for s in _SPACES))
@@ -102,13 +104,12 @@ _SIZE_HINT = kinds.AttrKind(
 ).optional()
 
 
-def _verify_attribute(op: Operation, name: str, attribute: ir.Attribute) -> None:
+def verify_attribute(op: Operation, name: str, attribute: ir.Attribute) -> None:
     if name.startswith("gpu.known_") and not _SIZE_HINT.accepts(attribute):
         raise op.invalid(f"attribute '{name}' must be {_SIZE_HINT.description}")
 
 
-dialect.verify_attribute = _verify_attribute
-dialect.op(
+part.op(
     "func",
     attributes={
         **functions.SIGNATURE_ATTRIBUTES,
@@ -121,7 +122,7 @@ dialect.op(
     syntax=Directive(_parse_function, _show_function),
     verify=_verify_function,
 )
-dialect.op(
+part.op(
     "return",
     operands={"operands*": ANY},
     traits=[Trait.PURE, Trait.TERMINATOR],
@@ -129,7 +130,7 @@ dialect.op(
     syntax="{attrs}{? {operands:typed}}",
     verify=functions.check_return,
 )
-dialect.op(
+part.op(
     "module",
     attributes={
         "sym_name": kinds.SYMBOL_NAME,

@@ -6,22 +6,22 @@ from spirvana.ir.text.parse_affine import parse_bare_affine_map
 from spirvana.ir.text.parse_attributes import AttributeParser
 from spirvana.ir.text.parse_types import parse_shape
 
-dialect = Dialect("gpu")
+part = Dialect("gpu")
 
 _REDUCTIONS = "add mul minui minsi minnumf maxui maxsi maxnumf and or xor minimumf maximumf"
 _MMA_FUNCTIONS = "addf mulf subf maxf minf divf addi muli subi divs divu negatef negates extf"
 _PROCESSORS = [*(f"{unit}_{axis}" for unit in ("block", "thread") for axis in "xyz"), "sequential"]
 _MMA_ELEMENTS = (ir.IntegerType(8, "s"), ir.IntegerType(8, "u"), ir.I32, ir.F16, ir.F32, ir.F64)
 
-ADDRESS_SPACE = dialect.enum("address_space", ["global", "workgroup", "private"])
-DIMENSION = dialect.enum("dim", "xyz", spaced=True)
-SHUFFLE_MODE = dialect.enum("shuffle_mode", ["xor", "down", "up", "idx"], spaced=True)
-REDUCTION = dialect.enum("all_reduce_op", _REDUCTIONS.split(), spaced=True)
-BROADCAST = dialect.enum("broadcast", ["first_active_lane", "specific_lane"], spaced=True)
-MMA_FUNCTION = dialect.enum("mma_element_wise", _MMA_FUNCTIONS.split(), spaced=True)
-dialect.enum("memory_space", ADDRESS_SPACE.cases)
+ADDRESS_SPACE = part.enum("address_space", ["global", "workgroup", "private"])
+DIMENSION = part.enum("dim", "xyz", spaced=True)
+SHUFFLE_MODE = part.enum("shuffle_mode", ["xor", "down", "up", "idx"], spaced=True)
+REDUCTION = part.enum("all_reduce_op", _REDUCTIONS.split(), spaced=True)
+BROADCAST = part.enum("broadcast", ["first_active_lane", "specific_lane"], spaced=True)
+MMA_FUNCTION = part.enum("mma_element_wise", _MMA_FUNCTIONS.split(), spaced=True)
+part.enum("memory_space", ADDRESS_SPACE.cases)
 for _unit in ("block", "thread", "warp", "warpgroup", "lane"):
-    dialect.enum(_unit, [*"xyz", *(f"linear_dim_{i}" for i in range(10))])
+    part.enum(_unit, [*"xyz", *(f"linear_dim_{i}" for i in range(10))])
 
 
 class AsyncTokenType(ir.Type):
@@ -78,5 +78,5 @@ def _parse_loop_mapping(parser: AttributeParser) -> ir.Attribute:
 
 
 TOKEN = AsyncTokenType()
-dialect.types |= {"async.token": lambda _: TOKEN, "mma_matrix": _parse_matrix}
-dialect.attributes["loop_dim_map"] = _parse_loop_mapping
+part.types |= {"async.token": lambda _: TOKEN, "mma_matrix": _parse_matrix}
+part.attributes["loop_dim_map"] = _parse_loop_mapping

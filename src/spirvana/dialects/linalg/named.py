@@ -68,6 +68,11 @@ class Named(NamedTuple):
     strided: bool = False
 
     @property
+    def kind(self) -> str:
+        """What `implied_region` calls the body."""
+        return self.body if self.body in ("contract", "quantized") else f"pool {self.body}"
+
+    @property
     def window(self) -> list[str]:
         """The loops over the window."""
         return [loop for loop in self.entry.partition(":")[0] if loop.isupper()]

@@ -1,8 +1,4 @@
-"""The `vector` dialect."""
+"""The `vector` dialect, and the functions that build its ops."""
 
-from spirvana.dialects.vector import arithmetic, elements, memory, retired
-from spirvana.ir import Dialect
-
-dialect = Dialect("vector")
-for _part in (elements, arithmetic, memory, retired):
-    _part.define(dialect)
+from spirvana.dialects.vector.build import *  # noqa: F403
+from spirvana.dialects.vector.ops import dialect as dialect

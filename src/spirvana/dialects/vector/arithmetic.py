@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from spirvana import ir
-from spirvana.dialects.arith import FAST
+from spirvana.dialects.arith.ops import FAST
 from spirvana.dialects.common import checks, syntax
 from spirvana.dialects.common.checks import check_combining_kind, shaped
 from spirvana.dialects.vector.elements import MASK, check_shape

@@ -80,7 +80,7 @@ def _one_by_one(
     for token in tokens:
         if token not in remembered:
             parser.position = position + len(token) - len(token.lstrip())
-            remembered[token] = dense_attr(type_, [parser.scalar(type_.element)]).data
+            remembered[token] = bytes(dense_attr(type_, [parser.scalar(type_.element)]).data)
             if parser.position < position + len(token.rstrip()):
                 raise parser.expected("',' or ']'")
         elements.append(remembered[token])

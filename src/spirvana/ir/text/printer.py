@@ -133,7 +133,8 @@ class Printer:
     def metadata(self) -> str:
         blobs = [
             f'      {spell_name(resource.name)}: "0x'
-            f'{(resource.alignment.to_bytes(4, "little") + resource.data).hex().upper()}"'
+            f"{resource.alignment.to_bytes(4, 'little').hex().upper()}"
+            f'{resource.data.hex().upper()}"'
             for resource in self.resources
             if resource.data is not None
         ]
@@ -143,7 +144,8 @@ class Printer:
         return f"\n{{-#\n  dialect_resources: {{\n    builtin: {{\n{entries}\n    }}\n  }}\n#-}}\n"
 
 
-def print_op(op: Operation, generic: bool = False) -> str:
+def print_op(op: Operation, generic: bool = False, resources: bool = True) -> str:
+    """With `resources=False` the text names the weights but leaves out their data."""
     reserve_stack()
     printer = Printer(generic)
-    return f"{printer.operation(op)}\n{printer.metadata()}"
+    return f"{printer.operation(op)}\n{printer.metadata() if resources else ''}"

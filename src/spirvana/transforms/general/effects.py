@@ -2,7 +2,6 @@
 
 import enum
 
-import spirvana.dialects  # noqa: F401  (lets `ir` find the definitions)
 from spirvana.ir import MemRefType, Operation, Region, Trait, UnrankedMemRefType
 
 

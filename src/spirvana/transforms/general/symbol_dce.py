@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-import spirvana.dialects  # noqa: F401  (lets `ir` find the definitions)
 from spirvana import ir
 from spirvana.ir import Attribute, Operation, SymbolRefAttr, Trait
 

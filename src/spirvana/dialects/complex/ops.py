@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from spirvana import ir
-from spirvana.dialects.arith import FAST, FASTMATH, define_uniform
+from spirvana.dialects.arith.ops import FAST, FASTMATH, define_uniform
 from spirvana.dialects.common.folding import fold_identity
 from spirvana.dialects.common.syntax import CAST
 from spirvana.ir import Dialect, Operation, Trait

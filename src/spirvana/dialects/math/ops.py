@@ -4,15 +4,21 @@ import math
 from collections.abc import Callable
 
 from spirvana import ir
-from spirvana.dialects import arith
-from spirvana.dialects.arith import FAST, FLOAT_LIKE, INTEGER_LIKE, NO_FLAGS, define_uniform
+from spirvana.dialects.arith.ops import (
+    FAST,
+    FLOAT_LIKE,
+    INTEGER_LIKE,
+    NO_FLAGS,
+    define_uniform,
+    materialize,
+)
 from spirvana.dialects.common.checks import check_types
 from spirvana.dialects.common.folding import Bits, folder
 from spirvana.ir import Dialect, Operation, Trait
 from spirvana.ir.constraints import bool_like
 
 dialect = Dialect("math")
-dialect.materialize = arith.materialize
+dialect.materialize = materialize
 
 
 def _to_whole(rounding: Callable[[float], int]) -> Callable[[float], float]:

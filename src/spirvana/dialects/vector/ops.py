@@ -1,0 +1,8 @@
+"""The `vector` dialect."""
+
+from spirvana.dialects.vector import arithmetic, elements, memory, retired
+from spirvana.ir import Dialect
+
+dialect = Dialect("vector")
+for _part in (elements, arithmetic, memory, retired):
+    _part.define(dialect)
