@@ -14,9 +14,8 @@ from spirvana.errors import InvalidError
 from spirvana.plan import Parameter, SourceLine
 from spirvana.runtime.calling.arguments import describe
 from spirvana.runtime.dtypes import COMPLEX, FLOATS, numpy_dtype
+from spirvana.runtime.inspection.statistics import kernel_statistics
 from spirvana.runtime.inspection.timing import time_kernels
-
-_HEADER = ("kernel", "launches", "time (µs)", "share", "GB/s", "source")
 
 
 def run(options: Namespace) -> None:
@@ -28,26 +27,32 @@ def run(options: Namespace) -> None:
         arguments = [_invent(position, parameter) for position, parameter in enumerate(parameters)]
     times = time_kernels(program, arguments, repeat=options.repeat, **call_settings(options))
     total = sum(each.seconds for each in times)
+    built = [kernel_statistics(program.device, each.kernel, each.specialization) for each in times]
+    # A column appears only if the driver fills it.
+    figures = [
+        name
+        for name in ("registers", "spills")
+        if any(getattr(each, name, None) is not None for each in built)
+    ]
 
-    def row(name: str, launches: int, seconds: float, size: int, source: str) -> list[str]:
+    def speed(launches: int, seconds: float, size: int) -> list[str]:
         share, bandwidth = (seconds / total, size / seconds / 1e9) if seconds else (0, 0)
-        return [
-            name,
-            str(launches),
-            f"{seconds * 1e6:.1f}",
-            f"{share:.0%}",
-            f"{bandwidth:.2f}",
-            source,
-        ]
+        return [str(launches), f"{seconds * 1e6:.1f}", f"{share:.0%}", f"{bandwidth:.2f}"]
 
     rows = [
-        row(each.kernel.name, each.launches, each.seconds, each.bytes, _lines(each.kernel.sources))
-        for each in times
+        [
+            each.kernel.name,
+            *speed(each.launches, each.seconds, each.bytes),
+            *(str(getattr(statistics, name)) for name in figures),
+            _lines(each.kernel.sources),
+        ]
+        for each, statistics in zip(times, built, strict=True)
     ]
     launches, size = sum(each.launches for each in times), sum(each.bytes for each in times)
-    rows.append(row("total", launches, total, size, ""))
+    rows.append(["total", *speed(launches, total, size), *[""] * len(figures), ""])
+    header = ["kernel", "launches", "time (µs)", "share", "GB/s", *figures, "source"]
     print(f"{printable(program.plan.name)} on {program.device.name}, {options.repeat} calls")
-    print(format_table(_HEADER, rows, "<>>>><"))
+    print(format_table(header, rows, "<" + ">" * (len(header) - 2) + "<"))
 
 
 def _invent(position: int, parameter: Parameter) -> Any:

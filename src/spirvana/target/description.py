@@ -23,7 +23,8 @@ class MatrixShape(NamedTuple):
 class Target(Record):
     """The SPIR-V that a device accepts, and its limits. Sizes are in bytes.
 
-    The defaults are what Vulkan promises of every device, but for `max_storage_buffers`.
+    The defaults are what Vulkan promises of every device, but for `max_storage_buffers` and
+    `max_registers`.
     """
 
     name: str
@@ -45,6 +46,12 @@ class Target(Record):
     matrix_shapes: tuple[MatrixShape, ...] = ()
     max_loop_steps: int | None = None
     """Of all one thread's loops together, for a driver that silently stops there."""
+    max_registers: int = 128
+    """The 32-bit registers that one thread has at `subgroup_size`. More values spill to memory."""
+    emulates_matrices: bool = False
+    """Whether the driver makes `matrix_shapes` of ordinary arithmetic, for want of matrix units."""
+    buffer_only_atomics: frozenset[str] = frozenset()
+    """The atomic capabilities that hold for buffers, but not for workgroup memory."""
 
     @property
     def is_opencl(self) -> bool:

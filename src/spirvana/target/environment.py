@@ -22,13 +22,20 @@ _SCALAR_LIMITS = (
     "compute_units",
     "max_loop_steps",
 )
+# These are written only where they differ from their defaults.
+_NUMBERS = ("max_registers",)
+_FLAGS = ("emulates_matrices",)
+_NAME_SETS = ("buffer_only_atomics",)
 
 # Devices offer these, but MLIR 22 would refuse a `spirv.target_env` that names them.
 _NEWER = {
-    "capabilities": frozenset({"FloatControls2", "QuadControlKHR"}),
+    "capabilities": frozenset(
+        {"CooperativeMatrixConversionsNV", "FloatControls2", "QuadControlKHR"}
+    ),
     "extensions": frozenset(
         {"SPV_KHR_float_controls2", "SPV_KHR_maximal_reconvergence"}
         | {"SPV_KHR_quad_control", "SPV_KHR_relaxed_extended_instruction"}
+        | {"SPV_NV_cooperative_matrix2"}
     ),
 }
 
@@ -41,6 +48,14 @@ def _element_type(name: str) -> ir.Type:
 def _matrix_properties(shape: MatrixShape) -> CoopMatrixPropsKhrAttr:
     a, b, c, result = map(_element_type, shape[3:])
     return CoopMatrixPropsKhrAttr(shape.m, shape.n, shape.k, a, b, c, result, False, "Subgroup")
+
+
+def _attribute(value: int | frozenset[str]) -> ir.Attribute:
+    if isinstance(value, bool):
+        return ir.UnitAttr()
+    if isinstance(value, int):
+        return ir.integer_attr(value)
+    return ir.ArrayAttr(tuple(map(ir.StringAttr, sorted(value))))
 
 
 def attach(module: ir.Operation, target: Target) -> None:
@@ -63,8 +78,11 @@ def attach(module: ir.Operation, target: Target) -> None:
         if (value := getattr(target, name)) is not None
     }
     for name in _NEWER:
-        if newer := sorted(getattr(target, name) & _NEWER[name]):
-            others[name] = ir.ArrayAttr(tuple(map(ir.StringAttr, newer)))
+        if newer := getattr(target, name) & _NEWER[name]:
+            others[name] = _attribute(newer)
+    for name in (*_NUMBERS, *_FLAGS, *_NAME_SETS):
+        if getattr(target, name) != Target.defaults[name]:
+            others[name] = _attribute(getattr(target, name))
     others["name"] = ir.StringAttr(target.name)
     others["max_workgroup_count"] = ir.i64_array(target.max_workgroup_count)
     module.attributes[TARGET_ENV] = TargetEnvAttr(vce, limits)
@@ -135,11 +153,13 @@ def _with_other_limits(target: Target, holder: ir.Operation) -> Target:
                 fields[name] = text
             case "max_workgroup_count", ir.DenseArrayAttr(values=(x, y, z)) if min(x, y, z) > 0:
                 fields[name] = (x, y, z)
-            case _, ir.ArrayAttr(values=items) if name in _NEWER:
-                newer = (item.value for item in items if isinstance(item, ir.StringAttr))
-                fields[name] = getattr(target, name).union(newer)
-            case _, ir.IntegerAttr(value=number) if name in _SCALAR_LIMITS and number > 0:
-                fields[name] = number
+            case _, ir.ArrayAttr(values=items) if name in (*_NEWER, *_NAME_SETS):
+                listed = (item.value for item in items if isinstance(item, ir.StringAttr))
+                fields[name] = getattr(target, name).union(listed)
+            case _, ir.IntegerAttr(value=count) if name in _SCALAR_LIMITS + _NUMBERS and count > 0:
+                fields[name] = count
+            case _, ir.UnitAttr() if name in _FLAGS:
+                fields[name] = True
             case _:
                 raise holder.invalid(f"has an unknown or malformed entry '{name}' in {_LIMITS}")
     return target.replace(**fields)

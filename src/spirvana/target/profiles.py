@@ -16,6 +16,10 @@ def _extend(base: Target, capabilities: str = "", extensions: str = "") -> Targe
     )
 
 
+def _without(base: Target, capabilities: str) -> Target:
+    return base.replace(capabilities=base.capabilities.difference(capabilities.split()))
+
+
 def _with_matrices(base: Target, *shapes: MatrixShape) -> Target:
     extended = _extend(
         base,
@@ -27,6 +31,12 @@ def _with_matrices(base: Target, *shapes: MatrixShape) -> Target:
 
 def _half_shapes(m: int, n: int, k: int) -> list[MatrixShape]:
     return [MatrixShape(m, n, k, "f16", "f16", sums, sums) for sums in ("f16", "f32")]
+
+
+def _byte_shapes(m: int, n: int, k: int) -> list[MatrixShape]:
+    return [
+        MatrixShape(m, n, k, f"{sign}i8", f"{sign}i8", f"{sign}i32", f"{sign}i32") for sign in "su"
+    ]
 
 
 _PHONE = _extend(
@@ -93,6 +103,7 @@ def _desktop(subgroup_size: int) -> Target:
         max_workgroup_invocations=1024,
         max_workgroup_size=(1024, 1024, 64),
         max_workgroup_memory=32768,
+        max_registers=256 if subgroup_size >= 32 else 128,
     )
 
 
@@ -107,15 +118,89 @@ _H100 = _with_matrices(
             max_workgroup_memory=49152,
             max_storage_buffers=2**20,
             compute_units=132,
+            max_registers=255,
         ),
-        "BFloat16TypeKHR BFloat16CooperativeMatrixKHR AtomicFloat32AddEXT AtomicFloat64AddEXT",
-        "SPV_KHR_bfloat16 SPV_EXT_shader_atomic_float_add",
+        """BFloat16TypeKHR BFloat16CooperativeMatrixKHR AtomicFloat32AddEXT AtomicFloat64AddEXT
+        CooperativeMatrixConversionsNV""",
+        "SPV_KHR_bfloat16 SPV_EXT_shader_atomic_float_add SPV_NV_cooperative_matrix2",
     ),
     *_half_shapes(16, 16, 16),
     *_half_shapes(16, 8, 16),
     *_half_shapes(16, 8, 8),
     MatrixShape(16, 16, 16, "bf16", "bf16", "f32", "f32"),
     MatrixShape(16, 8, 16, "bf16", "bf16", "f32", "f32"),
+    *_byte_shapes(16, 16, 32),
+    *_byte_shapes(16, 8, 32),
+)
+
+# What the five devices below have in common. Each is as the named driver reports it.
+_RECENT_GPU = _VULKAN_1_4.replace(
+    max_workgroup_invocations=1024, max_workgroup_size=(1024, 1024, 1024)
+)
+_WITH_FLOAT_ADD = _extend(_RECENT_GPU, "AtomicFloat32AddEXT", "SPV_EXT_shader_atomic_float_add")
+
+# An M1 under MoltenVK 1.4.
+_APPLE = _without(_WITH_FLOAT_ADD, "Float64 Int64Atomics").replace(
+    name="apple",
+    subgroup_size=32,
+    max_workgroup_count=(2**30, 2**30, 2**30),
+    max_workgroup_memory=32768,
+    max_push_constant_size=4096,
+    compute_units=8,
+    max_registers=128,
+)
+# An Adreno 740 under Mesa's Turnip 25.0. It computes with bytes, but cannot store one.
+_ADRENO = _without(
+    _RECENT_GPU,
+    """Float64 StorageBuffer8BitAccess UniformAndStorageBuffer8BitAccess
+    UniformAndStorageBuffer16BitAccess""",
+).replace(
+    name="adreno",
+    subgroup_size=128,
+    max_workgroup_invocations=2048,
+    max_workgroup_memory=32768,
+    max_buffer_size=2**27,
+    max_storage_buffers=2**20,
+    compute_units=6,
+    max_registers=96,
+    buffer_only_atomics=frozenset({"Int64Atomics"}),
+)
+# A Mali-G610 under Mesa's PanVK, from its Vulkan 1.4 releases on.
+_MALI = _without(_RECENT_GPU, "Float64").replace(
+    name="mali",
+    subgroup_size=16,
+    max_workgroup_memory=32768,
+    max_storage_buffers=64,
+    compute_units=4,
+    max_registers=64,
+)
+# An Arc A770 under Mesa's ANV 25.0.
+_ARC = _with_matrices(
+    _without(_WITH_FLOAT_ADD, "Float64").replace(
+        name="arc",
+        subgroup_size=16,
+        max_workgroup_memory=65536,
+        max_storage_buffers=2**20,
+        compute_units=32,
+        max_registers=64,
+        buffer_only_atomics=frozenset({"AtomicFloat32AddEXT", "Int64Atomics"}),
+    ),
+    MatrixShape(8, 8, 16, "f16", "f16", "f32", "f32"),
+    *_byte_shapes(8, 8, 32),
+)
+# A Radeon RX 7900 XTX under Mesa's RADV 25.0.
+_RDNA3 = _with_matrices(
+    _WITH_FLOAT_ADD.replace(
+        name="rdna3",
+        subgroup_size=64,
+        max_workgroup_count=(2**32 - 1, 65535, 65535),
+        max_workgroup_memory=65536,
+        max_storage_buffers=2**20,
+        compute_units=96,
+        max_registers=256,
+    ),
+    *_half_shapes(16, 16, 16),
+    *_byte_shapes(16, 16, 16),
 )
 
 DEFAULT_PROFILE = "vulkan1.2"  # For compiling without a device.
@@ -134,6 +219,11 @@ PROFILES = {
         _with_matrices(_desktop(16), *_half_shapes(8, 16, 16)),
         _desktop(32),
         _with_matrices(_desktop(64), *_half_shapes(16, 16, 16)),
+        _APPLE,
+        _ADRENO,
+        _MALI,
+        _ARC,
+        _RDNA3,
     )
 }
 

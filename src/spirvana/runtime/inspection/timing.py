@@ -22,6 +22,8 @@ class KernelTime(NamedTuple):
     launches: int
     seconds: float
     bytes: int
+    specialization: tuple[tuple[int, bytes], ...] = ()
+    """That of its last launch."""
 
 
 class _Stopwatch(Observer):
@@ -76,14 +78,21 @@ def time_kernels(
             calls.append(seconds)
     launches: Counter[Kernel] = Counter()
     traffic: Counter[Kernel] = Counter()
+    values = {dispatch.kernel: dispatch.specialization for dispatch, _ in stopwatch.timed}
     for dispatch, _ in stopwatch.timed:
         if dispatch.first_piece:
             launches[dispatch.kernel] += 1
             traffic[dispatch.kernel] += _traffic(dispatch)
     return [
-        KernelTime(k, launches[k], statistics.median(call[k] for call in calls), traffic[k])
-        for k in program.kernels
-        if k in launches
+        KernelTime(
+            kernel,
+            launches[kernel],
+            statistics.median(call[kernel] for call in calls),
+            traffic[kernel],
+            values[kernel],
+        )
+        for kernel in program.kernels
+        if kernel in launches
     ]
 
 

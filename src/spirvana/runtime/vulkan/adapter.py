@@ -1,12 +1,13 @@
 """A physical device: what it offers, as a target, and how to open it."""
 
 import ctypes
-import re
+from collections.abc import Iterable
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, TypeVar
 
+from spirvana import spec
 from spirvana.errors import DeviceError
-from spirvana.runtime.vulkan import features
+from spirvana.runtime.vulkan import features, hardware
 from spirvana.runtime.vulkan import generated as vk
 from spirvana.runtime.vulkan.features import Feature
 from spirvana.runtime.vulkan.instance import API_VERSION, instance
@@ -23,6 +24,8 @@ _KINDS = {
 }
 _SPIRV_VERSIONS = {(1, 1): (1, 3), (1, 2): (1, 5), (1, 3): (1, 6), (1, 4): (1, 6)}
 
+_Properties = TypeVar("_Properties", bound=vk.Tagged)
+
 
 class Adapter:
     """A physical device."""
@@ -34,6 +37,7 @@ class Adapter:
         self.properties = made(api.vkGetPhysicalDeviceProperties, handle)
         self.limits = self.properties.limits
         self.name: str = self.properties.deviceName.decode(errors="replace")
+        self.vendor: int = self.properties.vendorID
         self.kind = _KINDS.get(self.properties.deviceType, "other")
         self.rank = list(_KINDS.values()).index(self.kind)
         packed = self.properties.apiVersion
@@ -61,7 +65,7 @@ class Adapter:
     def driver(self) -> str:
         if not self._has(Feature("VK_KHR_driver_properties", (1, 2))):
             return f"version {self.properties.driverVersion:#x}"
-        driver = self._property(vk.VkPhysicalDeviceDriverProperties)
+        driver = self.query(vk.VkPhysicalDeviceDriverProperties)
         return b" ".join([driver.driverName, driver.driverInfo]).decode(errors="replace")
 
     @property
@@ -71,16 +75,30 @@ class Adapter:
         numbers = f"{known.vendorID} {known.deviceID} {known.driverVersion} {self.driver}"
         return numbers.encode() + bytes(known.pipelineCacheUUID)
 
+    @property
+    def gives_statistics(self) -> bool:
+        return self._is_on("pipelineExecutableInfo")
+
+    @cached_property
+    def subgroups(self) -> vk.VkPhysicalDeviceSubgroupProperties:
+        return self.query(vk.VkPhysicalDeviceSubgroupProperties)
+
+    @cached_property
+    def subgroup_control(self) -> vk.VkPhysicalDeviceSubgroupSizeControlProperties:
+        return self.query(vk.VkPhysicalDeviceSubgroupSizeControlProperties)
+
     @cached_property
     def subgroup_sizes(self) -> tuple[int, ...]:
-        """The sizes that a pipeline can count on."""
-        if features.SUBGROUP_SIZE_CONTROL.struct not in self._enabled:
+        """The sizes that a pipeline can count on. If there are several, it must ask for one."""
+        if not self._is_on("computeFullSubgroups"):
             return ()
-        control = self._property(vk.VkPhysicalDeviceSubgroupSizeControlProperties)
+        control = self.subgroup_control
         least, most = control.minSubgroupSize, control.maxSubgroupSize
-        can_pin = control.requiredSubgroupSizeStages & vk.VK_SHADER_STAGE_COMPUTE_BIT
-        enabled = self._enabled[features.SUBGROUP_SIZE_CONTROL.struct]
-        if not enabled.computeFullSubgroups or (least != most and not can_pin):
+        if self.vendor == hardware.APPLE:
+            # MoltenVK can only guess at a least size. Apple's GPUs always use the largest.
+            least = most
+        stages = control.requiredSubgroupSizeStages if self._is_on("subgroupSizeControl") else 0
+        if least != most and not stages & vk.VK_SHADER_STAGE_COMPUTE_BIT:
             return ()
         return tuple(2**bits for bits in range(8) if least <= 2**bits <= most)
 
@@ -88,14 +106,13 @@ class Adapter:
     def target(self) -> Target:
         limits = self.limits
         capabilities = self._capabilities()
-        subgroup_size, invocations = None, limits.maxComputeWorkGroupInvocations
-        if self.subgroup_sizes:
-            usual = self._property(vk.VkPhysicalDeviceSubgroupProperties).subgroupSize
-            subgroup_size = usual if usual in self.subgroup_sizes else self.subgroup_sizes[-1]
+        shapes = self._matrix_shapes(capabilities)
+        subgroup_size = hardware.preferred_subgroup_size(self)
+        invocations = limits.maxComputeWorkGroupInvocations
         if subgroup_size and len(self.subgroup_sizes) > 1:
-            control = self._property(vk.VkPhysicalDeviceSubgroupSizeControlProperties)
-            invocations = min(invocations, subgroup_size * control.maxComputeWorkgroupSubgroups)
-        allocation = self._property(vk.VkPhysicalDeviceMaintenance3Properties)
+            most_subgroups = self.subgroup_control.maxComputeWorkgroupSubgroups
+            invocations = min(invocations, subgroup_size * most_subgroups)
+        allocation = self.query(vk.VkPhysicalDeviceMaintenance3Properties)
         largest = min(limits.maxStorageBufferRange, allocation.maxMemoryAllocationSize)
         offered = [feature.spirv_extensions for feature in features.FEATURES if self._has(feature)]
         return Target(
@@ -111,9 +128,12 @@ class Adapter:
             max_push_constant_size=limits.maxPushConstantsSize,
             max_buffer_size=largest & -256,
             max_storage_buffers=limits.maxPerStageDescriptorStorageBuffers,
-            compute_units=self._compute_units(),
-            matrix_shapes=self._matrix_shapes(capabilities),
-            max_loop_steps=self._loop_limit(),
+            compute_units=hardware.compute_units(self),
+            matrix_shapes=shapes,
+            max_loop_steps=hardware.max_loop_steps(self),
+            max_registers=hardware.max_registers(self),
+            emulates_matrices=bool(shapes) and hardware.emulates_matrices(self),
+            buffer_only_atomics=self._buffer_only_atomics(capabilities),
         )
 
     def open(self) -> int:
@@ -142,7 +162,8 @@ class Adapter:
     def _has(self, feature: Feature) -> bool:
         return self.version >= feature.core or feature.extension in self.extensions
 
-    def _property(self, struct: Any) -> Any:
+    def query(self, struct: type[_Properties]) -> _Properties:
+        """One struct of properties. Its members stay zero if the driver does not know it."""
         result = struct()
         query = vk.VkPhysicalDeviceProperties2(pNext=chain([result]))
         self.api.vkGetPhysicalDeviceProperties2(self.handle, query)
@@ -151,7 +172,7 @@ class Adapter:
     @cached_property
     def _core_features(self) -> vk.VkPhysicalDeviceFeatures:
         offered = made(self.api.vkGetPhysicalDeviceFeatures, self.handle)
-        return vk.VkPhysicalDeviceFeatures(**_offered(offered, features.CORE_FEATURES))
+        return vk.VkPhysicalDeviceFeatures(**_offered(offered, features.CORE_FEATURES.values()))
 
     @cached_property
     def _enabled(self) -> dict[Any, Any]:
@@ -162,7 +183,7 @@ class Adapter:
                 offered = feature.struct()
                 query = vk.VkPhysicalDeviceFeatures2(pNext=chain([offered]))
                 self.api.vkGetPhysicalDeviceFeatures2(self.handle, query)
-                enabled[feature.struct] = feature.struct(**_offered(offered, feature.members))
+                enabled[feature.struct] = feature.struct(**_offered(offered, feature.wanted))
         return enabled
 
     def _capabilities(self) -> set[str]:
@@ -171,33 +192,30 @@ class Adapter:
         for feature in features.FEATURES:
             if feature.struct in self._enabled:
                 found |= _allowed(self._enabled[feature.struct], feature.members)
-        subgroups = self._property(vk.VkPhysicalDeviceSubgroupProperties)
+        subgroups = self.subgroups
         if subgroups.supportedStages & vk.VK_SHADER_STAGE_COMPUTE_BIT:
             bits = features.SUBGROUP_CAPABILITIES
             found |= {name for name, bit in bits.items() if subgroups.supportedOperations & bit}
         if self._has(features.FLOAT_CONTROLS):
-            controls = self._property(vk.VkPhysicalDeviceFloatControlsProperties)
+            controls = self.query(vk.VkPhysicalDeviceFloatControlsProperties)
             widths = [32, *(bits for bits in (16, 64) if f"Float{bits}" in found)]
             found |= {
                 name
                 for name in features.FLOAT_CONTROL_CAPABILITIES
                 if all(getattr(controls, f"shader{name}Float{bits}") for bits in widths)
             }
-        return found
+        # To declare a capability is to declare those that it implies, so the device needs them too.
+        return {name for name in found if spec.implied_capabilities((name,)) <= found}
 
-    def _loop_limit(self) -> int | None:
-        """lavapipe 22 has one and 26 has none; versions between are checked as if they had."""
-        version = re.match(r"llvmpipe Mesa (\d+)", self.driver)
-        return 65535 if version and int(version.group(1)) < 26 else None
+    def _buffer_only_atomics(self, capabilities: set[str]) -> frozenset[str]:
+        return frozenset(
+            capability
+            for capability in capabilities & features.WORKGROUP_ATOMICS.keys()
+            if not self._is_on(features.WORKGROUP_ATOMICS[capability])
+        )
 
-    def _compute_units(self) -> int | None:
-        if "VK_NV_shader_sm_builtins" in self.extensions:
-            nvidia = self._property(vk.VkPhysicalDeviceShaderSMBuiltinsPropertiesNV)
-            return int(nvidia.shaderSMCount)
-        if "VK_AMD_shader_core_properties2" in self.extensions:
-            amd = self._property(vk.VkPhysicalDeviceShaderCoreProperties2AMD)
-            return int(amd.activeComputeUnitCount)
-        return None
+    def _is_on(self, member: str) -> bool:
+        return any(getattr(struct, member, False) for struct in self._enabled.values())
 
     def _matrix_shapes(self, capabilities: set[str]) -> tuple[MatrixShape, ...]:
         if "CooperativeMatrixKHR" not in capabilities:
@@ -217,15 +235,13 @@ class Adapter:
         return tuple(dict.fromkeys(shapes))
 
 
-def _offered(struct: Any, members: dict[str, str]) -> dict[str, int]:
-    return {name: getattr(struct, name) for name in " ".join(members.values()).split()}
+def _offered(struct: Any, members: Iterable[str]) -> dict[str, int]:
+    return {name: getattr(struct, name) for name in members}
 
 
 def _allowed(struct: Any, members: dict[str, str]) -> set[str]:
     return {
-        capability
-        for capability, names in members.items()
-        if capability and all(getattr(struct, name) for name in names.split())
+        capability for capability, name in members.items() if capability and getattr(struct, name)
     }
 
 

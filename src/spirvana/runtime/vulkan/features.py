@@ -1,7 +1,7 @@
 """Which Vulkan features, properties and extensions allow which parts of SPIR-V.
 
-The source is the appendix "Vulkan Environment for SPIR-V". Where one capability stands for several
-features, such as buffer and shared atomics, it is offered only if the device has them all.
+The source is the appendix "Vulkan Environment for SPIR-V". An atomic capability is offered if it
+holds for buffers; `WORKGROUP_ATOMICS` says what it needs to hold for workgroup memory too.
 """
 
 from typing import Any, NamedTuple
@@ -14,7 +14,7 @@ NEVER = (9, 9)
 class Feature(NamedTuple):
     """Functionality that an extension offers, or the core from version `core`.
 
-    `members` maps a capability to the members of `struct` that it needs. Those under the empty
+    `members` maps a capability to the member of `struct` that it needs. Those under the empty
     name relax a rule of validation and have no capability.
     """
 
@@ -23,6 +23,12 @@ class Feature(NamedTuple):
     spirv_extensions: str = ""
     struct: Any = None
     members: dict[str, str] = {}  # noqa: RUF012
+
+    @property
+    def wanted(self) -> list[str]:
+        """All the members to switch on."""
+        for_workgroups = (WORKGROUP_ATOMICS.get(capability, "") for capability in self.members)
+        return " ".join([*self.members.values(), *for_workgroups]).split()
 
 
 CORE_FEATURES = {"Float64": "shaderFloat64", "Int64": "shaderInt64", "Int16": "shaderInt16"}
@@ -36,9 +42,18 @@ SUBGROUP_SIZE_CONTROL = Feature(
     {"": "subgroupSizeControl computeFullSubgroups"},
 )
 
+EXECUTABLE_PROPERTIES = Feature(
+    "VK_KHR_pipeline_executable_properties",
+    NEVER,
+    "",
+    vk.VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR,
+    {"": "pipelineExecutableInfo"},
+)
+
 FEATURES = (
     FLOAT_CONTROLS,
     SUBGROUP_SIZE_CONTROL,
+    EXECUTABLE_PROPERTIES,
     Feature("", (1, 1), "SPV_KHR_storage_buffer_storage_class SPV_KHR_device_group"),
     Feature("", (1, 2), "SPV_KHR_no_integer_wrap_decoration"),
     Feature("VK_KHR_portability_subset"),
@@ -90,7 +105,7 @@ FEATURES = (
         (1, 2),
         "",
         vk.VkPhysicalDeviceShaderAtomicInt64Features,
-        {"Int64Atomics": "shaderBufferInt64Atomics shaderSharedInt64Atomics"},
+        {"Int64Atomics": "shaderBufferInt64Atomics"},
     ),
     Feature(
         "VK_KHR_vulkan_memory_model",
@@ -174,8 +189,8 @@ FEATURES = (
         "SPV_EXT_shader_atomic_float_add",
         vk.VkPhysicalDeviceShaderAtomicFloatFeaturesEXT,
         {
-            "AtomicFloat32AddEXT": "shaderBufferFloat32AtomicAdd shaderSharedFloat32AtomicAdd",
-            "AtomicFloat64AddEXT": "shaderBufferFloat64AtomicAdd shaderSharedFloat64AtomicAdd",
+            "AtomicFloat32AddEXT": "shaderBufferFloat32AtomicAdd",
+            "AtomicFloat64AddEXT": "shaderBufferFloat64AtomicAdd",
             "": """shaderBufferFloat32Atomics shaderSharedFloat32Atomics
                 shaderBufferFloat64Atomics shaderSharedFloat64Atomics""",
         },
@@ -186,11 +201,9 @@ FEATURES = (
         "SPV_EXT_shader_atomic_float_min_max SPV_EXT_shader_atomic_float16_add",
         vk.VkPhysicalDeviceShaderAtomicFloat2FeaturesEXT,
         {
-            "AtomicFloat16AddEXT": "shaderBufferFloat16AtomicAdd shaderSharedFloat16AtomicAdd",
+            "AtomicFloat16AddEXT": "shaderBufferFloat16AtomicAdd",
             **{
-                f"AtomicFloat{bits}MinMaxEXT": (
-                    f"shaderBufferFloat{bits}AtomicMinMax shaderSharedFloat{bits}AtomicMinMax"
-                )
+                f"AtomicFloat{bits}MinMaxEXT": f"shaderBufferFloat{bits}AtomicMinMax"
                 for bits in (16, 32, 64)
             },
             "": "shaderBufferFloat16Atomics shaderSharedFloat16Atomics",
@@ -202,6 +215,13 @@ FEATURES = (
         "SPV_KHR_cooperative_matrix",
         vk.VkPhysicalDeviceCooperativeMatrixFeaturesKHR,
         {"CooperativeMatrixKHR": "cooperativeMatrix"},
+    ),
+    Feature(
+        "VK_NV_cooperative_matrix2",
+        NEVER,
+        "SPV_NV_cooperative_matrix2",
+        vk.VkPhysicalDeviceCooperativeMatrix2FeaturesNV,
+        {"CooperativeMatrixConversionsNV": "cooperativeMatrixConversions"},
     ),
     Feature(
         "VK_KHR_shader_bfloat16",
@@ -229,6 +249,16 @@ FEATURES = (
         {"": "shaderSubgroupUniformControlFlow"},
     ),
 )
+
+# The member that lies beside each capability's own, in the same struct.
+WORKGROUP_ATOMICS = {
+    "Int64Atomics": "shaderSharedInt64Atomics",
+    **{f"AtomicFloat{bits}AddEXT": f"shaderSharedFloat{bits}AtomicAdd" for bits in (16, 32, 64)},
+    **{
+        f"AtomicFloat{bits}MinMaxEXT": f"shaderSharedFloat{bits}AtomicMinMax"
+        for bits in (16, 32, 64)
+    },
+}
 
 SUBGROUP_CAPABILITIES = {
     "GroupNonUniform": vk.VK_SUBGROUP_FEATURE_BASIC_BIT,

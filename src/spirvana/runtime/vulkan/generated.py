@@ -2,8 +2,8 @@
 
 # fmt: off
 # ruff: noqa: E501, I001
-from ctypes import POINTER, Structure, c_char, c_char_p, c_float, c_size_t, c_void_p
-from ctypes import c_int32, c_uint8, c_uint32, c_uint64
+from ctypes import POINTER, Structure, Union, c_char, c_char_p, c_size_t, c_void_p
+from ctypes import c_double, c_float, c_int32, c_int64, c_uint8, c_uint32, c_uint64
 from typing import Any, ClassVar
 
 
@@ -60,6 +60,11 @@ VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU = 1
 VK_PHYSICAL_DEVICE_TYPE_OTHER = 0
 VK_PHYSICAL_DEVICE_TYPE_VIRTUAL_GPU = 3
 VK_PIPELINE_BIND_POINT_COMPUTE = 1
+VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR = 64
+VK_PIPELINE_EXECUTABLE_STATISTIC_FORMAT_BOOL32_KHR = 0
+VK_PIPELINE_EXECUTABLE_STATISTIC_FORMAT_FLOAT64_KHR = 3
+VK_PIPELINE_EXECUTABLE_STATISTIC_FORMAT_INT64_KHR = 1
+VK_PIPELINE_EXECUTABLE_STATISTIC_FORMAT_UINT64_KHR = 2
 VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT = 2
 VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT = 8192
 VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT = 2048
@@ -729,6 +734,37 @@ class VkQueueFamilyProperties(Structure):
     )
 
 
+class VkPipelineExecutableInfoKHR(Tagged):
+    tag = 1000269003
+    _fields_ = (
+        ("sType", c_int32),
+        ("pNext", c_void_p),
+        ("pipeline", c_uint64),
+        ("executableIndex", c_uint32),
+    )
+
+
+class VkPipelineExecutableStatisticValueKHR(Union):
+    _fields_ = (
+        ("b32", c_uint32),
+        ("i64", c_int64),
+        ("u64", c_uint64),
+        ("f64", c_double),
+    )
+
+
+class VkPipelineExecutableStatisticKHR(Tagged):
+    tag = 1000269004
+    _fields_ = (
+        ("sType", c_int32),
+        ("pNext", c_void_p),
+        ("name", c_char * 256),
+        ("description", c_char * 256),
+        ("format", c_int32),
+        ("value", VkPipelineExecutableStatisticValueKHR),
+    )
+
+
 class VkSubmitInfo(Tagged):
     tag = 4
     _fields_ = (
@@ -809,6 +845,21 @@ class VkPhysicalDevice8BitStorageFeatures(Tagged):
     )
 
 
+class VkPhysicalDeviceCooperativeMatrix2FeaturesNV(Tagged):
+    tag = 1000593000
+    _fields_ = (
+        ("sType", c_int32),
+        ("pNext", c_void_p),
+        ("cooperativeMatrixWorkgroupScope", c_uint32),
+        ("cooperativeMatrixFlexibleDimensions", c_uint32),
+        ("cooperativeMatrixReductions", c_uint32),
+        ("cooperativeMatrixConversions", c_uint32),
+        ("cooperativeMatrixPerElementOperations", c_uint32),
+        ("cooperativeMatrixTensorAddressing", c_uint32),
+        ("cooperativeMatrixBlockLoads", c_uint32),
+    )
+
+
 class VkPhysicalDeviceCooperativeMatrixFeaturesKHR(Tagged):
     tag = 1000506000
     _fields_ = (
@@ -884,6 +935,15 @@ class VkPhysicalDeviceMaintenance4Features(Tagged):
     )
 
 
+class VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR(Tagged):
+    tag = 1000269000
+    _fields_ = (
+        ("sType", c_int32),
+        ("pNext", c_void_p),
+        ("pipelineExecutableInfo", c_uint32),
+    )
+
+
 class VkPhysicalDeviceScalarBlockLayoutFeatures(Tagged):
     tag = 1000221000
     _fields_ = (
@@ -954,6 +1014,17 @@ class VkPhysicalDeviceShaderBfloat16FeaturesKHR(Tagged):
     )
 
 
+class VkPhysicalDeviceShaderCoreBuiltinsPropertiesARM(Tagged):
+    tag = 1000497001
+    _fields_ = (
+        ("sType", c_int32),
+        ("pNext", c_void_p),
+        ("shaderCoreMask", c_uint64),
+        ("shaderCoreCount", c_uint32),
+        ("shaderWarpsPerCore", c_uint32),
+    )
+
+
 class VkPhysicalDeviceShaderCoreProperties2AMD(Tagged):
     tag = 1000227000
     _fields_ = (
@@ -998,6 +1069,44 @@ class VkPhysicalDeviceShaderIntegerDotProductFeatures(Tagged):
         ("sType", c_int32),
         ("pNext", c_void_p),
         ("shaderIntegerDotProduct", c_uint32),
+    )
+
+
+class VkPhysicalDeviceShaderIntegerDotProductProperties(Tagged):
+    tag = 1000280001
+    _fields_ = (
+        ("sType", c_int32),
+        ("pNext", c_void_p),
+        ("integerDotProduct8BitUnsignedAccelerated", c_uint32),
+        ("integerDotProduct8BitSignedAccelerated", c_uint32),
+        ("integerDotProduct8BitMixedSignednessAccelerated", c_uint32),
+        ("integerDotProduct4x8BitPackedUnsignedAccelerated", c_uint32),
+        ("integerDotProduct4x8BitPackedSignedAccelerated", c_uint32),
+        ("integerDotProduct4x8BitPackedMixedSignednessAccelerated", c_uint32),
+        ("integerDotProduct16BitUnsignedAccelerated", c_uint32),
+        ("integerDotProduct16BitSignedAccelerated", c_uint32),
+        ("integerDotProduct16BitMixedSignednessAccelerated", c_uint32),
+        ("integerDotProduct32BitUnsignedAccelerated", c_uint32),
+        ("integerDotProduct32BitSignedAccelerated", c_uint32),
+        ("integerDotProduct32BitMixedSignednessAccelerated", c_uint32),
+        ("integerDotProduct64BitUnsignedAccelerated", c_uint32),
+        ("integerDotProduct64BitSignedAccelerated", c_uint32),
+        ("integerDotProduct64BitMixedSignednessAccelerated", c_uint32),
+        ("integerDotProductAccumulatingSaturating8BitUnsignedAccelerated", c_uint32),
+        ("integerDotProductAccumulatingSaturating8BitSignedAccelerated", c_uint32),
+        ("integerDotProductAccumulatingSaturating8BitMixedSignednessAccelerated", c_uint32),
+        ("integerDotProductAccumulatingSaturating4x8BitPackedUnsignedAccelerated", c_uint32),
+        ("integerDotProductAccumulatingSaturating4x8BitPackedSignedAccelerated", c_uint32),
+        ("integerDotProductAccumulatingSaturating4x8BitPackedMixedSignednessAccelerated", c_uint32),
+        ("integerDotProductAccumulatingSaturating16BitUnsignedAccelerated", c_uint32),
+        ("integerDotProductAccumulatingSaturating16BitSignedAccelerated", c_uint32),
+        ("integerDotProductAccumulatingSaturating16BitMixedSignednessAccelerated", c_uint32),
+        ("integerDotProductAccumulatingSaturating32BitUnsignedAccelerated", c_uint32),
+        ("integerDotProductAccumulatingSaturating32BitSignedAccelerated", c_uint32),
+        ("integerDotProductAccumulatingSaturating32BitMixedSignednessAccelerated", c_uint32),
+        ("integerDotProductAccumulatingSaturating64BitUnsignedAccelerated", c_uint32),
+        ("integerDotProductAccumulatingSaturating64BitSignedAccelerated", c_uint32),
+        ("integerDotProductAccumulatingSaturating64BitMixedSignednessAccelerated", c_uint32),
     )
 
 
@@ -1183,6 +1292,7 @@ COMMANDS: dict[str, tuple[Any, ...]] = {
     "vkGetPhysicalDeviceProperties2": (None, c_void_p, POINTER(VkPhysicalDeviceProperties2)),
     "vkGetPhysicalDeviceQueueFamilyProperties": (None, c_void_p, POINTER(c_uint32), POINTER(VkQueueFamilyProperties)),
     "vkGetPipelineCacheData": (c_int32, c_void_p, c_uint64, POINTER(c_size_t), c_void_p),
+    "vkGetPipelineExecutableStatisticsKHR": (c_int32, c_void_p, POINTER(VkPipelineExecutableInfoKHR), POINTER(c_uint32), POINTER(VkPipelineExecutableStatisticKHR)),
     "vkGetQueryPoolResults": (c_int32, c_void_p, c_uint64, c_uint32, c_uint32, c_size_t, c_void_p, c_uint64, c_uint32),
     "vkMapMemory": (c_int32, c_void_p, c_uint64, c_uint64, c_uint64, c_uint32, POINTER(c_void_p)),
     "vkQueueSubmit": (c_int32, c_void_p, c_uint32, POINTER(VkSubmitInfo), c_uint64),

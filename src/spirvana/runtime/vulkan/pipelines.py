@@ -2,8 +2,8 @@
 
 import ctypes
 import hashlib
+import math
 from collections.abc import Sequence
-from contextlib import ExitStack
 from functools import partial
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -18,6 +18,8 @@ from spirvana.runtime.vulkan import generated as vk
 from spirvana.runtime.vulkan.disk_cache import DiskCache
 from spirvana.runtime.vulkan.loader import array, chain, made
 from spirvana.runtime.vulkan.queue import Queue
+from spirvana.runtime.vulkan.statistics import Statistics, read_statistics
+from spirvana.runtime.vulkan.threads import run_side_by_side
 
 DESCRIPTOR_TYPES = {
     "storage": vk.VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
@@ -70,48 +72,63 @@ class Pipelines:
             pipelines[kernel, values] = variants[values] = pipeline
         return [pipelines[key] for key in keys]
 
-    def _build_all(self, keys: list[tuple[Kernel, Specialization]]) -> list[Pipeline]:
-        jobs = [(kernel, values, self._layout(kernel)) for kernel, values in keys]
-        if len(jobs) < 2:
-            return [self._build(*job) for job in jobs]
-        from concurrent.futures import ThreadPoolExecutor
+    def statistics(self, kernel: Kernel, values: Specialization) -> Statistics:
+        """Builds the kernel once more, since a driver may keep none for what it has cached."""
+        queue = self._queue
+        capture = vk.VK_PIPELINE_CREATE_CAPTURE_STATISTICS_BIT_KHR
+        handle = self._create(kernel, values, self._layout(kernel), cache=0, flags=capture)
+        try:
+            return read_statistics(queue, handle)
+        finally:
+            queue.api.vkDestroyPipeline(queue.device, handle, None)
 
-        # A driver takes up to a third of a second for one, and does not hold the GIL meanwhile.
-        with ThreadPoolExecutor() as threads:
-            return list(threads.map(self._build, *zip(*jobs, strict=True)))
+    def _build_all(self, keys: list[tuple[Kernel, Specialization]]) -> list[Pipeline]:
+        jobs = [
+            partial(self._build, kernel, values, self._layout(kernel)) for kernel, values in keys
+        ]
+        return run_side_by_side(jobs, f"building kernels for {self._queue.adapter.name}")
 
     def _build(self, kernel: Kernel, values: Specialization, layout: Layout) -> Pipeline:
         queue = self._queue
-        api, device = queue.api, queue.device
-        flags, required_size = self._subgroup_control(kernel, values)
-        variant = (kernel.entry_point, values, flags, required_size)
+        variant = (kernel.entry_point, values, *self._subgroup_control(kernel, values))
         key = hashlib.sha256(self._identity + repr(variant).encode() + kernel.spirv).hexdigest()
         saved = self._disk.get(key)
+        info = vk.VkPipelineCacheCreateInfo(
+            initialDataSize=len(saved), pInitialData=_address(saved)
+        )
+        cache = queue.create(queue.api.vkCreatePipelineCache, info)
+        try:
+            pipeline = Pipeline(queue, self._create(kernel, values, layout, cache), layout)
+            if not saved:
+                self._disk.put(key, self._cache_data(cache))
+        finally:
+            queue.api.vkDestroyPipelineCache(queue.device, cache, None)
+        return pipeline
+
+    def _create(
+        self, kernel: Kernel, values: Specialization, layout: Layout, cache: int, flags: int = 0
+    ) -> int:
+        api, device = self._queue.api, self._queue.device
+        stage_flags, required_size = self._subgroup_control(kernel, values)
         pin = vk.VkPipelineShaderStageRequiredSubgroupSizeCreateInfo(
             requiredSubgroupSize=required_size
         )
-        with ExitStack() as cleanup:
-            module = queue.create(api.vkCreateShaderModule, _module_info(kernel.spirv))
-            cleanup.callback(api.vkDestroyShaderModule, device, module, None)
-            cache_info = vk.VkPipelineCacheCreateInfo(
-                initialDataSize=len(saved), pInitialData=_address(saved)
-            )
-            cache = queue.create(api.vkCreatePipelineCache, cache_info)
-            cleanup.callback(api.vkDestroyPipelineCache, device, cache, None)
-            data = b"".join(value for _, value in values)
+        data = b"".join(value for _, value in values)
+        module = self._queue.create(api.vkCreateShaderModule, _module_info(kernel.spirv))
+        try:
             stage = vk.VkPipelineShaderStageCreateInfo(
                 pNext=chain([pin] if required_size else []),
-                flags=flags,
+                flags=stage_flags,
                 stage=vk.VK_SHADER_STAGE_COMPUTE_BIT,
                 module=module,
                 pName=kernel.entry_point.encode(),
                 pSpecializationInfo=_specialization_info(values, data),
             )
-            info = vk.VkComputePipelineCreateInfo(stage=stage, layout=layout.handle)
-            handle = made(api.vkCreateComputePipelines, device, cache, 1, info, None)
-            if not saved:
-                self._disk.put(key, self._cache_data(cache))
-        return Pipeline(queue, handle, layout)
+            info = vk.VkComputePipelineCreateInfo(flags=flags, stage=stage, layout=layout.handle)
+            handle: int = made(api.vkCreateComputePipelines, device, cache, 1, info, None)
+        finally:
+            api.vkDestroyShaderModule(device, module, None)
+        return handle
 
     def _subgroup_control(self, kernel: Kernel, values: Specialization) -> tuple[int, int]:
         """The stage's flags, and the subgroup size to ask for or 0."""
@@ -121,9 +138,19 @@ class Pipelines:
             size = size or adapter.target.subgroup_size
         if size is None:
             return 0, 0
-        full = workgroup_size(kernel, values)[0] % size == 0
+        shape = workgroup_size(kernel, values)
+        full = shape[0] % size == 0
         flags = vk.VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT if full else 0
-        return flags, size if len(adapter.subgroup_sizes) > 1 else 0
+        if len(adapter.subgroup_sizes) == 1:
+            return flags, 0
+        most_subgroups = adapter.subgroup_control.maxComputeWorkgroupSubgroups
+        if math.prod(shape) > size * most_subgroups:
+            raise UnsupportedError(
+                f"kernel '{kernel.name}' has workgroups of {math.prod(shape)} invocations in "
+                f"subgroups of {size}, but {adapter.name} allows {most_subgroups} subgroups "
+                "(maxComputeWorkgroupSubgroups); compile it for this device"
+            )
+        return flags, size
 
     def _cache_data(self, cache: int) -> bytes:
         api, device = self._queue.api, self._queue.device

@@ -1,0 +1,97 @@
+"""What Vulkan does not say about a device, and the scheduler needs: registers, cores, matrix units.
+
+These come from the vendors' documents and their drivers' sources. None changes a result, so a
+device that is missing here only gets slower code.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import TYPE_CHECKING
+
+from spirvana.runtime.vulkan import generated as vk
+
+if TYPE_CHECKING:
+    from spirvana.runtime.vulkan.adapter import Adapter
+
+# PCI vendor numbers. Apple's is the one that MoltenVK reports.
+AMD, APPLE, ARM, INTEL, NVIDIA, QUALCOMM = 0x1002, 0x106B, 0x13B5, 0x8086, 0x10DE, 0x5143
+
+_REGISTERS = {AMD: 256, APPLE: 128, ARM: 64, NVIDIA: 255, QUALCOMM: 96}
+_CPU_REGISTERS = 128  # A CPU has far fewer, but what it spills stays in its nearest cache.
+_UNKNOWN_REGISTERS = 64
+
+# By the device's name, where no extension tells. The first match counts.
+_COMPUTE_UNITS = {
+    r"Apple M\d+ Ultra": 64,
+    r"Apple M\d+ Max": 32,
+    r"Apple M\d+ Pro": 16,
+    r"Apple M\d": 8,
+    r"Apple A\d": 5,
+    r"Arc.*\bA7\d0": 32,
+    r"Arc.*\b[AB]5\d0": 20,
+    r"Arc.*\bA3\d0": 8,
+    r"Intel.*\bU?HD Graphics": 3,
+}
+_INTEGRATED_COMPUTE_UNITS = 6
+
+
+def preferred_subgroup_size(adapter: Adapter) -> int | None:
+    """The size that kernels are written for, among those that a pipeline can count on."""
+    sizes = adapter.subgroup_sizes
+    # Intel's drivers name 32, at which each invocation has half the registers that it has at 16.
+    usual = 16 if adapter.vendor == INTEL else adapter.subgroups.subgroupSize
+    return usual if usual in sizes else max(sizes, default=None)
+
+
+def max_registers(adapter: Adapter) -> int:
+    if adapter.kind == "CPU":
+        return _CPU_REGISTERS
+    if adapter.vendor == INTEL:
+        # A subgroup shares 128 registers, of 64 bytes from Xe2 on and of 32 before.
+        shared_words = 128 * (16 if _is_xe2(adapter) else 8)
+        return shared_words // (preferred_subgroup_size(adapter) or 16)
+    if adapter.name.startswith("Apple"):  # Mesa's driver gives its own vendor number.
+        return _REGISTERS[APPLE]
+    return _REGISTERS.get(adapter.vendor, _UNKNOWN_REGISTERS)
+
+
+def emulates_matrices(adapter: Adapter) -> bool:
+    """Whether the cooperative matrices that the driver offers are made of ordinary arithmetic."""
+    if adapter.vendor == AMD:
+        # AMD's own driver offers them on every GPU. The units came with RDNA3, as did this product.
+        products = adapter.query(vk.VkPhysicalDeviceShaderIntegerDotProductProperties)
+        return not products.integerDotProduct4x8BitPackedMixedSignednessAccelerated
+    if adapter.vendor == INTEL:
+        is_alchemist = adapter.properties.deviceID >> 8 == 0x56
+        return not (is_alchemist or _is_xe2(adapter))
+    return adapter.kind == "CPU"
+
+
+def compute_units(adapter: Adapter) -> int | None:
+    if "VK_NV_shader_sm_builtins" in adapter.extensions:
+        return int(adapter.query(vk.VkPhysicalDeviceShaderSMBuiltinsPropertiesNV).shaderSMCount)
+    if "VK_AMD_shader_core_properties2" in adapter.extensions:
+        cores = adapter.query(vk.VkPhysicalDeviceShaderCoreProperties2AMD)
+        return int(cores.activeComputeUnitCount)
+    if "VK_ARM_shader_core_builtins" in adapter.extensions:
+        cores = adapter.query(vk.VkPhysicalDeviceShaderCoreBuiltinsPropertiesARM)
+        return int(cores.shaderCoreCount)
+    if adapter.kind == "CPU":
+        return os.cpu_count()
+    for pattern, count in _COMPUTE_UNITS.items():
+        if re.search(pattern, adapter.name):
+            return count
+    return _INTEGRATED_COMPUTE_UNITS if adapter.kind == "integrated GPU" else None
+
+
+def max_loop_steps(adapter: Adapter) -> int | None:
+    """lavapipe 22 has a limit and 26 has none; versions between are checked as if they had."""
+    version = re.match(r"llvmpipe Mesa (\d+)", adapter.driver)
+    return 65535 if version and int(version.group(1)) < 26 else None
+
+
+def _is_xe2(adapter: Adapter) -> bool:
+    """Xe2 dropped subgroups of 8."""
+    return min(adapter.subgroup_sizes, default=0) == 16
