@@ -3,65 +3,15 @@
 Array lengths and workgroup sizes need them.
 """
 
-import operator
-from collections.abc import Callable
-
 from spirvana.binary.index import Index
 from spirvana.binary.instructions import Instruction
 from spirvana.errors import UnsupportedError
+from spirvana.scalars import spirv_integers
+from spirvana.scalars.integers import signed
 
-
-def signed(bits: int, width: int) -> int:
-    return bits - (bits >> (width - 1) << width)
-
-
-def _quotient(a: int, b: int) -> int:
-    """Rounds toward zero. Division by zero is undefined, so any result will do."""
-    magnitude = abs(a) // abs(b) if b else 0
-    return magnitude if (a < 0) == (b < 0) else -magnitude
-
+__all__ = ["Evaluation", "signed"]
 
 _MAX_WIDTH = 64
-
-# Operations on the operands' unsigned bits, and on their signed values.
-_UNSIGNED: dict[str, Callable[..., int]] = {
-    "OpIAdd": operator.add,
-    "OpISub": operator.sub,
-    "OpIMul": operator.mul,
-    "OpUDiv": _quotient,
-    "OpUMod": lambda a, b: a % (b or 1),
-    "OpUConvert": operator.pos,
-    "OpNot": operator.invert,
-    "OpShiftLeftLogical": lambda a, b: a << min(b, _MAX_WIDTH),
-    "OpShiftRightLogical": operator.rshift,
-    "OpBitwiseAnd": operator.and_,
-    "OpBitwiseOr": operator.or_,
-    "OpBitwiseXor": operator.xor,
-    "OpLogicalAnd": operator.and_,
-    "OpLogicalOr": operator.or_,
-    "OpLogicalNot": operator.not_,
-    "OpLogicalEqual": operator.eq,
-    "OpLogicalNotEqual": operator.ne,
-    "OpIEqual": operator.eq,
-    "OpINotEqual": operator.ne,
-    "OpULessThan": operator.lt,
-    "OpULessThanEqual": operator.le,
-    "OpUGreaterThan": operator.gt,
-    "OpUGreaterThanEqual": operator.ge,
-    "OpSelect": lambda condition, a, b: a if condition else b,
-}
-_SIGNED: dict[str, Callable[..., int]] = {
-    "OpSNegate": operator.neg,
-    "OpSConvert": operator.pos,
-    "OpSDiv": _quotient,
-    "OpSRem": lambda a, b: a - b * _quotient(a, b),
-    "OpSMod": lambda a, b: a % (b or 1),
-    "OpShiftRightArithmetic": lambda a, b: a >> abs(b),
-    "OpSLessThan": operator.lt,
-    "OpSLessThanEqual": operator.le,
-    "OpSGreaterThan": operator.gt,
-    "OpSGreaterThanEqual": operator.ge,
-}
 
 
 class Evaluation:
@@ -115,11 +65,16 @@ class Evaluation:
             return self._extract(*operands)
         if not all(operand in self._scalars for operand in operands):
             return None
-        scalars = [self._scalars[operand] for operand in operands]
-        if name in _UNSIGNED:
-            return _UNSIGNED[name](*(bits for bits, _ in scalars))
-        if name in _SIGNED:
-            return _SIGNED[name](*(signed(*scalar) for scalar in scalars))
+        numbers = [self._scalars[operand][0] for operand in operands]
+        width = self._scalars[operands[0]][1]
+        if name == "OpSelect":
+            condition, if_true, if_false = numbers
+            return if_true if condition else if_false
+        if name in ("OpUConvert", "OpSConvert"):
+            return signed(numbers[0], width) if name == "OpSConvert" else numbers[0]
+        if name.removeprefix("Op") in spirv_integers.INSTRUCTIONS:
+            # Where the result is undefined, any will do.
+            return spirv_integers.apply(name.removeprefix("Op"), numbers, width) or 0
         return None
 
     def _extract(self, composite: int, *path: int) -> int | None:

@@ -5,26 +5,10 @@ from __future__ import annotations
 from typing import Literal, TypeAlias
 
 from spirvana.records import Record
+from spirvana.scalars.dtypes import DTYPES
 
-# Bytes per element in device memory. An `index` has 64 bits on the host and 32 in kernels.
-ITEM_SIZES = {
-    "i1": 1,
-    "i8": 1,
-    "i16": 2,
-    "i32": 4,
-    "i64": 8,
-    "ui8": 1,
-    "ui16": 2,
-    "ui32": 4,
-    "ui64": 8,
-    "index": 4,
-    "f16": 2,
-    "bf16": 2,
-    "f32": 4,
-    "f64": 8,
-    "complex<f32>": 8,
-    "complex<f64>": 16,
-}
+ITEM_SIZES = {name: dtype.size for name, dtype in DTYPES.items()}
+"""The bytes of an element in device memory."""
 
 
 class Query(Record):

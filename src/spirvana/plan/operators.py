@@ -1,7 +1,6 @@
 """The operators of `Apply`, by their names in MLIR's `arith` and `math` dialects."""
 
-INTEGER_PREDICATES = ("eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge")
-FLOAT_RELATIONS = ("eq", "ne", "lt", "le", "gt", "ge")
+from spirvana.scalars.predicates import FLOAT_PREDICATES, INTEGER_PREDICATES
 
 _NAMES_BY_ARITY = {
     1: """
@@ -13,7 +12,7 @@ _NAMES_BY_ARITY = {
     2: """
         addi subi muli divsi divui ceildivsi ceildivui floordivsi remsi remui andi ori xori shli
         shrsi shrui maxsi minsi maxui minui addf subf mulf divf remf maximumf minimumf maxnumf
-        minnumf powf fpowi atan2 copysign cmpf.true cmpf.false cmpf.ord cmpf.uno
+        minnumf powf fpowi atan2 copysign
     """,
     3: "select fma",
 }
@@ -22,5 +21,5 @@ _NAMES_BY_ARITY = {
 OPERATORS = {
     **{name: arity for arity, names in _NAMES_BY_ARITY.items() for name in names.split()},
     **{f"cmpi.{predicate}": 2 for predicate in INTEGER_PREDICATES},
-    **{f"cmpf.{order}{relation}": 2 for order in "ou" for relation in FLOAT_RELATIONS},
+    **{f"cmpf.{predicate}": 2 for predicate in FLOAT_PREDICATES},
 }

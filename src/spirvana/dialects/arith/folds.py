@@ -1,9 +1,7 @@
-"""What the `arith` ops compute. Results that MLIR leaves undefined are not folded."""
+"""The folders of the `arith` ops. Results that MLIR leaves undefined are not folded."""
 
 from __future__ import annotations
 
-import math
-import operator
 from typing import TYPE_CHECKING
 
 from spirvana import ir
@@ -16,6 +14,8 @@ from spirvana.dialects.common.folding import (
     splat_value,
     undoes,
 )
+from spirvana.scalars import floats, integers
+from spirvana.scalars.predicates import FLOAT_PREDICATES, INTEGER_PREDICATES, RELATIONS
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -23,80 +23,27 @@ if TYPE_CHECKING:
     from spirvana.dialects.common.folding import Constants, Folded
     from spirvana.ir.definition import Folder
 
-INTEGER_PREDICATES = ["eq", "ne", "slt", "sle", "sgt", "sge", "ult", "ule", "ugt", "uge"]
-FLOAT_PREDICATES = [
-    *["false", "oeq", "ogt", "oge", "olt", "ole", "one", "ord"],
-    *["ueq", "ugt", "uge", "ult", "ule", "une", "uno", "true"],
-]
+__all__ = ["FLOAT_PREDICATES", "FOLDERS", "INTEGER_PREDICATES", "binary_folder", "compare_integers"]
 
 
-def _truncated(a: int, b: int) -> int:
-    return abs(a) // abs(b) * (-1 if (a < 0) != (b < 0) else 1)
+def _function(name: str) -> Callable[..., float | None]:
+    """What the op computes, as `fold_elements` wants it: None leaves the op as it is."""
 
+    def on_floats(*operands: float) -> float | None:
+        return None if name == "divf" and operands[1] == 0 else floats.OPS[name](*operands)
 
-def _signed_quotient(divide: Callable[[int, int], int]) -> Callable[[Bits, Bits], int | None]:
-    def quotient(a: Bits, b: Bits) -> int | None:
-        result = divide(a.signed, b.signed)
-        return result if result < 1 << (a.width - 1) else None
+    def on_integers(*operands: Bits) -> float | None:
+        numbers, width = [operand.unsigned for operand in operands], operands[0].width
+        if not integers.is_defined(name, numbers, width):
+            return None
+        result = integers.apply(name, numbers, width)
+        if name in ("sitofp", "uitofp"):
+            # Going through a double that is itself rounded would round twice.
+            return float(result) if float(result) == result else None
+        return result
 
-    return quotient
+    return on_floats if name in floats.OPS else on_integers
 
-
-def _extreme(choose: Callable[..., float], skips_nan: bool) -> Callable[[float, float], float]:
-    def extreme(a: float, b: float) -> float:
-        if math.isnan(a) or math.isnan(b):
-            return (b if math.isnan(a) else a) if skips_nan else math.nan
-        return choose(a, b, key=lambda x: (x, math.copysign(1, x)))
-
-    return extreme
-
-
-def _exact_float(value: int) -> float | None:
-    """Going through a double that is itself rounded would round twice."""
-    return float(value) if float(value) == value else None
-
-
-_FUNCTIONS: dict[str, Callable[..., float | None]] = {
-    "addi": lambda a, b: a.signed + b.signed,
-    "subi": lambda a, b: a.signed - b.signed,
-    "muli": lambda a, b: a.signed * b.signed,
-    "divsi": _signed_quotient(_truncated),
-    "ceildivsi": _signed_quotient(lambda a, b: -(-a // b)),
-    "floordivsi": _signed_quotient(operator.floordiv),
-    "divui": lambda a, b: a.unsigned // b.unsigned,
-    "ceildivui": lambda a, b: -(-a.unsigned // b.unsigned),
-    "remsi": lambda a, b: a.signed - b.signed * _truncated(a.signed, b.signed),
-    "remui": lambda a, b: a.unsigned % b.unsigned,
-    "andi": lambda a, b: a.signed & b.signed,
-    "ori": lambda a, b: a.signed | b.signed,
-    "xori": lambda a, b: a.signed ^ b.signed,
-    "shli": lambda a, b: a.signed << b.unsigned if b.unsigned < a.width else None,
-    "shrsi": lambda a, b: a.signed >> b.unsigned if b.unsigned < a.width else None,
-    "shrui": lambda a, b: a.unsigned >> b.unsigned if b.unsigned < a.width else None,
-    "maxsi": lambda a, b: max(a.signed, b.signed),
-    "minsi": lambda a, b: min(a.signed, b.signed),
-    "maxui": lambda a, b: max(a.unsigned, b.unsigned),
-    "minui": lambda a, b: min(a.unsigned, b.unsigned),
-    # A double has over twice the digits of the narrower floats, so rounding again is harmless.
-    "addf": operator.add,
-    "subf": operator.sub,
-    "mulf": operator.mul,
-    "divf": operator.truediv,
-    "remf": math.fmod,
-    "negf": operator.neg,
-    "maximumf": _extreme(max, skips_nan=False),
-    "minimumf": _extreme(min, skips_nan=False),
-    "maxnumf": _extreme(max, skips_nan=True),
-    "minnumf": _extreme(min, skips_nan=True),
-    "extsi": lambda a: a.signed,
-    "extui": lambda a: a.unsigned,
-    "trunci": lambda a: a.signed,
-    "index_cast": lambda a: a.signed,
-    "index_castui": lambda a: a.unsigned,
-    "sitofp": lambda a: _exact_float(a.signed),
-    "uitofp": lambda a: _exact_float(a.unsigned),
-    "extf": float,
-}
 
 # The right operand that changes nothing, and the one that is the result.
 _NEUTRAL: dict[str, float] = {
@@ -130,21 +77,14 @@ def _binary_identities(name: str) -> Folder:
 
 
 def binary_folder(name: str) -> Folder:
-    return folder(_FUNCTIONS[name], _binary_identities(name))
-
-
-def _compare(relation: str, a: float, b: float) -> bool:
-    return bool(getattr(operator, relation)(a, b))
+    return folder(_function(name), _binary_identities(name))
 
 
 def compare_integers(op: ir.Operation, constants: Constants, predicate: str) -> Folded:
-    def compare(a: Bits, b: Bits) -> bool:
-        numbers = (a.unsigned, b.unsigned) if predicate[0] == "u" else (a.signed, b.signed)
-        return _compare(predicate[-2:], *numbers)
-
     if op.operands[0] is op.operands[1]:
-        return filled(ir.integer_attr(_compare(predicate[-2:], 0, 0), ir.I1), op.result.type)
-    return fold_elements(compare, constants, op.result.type)
+        holds = RELATIONS[predicate[-2:]](0, 0)
+        return filled(ir.integer_attr(holds, ir.I1), op.result.type)
+    return fold_elements(_function(f"cmpi.{predicate}"), constants, op.result.type)
 
 
 def _cmpi(op: ir.Operation, constants: Constants) -> Folded:
@@ -154,15 +94,7 @@ def _cmpi(op: ir.Operation, constants: Constants) -> Folded:
 
 def _cmpf(op: ir.Operation, constants: Constants) -> Folded:
     predicate = FLOAT_PREDICATES[op.attr("predicate", ir.IntegerAttr).value]
-
-    def compare(a: float, b: float) -> bool:
-        if math.isnan(a) or math.isnan(b):
-            return predicate[0] in "ut"
-        if predicate in ("false", "true", "ord", "uno"):
-            return predicate in ("true", "ord")
-        return _compare(predicate[1:], a, b)
-
-    return fold_elements(compare, constants, op.result.type)
+    return fold_elements(_function(f"cmpf.{predicate}"), constants, op.result.type)
 
 
 def _float_to_integer(signed: bool) -> Folder:
@@ -203,11 +135,11 @@ def _select(op: ir.Operation, constants: Constants) -> Folded:
 
 FOLDERS: dict[str, Folder] = {
     **{
-        name: folder(_FUNCTIONS[name])
+        name: folder(_function(name))
         for name in ("extsi", "extui", "index_cast", "index_castui", "sitofp", "uitofp", "extf")
     },
-    "trunci": folder(_FUNCTIONS["trunci"], undoes("arith.extsi", "arith.extui")),
-    "negf": folder(_FUNCTIONS["negf"], undoes("arith.negf")),
+    "trunci": folder(_function("trunci"), undoes("arith.extsi", "arith.extui")),
+    "negf": folder(_function("negf"), undoes("arith.negf")),
     "fptosi": _float_to_integer(signed=True),
     "fptoui": _float_to_integer(signed=False),
     "truncf": _truncf,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 from typing import TYPE_CHECKING
 
 from spirvana.dialects.spirv.constraints import SCALARS, numbers_in, scalar_width
@@ -25,6 +24,8 @@ from spirvana.ir import (
     element_type,
     integer_attr,
 )
+from spirvana.scalars import spirv_integers
+from spirvana.scalars.integers import signed
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
@@ -36,8 +37,7 @@ if TYPE_CHECKING:
     Lanes = list[int]
 
 
-def signed(bits: int, width: int) -> int:
-    return bits - (bits >> (width - 1) << width)
+__all__ = ["constant_of", "find_folder", "lanes_in", "must_stay", "signed"]
 
 
 def lanes_in(constant: Attribute | None) -> Lanes | None:
@@ -60,56 +60,6 @@ def constant_of(type_: Type, lanes: Sequence[int]) -> Attribute:
     return dense_attr(type_, scalars) if isinstance(type_, VectorType) else scalars[0]
 
 
-def _truncating(dividend: int, divisor: int) -> int:
-    quotient = abs(dividend) // abs(divisor)
-    return quotient if (dividend < 0) == (divisor < 0) else -quotient
-
-
-def _signed_division(divide: Callable[[int, int], int]) -> Callable[[int, int, int], int | None]:
-    def compute(a: int, b: int, width: int) -> int | None:
-        a, b = signed(a, width), signed(b, width)
-        return None if b == 0 or (b == -1 and a == -1 << (width - 1)) else divide(a, b)
-
-    return compute
-
-
-def _plain(function: Callable[..., int]) -> Callable[..., int]:
-    return lambda *arguments: function(*arguments[:-1])
-
-
-def _on_signed(compare: Callable[[int, int], int]) -> Callable[[int, int, int], int]:
-    return lambda a, b, width: compare(signed(a, width), signed(b, width))
-
-
-_ORDERINGS = {
-    "LessThan": operator.lt,
-    "LessThanEqual": operator.le,
-    "GreaterThan": operator.gt,
-    "GreaterThanEqual": operator.ge,
-}
-# Each gets the unsigned lanes and then the first operand's width, and gives None if undefined.
-_EVALUATORS: dict[str, Callable[..., int | None]] = {
-    "IAdd": _plain(operator.add),
-    "ISub": _plain(operator.sub),
-    "IMul": _plain(operator.mul),
-    "SNegate": _plain(operator.neg),
-    "UDiv": lambda a, b, _: a // b if b else None,
-    "UMod": lambda a, b, _: a % b if b else None,
-    "SDiv": _signed_division(_truncating),
-    "SRem": _signed_division(lambda a, b: a - b * _truncating(a, b)),
-    "SMod": _signed_division(operator.mod),
-    "ShiftLeftLogical": lambda a, b, width: a << b if b < width else None,
-    "ShiftRightLogical": lambda a, b, width: a >> b if b < width else None,
-    "ShiftRightArithmetic": lambda a, b, width: signed(a, width) >> b if b < width else None,
-    "BitwiseXor": _plain(operator.xor),
-    **dict.fromkeys(("BitwiseAnd", "LogicalAnd"), _plain(operator.and_)),
-    **dict.fromkeys(("BitwiseOr", "LogicalOr"), _plain(operator.or_)),
-    **dict.fromkeys(("Not", "LogicalNot"), _plain(operator.invert)),
-    **dict.fromkeys(("IEqual", "LogicalEqual"), _plain(operator.eq)),
-    **dict.fromkeys(("INotEqual", "LogicalNotEqual"), _plain(operator.ne)),
-    **{f"U{name}": _plain(compare) for name, compare in _ORDERINGS.items()},
-    **{f"S{name}": _on_signed(compare) for name, compare in _ORDERINGS.items()},
-}
 _ALL_ONES = -1
 # The right operand with which an op gives its left one.
 _NEUTRAL = {
@@ -137,7 +87,8 @@ def _fold_integers(op: Operation, constants: Constants) -> Folded:
             return operand
     known, width = [lanes_in(constant) for constant in constants], scalar_width(op.operands[0].type)
     if all(known):
-        lanes = [_EVALUATORS[name](*lane, width) for lane in zip(*filter(None, known), strict=True)]
+        columns = zip(*filter(None, known), strict=True)
+        lanes = [spirv_integers.apply(name, operands, width) for operands in columns]
         defined = [lane for lane in lanes if lane is not None]
         return constant_of(type_, defined) if len(defined) == len(lanes) else None
     if name in _INVOLUTIONS:
@@ -156,7 +107,7 @@ def _fold_same_operands(op: Operation, name: str) -> Folded:
     if name in _IDEMPOTENT:
         return op.operands[0]
     if name in ("ISub", "BitwiseXor") or element_type(op.result.type) is I1:
-        return constant_of(op.result.type, [_EVALUATORS[name](0, 0, 1) or 0])
+        return constant_of(op.result.type, [spirv_integers.apply(name, (0, 0), 1) or 0])
     return None
 
 
@@ -240,7 +191,7 @@ def must_stay(op: Operation) -> bool:
 
 
 _FOLDERS: dict[str, Callable[[Operation, Constants], Folded]] = {
-    **dict.fromkeys(_EVALUATORS, _fold_integers),
+    **dict.fromkeys(spirv_integers.INSTRUCTIONS, _fold_integers),
     "Bitcast": _fold_bitcast,
     "CompositeExtract": _fold_extract,
     "Select": _fold_select,

@@ -2,10 +2,10 @@
 
 from spirvana import ir
 from spirvana.lowering.numbers.floats import Float, Real, floating, from_bits
-from spirvana.lowering.numbers.formats import F16, F32, F64, Format
 from spirvana.lowering.numbers.integer_functions import bit_length
 from spirvana.lowering.numbers.integers import Int, WideInt, from_bool
 from spirvana.lowering.numbers.lanes import choose
+from spirvana.scalars.formats import F16, F32, F64, Format
 
 ROUNDING_MODES = ("to_nearest_even", "downward", "upward", "toward_zero", "to_nearest_away")
 
@@ -30,7 +30,9 @@ def _decode(bits: Int, format: Format) -> Float:
     result = (magnitude << padding) + ((F32.bias - format.bias) << F32.mantissa_bits)
     subnormal = Float.from_integer(magnitude, F32) * format.smallest_subnormal
     result = choose(magnitude.compare("ule", format.mantissa_mask), subnormal.bits(), result)
-    if format.specials != "none":
+    if format.specials == "fnuz":
+        result = choose(bits.compare("eq", format.nan_bits), F32.nan_bits, result)
+    elif format.specials != "none":
         is_special = magnitude.compare("uge", format.overflow_bits)
         result = choose(is_special, result | F32.overflow_bits, result)
     return Float.from_bits(result | (bits & format.sign_mask) << (32 - format.width), F32)
@@ -57,6 +59,8 @@ def encode(x: Float, format: Format) -> Int:
 def _signed(x: Float, magnitude: Int, format: Format) -> Int:
     """Completes the bits of `x` in `format`, given those of its magnitude if it is a number."""
     sign = x.bits() >> (x.format.width - format.width) & format.sign_mask
+    if format.specials == "fnuz":
+        sign = choose(magnitude.is_nonzero(), sign, 0)
     return (choose(x.is_nan(), format.nan_bits, magnitude) | sign).resize(format.width)
 
 

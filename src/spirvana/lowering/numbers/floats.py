@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
 from spirvana import ir
-from spirvana.lowering.numbers.formats import F64, Format
 from spirvana.lowering.numbers.hiding import can_hide, is_loaded
 from spirvana.lowering.numbers.integers import Int, WideInt, integer
-from spirvana.lowering.numbers.lanes import Bool, Lanes, merge
+from spirvana.lowering.numbers.lanes import Bool, Lanes, choose, merge
 from spirvana.lowering.numbers.registers import Registers
+from spirvana.scalars.formats import F64, Format
 
 if TYPE_CHECKING:
     from spirvana.lowering.numbers.soft_doubles import SoftDouble
@@ -72,18 +72,23 @@ class Real(Lanes):
     def sign_bit(self) -> Bool:
         return self.bits().is_negative()
 
+    def _with_new_sign(self, bits: Int) -> Self:
+        if self.format.specials == "fnuz":  # Its zero and its NaN differ only in the sign bit.
+            bits = choose(self.magnitude_bits().is_nonzero(), bits, self.bits())
+        return self.with_bits(bits)
+
     def __neg__(self) -> Real:
-        return from_bits(self.bits() ^ self.format.sign_mask, self.format)
+        return self._with_new_sign(self.bits() ^ self.format.sign_mask)
 
     def negated(self) -> Real:
         """`-self` as an op's result, which must stay right in whatever code follows."""
         return -self
 
     def __abs__(self) -> Real:
-        return from_bits(self.magnitude_bits(), self.format)
+        return self._with_new_sign(self.magnitude_bits())
 
     def copy_sign(self, source: Real) -> Self:
-        return self.with_bits(self.magnitude_bits() | source.bits() & self.format.sign_mask)
+        return self._with_new_sign(self.magnitude_bits() | source.bits() & self.format.sign_mask)
 
     def times_sign(self, source: Real) -> Self:
         """Negated where the sign bit of `source` is set."""

@@ -13,22 +13,10 @@ from typing import TYPE_CHECKING, Self
 from spirvana import ir
 from spirvana.lowering.numbers.hiding import can_hide, disguise, hide, is_loaded
 from spirvana.lowering.numbers.lanes import Bool, Lanes, choose, loop, outline
+from spirvana.scalars.spirv_integers import COMPARISONS
 
 if TYPE_CHECKING:
     from spirvana.lowering.numbers.registers import Registers
-
-COMPARISONS = {
-    "eq": "IEqual",
-    "ne": "INotEqual",
-    "slt": "SLessThan",
-    "sle": "SLessThanEqual",
-    "sgt": "SGreaterThan",
-    "sge": "SGreaterThanEqual",
-    "ult": "ULessThan",
-    "ule": "ULessThanEqual",
-    "ugt": "UGreaterThan",
-    "uge": "UGreaterThanEqual",
-}
 
 _WRAPPING = {"IAdd": operator.add, "ISub": operator.sub, "IMul": operator.mul}
 

@@ -19,10 +19,10 @@ from spirvana.lowering.numbers.conversions import (
     widen,
 )
 from spirvana.lowering.numbers.floats import Encoded, Float, Real
-from spirvana.lowering.numbers.formats import F32
 from spirvana.lowering.numbers.integers import Int
 from spirvana.lowering.numbers.lanes import Bool, Lanes
 from spirvana.lowering.numbers.representation import SCALE, format_of
+from spirvana.scalars.formats import F32
 
 if TYPE_CHECKING:
     from spirvana.lowering.numbers.representation import Representation

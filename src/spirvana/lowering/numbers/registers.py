@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from spirvana import ir
 from spirvana.dialects.spirv.types import StructType
 from spirvana.errors import UnsupportedError
-from spirvana.lowering.numbers.formats import F16, F32, F64, Format
+from spirvana.scalars.formats import F16, F32, F64, Format
 
 if TYPE_CHECKING:
     from spirvana.lowering.context import Context

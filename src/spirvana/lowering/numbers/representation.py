@@ -23,10 +23,10 @@ from spirvana import ir
 from spirvana.dialects.spirv.types import ArrayType
 from spirvana.errors import UnsupportedError
 from spirvana.lowering.numbers.floats import Encoded, Float, soft_double
-from spirvana.lowering.numbers.formats import FORMATS, Format
 from spirvana.lowering.numbers.integers import Int, WideInt, integer_constant
 from spirvana.lowering.numbers.lanes import Bool, Lanes, flatten, merge
 from spirvana.lowering.numbers.registers import Registers, vector_of
+from spirvana.scalars.formats import FORMATS, Format
 
 if TYPE_CHECKING:
     from spirvana.lowering.context import Context

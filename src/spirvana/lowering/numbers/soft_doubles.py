@@ -11,10 +11,10 @@ from typing import Any, Self
 
 from spirvana import ir
 from spirvana.lowering.numbers.floats import Float, Real
-from spirvana.lowering.numbers.formats import F64, Format
 from spirvana.lowering.numbers.integer_functions import bit_length
 from spirvana.lowering.numbers.integers import Int, WideInt, from_bool, integer
 from spirvana.lowering.numbers.lanes import Bool, Lanes, choose, loop, outline
+from spirvana.scalars.formats import F64, Format
 
 _INFINITY = F64.overflow_bits
 _DIGITS = 56

@@ -19,23 +19,26 @@ from spirvana.lowering.numbers.elementwise import (
     map_chunks,
 )
 from spirvana.lowering.numbers.floats import Float, Real
-from spirvana.lowering.numbers.integers import COMPARISONS, Int
+from spirvana.lowering.numbers.integers import Int
 from spirvana.lowering.numbers.lanes import Bool, Lanes, choose
 from spirvana.lowering.numbers.representation import SCALE, scalar_of
+from spirvana.scalars.predicates import FLOAT_PREDICATES, INTEGER_PREDICATES
 
 if TYPE_CHECKING:
     from spirvana.lowering.context import Context
 
-_INTEGER_PREDICATES = tuple(COMPARISONS)
-_RELATIONS = ("Equal", "GreaterThan", "GreaterThanEqual", "LessThan", "LessThanEqual", "NotEqual")
-_FLOAT_PREDICATES = (
-    "false",
-    *(f"FOrd{relation}" for relation in _RELATIONS),
-    "ord",
-    *(f"FUnord{relation}" for relation in _RELATIONS),
-    "uno",
-    "true",
-)
+_RELATIONS = {
+    "eq": "Equal",
+    "ne": "NotEqual",
+    "lt": "LessThan",
+    "le": "LessThanEqual",
+    "gt": "GreaterThan",
+    "ge": "GreaterThanEqual",
+}
+_FLOAT_COMPARISONS = {
+    **{f"o{relation}": f"FOrd{name}" for relation, name in _RELATIONS.items()},
+    **{f"u{relation}": f"FUnord{name}" for relation, name in _RELATIONS.items()},
+}
 
 
 def _folded_truncation(op: ir.Operation) -> ir.FloatAttr | None:
@@ -80,18 +83,18 @@ def _check_indices(context: Context, op: ir.Operation, indices: list[int]) -> No
 
 
 def _compare_integers(context: Context, op: ir.Operation) -> None:
-    predicate = _INTEGER_PREDICATES[op.attr("predicate", ir.IntegerAttr).value]
+    predicate = INTEGER_PREDICATES[op.attr("predicate", ir.IntegerAttr).value]
     map_chunks(context, op, partial(operations.compare_integers, predicate))
 
 
 def _compare_floats(context: Context, op: ir.Operation) -> None:
-    predicate = _FLOAT_PREDICATES[op.attr("predicate", ir.IntegerAttr).value]
+    predicate = FLOAT_PREDICATES[op.attr("predicate", ir.IntegerAttr).value]
     has_no_nans = "nnan" in operations.fastmath(op)
 
     def compare(*operands: Real) -> Bool:
         a, b = (x if isinstance(x, Float) else widen(x) for x in operands)
-        if predicate.startswith("F"):
-            return a.compare(predicate, b)
+        if predicate in _FLOAT_COMPARISONS:
+            return a.compare(_FLOAT_COMPARISONS[predicate], b)
         if predicate in ("false", "true") or has_no_nans:
             registers = a.registers
             truth = [predicate in ("true", "ord")] * a.count

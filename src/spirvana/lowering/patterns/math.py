@@ -11,9 +11,9 @@ from spirvana.lowering.numbers import arithmetic, integer_functions, operations
 from spirvana.lowering.numbers.bits import to_integer
 from spirvana.lowering.numbers.elementwise import Pattern, elementwise, integer_pattern, map_chunks
 from spirvana.lowering.numbers.floats import Float, Real
-from spirvana.lowering.numbers.formats import F32
 from spirvana.lowering.numbers.lanes import Bool, Lanes
 from spirvana.lowering.numbers.libm import exponential, hyperbolic, trigonometric
+from spirvana.scalars.formats import F32
 
 if TYPE_CHECKING:
     from spirvana.lowering.context import Context
@@ -116,6 +116,8 @@ def _first_special(x: Real) -> int:
 
 
 def _is_finite(x: Real) -> Bool:
+    if x.format.specials == "fnuz":
+        return ~_is_nan(x)
     return x.magnitude_bits().compare("ult", _first_special(x))
 
 
@@ -125,6 +127,8 @@ def _is_infinite(x: Real) -> Bool:
 
 
 def _is_nan(x: Real) -> Bool:
+    if x.format.specials == "fnuz":
+        return x.bits().compare("eq", x.format.nan_bits)
     return x.magnitude_bits().compare("uge", _first_special(x) + (x.format.specials == "ieee"))
 
 

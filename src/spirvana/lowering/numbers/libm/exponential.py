@@ -9,11 +9,11 @@ import math
 from spirvana.lowering.numbers.arithmetic import divide, library
 from spirvana.lowering.numbers.conversions import integer_to_float, widen
 from spirvana.lowering.numbers.floats import Float, floating
-from spirvana.lowering.numbers.formats import F32
 from spirvana.lowering.numbers.integers import Int, from_bool
 from spirvana.lowering.numbers.lanes import Bool, choose, outline
 from spirvana.lowering.numbers.libm import polynomials
 from spirvana.lowering.numbers.pairs import Pair, split_constant
+from spirvana.scalars.formats import F32
 
 LN_2 = 6931471805599453094172321214581765680755, 10**40
 LOG10_E = 4342944819032518276511289189166050822944, 10**40

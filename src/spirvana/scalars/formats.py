@@ -11,8 +11,16 @@ class Format(Record):
     name: str
     exponent_bits: int
     mantissa_bits: int
-    specials: Literal["ieee", "nan", "none"] = "ieee"
-    """What the largest exponent holds: infinities and NaNs, numbers and one NaN, or numbers."""
+    specials: Literal["ieee", "nan", "none", "fnuz"] = "ieee"
+    """Which bits are no finite number.
+
+    - "ieee": the largest exponent holds the infinities and NaNs.
+    - "nan": the largest magnitude is NaN, and there is no infinity.
+    - "none": all are finite.
+    - "fnuz": what would be -0 is NaN, and there is no infinity.
+    """
+    extra_bias: int = 0
+    """Beyond the bias that IEEE 754 would give the exponent."""
 
     @property
     def width(self) -> int:
@@ -24,7 +32,7 @@ class Format(Record):
 
     @property
     def bias(self) -> int:
-        return (1 << (self.exponent_bits - 1)) - 1
+        return (1 << (self.exponent_bits - 1)) - 1 + self.extra_bias
 
     @property
     def sign_mask(self) -> int:
@@ -43,10 +51,12 @@ class Format(Record):
         """What too large a number becomes: infinity, else NaN, else the largest number."""
         if self.specials == "ieee":
             return self.magnitude_mask - self.mantissa_mask
-        return self.magnitude_mask
+        return self.sign_mask if self.specials == "fnuz" else self.magnitude_mask
 
     @property
     def nan_bits(self) -> int:
+        if self.specials == "fnuz":
+            return self.sign_mask
         return self.overflow_bits | 1 << (self.mantissa_bits - 1)
 
     @property
@@ -73,6 +83,9 @@ FORMATS = {
         Format("f8E4M3", 4, 3),
         Format("f8E3M4", 3, 4),
         Format("f8E4M3FN", 4, 3, "nan"),
+        Format("f8E5M2FNUZ", 5, 2, "fnuz", extra_bias=1),
+        Format("f8E4M3FNUZ", 4, 3, "fnuz", extra_bias=1),
+        Format("f8E4M3B11FNUZ", 4, 3, "fnuz", extra_bias=4),
         Format("f6E3M2FN", 3, 2, "none"),
         Format("f6E2M3FN", 2, 3, "none"),
         Format("f4E2M1FN", 2, 1, "none"),
