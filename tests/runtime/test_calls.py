@@ -10,8 +10,8 @@ from numpy.testing import assert_array_equal
 from spirvana.errors import InvalidError
 from spirvana.plan import ITEM_SIZES, Apply, Parameter, Plan, Result
 from spirvana.runtime import discovery
-from spirvana.runtime.calling.host_arrays import type_code
 from spirvana.runtime.devices.arrays import DeviceArray
+from spirvana.runtime.devices.host_arrays import type_code
 from spirvana.runtime.dtypes import numpy_dtype
 from spirvana.runtime.program import Program
 from support import plans

@@ -22,7 +22,7 @@ MIB = 1 << 20
 
 @pytest.fixture
 def own_backend(gpu):
-    return VulkanBackend(gpu._backend.queue.adapter)
+    return VulkanBackend(gpu.engine.backend.queue.adapter)
 
 
 def test_a_failed_assertion_gives_its_message(device):

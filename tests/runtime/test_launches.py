@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from spirvana.errors import InvalidError, UnsupportedError
-from spirvana.plan import GRID, Launch, Parameter, Plan, Query, Requirements, Slot
+from spirvana.plan import GRID, Launch, Parameter, Plan, Query, Requirements, ScalarSlot
 from spirvana.runtime.program import Program
 from support import plans
 
@@ -30,9 +30,9 @@ def numbering():
       data[i] = i;
     }"""
     slots = (
-        Slot(0, "i32", "grid_base", 0),
-        Slot(4, "i32", "grid_base", 1),
-        Slot(8, "i32", "grid_size", 0),
+        ScalarSlot(0, "i32", "grid_base", 0),
+        ScalarSlot(4, "i32", "grid_base", 1),
+        ScalarSlot(8, "i32", "grid_size", 0),
     )
     return plans.glsl_kernel("numbering", source, slots=slots)
 
@@ -90,7 +90,7 @@ def test_uniforms_sets_spilled_scalars_and_exact_lengths(device):
     layout(set = 2, binding = 7) readonly buffer Spill { int unused; int spilled; };
     layout(push_constant) uniform P { vec2 pair; };
     void main() { data[0] = u.y; data[1] = pair.y; data[2] = spilled; data[3] = data.length(); }"""
-    slots = (Slot(0, "f32"), Slot(4, "f32"), Slot(4, "i32", spilled=True))
+    slots = (ScalarSlot(0, "f32"), ScalarSlot(4, "f32"), ScalarSlot(4, "i32", spilled=True))
     kernel = plans.glsl_kernel("mixed", source, {7: "spill"}, slots=slots)
     parameters = (
         Parameter("u", "raw", shape=(16,)),
@@ -117,7 +117,7 @@ def test_push_constants_as_one_block(device):
     layout(push_constant) uniform P { int n; vec2 pair; };
     void main() { data[0] = n; data[1] = pair.x; data[2] = pair.y; }"""
     kernel = plans.glsl_kernel(
-        "push", source, slots=(Slot(0, "i32"), Slot(8, "f32"), Slot(12, "f32"))
+        "push", source, slots=(ScalarSlot(0, "i32"), ScalarSlot(8, "f32"), ScalarSlot(12, "f32"))
     )
     parameters = (RAW, Parameter("n", "scalar", "i32"), Parameter("pair", "scalar", "f32", (2,)))
     scalars = ("n", Query("pair", "element", 0), Query("pair", "element", 1))

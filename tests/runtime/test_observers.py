@@ -48,14 +48,14 @@ def three_kernels():
 
 
 def test_the_first_kernel_that_differs_is_named(gpu):
-    program = Program(three_kernels(), Device(Miscomputing(gpu._backend, 1.5)))
+    program = Program(three_kernels(), Device(Miscomputing(gpu.engine.backend, 1.5)))
     expected = r"kernel 'second' \(model.mlir:7\) differs in 100 of 100 .* element 0 is 4.0 on .* and 3.0 on"
     with pytest.raises(ExecutionError, match=expected):
         compare(program, [X])
 
 
 def test_rounding_does_not_add_up(gpu):
-    program = Program(plans.chain_plan(10), Device(Miscomputing(gpu._backend, 1.00008)))
+    program = Program(plans.chain_plan(10), Device(Miscomputing(gpu.engine.backend, 1.00008)))
     assert compare(program, [gpu.upload(X)]) == 10
 
 

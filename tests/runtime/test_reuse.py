@@ -41,7 +41,7 @@ class Spy(Observer):
 
 @pytest.fixture
 def spy(gpu):
-    return Spy(gpu._backend)
+    return Spy(gpu.engine.backend)
 
 
 def test_repeated_calls_are_one_submission_each_and_record_nothing(spy):

@@ -50,7 +50,7 @@ def test_a_transfer_that_goes_round_the_staging_ring(gpu):
 
 def test_small_arrays_share_allocations(gpu):
     arrays = [gpu.upload(np.int32([number])) for number in range(500)]
-    assert len({array._lease.memory.block for array in arrays}) <= 4
+    assert len({array.lease.memory.block for array in arrays}) <= 4
     assert [np.asarray(array)[0] for array in arrays[::50]] == list(range(0, 500, 50))
 
 
@@ -89,7 +89,7 @@ def build_anew(gpu, monkeypatch):
     """Builds the same pipeline again, with the cache in a given folder."""
 
     def build(folder):
-        monkeypatch.setattr(gpu._backend._pipelines, "_disk", DiskCache(folder))
+        monkeypatch.setattr(gpu.engine.backend._pipelines, "_disk", DiskCache(folder))
         plan = replace(plans.chain_plan(1), kernels=(replace(plans.axpy()),))
         assert_array_equal(Program(plan, gpu)(X), 2 * X)
 

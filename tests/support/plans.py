@@ -14,7 +14,7 @@ from spirvana.plan import (
     Query,
     Requirements,
     Result,
-    Slot,
+    ScalarSlot,
     SpecConstant,
 )
 from support.oracles import glslang, spirv_val
@@ -57,7 +57,7 @@ def axpy():
       uint i = gl_GlobalInvocationID.x;
       if (i < count) result[i] = scale * a[i] + b[i];
     }"""
-    return glsl_kernel("axpy", source, slots=(Slot(0, "index"), Slot(4, "f32")))
+    return glsl_kernel("axpy", source, slots=(ScalarSlot(0, "index"), ScalarSlot(4, "f32")))
 
 
 @cache

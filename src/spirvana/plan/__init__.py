@@ -1,7 +1,14 @@
 """The compiled program as plain data, which is saved and loaded without the compiler."""
 
 from spirvana.plan.expressions import ITEM_SIZES, Apply, Expr, Query
-from spirvana.plan.kernels import Binding, Kernel, Requirements, Slot, SourceLine, SpecConstant
+from spirvana.plan.kernels import (
+    Binding,
+    Kernel,
+    Requirements,
+    ScalarSlot,
+    SourceLine,
+    SpecConstant,
+)
 from spirvana.plan.program import GRID, Constant, Parameter, Plan, Result
 from spirvana.plan.steps import (
     Alloc,
@@ -20,6 +27,8 @@ from spirvana.plan.steps import (
     View,
     While,
 )
+
+Slot = ScalarSlot  # Until its users have moved.
 
 __all__ = [
     "GRID",
@@ -45,6 +54,7 @@ __all__ = [
     "Query",
     "Requirements",
     "Result",
+    "ScalarSlot",
     "Slot",
     "SourceLine",
     "SpecConstant",

@@ -6,12 +6,30 @@ from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 from spirvana.errors import InvalidError
+from spirvana.plan import steps
 from spirvana.plan.expressions import Apply, Query
-from spirvana.plan.steps import Step
 from spirvana.records import Record
 
 MAX_DEPTH = 100
-_TAGGED = (Apply, Query, *get_args(Step))
+# The "type" member of each record that has one. Saved programs hold these, so they never change.
+TAGS: dict[type, str] = {
+    Apply: "Apply",
+    Query: "Query",
+    steps.Assign: "Assign",
+    steps.Check: "Check",
+    steps.Alloc: "Alloc",
+    steps.View: "View",
+    steps.Launch: "Launch",
+    steps.Copy: "Copy",
+    steps.Fill: "Fill",
+    steps.Load: "Load",
+    steps.Store: "Store",
+    steps.PrintBuffer: "PrintBuffer",
+    steps.Print: "Print",
+    steps.For: "For",
+    steps.While: "While",
+    steps.If: "If",
+}
 
 
 def _check_depth(depth: int) -> None:
@@ -29,7 +47,7 @@ def encode(value: Any, store: Callable[[Any, bytes], Any], depth: int = 0) -> An
         return {"type": "Float", "value": value.hex()}
     if not isinstance(value, Record):
         return value
-    record: dict[str, Any] = {"type": type(value).__name__} if isinstance(value, _TAGGED) else {}
+    record: dict[str, Any] = {"type": TAGS[type(value)]} if type(value) in TAGS else {}
     for name, item in vars(value).items():
         is_data = type(value).__annotations__[name] is bytes
         record[name] = store(value, item) if is_data else encode(item, store, depth + 1)
@@ -91,7 +109,7 @@ class Decoder:
             if value.get("type") == "Float" and float in choices:
                 return _float(rest.get("value"), path)
             for choice in choices:
-                if choice in _TAGGED and choice.__name__ == value.get("type"):
+                if choice in TAGS and TAGS[choice] == value.get("type"):
                     return self._record(rest, choice, path, depth + 1)
         for choice in choices:
             if type(value) is (list if get_origin(choice) is tuple else choice):

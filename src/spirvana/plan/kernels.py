@@ -20,7 +20,7 @@ class Binding(Record):
     role: Literal["argument", "spill", "status"] = "argument"
 
 
-class Slot(Record):
+class ScalarSlot(Record):
     """A scalar at a byte offset of the push constants, or of the spill buffer.
 
     `grid_base` is added to the workgroup id along `axis`, and `grid_size` is the whole launch's
@@ -73,7 +73,7 @@ class Kernel(Record):
     entry_point: str = "main"
     workgroup_size: tuple[int, int, int] = (1, 1, 1)
     bindings: tuple[Binding, ...] = ()
-    slots: tuple[Slot, ...] = ()
+    slots: tuple[ScalarSlot, ...] = ()
     spec_constants: tuple[SpecConstant, ...] = ()
     workgroup_size_ids: tuple[int | None, int | None, int | None] = (None, None, None)
     messages: tuple[str, ...] = ()

@@ -25,8 +25,8 @@ class OutOfMemoryError(DeviceError):
     """An allocation failed. The device is still usable."""
 
 
-class Region(NamedTuple):
-    """The first `size` bytes of a memory, of which `used` hold data and the rest are padding.
+class BufferRange(NamedTuple):
+    """`size` bytes of a memory from `offset`, of which `used` hold data and the rest are padding.
 
     `dtype` is that of the data, where it is known.
     """
@@ -35,21 +35,29 @@ class Region(NamedTuple):
     size: int
     used: int
     dtype: str | None = None
+    offset: int = 0
+
+
+Region = BufferRange  # Until its users have moved.
 
 
 class Dispatch(NamedTuple):
-    """Runs a grid that is within the limits, with one region for each of the kernel's bindings.
+    """Runs a grid that is within the limits, with one range for each of the kernel's bindings.
 
     `specialization` pairs constant ids with little-endian values. A launch that was split has
     `first_piece` set on one of its dispatches only.
     """
 
     kernel: Kernel
-    regions: tuple[Region, ...]
+    ranges: tuple[BufferRange, ...]
     push_constants: bytes
     grid: tuple[int, int, int]
     specialization: tuple[tuple[int, bytes], ...] = ()
     first_piece: bool = True
+
+    @property
+    def regions(self) -> tuple[BufferRange, ...]:  # Until its users have moved.
+        return self.ranges
 
 
 class CopyBytes(NamedTuple):
@@ -83,8 +91,8 @@ Command: TypeAlias = Dispatch | CopyBytes | FillWords | Discard
 def accesses(command: Command) -> list[tuple[Memory, bool]]:
     """Each memory that a command touches, and whether it writes there."""
     if isinstance(command, Dispatch):
-        pairs = zip(command.regions, command.kernel.bindings, strict=True)
-        return [(region.memory, binding.writes) for region, binding in pairs]
+        pairs = zip(command.ranges, command.kernel.bindings, strict=True)
+        return [(bound.memory, binding.writes) for bound, binding in pairs]
     if isinstance(command, CopyBytes):
         return [(command.source, False), (command.target, True)]
     if isinstance(command, FillWords):
@@ -95,8 +103,8 @@ def accesses(command: Command) -> list[tuple[Memory, bool]]:
 def rebind(command: Command, memory_of: Callable[[Memory], Memory]) -> Command:
     """The same command on other memories."""
     if isinstance(command, Dispatch):
-        regions = [Region(memory_of(each.memory), *each[1:]) for each in command.regions]
-        return command._replace(regions=tuple(regions))
+        ranges = [BufferRange(memory_of(each.memory), *each[1:]) for each in command.ranges]
+        return command._replace(ranges=tuple(ranges))
     if isinstance(command, CopyBytes):
         return command._replace(source=memory_of(command.source), target=memory_of(command.target))
     return command._replace(memory=memory_of(command.memory))
@@ -108,6 +116,7 @@ class Backend(ABC):
     name: str
     target: Target
     memory_size: int = 1 << 30
+    survives_fork = True
 
     @abstractmethod
     def allocate(self, size: int, *, polled: bool = False) -> Memory:

@@ -35,7 +35,7 @@ class Program:
 
     @property
     def device(self) -> Device:
-        return self._open().device
+        return self.runner().device
 
     def __call__(
         self,
@@ -48,7 +48,7 @@ class Program:
         A bare kernel needs `grid`, in workgroups. `specialization` sets specialization constants
         by id or by name.
         """
-        runner = self._runner or self._open()
+        runner = self._runner or self.runner()
         values = args if grid is None else spread(self.plan, args)
         outcome = runner.run(values, grid, specialization) if self._takes_arrays else None
         results = outcome[0] if outcome else call_from_host(runner, values, grid, specialization)
@@ -64,11 +64,14 @@ class Program:
         parameters = ", ".join(map(describe, self.plan.parameters))
         return f"<Program {self.plan.name}({parameters}), kernels: {len(self.kernels)}>"
 
-    def _open(self) -> Runner:
+    def runner(self) -> Runner:
+        """For the rest of the package: opens the device, and checks that it can run the plan."""
         with self._opening:
             if self._runner is None:
                 self._runner = Runner(self.plan, discovery.device(self._selector))
             return self._runner
+
+    _open = runner  # Until its users have moved.
 
 
 def load(folder: str | os.PathLike[str], device: discovery.Selector = None) -> Program:
@@ -77,7 +80,7 @@ def load(folder: str | os.PathLike[str], device: discovery.Selector = None) -> P
     from spirvana.runtime.calling.kernel_checks import check_interface
 
     program = Program(load_plan(folder), device)
-    program._open()
+    program.runner()
     for kernel in program.kernels:
         check_interface(kernel)
     return program

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from spirvana.errors import InvalidError
 from spirvana.plan import ITEM_SIZES, Parameter, Plan
-from spirvana.runtime.calling.host_arrays import as_array
 from spirvana.runtime.devices.arrays import DeviceArray
+from spirvana.runtime.devices.host_arrays import as_array
 from spirvana.runtime.dtypes import COMPLEX, FLOATS, numpy_dtype, plan_dtype
 from spirvana.runtime.execution import scalars
 from spirvana.runtime.execution.scalars import Scalar

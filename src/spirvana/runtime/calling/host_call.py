@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from spirvana.errors import InvalidError
 from spirvana.runtime.calling import arguments
-from spirvana.runtime.calling.host_arrays import packed
 from spirvana.runtime.calling.runner import Runner
 from spirvana.runtime.devices.arrays import DeviceArray, array_type
+from spirvana.runtime.devices.host_arrays import packed
 from spirvana.runtime.devices.pool import Lease
 
 # How hard NumPy may try to prove that two strided arrays are disjoint.
@@ -36,7 +36,7 @@ def call_from_host(
         for at in positions
         if not isinstance(values[at], DeviceArray)
     }
-    with device._lock:
+    with device.engine.lock:
         uploaded, mutable = _upload(runner, values, hosts)
         outcome = runner.run(uploaded, grid, specialization)
         assert outcome is not None
@@ -53,7 +53,9 @@ def call_from_host(
             else value
             for value, result in zip(outcome.results, plan.results, strict=True)
         ]
-        device.synchronize()
+        device.engine.pool.release_abandoned()
+        device.engine.backend.synchronize()
+        device.engine.assertions.check(outcome.verdict)
     return results
 
 
@@ -64,7 +66,7 @@ def _upload(
     arrays = {at: arguments.narrowed(at, parameters[at], host) for at, host in hosts.items()}
     for position, array in arrays.items():
         arguments.check_array(position, parameters[position], array)
-        device._pool.check_size(array.nbytes)
+        device.engine.pool.check_size(array.nbytes)
     uploaded = list(values)
     mutable = []
     shared: dict[tuple[Any, ...], Lease] = {}
@@ -73,7 +75,7 @@ def _upload(
         is_tensor = parameters[position].kind == "tensor"
         identity = (position,) if is_tensor else (array.nbytes, *_identity(hosts[position]))
         if identity not in shared:
-            shared[identity] = device._lease_with(array)
+            shared[identity] = device.engine.upload(array)
         copy = DeviceArray(array_type(device, array.dtype, array.shape), shared[identity])
         uploaded[position] = copy
         if not is_tensor:
@@ -97,7 +99,7 @@ def _check_updates(mutable: list[_Mutable], written: set[int]) -> None:
                 f"argument {position} is updated in place, so it must be a writable array"
             )
         for other in mutable:
-            if other.copy._lease is not copy._lease and _overlap(host, other.host):
+            if other.copy.lease is not copy.lease and _overlap(host, other.host):
                 raise InvalidError(
                     f"argument {position} is updated in place and overlaps argument "
                     f"{other.position} in part; pass the same array twice, or separate arrays"

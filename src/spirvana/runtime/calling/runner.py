@@ -1,8 +1,8 @@
 """Runs one plan on one device, on arrays that are already there."""
 
+import itertools
 import math
 import sys
-import threading
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -14,11 +14,12 @@ from spirvana.runtime.backend import Memory
 from spirvana.runtime.calling import arguments
 from spirvana.runtime.calling.requirements import check_kernel
 from spirvana.runtime.devices.arrays import ArrayType, DeviceArray, array_type
-from spirvana.runtime.devices.assertions import STATUS_SIZE, Watch, has_status
+from spirvana.runtime.devices.assertions import STATUS_SIZE, StatusLog, has_status
 from spirvana.runtime.devices.device import Device
 from spirvana.runtime.devices.pool import Lease
+from spirvana.runtime.devices.verdicts import Verdict
 from spirvana.runtime.dtypes import numpy_dtype, plan_dtype
-from spirvana.runtime.execution.buffers import Buffer, Storage
+from spirvana.runtime.execution.buffers import MemRef, Storage
 from spirvana.runtime.execution.eager import EagerMachine
 from spirvana.runtime.execution.interpreter import Interpreter, Machine, Value
 from spirvana.runtime.execution.scalars import Scalar
@@ -40,6 +41,7 @@ class Outcome(NamedTuple):
 
     results: list[Any]
     written: Sequence[bool]
+    verdict: Verdict | None = None
 
 
 def _print(text: str) -> None:
@@ -51,18 +53,25 @@ class Runner:
 
     def __init__(self, plan: Plan, device: Device, output: Callable[[str], None] = _print) -> None:
         for kernel in plan.kernels:
-            check_kernel(kernel, device._backend)
+            check_kernel(kernel, device.engine.backend)
         self.plan = plan
         self.device = device
+        self._engine = device.engine
         # By signature. `None` marks a call that cannot be traced.
-        self.traces: dict[tuple[Any, ...], Trace | None] = {}
+        self._traces: dict[tuple[Any, ...], Trace | None] = {}
         self._output = output
         self._is_array = [parameter.kind != "scalar" for parameter in plan.parameters]
-        self._asserting = [kernel for kernel in plan.kernels if has_status(kernel)]
-        self._per_thread = threading.local()
+        self._log: StatusLog | None = None
         self._constants: dict[str, Lease] = {}
-        with device._lock:
-            device._runners.add(self)
+        engine = device.engine
+        with engine.lock:
+            engine.pool.caches.add(self)
+            if asserting := [kernel for kernel in plan.kernels if has_status(kernel)]:
+                self._log = StatusLog(engine.backend, engine.pool, asserting)
+
+    def clear(self) -> None:
+        """Drops the traces, and with them the memory of intermediate results."""
+        self._traces.clear()
 
     def run(self, values: Sequence[Any], grid: Any, specialization: Any) -> Outcome | None:
         """Enqueues a call, unless an array is on the host.
@@ -72,15 +81,16 @@ class Runner:
         if len(values) != len(self._is_array):
             arguments.check_count(self.plan, len(values))
         signature: list[Any] = []
-        memories: list[Memory] = []
+        leases: list[Lease] = []
         for value, is_array in zip(values, self._is_array, strict=False):
             if not is_array:
                 signature.append(self._scalar_key(len(signature), value))
             elif type(value) is DeviceArray:
-                signature.append(value._type.key)
-                memories.append(value._lease.memory)
+                signature.append(value.array_type.key)
+                leases.append(value.lease)
             else:
                 return None
+        memories: list[Memory] = [lease.memory for lease in leases]
         if len(set(memories)) != len(memories):
             signature.append(tuple(map(memories.index, memories)))
         if grid is not None:
@@ -88,28 +98,44 @@ class Runner:
         if specialization is not None:
             signature.append(repr(arguments.specialization_values(self.plan, specialization)))
         key = tuple(signature)
-        with self.device._lock:
-            watch = self._watch() if self._asserting else None
+        with self._engine.lock:
+            causes = [doubt for each in leases if each.verdict and (doubt := each.doubt())]
             try:
-                trace = self.traces.get(key)
+                trace = self._traces.get(key)
                 if trace is None:
                     call = self._checked(values, grid, specialization)
                     trace = self._trace_once(key, call)
-                    if trace is None:
-                        return self._run_eagerly(call, watch)
-                return Outcome(trace.replay(memories, watch), trace.written)
-            except ExecutionError as error:
+                if trace is None:
+                    results, written = self._run_eagerly(call, causes)
+                else:
+                    results, written = trace.replay(memories), trace.written
+            except ExecutionError:
                 # A failed assertion is the likely cause of what went wrong after it.
-                raise (watch and watch.take_failure()) or error from None
+                self._check_assertions(())
+                raise
+            if not (self._log or causes):
+                return Outcome(results, written)
+            verdict = self._engine.assertions.after_call(self._log, causes)
+            for result in results:
+                if type(result) is DeviceArray:
+                    result.lease.verdict = verdict
+            for lease in itertools.compress(leases, written):
+                lease.note_update(verdict)
+            return Outcome(results, written, verdict)
+
+    def _check_assertions(self, causes: Sequence[Verdict]) -> None:
+        if self._log or causes:
+            assertions = self._engine.assertions
+            assertions.check(assertions.after_call(self._log, causes))
 
     def _trace_once(self, key: tuple[Any, ...], call: Call) -> Trace | None:
-        if key in self.traces:
+        if key in self._traces:
             return None
         self._upload_constants()
         trace = self._trace(call)
-        if len(self.traces) >= _MAX_TRACES:
-            del self.traces[next(iter(self.traces))]
-        self.traces[key] = trace
+        if len(self._traces) >= _MAX_TRACES:
+            del self._traces[next(iter(self._traces))]
+        self._traces[key] = trace
         return trace
 
     def _scalar_key(self, position: int, value: Any) -> int | str:
@@ -119,12 +145,9 @@ class Runner:
             value = [arguments.scalar(position, self.plan.parameters[position], value)]
         return repr(value)  # Tells -0.0 from 0.0, and makes NaN equal to itself.
 
-    def _watch(self) -> Watch:
-        watch: Watch | None = getattr(self._per_thread, "watch", None)
-        if watch is None:
-            watch = Watch(self.device._backend, self.device._pool, self._asserting)
-            self._per_thread.watch = watch
-        return watch
+    def _statuses(self) -> dict[Kernel, Storage]:
+        words = self._log.words if self._log else {}
+        return {kernel: Storage(STATUS_SIZE, None, lease) for kernel, lease in words.items()}
 
     def _checked(self, values: Sequence[Any], grid: Any, specialization: Any) -> Call:
         plan = self.plan
@@ -151,37 +174,38 @@ class Runner:
     def _upload(self, constant: Constant) -> Lease:
         data = np.frombuffer(constant.data, numpy_dtype(constant.dtype))
         count = math.prod(constant.shape)
-        self.device._pool.check_size(count * data.itemsize)
-        return self.device._lease_with(data if len(data) == count else np.repeat(data, count))
+        self._engine.pool.check_size(count * data.itemsize)
+        return self._engine.upload(data if len(data) == count else np.repeat(data, count))
 
     def _trace(self, call: Call) -> Trace | None:
-        tracer = Tracer(self.device._backend)
-        statuses = {kernel: Storage(STATUS_SIZE, None) for kernel in self._asserting}
+        tracer = Tracer(self._engine.backend)
+        statuses = self._statuses()
         inputs = self._inputs(call, with_memory=False)
         try:
             returned = self._interpret(tracer, call, inputs, self._constant_buffers(), statuses)
         except UntraceableError:
             return None
         results = [
-            (x.storage, self._array_type(x)) if isinstance(x, Buffer) else x for x in returned
+            (x.storage, self._array_type(x)) if isinstance(x, MemRef) else x for x in returned
         ]
-        return Trace(self.device, tracer.commands, inputs, results, statuses)
+        return Trace(self._engine, tracer.commands, inputs, results)
 
-    def _run_eagerly(self, call: Call, watch: Watch | None) -> Outcome:
-        machine = EagerMachine(self.device, watch, self._output)
-        leases = watch.leases if watch else {}
-        statuses = {kernel: Storage(STATUS_SIZE, None, lease) for kernel, lease in leases.items()}
+    def _run_eagerly(
+        self, call: Call, causes: Sequence[Verdict]
+    ) -> tuple[list[Any], Sequence[bool]]:
+        machine = EagerMachine(self._engine, lambda: self._check_assertions(causes), self._output)
+        statuses = self._statuses()
         inputs, constants = self._inputs(call, with_memory=True), self._constant_buffers()
         results = [
-            DeviceArray(self._array_type(x), machine.on_device(x.storage), watch)
-            if isinstance(x, Buffer)
+            DeviceArray(self._array_type(x), machine.on_device(x.storage))
+            if isinstance(x, MemRef)
             else x
             for x in self._interpret(machine, call, inputs, constants, statuses)
         ]
         for storage in [*inputs, *(buffer.storage for buffer in constants.values())]:
             machine.on_device(storage)
         machine.flush()
-        return Outcome(results, [storage.written for storage in inputs])
+        return results, [storage.written for storage in inputs]
 
     def _inputs(self, call: Call, *, with_memory: bool) -> list[Storage]:
         """A storage for each array argument. Arguments that alias share one."""
@@ -189,15 +213,15 @@ class Runner:
         leases = []
         for value in call.values:
             if isinstance(value, DeviceArray):
-                lease = value._lease if with_memory else None
+                lease = value.lease if with_memory else None
                 storages.setdefault(
-                    value._lease, Storage(value.nbytes, plan_dtype(value.dtype), lease)
+                    value.lease, Storage(value.nbytes, plan_dtype(value.dtype), lease)
                 )
-                leases.append(value._lease)
+                leases.append(value.lease)
         return [storages[lease] for lease in leases]
 
-    def _constant_buffers(self) -> dict[str, Buffer]:
-        buffers = {each.name: Buffer.new(each.dtype, each.shape) for each in self.plan.constants}
+    def _constant_buffers(self) -> dict[str, MemRef]:
+        buffers = {each.name: MemRef.new(each.dtype, each.shape) for each in self.plan.constants}
         for name, buffer in buffers.items():
             buffer.storage.lease = self._constants[name]
         return buffers
@@ -207,7 +231,7 @@ class Runner:
         machine: Machine,
         call: Call,
         inputs: list[Storage],
-        constants: dict[str, Buffer],
+        constants: dict[str, MemRef],
         statuses: dict[Kernel, Storage],
     ) -> list[Any]:
         """The results: buffers, and NumPy scalars."""
@@ -222,26 +246,26 @@ class Runner:
                 value = _argument_buffer(parameter, next(storages), value.shape)
                 if parameter.kind == "tensor" and value.storage in mutable:
                     # A tensor keeps its value even if the same array is also passed as a memref.
-                    source, value = value, Buffer.new(value.dtype, value.shape)
+                    source, value = value, MemRef.new(value.dtype, value.shape)
                     interpreter.copy(source, value)
             variables[parameter.name] = value
         returned = interpreter.run({*inputs, *(buffer.storage for buffer in constants.values())})
         return [
-            value if isinstance(value, Buffer) else _numpy_scalar(value, result.dtype)
+            value if isinstance(value, MemRef) else _numpy_scalar(value, result.dtype)
             for value, result in zip(returned, plan.results, strict=True)
         ]
 
-    def _array_type(self, buffer: Buffer) -> ArrayType:
+    def _array_type(self, buffer: MemRef) -> ArrayType:
         return array_type(self.device, numpy_dtype(buffer.dtype), buffer.shape)
 
 
-def _argument_buffer(parameter: Parameter, storage: Storage, shape: tuple[int, ...]) -> Buffer:
+def _argument_buffer(parameter: Parameter, storage: Storage, shape: tuple[int, ...]) -> MemRef:
     if parameter.kind != "raw":
-        return Buffer.over(storage, parameter.dtype, shape)
+        return MemRef.over(storage, parameter.dtype, shape)
     storage.exact = True
     if storage.dtype in ("i8", "ui8"):
         storage.dtype = None  # Bytes say nothing of what the shader keeps in them.
-    return Buffer.over(storage, "ui8", (storage.size,))
+    return MemRef.over(storage, "ui8", (storage.size,))
 
 
 def _numpy_scalar(value: Scalar, dtype: str) -> Any:

@@ -3,75 +3,143 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any, NamedTuple
+import operator
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-if TYPE_CHECKING:
-    from spirvana.runtime.devices.assertions import Watch
-    from spirvana.runtime.devices.device import Device
-    from spirvana.runtime.devices.pool import Lease
+from spirvana.errors import InvalidError
+from spirvana.runtime.devices.engine import Engine
+from spirvana.runtime.devices.host_arrays import DLPACK_HOST, to_dlpack
+from spirvana.runtime.devices.pool import Lease
+
+
+class Owner(Protocol):
+    """What an array knows of its `Device`."""
+
+    engine: Engine
+
+    @property
+    def name(self) -> str: ...
+
+    def synchronize(self) -> None: ...
 
 
 class ArrayType(NamedTuple):
     """Where an array lives and what it holds. `key` says the same, and hashes faster."""
 
-    device: Device
+    device: Owner
     dtype: np.dtype[Any]
     shape: tuple[int, ...]
     nbytes: int
     key: str
 
 
-def array_type(device: Device, dtype: np.dtype[Any], shape: tuple[int, ...]) -> ArrayType:
+def array_type(device: Owner, dtype: np.dtype[Any], shape: tuple[int, ...]) -> ArrayType:
     key = f"{id(device)} {dtype.num} {dtype.itemsize} {shape}"
     return ArrayType(device, dtype, shape, math.prod(shape) * dtype.itemsize, key)
 
 
 class DeviceArray:
-    """A row-major array on a device. `np.asarray` waits for it and copies it to the host."""
+    """A row-major array on a device. `np.asarray` waits for it and copies it to the host.
 
-    __slots__ = ("__weakref__", "_failures", "_lease", "_type", "_watch")
+    `array_type`, `lease` and `byte_offset` are for the rest of the runtime.
+    """
 
-    def __init__(self, type: ArrayType, lease: Lease, watch: Watch | None = None) -> None:
-        self._type = type
-        self._lease = lease
-        # The assertions of the call that made this array.
-        self._watch = watch
-        self._failures = watch.failures if watch else ()
+    __slots__ = ("__weakref__", "array_type", "lease")
+    byte_offset = 0
+
+    def __init__(self, array_type: ArrayType, lease: Lease) -> None:
+        self.array_type = array_type
+        self.lease = lease
 
     @property
-    def device(self) -> Device:
-        return self._type.device
+    def device(self) -> Owner:
+        return self.array_type.device
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        return self._type.dtype
+        return self.array_type.dtype
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return self._type.shape
+        return self.array_type.shape
 
     @property
     def ndim(self) -> int:
-        return len(self._type.shape)
+        return len(self.array_type.shape)
 
     @property
     def size(self) -> int:
-        return math.prod(self._type.shape)
+        return math.prod(self.array_type.shape)
 
     @property
     def nbytes(self) -> int:
-        return self._type.nbytes
+        return self.array_type.nbytes
+
+    def reshape(self, *shape: int | Sequence[int]) -> DeviceArray:
+        """The same memory in another shape, in which one size may be -1."""
+        try:
+            # An array without memory lets NumPy apply its rules.
+            sizes = np.broadcast_to(False, self.size).reshape(*shape).shape  # type: ignore[arg-type]
+        except (TypeError, ValueError) as error:
+            raise InvalidError(f"cannot reshape an array of shape {self.shape}: {error}") from None
+        return self._view(sizes, 0)
+
+    def __getitem__(self, rows: int | slice) -> DeviceArray:
+        """A view of one row, or of consecutive rows."""
+        if not self.shape:
+            raise IndexError("a device array of rank 0 has no rows")
+        count, row_shape = self.shape[0], self.shape[1:]
+        row_size = math.prod(row_shape) * self.dtype.itemsize
+        if isinstance(rows, slice) and rows.step in (None, 1):
+            chosen = range(count)[rows]
+            return self._view((len(chosen), *row_shape), chosen.start * row_size)
+        if not isinstance(rows, int | np.integer) or isinstance(rows, bool):
+            raise InvalidError(
+                f"a device array takes an integer, or a slice of step 1, but got {rows!r:.80}"
+            )
+        if not -count <= rows < count:
+            raise IndexError(f"row {rows} is out of bounds of a device array of {count} rows")
+        return self._view(row_shape, operator.index(rows) % count * row_size)
+
+    def _view(self, shape: tuple[int, ...], offset: int) -> DeviceArray:
+        view_type = array_type(self.device, self.dtype, shape)
+        if type(self) is DeviceArray and view_type.nbytes == self.nbytes:
+            return DeviceArray(view_type, self.lease)
+        return DeviceSlice(view_type, self.lease, self.byte_offset + offset)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
             raise ValueError("a device array cannot reach the host without a copy")
-        return np.asarray(self.device._download(self), dtype)
+        host, engine = np.empty(self.shape, self.dtype), self.device.engine
+        with engine.lock:
+            engine.download(self.lease, self.byte_offset, host)
+        return np.asarray(host, dtype)
+
+    def __dlpack__(self, *, copy: bool | None = None, **options: Any) -> Any:
+        """Exports a copy on the host."""
+        if copy is False:
+            raise BufferError("a device array cannot reach the host without a copy")
+        return to_dlpack(np.asarray(self), options)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return DLPACK_HOST
 
     def __reduce__(self) -> Any:
         raise TypeError("a device array cannot be pickled or copied; use np.asarray(array)")
 
     def __repr__(self) -> str:
         return f"DeviceArray(shape={self.shape}, dtype={self.dtype}, device={self.device.name!r})"
+
+
+class DeviceSlice(DeviceArray):
+    """A part of another array's memory. Kernels bind whole memories, so calls treat it apart."""
+
+    __slots__ = ("byte_offset",)
+
+    def __init__(self, array_type: ArrayType, lease: Lease, byte_offset: int) -> None:
+        super().__init__(array_type, lease)
+        self.byte_offset = byte_offset

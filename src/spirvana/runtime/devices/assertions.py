@@ -1,50 +1,132 @@
-"""The status words through which kernels report a failed `cf.assert`."""
+"""Finds out which call failed a `cf.assert`, though calls are only enqueued.
+
+A kernel leaves the number of a failed assertion in its status word. After each call the device
+moves the program's status words to a row of a log, and clears them. When the host next waits, it
+reads the rows and settles each call's `Verdict`.
+"""
 
 import threading
 from collections.abc import Sequence
 
 import numpy as np
 
-from spirvana.errors import ExecutionError
 from spirvana.plan import Kernel
-from spirvana.runtime.backend import Backend
-from spirvana.runtime.calling.host_arrays import bytes_of
-from spirvana.runtime.devices.pool import Lease, Pool
+from spirvana.runtime.backend import Backend, Command, CopyBytes, FillWords, Recording
+from spirvana.runtime.devices.host_arrays import bytes_of
+from spirvana.runtime.devices.pool import Pool
+from spirvana.runtime.devices.verdicts import Failure, Verdict
 
 STATUS_SIZE = 16
+# A program with assertions waits for the device when this many of its calls are unsettled.
+LOG_ROWS = 1024
+_MAX_UNREPORTED = 1024
 
 
 def has_status(kernel: Kernel) -> bool:
     return any(binding.role == "status" for binding in kernel.bindings)
 
 
-class Watch:
-    """One thread's status words for one program, so that a failure reaches the thread at fault."""
+class StatusLog:
+    """One program's status words, and a row of their values for each unsettled call."""
 
     def __init__(self, backend: Backend, pool: Pool, kernels: Sequence[Kernel]) -> None:
-        self.thread = threading.current_thread()
-        self.leases = {kernel: pool.lease(STATUS_SIZE, polled=True) for kernel in kernels}
-        self.memories = [lease.memory for lease in self.leases.values()]
-        # The results of the calls since the last look share this, and are spoilt if one fails.
-        self.failures: list[str] = []
+        self.words = {kernel: pool.lease(STATUS_SIZE) for kernel in kernels}
+        self.used_rows = 0
         self._backend = backend
-        for lease in self.leases.values():
-            self._clear(lease)
+        self._pool = pool
+        self._rows = pool.lease(4 * len(kernels) * LOG_ROWS, polled=True)
+        self._row_writers: list[Recording] = []
+        for word in self.words.values():
+            backend.write(word.memory, 0, np.zeros(STATUS_SIZE, np.uint8))
 
-    def take_failure(self) -> ExecutionError | None:
-        """Waits, clears the words, and describes the first kernel's failure since the last look."""
-        failures = []
-        word = np.zeros(1, np.uint32)
-        for kernel, lease in self.leases.items():
-            self._backend.read(lease.memory, 0, bytes_of(word))
-            if number := int(word[0]):
-                self._clear(lease)
-                known = number <= len(kernel.messages)
-                message = kernel.messages[number - 1] if known else f"number {number}"
-                failures.append(f"assertion failed in kernel '{kernel.name}': {message}")
-        self.failures += failures
-        self.failures = []
-        return ExecutionError(failures[0]) if failures else None
+    def __del__(self) -> None:
+        if writers := getattr(self, "_row_writers", None):  # Ctrl-C may have cut `__init__` short.
+            self._pool.abandoned += writers
 
-    def _clear(self, lease: Lease) -> None:
-        self._backend.write(lease.memory, 0, np.zeros(STATUS_SIZE, np.uint8))
+    def add_row(self) -> None:
+        row = self.used_rows
+        if row == len(self._row_writers):
+            memories = [word.memory for word in self.words.values()]
+            commands: list[Command] = [
+                CopyBytes(memory, 0, self._rows.memory, 4 * (row * len(memories) + column), 4)
+                for column, memory in enumerate(memories)
+            ]
+            commands += [FillWords(memory, 0, 4, 0) for memory in memories]
+            self._row_writers.append(self._backend.record(commands))
+        self._backend.submit(self._row_writers[row])
+        self.used_rows += 1
+
+    def failures(self) -> dict[int, str]:
+        """Waits, and describes by row the first kernel that failed."""
+        numbers = np.empty((self.used_rows, len(self.words)), np.uint32)
+        self._backend.read(self._rows.memory, 0, bytes_of(numbers))
+        if not numbers.any():
+            return {}
+        kernels = list(self.words)
+        found: dict[int, str] = {}
+        for row, column in np.argwhere(numbers).tolist():
+            kernel, number = kernels[column], int(numbers[row, column])
+            is_known = number <= len(kernel.messages)
+            message = kernel.messages[number - 1] if is_known else f"number {number}"
+            found.setdefault(row, f"assertion failed in kernel '{kernel.name}': {message}")
+        return found
+
+
+class Assertions:
+    """The unsettled calls of one device. Callers hold the device's lock."""
+
+    def __init__(self) -> None:
+        # In the order of the calls, each with its log and its row there.
+        self._unsettled: list[tuple[Verdict, StatusLog | None, int]] = []
+        self._unreported: list[Failure] = []
+
+    def after_call(self, log: StatusLog | None, causes: Sequence[Verdict]) -> Verdict:
+        """The verdict on the work that was just enqueued."""
+        if log is None and len(set(causes)) == 1:
+            return causes[0]
+        verdict = Verdict(causes)
+        if log:
+            log.add_row()
+        self._unsettled.append((verdict, log, log.used_rows - 1 if log else 0))
+        if len(self._unsettled) >= LOG_ROWS:
+            self.settle()
+        return verdict
+
+    def settle(self) -> None:
+        logs = {log for _, log, _ in self._unsettled if log}
+        failures = {log: log.failures() for log in logs}
+        for verdict, log, row in self._unsettled:
+            inherited = [cause.failure for cause in verdict.causes if cause.failure]
+            if inherited:
+                verdict.failure = inherited[0]
+            elif log and row in failures[log]:
+                verdict.failure = Failure(failures[log][row], verdict.thread)
+                self._remember(verdict.failure)
+            verdict.is_settled = True
+            verdict.causes = ()
+        self._unsettled.clear()
+        for log in logs:
+            log.used_rows = 0
+
+    def check(self, verdict: Verdict | None) -> None:
+        """Waits for the verdict if need be, and raises its failure."""
+        if verdict is not None:
+            if not verdict.is_settled:
+                self.settle()
+            if verdict.failure:
+                raise verdict.failure.report()
+
+    def raise_unreported(self) -> None:
+        """Raises this thread's first failure. Other live threads get their own when they ask."""
+        self.settle()
+        current = threading.current_thread()
+        unreported = [failure for failure in self._unreported if not failure.reported]
+        ours = [each for each in unreported if each.thread is current or not each.thread.is_alive()]
+        self._unreported = [failure for failure in unreported if failure not in ours]
+        if ours:
+            raise ours[0].report()
+
+    def _remember(self, failure: Failure) -> None:
+        self._unreported = [each for each in self._unreported if not each.reported]
+        if len(self._unreported) < _MAX_UNREPORTED:
+            self._unreported.append(failure)

@@ -6,11 +6,12 @@ The device runs work in order, so a memory can be handed out again while earlier
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable
-from weakref import WeakValueDictionary
+from typing import Protocol
+from weakref import WeakSet, WeakValueDictionary
 
 from spirvana.errors import DeviceError
-from spirvana.runtime.backend import Backend, Memory, OutOfMemoryError
+from spirvana.runtime.backend import Backend, Memory, OutOfMemoryError, Recording
+from spirvana.runtime.devices.verdicts import Holder, Verdict
 
 _SMALLEST_CLASS = 256
 
@@ -20,7 +21,7 @@ def padded(size: int) -> int:
     return max(16, (size + 15) & -16)
 
 
-class Lease:
+class Lease(Holder):
     """Holds a memory, and returns it to its shelf when the last reference goes."""
 
     __slots__ = ("__weakref__", "memory", "shelf")
@@ -28,6 +29,9 @@ class Lease:
     def __init__(self, memory: Memory, shelf: list[Memory]) -> None:
         self.memory = memory
         self.shelf = shelf
+        # `Holder.__init__` is spelt out, since each result of each call passes here.
+        self.verdict: Verdict | None = None
+        self.updated_in_place = False
 
     def __del__(self) -> None:
         # One atomic step, since the collector may run on any thread and inside any lock.
@@ -37,12 +41,22 @@ class Lease:
             pass
 
 
+class Cache(Protocol):
+    """Holds memory that it can do without."""
+
+    def clear(self) -> None: ...
+
+
 class Pool:
     """The memory of one device. Callers hold the device's lock."""
 
-    def __init__(self, backend: Backend, drop_caches: Callable[[], None]) -> None:
+    def __init__(self, backend: Backend) -> None:
         self._backend = backend
-        self._drop_caches = drop_caches
+        # These are cleared when the device is full.
+        self.caches: WeakSet[Cache] = WeakSet()
+        # Finalizers cannot take the lock, so they leave their recordings here.
+        self.abandoned: list[Recording] = []
+        self._retired: list[Memory] = []
         self._shelves: dict[tuple[int, bool], list[Memory]] = defaultdict(list)
         self._scratch: WeakValueDictionary[tuple[int, int], Lease] = WeakValueDictionary()
 
@@ -79,20 +93,37 @@ class Pool:
             lease = self._scratch[capacity, number] = self.lease(capacity)
         return lease
 
+    def lease_exactly(self, size: int) -> Lease:
+        """For weights and state, which live long: it is not rounded up, and not recycled."""
+        self.check_size(size)
+        return Lease(self._allocate(padded(size), False), self._retired)
+
+    def release_abandoned(self) -> None:
+        """Frees what finalizers have left."""
+        while self.abandoned:
+            self._backend.release(self.abandoned.pop())
+        while self._retired:
+            self._backend.free(self._retired.pop())
+
     def trim(self) -> None:
         """Gives all idle memory back to the device."""
+        self.release_abandoned()
         for shelf in self._shelves.values():
             while shelf:
                 self._backend.free(shelf.pop())
 
     def _allocate(self, capacity: int, polled: bool) -> Memory:
+        if self._retired:
+            self.release_abandoned()
+            self._backend.synchronize()  # Only then is the memory free.
         idle = sum(size * len(shelf) for (size, _), shelf in self._shelves.items())
         if idle > self._backend.memory_size // 4:
             self.trim()
         try:
             return self._backend.allocate(capacity, polled=polled)
         except OutOfMemoryError:
-            self._drop_caches()
+            for cache in list(self.caches):
+                cache.clear()
             self.trim()
             self._backend.synchronize()
         return self._backend.allocate(capacity, polled=polled)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from spirvana.errors import InvalidError
 from spirvana.plan import ITEM_SIZES
 from spirvana.plan.validation import MAX_RANK
-from spirvana.runtime.backend import Bytes, Region
+from spirvana.runtime.backend import BufferRange, Bytes
 from spirvana.runtime.devices.pool import Lease, padded
 from spirvana.runtime.dtypes import numpy_dtype
 
@@ -33,9 +33,9 @@ class Storage:
         self.host: Bytes | None = None
         self.dirty = False
 
-    def region(self) -> Region:
+    def whole_range(self) -> BufferRange:
         size = max(self.size, 1) if self.exact else padded(self.size)
-        return Region(self, size, self.size, self.dtype)
+        return BufferRange(self, size, self.size, self.dtype)
 
 
 def row_major(shape: tuple[int, ...]) -> tuple[int, ...]:
@@ -49,7 +49,7 @@ def check_shape(shape: tuple[int, ...]) -> None:
         raise InvalidError(f"a buffer cannot have the shape {list(shape)}")
 
 
-class Buffer(NamedTuple):
+class MemRef(NamedTuple):
     """A view of a storage. Strides and the offset count elements."""
 
     storage: Storage
@@ -59,13 +59,13 @@ class Buffer(NamedTuple):
     offset: int = 0
 
     @staticmethod
-    def over(storage: Storage, dtype: str, shape: tuple[int, ...]) -> Buffer:
-        return Buffer(storage, dtype, shape, row_major(shape))
+    def over(storage: Storage, dtype: str, shape: tuple[int, ...]) -> MemRef:
+        return MemRef(storage, dtype, shape, row_major(shape))
 
     @staticmethod
-    def new(dtype: str, shape: tuple[int, ...]) -> Buffer:
+    def new(dtype: str, shape: tuple[int, ...]) -> MemRef:
         check_shape(shape)
-        return Buffer.over(Storage(math.prod(shape) * ITEM_SIZES[dtype], dtype), dtype, shape)
+        return MemRef.over(Storage(math.prod(shape) * ITEM_SIZES[dtype], dtype), dtype, shape)
 
     @property
     def nbytes(self) -> int:
@@ -102,3 +102,6 @@ class Buffer(NamedTuple):
         axes = zip(self.shape, self.strides, strict=True)
         strides = [stride * dtype.itemsize if size > 1 else 0 for size, stride in axes]
         return np.ndarray(self.shape, dtype, data.data, self.byte_offset, strides)
+
+
+Buffer = MemRef  # Until its users have moved.

@@ -5,8 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from spirvana.runtime.backend import Bytes, Command, Discard, Memory, accesses, rebind
-from spirvana.runtime.devices.assertions import Watch
-from spirvana.runtime.devices.device import Device
+from spirvana.runtime.devices.engine import Engine
 from spirvana.runtime.devices.pool import Lease
 from spirvana.runtime.execution.buffers import Storage
 from spirvana.runtime.execution.interpreter import Machine
@@ -17,10 +16,12 @@ _MAX_BATCH_COMMANDS = 1024
 class EagerMachine(Machine):
     """Batches commands until the host needs a result, and mirrors buffers that the host uses."""
 
-    def __init__(self, device: Device, watch: Watch | None, output: Callable[[str], None]) -> None:
-        self.backend = device._backend
-        self._device = device
-        self._watch = watch
+    def __init__(
+        self, engine: Engine, check_assertions: Callable[[], None], output: Callable[[str], None]
+    ) -> None:
+        self.backend = engine.backend
+        self._pool = engine.pool
+        self._check_assertions = check_assertions
         self._output = output
         self._batch: list[Command] = []
         # The pool must not free what the batch uses.
@@ -40,12 +41,12 @@ class EagerMachine(Machine):
 
     def host_bytes(self, storage: Storage, *, writes: bool) -> Bytes:
         if storage.host is None:
-            self._device._pool.check_size(storage.size)
+            self._pool.check_size(storage.size)
             data = np.zeros(storage.size, np.uint8)
             if storage.lease and storage.size:
                 self.flush()
                 self.backend.read(storage.lease.memory, 0, data)
-                self._device._raise_failures()
+                self._check_assertions()
             storage.host = data
         if writes:
             storage.dirty = storage.written = True
@@ -57,7 +58,7 @@ class EagerMachine(Machine):
     def on_device(self, storage: Storage) -> Lease:
         """Gives the storage a memory that is up to date."""
         if storage.lease is None:
-            storage.lease = self._device._pool.lease(storage.size)
+            storage.lease = self._pool.lease(storage.size)
             self._allocated += storage.size
             self._leases.add(storage.lease)
             self._batch.append(Discard(storage.lease.memory))
@@ -70,8 +71,6 @@ class EagerMachine(Machine):
     def flush(self) -> None:
         batch, self._batch = self._batch, []
         if batch:
-            if self._watch:
-                self._device._watched[self._watch] = None
             recording = self.backend.record(batch)
             try:
                 self.backend.submit(recording)

@@ -14,12 +14,12 @@ from spirvana.plan import ITEM_SIZES, Apply, Expr, Kernel, Plan, Query, Step
 from spirvana.runtime.backend import Backend, Bytes, Command, CopyBytes, FillWords
 from spirvana.runtime.dtypes import numpy_dtype
 from spirvana.runtime.execution import scalars
-from spirvana.runtime.execution.buffers import Buffer, Storage, row_major
+from spirvana.runtime.execution.buffers import MemRef, Storage, row_major
 from spirvana.runtime.execution.launches import dispatches
 from spirvana.runtime.execution.printing import format_buffer, substitute
 from spirvana.runtime.execution.scalars import Scalar
 
-Value: TypeAlias = Scalar | Buffer | list[Scalar]
+Value: TypeAlias = Scalar | MemRef | list[Scalar]
 
 
 class Machine(ABC):
@@ -57,11 +57,11 @@ class Interpreter:
         self._specialization = specialization
         self._numbers = count(1)
 
-    def run(self, given: set[Storage]) -> list[Scalar | Buffer]:
+    def run(self, given: set[Storage]) -> list[Scalar | MemRef]:
         """Returns the results. Each buffer among them fills a storage that is not `given`."""
         self._run(self._plan.steps)
         taken = set(given)
-        results: list[Scalar | Buffer] = []
+        results: list[Scalar | MemRef] = []
         for result in self._plan.results:
             if result.shape is None:
                 results.append(scalars.convert(self._scalar(result.value), result.dtype))
@@ -69,7 +69,7 @@ class Interpreter:
             buffer = self._buffer(result.value)
             whole = buffer.contiguous and buffer.nbytes == buffer.storage.size
             if buffer.storage in taken or not whole:
-                source, buffer = buffer, Buffer.new(buffer.dtype, buffer.shape)
+                source, buffer = buffer, MemRef.new(buffer.dtype, buffer.shape)
                 self.copy(source, buffer)
             taken.add(buffer.storage)
             results.append(buffer)
@@ -93,7 +93,7 @@ class Interpreter:
             case steps.Launch():
                 self._launch(step)
             case steps.Alloc(name, dtype, shape):
-                variables[name] = Buffer.new(dtype, self._integers(shape))
+                variables[name] = MemRef.new(dtype, self._integers(shape))
             case steps.View():
                 variables[step.name] = self._view(step)
             case steps.Check(condition, message, values, kind):
@@ -129,12 +129,12 @@ class Interpreter:
             self._variables[loop.name] = index
             self._run(loop.body)
 
-    def _view(self, step: steps.View) -> Buffer:
+    def _view(self, step: steps.View) -> MemRef:
         source = self._buffer(step.source)
         shape = self._integers(step.shape)
         strides = row_major(shape) if step.strides is None else self._integers(step.strides)
         (offset,) = self._integers((step.offset,))
-        view = Buffer(source.storage, step.dtype or source.dtype, shape, strides, offset)
+        view = MemRef(source.storage, step.dtype or source.dtype, shape, strides, offset)
         view.check_bounds()
         return view
 
@@ -152,7 +152,7 @@ class Interpreter:
         ):
             self._machine.emit(dispatch)
 
-    def copy(self, source: Buffer, target: Buffer) -> None:
+    def copy(self, source: MemRef, target: MemRef) -> None:
         if source.shape != target.shape or source.nbytes != target.nbytes:
             raise InvalidError(
                 f"cannot copy {source.dtype} of shape {list(source.shape)} "
@@ -168,7 +168,7 @@ class Interpreter:
             values = self._on_host(source._replace(dtype=target.dtype), writes=False)
             self._on_host(target, writes=True)[...] = values
 
-    def _fill(self, buffer: Buffer, value: Scalar) -> None:
+    def _fill(self, buffer: MemRef, value: Scalar) -> None:
         if not buffer.nbytes:
             return
         pattern = scalars.to_bytes(value, buffer.dtype) * 4
@@ -181,11 +181,11 @@ class Interpreter:
         else:
             self._fill_on_host(buffer, value)
 
-    def _fill_on_host(self, buffer: Buffer, value: Scalar) -> None:
+    def _fill_on_host(self, buffer: MemRef, value: Scalar) -> None:
         element = np.frombuffer(scalars.to_bytes(value, buffer.dtype), numpy_dtype(buffer.dtype))
         self._on_host(buffer, writes=True)[...] = element[0]
 
-    def _on_host(self, buffer: Buffer, *, writes: bool) -> NDArray[Any]:
+    def _on_host(self, buffer: MemRef, *, writes: bool) -> NDArray[Any]:
         return buffer.array(self._machine.host_bytes(buffer.storage, writes=writes))
 
     def _element(self, name: str, indices: Sequence[Expr], writes: bool) -> tuple[memoryview, str]:
@@ -232,7 +232,7 @@ class Interpreter:
 
     def _scalar(self, expr: Expr) -> Scalar:
         value = self._value(expr)
-        if isinstance(value, (Buffer, list)):
+        if isinstance(value, (MemRef, list)):
             raise InvalidError(f"the plan uses {expr!r} as a scalar, but it is none")
         return value
 
@@ -245,8 +245,8 @@ class Interpreter:
             values.append(value)
         return tuple(values)
 
-    def _buffer(self, expr: Expr) -> Buffer:
+    def _buffer(self, expr: Expr) -> MemRef:
         value = self._value(expr)
-        if not isinstance(value, Buffer):
+        if not isinstance(value, MemRef):
             raise InvalidError(f"the plan uses {expr!r} as a buffer, but it is none")
         return value

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from spirvana.errors import InvalidError, UnsupportedError
-from spirvana.plan import Kernel, Slot
+from spirvana.plan import Kernel, ScalarSlot
 from spirvana.runtime.backend import Backend, Dispatch
 from spirvana.runtime.calling.requirements import block_size, check_workgroup_size, workgroup_size
 from spirvana.runtime.execution.buffers import Storage
@@ -36,16 +36,16 @@ def dispatches(
     for base, (x, y, z) in _pieces(kernel, backend, grid):
         values = _slot_values(kernel, scalars, base, grid)
         arguments = iter(storages)
-        regions = []
+        ranges = []
         for binding in kernel.bindings:
             if binding.role == "spill":
                 storage = _holding(_pack(kernel, values, spilled=True))
             else:
                 storage = status if status and binding.role == "status" else next(arguments)
-            regions.append(storage.region())
+            ranges.append(storage.whole_range())
         push_constants = _pack(kernel, values, spilled=False)
         yield Dispatch(
-            kernel, tuple(regions), push_constants, (x, y, z), specialization, not any(base)
+            kernel, tuple(ranges), push_constants, (x, y, z), specialization, not any(base)
         )
 
 
@@ -70,7 +70,7 @@ def _pieces(
 
 def _slot_values(
     kernel: Kernel, scalars: Sequence[Scalar], base: tuple[int, ...], grid: tuple[int, ...]
-) -> list[tuple[Slot, Scalar]]:
+) -> list[tuple[ScalarSlot, Scalar]]:
     arguments = iter(scalars)
     by_role = {"grid_base": base, "grid_size": grid}
     return [
@@ -84,7 +84,7 @@ def _encode(value: Scalar, dtype: str) -> bytes:
     return to_bytes(int(bool(value)), "i32") if dtype == "i1" else to_bytes(value, dtype)
 
 
-def _pack(kernel: Kernel, values: list[tuple[Slot, Scalar]], *, spilled: bool) -> bytes:
+def _pack(kernel: Kernel, values: list[tuple[ScalarSlot, Scalar]], *, spilled: bool) -> bytes:
     block = bytearray(block_size(kernel, spilled=spilled))
     for slot, value in values:
         if slot.spilled == spilled:

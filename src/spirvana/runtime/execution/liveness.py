@@ -32,16 +32,16 @@ def waves(commands: Sequence[Command]) -> list[list[Command]]:
 
 
 class Assignment(NamedTuple):
-    """The size of each shared slot, and the slot of each storage."""
+    """The size of each scratch memory, and the number of the one that each storage gets."""
 
     sizes: list[int]
-    slots: dict[Storage, int]
+    places: dict[Storage, int]
 
 
-def assign_slots(ordered: Sequence[Sequence[Command]], placed: Container[Storage]) -> Assignment:
-    """Shares slots among the storages that are not `placed` already.
+def assign_scratch(ordered: Sequence[Sequence[Command]], placed: Container[Storage]) -> Assignment:
+    """Shares scratch memories among the storages that are not `placed` already.
 
-    A slot is reused only in a later wave, so reuse never costs a barrier.
+    A memory is reused only in a later wave, so reuse never costs a barrier.
     """
     used_in = [
         dict.fromkeys(s for command in wave for s, _ in accesses(command) if s not in placed)
@@ -49,20 +49,20 @@ def assign_slots(ordered: Sequence[Sequence[Command]], placed: Container[Storage
     ]
     last_wave = {storage: number for number, used in enumerate(used_in) for storage in used}
     sizes: list[int] = []
-    slots: dict[Storage, int] = {}
+    places: dict[Storage, int] = {}
     free: list[tuple[int, int]] = []
     for number, used in enumerate(used_in):
-        born = [storage for storage in used if storage not in slots]
+        born = [storage for storage in used if storage not in places]
         for storage in sorted(born, key=lambda storage: -storage.size):
             if free:
-                # The smallest slot that fits; failing that the largest, which then grows.
-                _, slot = free.pop(min(bisect_left(free, (storage.size, 0)), len(free) - 1))
+                # The smallest memory that fits; failing that the largest, which then grows.
+                _, place = free.pop(min(bisect_left(free, (storage.size, 0)), len(free) - 1))
             else:
-                slot = len(sizes)
+                place = len(sizes)
                 sizes.append(0)
-            sizes[slot] = max(sizes[slot], storage.size)
-            slots[storage] = slot
+            sizes[place] = max(sizes[place], storage.size)
+            places[storage] = place
         for storage in used:
             if last_wave[storage] == number:
-                insort(free, (sizes[slots[storage]], slots[storage]))
-    return Assignment(sizes, slots)
+                insort(free, (sizes[places[storage]], places[storage]))
+    return Assignment(sizes, places)

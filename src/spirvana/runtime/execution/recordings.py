@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 from spirvana.runtime.backend import Command, Discard, Memory, Recording, accesses, rebind
-from spirvana.runtime.devices.device import Device
+from spirvana.runtime.devices.engine import Engine
 from spirvana.runtime.execution.buffers import Storage
 
 # One memory for each of the trace's open storages.
@@ -29,7 +29,7 @@ class Recordings:
 
     def __init__(
         self,
-        device: Device,
+        engine: Engine,
         commands: Sequence[Command],
         fixed: dict[Storage, Memory],
         open_storages: Sequence[Storage],
@@ -37,7 +37,8 @@ class Recordings:
         self.whole: dict[Key, Recording] = {}
         self._runs: dict[tuple[int, int], Recording] = {}
         self._seen_once: dict[Key, None] = {}
-        self._device = device
+        self._backend = engine.backend
+        self._pool = engine.pool
         self._commands = commands
         self._fixed = fixed
         self._open = open_storages
@@ -48,12 +49,13 @@ class Recordings:
         self._capacity = min(max(share, _MIN_RECORDINGS), _MAX_RECORDINGS)
 
     def __del__(self) -> None:
-        self._device._abandoned += [*self.whole.values(), *self._runs.values()]
+        if hasattr(self, "_pool"):  # Ctrl-C may have cut `__init__` short.
+            self._pool.abandoned += [*self.whole.values(), *self._runs.values()]
 
     def submit_new(self, key: Key) -> None:
         """Submits the commands for a key that `whole` lacks."""
-        backend, abandoned = self._device._backend, self._device._abandoned
-        self._device._release_abandoned()
+        backend, abandoned = self._backend, self._pool.abandoned
+        self._pool.release_abandoned()
         memory_of = self._fixed | dict(zip(self._open, key, strict=True))
 
         def record(start: int, end: int) -> Recording:
@@ -87,7 +89,7 @@ class Recordings:
         changed = {storage for storage, new, old in pairs if new is not old}
         if not changed <= self._varying:
             stale, self._runs, self._split = self._runs, {}, []
-            self._device._abandoned += stale.values()
+            self._pool.abandoned += stale.values()
             self._varying |= changed
             self._split = self._split_into_runs()
         self._previous = key

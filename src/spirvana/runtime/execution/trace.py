@@ -1,18 +1,16 @@
 """A call's device work, worked out once per signature and replayed with one submission."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from spirvana.plan import Kernel
 from spirvana.runtime.backend import Backend, Command, Discard, Memory, accesses
 from spirvana.runtime.devices.arrays import ArrayType, DeviceArray
-from spirvana.runtime.devices.assertions import Watch
-from spirvana.runtime.devices.device import Device
+from spirvana.runtime.devices.engine import Engine
 from spirvana.runtime.devices.pool import Lease
 from spirvana.runtime.execution.buffers import Storage
 from spirvana.runtime.execution.interpreter import Machine
-from spirvana.runtime.execution.liveness import assign_slots, waves
+from spirvana.runtime.execution.liveness import assign_scratch, waves
 from spirvana.runtime.execution.recordings import Recordings
 
 _MAX_COMMANDS = 16384
@@ -51,33 +49,32 @@ class Trace:
 
     def __init__(
         self,
-        device: Device,
+        engine: Engine,
         commands: Sequence[Command],
         arguments: Sequence[Storage],
         results: Sequence[tuple[Storage, ArrayType] | Any],
-        statuses: Mapping[Kernel, Storage],
     ) -> None:
-        self._device = device
+        self._engine = engine
         self.written = tuple(storage.written for storage in arguments)
-        pool = device._pool
+        pool = engine.pool
         arrays = [result for result in results if isinstance(result, tuple)]
         self._outputs = [(type, pool.shelf(type.nbytes)) for _, type in arrays]
         self._scalars = [(at, x) for at, x in enumerate(results) if not isinstance(x, tuple)]
-        open_storages = [*arguments, *(storage for storage, _ in arrays), *statuses.values()]
+        open_storages = [*arguments, *(storage for storage, _ in arrays)]
 
         self._leases: dict[Storage, Lease] = {}
         given = set(open_storages)
         for storage in dict.fromkeys(s for command in commands for s, _ in accesses(command)):
             if storage.host is not None:
-                self._leases[storage] = device._lease_with(storage.host)
+                self._leases[storage] = engine.upload(storage.host)
             elif storage.lease and storage not in given:
                 self._leases[storage] = storage.lease
         ordered = waves(commands)
-        sizes, slots = assign_slots(ordered, given.union(self._leases))
+        sizes, places = assign_scratch(ordered, given.union(self._leases))
         scratch = self._scratch(sizes)
-        self._leases.update({storage: scratch[slot] for storage, slot in slots.items()})
+        self._leases.update({storage: scratch[place] for storage, place in places.items()})
 
-        undefined = {*slots, *(storage for storage, _ in arrays)}
+        undefined = {*places, *(storage for storage, _ in arrays)}
         sequence: list[Command] = []
         for command in (command for wave in ordered for command in wave):
             for storage, _ in accesses(command):
@@ -86,31 +83,28 @@ class Trace:
                     sequence.append(Discard(storage))
             sequence.append(command)
         fixed = {storage: lease.memory for storage, lease in self._leases.items()}
-        self._recordings = Recordings(device, sequence, fixed, open_storages)
+        self._recordings = Recordings(engine, sequence, fixed, open_storages)
 
-    def replay(self, memories: list[Memory], watch: Watch | None) -> list[Any]:
+    def replay(self, memories: list[Memory]) -> list[Any]:
         """Enqueues the work on the arguments' memories. Every repeated call passes here."""
-        device = self._device
+        engine = self._engine
         results: list[Any] = []
         for type, shelf in self._outputs:
-            lease = Lease(shelf.pop(), shelf) if shelf else device._pool.lease(type.nbytes)
+            lease = Lease(shelf.pop(), shelf) if shelf else engine.pool.lease(type.nbytes)
             memories.append(lease.memory)
-            results.append(DeviceArray(type, lease, watch))
-        if watch:
-            memories += watch.memories
-            device._watched[watch] = None
+            results.append(DeviceArray(type, lease))
         key = tuple(memories)
         recording = self._recordings.whole.get(key)
         if recording is None:
             self._recordings.submit_new(key)
         else:
-            device._backend.submit(recording)
+            engine.backend.submit(recording)
         for position, scalar in self._scalars:
             results.insert(position, scalar)
         return results
 
     def _scratch(self, sizes: Sequence[int]) -> list[Lease]:
-        pool = self._device._pool
+        pool = self._engine.pool
         taken: Counter[int] = Counter()
         leases = []
         for capacity in map(pool.size_class, sizes):

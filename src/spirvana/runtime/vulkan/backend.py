@@ -19,6 +19,8 @@ from spirvana.runtime.vulkan.staging import Staging
 class VulkanBackend(Backend):
     """Stays open until the process ends."""
 
+    survives_fork = False
+
     def __init__(self, adapter: Adapter) -> None:
         self.name = adapter.name
         self.target = adapter.target

@@ -134,12 +134,12 @@ class Recording:
     def _fill(self, dispatch: Dispatch, sets: list[int]) -> None:
         queue = self._queue
         writes = []
-        for binding, region in zip(dispatch.kernel.bindings, dispatch.regions, strict=True):
-            size = region.size
+        for binding, bound in zip(dispatch.kernel.bindings, dispatch.ranges, strict=True):
+            size = bound.size
             if binding.kind == "uniform":
                 # A uniform block has a fixed size, so the rest of a larger array is never read.
                 size = min(size, queue.adapter.limits.maxUniformBufferRange)
-            span = vk.VkDescriptorBufferInfo(region.memory.handle, 0, size)
+            span = vk.VkDescriptorBufferInfo(bound.memory.handle, bound.offset, size)
             write = vk.VkWriteDescriptorSet(
                 dstSet=sets[binding.set],
                 dstBinding=binding.binding,

@@ -10,6 +10,7 @@ from spirvana.errors import InvalidError
 from spirvana.runtime.backend import Bytes
 from spirvana.runtime.dtypes import numpy_dtype
 
+DLPACK_HOST = (1, 0)
 _DL_UINT, _DL_BFLOAT = 1, 4
 # Where DLDataType.code lies in each kind of capsule, on a 64-bit host.
 _TYPE_CODE_OFFSETS = {b"dltensor": 20, b"dltensor_versioned": 52}
@@ -44,10 +45,19 @@ class _Exporter:
         return capsule
 
 
+def to_dlpack(array: NDArray[Any], options: dict[str, Any]) -> Any:
+    """The array's DLPack capsule. NumPy makes none for bfloat16, so that goes as uint16."""
+    if array.dtype.name != "bfloat16":
+        return array.__dlpack__(**options)
+    capsule = array.view(np.uint16).__dlpack__(**options)
+    type_code(capsule).value = _DL_BFLOAT
+    return capsule
+
+
 def as_array(value: Any, what: str) -> NDArray[Any]:
     """The value as an array, which shares its memory where it has any."""
     try:
-        if hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray):
+        if hasattr(value, "__dlpack__") and not _converts_itself(value):
             exporter = _Exporter(value)
             array = np.from_dlpack(exporter)
             return array.view(numpy_dtype("bf16")) if exporter.relabelled else array
@@ -57,6 +67,11 @@ def as_array(value: Any, what: str) -> NDArray[Any]:
     if array.dtype.hasobject or array.dtype.kind in "SUMm":
         raise InvalidError(f"{what} must be an array of numbers, but got {type(value).__name__}")
     return array
+
+
+def _converts_itself(value: Any) -> bool:
+    """NumPy's arrays and ours may have dtypes that DLPack lacks."""
+    return isinstance(value, np.ndarray) or hasattr(value, "array_type")
 
 
 def packed(array: NDArray[Any]) -> NDArray[Any]:
