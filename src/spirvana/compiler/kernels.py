@@ -62,10 +62,10 @@ def _binding(binding: kernel_abi.Binding) -> plan.Binding:
     )
 
 
-def _slot(slot: kernel_abi.Slot) -> plan.Slot:
+def _slot(slot: kernel_abi.Slot) -> plan.ScalarSlot:
     if slot.role in ("grid_base", "grid_size"):
-        return plan.Slot(slot.offset, slot.dtype, slot.role, slot.axis, slot.spilled)
-    return plan.Slot(slot.offset, slot.dtype, spilled=slot.spilled)
+        return plan.ScalarSlot(slot.offset, slot.dtype, slot.role, slot.axis, slot.spilled)
+    return plan.ScalarSlot(slot.offset, slot.dtype, spilled=slot.spilled)
 
 
 def source_lines(function: ir.Operation) -> tuple[plan.SourceLine, ...]:
