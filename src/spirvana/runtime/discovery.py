@@ -83,7 +83,7 @@ def _open(which: str | int | None) -> Device:
         raise _unknown(which)
     from spirvana.runtime.sim import Simulator
 
-    return Device(Simulator(profile=profile) if profile else Simulator())
+    return Device(Simulator(profile=profile) if profile else Simulator(), which)
 
 
 def _open_vulkan(number: int | None) -> Device:
@@ -100,7 +100,7 @@ def _open_vulkan(number: int | None) -> Device:
         names = ", ".join(f"{each} ({adapter.name})" for each, adapter in enumerate(found))
         raise DeviceError(f"there is no Vulkan device {number}; there are: {names}")
     backend = VulkanBackend(found[number])
-    opened = Device(backend)
+    opened = Device(backend, number)
     atexit.register(_finish, opened, backend, os.getpid())
     return opened
 
@@ -109,7 +109,7 @@ def _finish(opened: Device, backend: "VulkanBackend", process: int) -> None:
     """Lets enqueued work end before the driver unloads, unless Ctrl-C gave up on it."""
     if os.getpid() == process:
         with suppress(DeviceError, KeyboardInterrupt):
-            opened._lock.acquire()  # For good, so that daemon threads submit nothing more.
+            opened.engine.lock.__enter__()  # For good, so that daemon threads submit nothing more.
             if not backend.queue.interrupted:
                 backend.synchronize()
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spirvana.errors import ExecutionError
-from spirvana.runtime.backend import Backend, Bytes, Command, Dispatch, Memory, Region, rebind
+from spirvana.runtime.backend import Backend, BufferRange, Bytes, Command, Dispatch, Memory, rebind
 from spirvana.runtime.dtypes import numpy_dtype
 from spirvana.runtime.inspection.observer import Observer, observed
 from spirvana.runtime.program import Program
@@ -28,7 +28,7 @@ def compare(
     program: Program, args: Sequence[Any], grid: Any = None, specialization: Any = None
 ) -> int:
     """Raises for the first kernel that differs, or returns how many launches agreed."""
-    lockstep = _Lockstep(program.device._backend)
+    lockstep = _Lockstep(program.device.engine.backend)
     with observed(program, lockstep, args, grid, specialization) as call:
         call.run()
     return lockstep.launches
@@ -76,7 +76,7 @@ class _Lockstep(Observer):
         kernel = dispatch.kernel
         outputs = {
             region.memory: (region, binding)
-            for region, binding in zip(dispatch.regions, kernel.bindings, strict=True)
+            for region, binding in zip(dispatch.ranges, kernel.bindings, strict=True)
             if binding.writes and binding.role == "argument" and region.used
         }
         before = [self._contents(region) for region, _ in outputs.values()]
@@ -102,7 +102,7 @@ class _Lockstep(Observer):
             offset = int(unequal[0]) * actual.itemsize
             self._simulator.write(self._twins[region.memory], offset, span)
 
-    def _contents(self, region: Region) -> tuple[NDArray[Any], NDArray[Any]]:
+    def _contents(self, region: BufferRange) -> tuple[NDArray[Any], NDArray[Any]]:
         """On the device and on the simulator. Untyped data is seen as words."""
         dtype = numpy_dtype(region.dtype or ("ui8" if region.used % 4 else "ui32"))
         actual, expected = np.empty((2, region.used), np.uint8)

@@ -81,7 +81,7 @@ class ObservedCall:
 def observed(
     program: Program, observer: Observer, values: Sequence[Any], grid: Any, specialization: Any
 ) -> Iterator[ObservedCall]:
-    with program.device._lock:
+    with program.device.engine.lock:
         try:
             runner = Runner(program.plan, Device(observer), output=lambda text: None)
             yield ObservedCall(runner, spread(program.plan, values), grid, specialization)

@@ -12,10 +12,10 @@ def kernel_statistics(
     device: Device, kernel: Kernel, specialization: Specialization = ()
 ) -> Statistics | None:
     """Builds the kernel afresh, without running it. None if the driver tells nothing."""
-    backend = device._backend
+    backend = device.engine.backend
     if not isinstance(backend, VulkanBackend) or not backend.queue.adapter.gives_statistics:
         return None
     check_kernel(kernel, backend)
     pipelines: Pipelines = backend._pipelines
-    with device._lock:
+    with device.engine.lock:
         return pipelines.statistics(kernel, specialization)

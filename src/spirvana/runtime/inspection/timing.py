@@ -59,7 +59,7 @@ def time_kernels(
     repeat: int = 20,
 ) -> list[KernelTime]:
     """The median over `repeat` calls, after warming up, for each kernel that runs."""
-    stopwatch = _Stopwatch(program.device._backend)
+    stopwatch = _Stopwatch(program.device.engine.backend)
     calls = []
     with observed(program, stopwatch, args, grid, specialization) as call:
         call.run()
@@ -99,6 +99,6 @@ def time_kernels(
 def _traffic(dispatch: Dispatch) -> int:
     return sum(
         region.used * (binding.reads + binding.writes)
-        for region, binding in zip(dispatch.regions, dispatch.kernel.bindings, strict=True)
+        for region, binding in zip(dispatch.ranges, dispatch.kernel.bindings, strict=True)
         if binding.role == "argument"
     )
