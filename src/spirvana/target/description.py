@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from spirvana.records import Record
+from spirvana.target.quirks import DEFAULT_QUIRKS
 
 
 class MatrixShape(NamedTuple):
@@ -52,6 +53,8 @@ class Target(Record):
     """Whether the driver makes `matrix_shapes` of ordinary arithmetic, for want of matrix units."""
     buffer_only_atomics: frozenset[str] = frozenset()
     """The atomic capabilities that hold for buffers, but not for workgroup memory."""
+    quirks: frozenset[str] = DEFAULT_QUIRKS
+    """The faults of drivers to work around, by their names in docs/driver-faults.md."""
 
     @property
     def is_opencl(self) -> bool:

@@ -25,7 +25,7 @@ _SCALAR_LIMITS = (
 # These are written only where they differ from their defaults.
 _NUMBERS = ("max_registers",)
 _FLAGS = ("emulates_matrices",)
-_NAME_SETS = ("buffer_only_atomics",)
+_NAME_SETS = ("buffer_only_atomics", "quirks")
 
 # Devices offer these, but MLIR 22 would refuse a `spirv.target_env` that names them.
 _NEWER = {
@@ -155,7 +155,8 @@ def _with_other_limits(target: Target, holder: ir.Operation) -> Target:
                 fields[name] = (x, y, z)
             case _, ir.ArrayAttr(values=items) if name in (*_NEWER, *_NAME_SETS):
                 listed = (item.value for item in items if isinstance(item, ir.StringAttr))
-                fields[name] = getattr(target, name).union(listed)
+                kept = getattr(target, name) if name in _NEWER else frozenset()
+                fields[name] = kept.union(listed)
             case _, ir.IntegerAttr(value=count) if name in _SCALAR_LIMITS + _NUMBERS and count > 0:
                 fields[name] = count
             case _, ir.UnitAttr() if name in _FLAGS:

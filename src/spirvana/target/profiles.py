@@ -89,6 +89,7 @@ _OPENCL_2_2 = _extend(
         max_push_constant_size=1024,
         max_buffer_size=2**32 - 1,
         max_storage_buffers=128,
+        quirks=frozenset(),
     ),
     # No Float16: few drivers have cl_khr_fp16, and f16 is emulated exactly without it.
     """Kernel Addresses Linkage GenericPointer Groups Vector16 Float16Buffer

@@ -13,6 +13,7 @@ from spirvana.runtime.vulkan.features import Feature
 from spirvana.runtime.vulkan.instance import API_VERSION, instance
 from spirvana.runtime.vulkan.loader import array, chain, extension_names, listed, made, strings
 from spirvana.target import MatrixShape, Target
+from spirvana.target.quirks import DEFAULT_QUIRKS, OLD_LAVAPIPE_QUIRKS
 
 # Best first.
 _KINDS = {
@@ -133,6 +134,7 @@ class Adapter:
             max_loop_steps=hardware.max_loop_steps(self),
             max_registers=hardware.max_registers(self),
             emulates_matrices=bool(shapes) and hardware.emulates_matrices(self),
+            quirks=OLD_LAVAPIPE_QUIRKS if hardware.max_loop_steps(self) else DEFAULT_QUIRKS,
             buffer_only_atomics=self._buffer_only_atomics(capabilities),
         )
 
