@@ -6,6 +6,7 @@ import math
 from typing import TYPE_CHECKING, Any
 
 from spirvana.ir.interning import Interned
+from spirvana.scalars.dtypes import DTYPES
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Sequence
@@ -17,26 +18,12 @@ if TYPE_CHECKING:
 DYNAMIC = -1
 """The size that `?` stands for in a shape."""
 
-# Width, and the name of the NumPy or ml_dtypes type.
+# Width, and the name of the NumPy or ml_dtypes type. No array holds the last three.
 FLOAT_FORMATS = {
-    "f16": (16, "float16"),
-    "bf16": (16, "bfloat16"),
-    "f32": (32, "float32"),
-    "f64": (64, "float64"),
+    **{name: (each.width, each.numpy) for name, each in DTYPES.items() if each.kind == "float"},
     "tf32": (19, ""),
     "f80": (80, ""),
     "f128": (128, ""),
-    "f4E2M1FN": (4, "float4_e2m1fn"),
-    "f6E2M3FN": (6, "float6_e2m3fn"),
-    "f6E3M2FN": (6, "float6_e3m2fn"),
-    "f8E3M4": (8, "float8_e3m4"),
-    "f8E4M3": (8, "float8_e4m3"),
-    "f8E4M3FN": (8, "float8_e4m3fn"),
-    "f8E4M3FNUZ": (8, "float8_e4m3fnuz"),
-    "f8E4M3B11FNUZ": (8, "float8_e4m3b11fnuz"),
-    "f8E5M2": (8, "float8_e5m2"),
-    "f8E5M2FNUZ": (8, "float8_e5m2fnuz"),
-    "f8E8M0FNU": (8, "float8_e8m0fnu"),
 }
 
 
