@@ -22,6 +22,7 @@ SCALARS = {
     "uint32_t": "c_uint32",
     "uint64_t": "c_uint64",
     "VkBool32": "c_uint32",
+    "VkDeviceAddress": "c_uint64",
     "VkDeviceSize": "c_uint64",
 }
 

@@ -12,12 +12,19 @@ from spirvana.runtime.backend import Backend
 from spirvana.runtime.devices.device import Device
 
 if TYPE_CHECKING:
+    from spirvana.runtime.vulkan.adapter import Adapter
     from spirvana.runtime.vulkan.backend import VulkanBackend
 
 Selector: TypeAlias = Device | Backend | str | int | None
 
-_HOW_TO_GET_A_DRIVER = (
-    "install your GPU's Vulkan driver, or lavapipe for the CPU (apt install mesa-vulkan-drivers)"
+_HOW_TO_GET_A_DRIVER = {
+    "win32": "install the graphics driver from your GPU's maker, which includes a Vulkan driver",
+    "darwin": "install the Vulkan driver MoltenVK (brew install molten-vk vulkan-loader)",
+    "android": "the system's Vulkan driver must be of version 1.1 or later",
+}
+_HOW_TO_GET_A_LINUX_DRIVER = (
+    "install NVIDIA's Vulkan driver, or Mesa's for other GPUs and the CPU: the package "
+    "mesa-vulkan-drivers on Debian, Ubuntu and Fedora"
 )
 
 _lock = threading.RLock()
@@ -93,16 +100,35 @@ def _open_vulkan(number: int | None) -> Device:
     try:
         found = adapters()
     except DeviceError as error:
-        raise DeviceError(f"no Vulkan device ({error}); {_HOW_TO_GET_A_DRIVER}") from None
+        advice = _HOW_TO_GET_A_DRIVER.get(sys.platform, _HOW_TO_GET_A_LINUX_DRIVER)
+        raise DeviceError(f"no Vulkan device ({error}); {advice}") from None
     if number is None:
-        return device(min(range(len(found)), key=lambda each: found[each].rank))
+        return _open_best(found)
     if not 0 <= number < len(found):
         names = ", ".join(f"{each} ({adapter.name})" for each, adapter in enumerate(found))
         raise DeviceError(f"there is no Vulkan device {number}; there are: {names}")
-    backend = VulkanBackend(found[number])
+    try:
+        backend = VulkanBackend(found[number])
+    except DeviceError as error:
+        raise DeviceError(f"{found[number].name} does not open: {error}") from None
     opened = Device(backend, number)
     atexit.register(_finish, opened, backend, os.getpid())
     return opened
+
+
+def _open_best(found: "list[Adapter]") -> Device:
+    """A device that does not open is passed over, with a word of why."""
+    failures: list[str] = []
+    for number in sorted(range(len(found)), key=lambda each: found[each].rank):
+        try:
+            opened = device(number)
+        except DeviceError as error:
+            failures.append(str(error))
+            continue
+        if failures:
+            print(f"spirvana: running on {opened.name}: {'; '.join(failures)}", file=sys.stderr)
+        return opened
+    raise DeviceError("; ".join(failures))
 
 
 def _finish(opened: Device, backend: "VulkanBackend", process: int) -> None:

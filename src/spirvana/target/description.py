@@ -55,6 +55,8 @@ class Target(Record):
     """The atomic capabilities that hold for buffers, but not for workgroup memory."""
     quirks: frozenset[str] = DEFAULT_QUIRKS
     """The faults of drivers to work around, by their names in docs/driver-faults.md."""
+    max_allocation_size: int = 2**30
+    """Of one array. A kernel binds at most `max_buffer_size` of it at a time."""
 
     @property
     def is_opencl(self) -> bool:

@@ -23,7 +23,7 @@ _SCALAR_LIMITS = (
     "max_loop_steps",
 )
 # These are written only where they differ from their defaults.
-_NUMBERS = ("max_registers",)
+_NUMBERS = ("max_registers", "max_allocation_size")
 _FLAGS = ("emulates_matrices",)
 _NAME_SETS = ("buffer_only_atomics", "quirks")
 

@@ -46,8 +46,13 @@ _PHONE = _extend(
 )
 
 _VULKAN_1_1 = _extend(
-    # These two limits only refuse programs, so they are left to the device that runs them.
-    _PHONE.replace(name="vulkan1.1", max_buffer_size=2**32 - 1, max_storage_buffers=31),
+    # These limits only refuse programs, so they are left to the device that runs them.
+    _PHONE.replace(
+        name="vulkan1.1",
+        max_buffer_size=2**32 - 1,
+        max_storage_buffers=31,
+        max_allocation_size=2**32,
+    ),
     """Int8 Int16 Int64 Float16 Float64 Int64Atomics
     StorageBuffer8BitAccess UniformAndStorageBuffer8BitAccess
     StorageBuffer16BitAccess UniformAndStorageBuffer16BitAccess
@@ -89,6 +94,7 @@ _OPENCL_2_2 = _extend(
         max_push_constant_size=1024,
         max_buffer_size=2**32 - 1,
         max_storage_buffers=128,
+        max_allocation_size=2**32,
         quirks=frozenset(),
     ),
     # No Float16: few drivers have cl_khr_fp16, and f16 is emulated exactly without it.
@@ -120,6 +126,7 @@ _H100 = _with_matrices(
             max_storage_buffers=2**20,
             compute_units=132,
             max_registers=255,
+            max_allocation_size=2**36,
         ),
         """BFloat16TypeKHR BFloat16CooperativeMatrixKHR AtomicFloat32AddEXT AtomicFloat64AddEXT
         CooperativeMatrixConversionsNV""",
@@ -161,6 +168,7 @@ _ADRENO = _without(
     max_workgroup_invocations=2048,
     max_workgroup_memory=32768,
     max_buffer_size=2**27,
+    max_allocation_size=2**31,
     max_storage_buffers=2**20,
     compute_units=6,
     max_registers=96,

@@ -1,8 +1,8 @@
 """Registers, spills and size of a kernel, as a device's driver builds it."""
 
 from spirvana.plan import Kernel
-from spirvana.runtime.calling.requirements import check_kernel
 from spirvana.runtime.devices.device import Device
+from spirvana.runtime.requirements import check_kernel
 from spirvana.runtime.vulkan.backend import VulkanBackend
 from spirvana.runtime.vulkan.pipelines import Pipelines, Specialization
 from spirvana.runtime.vulkan.statistics import Statistics

@@ -10,8 +10,16 @@ from spirvana.errors import DeviceError
 from spirvana.runtime.vulkan import features, hardware
 from spirvana.runtime.vulkan import generated as vk
 from spirvana.runtime.vulkan.features import Feature
-from spirvana.runtime.vulkan.instance import API_VERSION, instance
-from spirvana.runtime.vulkan.loader import array, chain, extension_names, listed, made, strings
+from spirvana.runtime.vulkan.instance import API_VERSION, Instance, instance
+from spirvana.runtime.vulkan.loader import (
+    Commands,
+    array,
+    chain,
+    extension_names,
+    listed,
+    made,
+    strings,
+)
 from spirvana.target import MatrixShape, Target
 from spirvana.target.quirks import DEFAULT_QUIRKS, OLD_LAVAPIPE_QUIRKS
 
@@ -31,9 +39,9 @@ _Properties = TypeVar("_Properties", bound=vk.Tagged)
 class Adapter:
     """A physical device."""
 
-    def __init__(self, handle: int) -> None:
+    def __init__(self, api: Commands, handle: int) -> None:
         self.handle = handle
-        self.api = api = instance().api
+        self.api = api
         self.properties: vk.VkPhysicalDeviceProperties
         self.properties = made(api.vkGetPhysicalDeviceProperties, handle)
         self.limits = self.properties.limits
@@ -77,6 +85,20 @@ class Adapter:
         return numbers.encode() + bytes(known.pipelineCacheUUID)
 
     @property
+    def may_drive_display(self) -> bool:
+        """The system resets such a device when one submission takes a few seconds."""
+        return self.kind != "CPU" and any(self._draws)
+
+    @cached_property
+    def max_allocation_size(self) -> int:
+        """The largest buffer, of which a kernel may bind `target.max_buffer_size` at a time."""
+        sizes = [self.query(vk.VkPhysicalDeviceMaintenance3Properties).maxMemoryAllocationSize]
+        if self._has(features.MAINTENANCE_4):
+            sizes.append(self.query(vk.VkPhysicalDeviceMaintenance4Properties).maxBufferSize)
+        # Some drivers say 2**64 - 1, which no signed integer holds.
+        return int(min(*sizes, 2**62)) & -256
+
+    @property
     def gives_statistics(self) -> bool:
         return self._is_on("pipelineExecutableInfo")
 
@@ -113,8 +135,7 @@ class Adapter:
         if subgroup_size and len(self.subgroup_sizes) > 1:
             most_subgroups = self.subgroup_control.maxComputeWorkgroupSubgroups
             invocations = min(invocations, subgroup_size * most_subgroups)
-        allocation = self.query(vk.VkPhysicalDeviceMaintenance3Properties)
-        largest = min(limits.maxStorageBufferRange, allocation.maxMemoryAllocationSize)
+        largest = min(limits.maxStorageBufferRange, self.max_allocation_size)
         offered = [feature.spirv_extensions for feature in features.FEATURES if self._has(feature)]
         return Target(
             name=self.name,
@@ -136,6 +157,7 @@ class Adapter:
             emulates_matrices=bool(shapes) and hardware.emulates_matrices(self),
             quirks=OLD_LAVAPIPE_QUIRKS if hardware.max_loop_steps(self) else DEFAULT_QUIRKS,
             buffer_only_atomics=self._buffer_only_atomics(capabilities),
+            max_allocation_size=self.max_allocation_size,
         )
 
     def open(self) -> int:
@@ -249,8 +271,16 @@ def _allowed(struct: Any, members: dict[str, str]) -> set[str]:
 
 @cache
 def adapters() -> list[Adapter]:
+    """Those of the process's instance."""
+    return adapters_of(instance())
+
+
+def adapters_of(connection: Instance) -> list[Adapter]:
     """The devices that can compute and have Vulkan 1.1, in the loader's order. Never empty."""
-    found = map(Adapter, listed(instance().api.vkEnumeratePhysicalDevices, instance().handle))
+    api = connection.api
+    found = [
+        Adapter(api, each) for each in listed(api.vkEnumeratePhysicalDevices, connection.handle)
+    ]
     usable = [each for each in found if each.version >= (1, 1) and each.queue_families]
     if not usable:
         raise DeviceError("no driver offers a device with Vulkan 1.1")

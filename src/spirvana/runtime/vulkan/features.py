@@ -41,19 +41,21 @@ SUBGROUP_SIZE_CONTROL = Feature(
     vk.VkPhysicalDeviceSubgroupSizeControlFeatures,
     {"": "subgroupSizeControl computeFullSubgroups"},
 )
-
-EXECUTABLE_PROPERTIES = Feature(
-    "VK_KHR_pipeline_executable_properties",
-    NEVER,
-    "",
-    vk.VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR,
-    {"": "pipelineExecutableInfo"},
+MAINTENANCE_4 = Feature(
+    "VK_KHR_maintenance4", (1, 3), "", vk.VkPhysicalDeviceMaintenance4Features, {"": "maintenance4"}
 )
 
 FEATURES = (
     FLOAT_CONTROLS,
     SUBGROUP_SIZE_CONTROL,
-    EXECUTABLE_PROPERTIES,
+    MAINTENANCE_4,
+    Feature(
+        "VK_KHR_pipeline_executable_properties",
+        NEVER,
+        "",
+        vk.VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR,
+        {"": "pipelineExecutableInfo"},
+    ),
     Feature("", (1, 1), "SPV_KHR_storage_buffer_storage_class SPV_KHR_device_group"),
     Feature("", (1, 2), "SPV_KHR_no_integer_wrap_decoration"),
     Feature("VK_KHR_portability_subset"),
@@ -118,6 +120,13 @@ FEATURES = (
         },
     ),
     Feature(
+        "",  # Before Vulkan 1.2 its command has another name.
+        (1, 2),
+        "SPV_KHR_physical_storage_buffer",
+        vk.VkPhysicalDeviceBufferDeviceAddressFeatures,
+        {"PhysicalStorageBufferAddresses": "bufferDeviceAddress"},
+    ),
+    Feature(
         "VK_EXT_scalar_block_layout",
         (1, 2),
         "",
@@ -137,13 +146,6 @@ FEATURES = (
         "",
         vk.VkPhysicalDeviceShaderSubgroupExtendedTypesFeatures,
         {"": "shaderSubgroupExtendedTypes"},
-    ),
-    Feature(
-        "VK_KHR_maintenance4",
-        (1, 3),
-        "",
-        vk.VkPhysicalDeviceMaintenance4Features,
-        {"": "maintenance4"},
     ),
     Feature(
         "VK_KHR_zero_initialize_workgroup_memory",

@@ -22,6 +22,8 @@ VK_ACCESS_SHADER_WRITE_BIT = 64
 VK_ACCESS_TRANSFER_READ_BIT = 2048
 VK_ACCESS_TRANSFER_WRITE_BIT = 4096
 VK_ACCESS_UNIFORM_READ_BIT = 8
+VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT = 256
+VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT = 131072
 VK_BUFFER_USAGE_STORAGE_BUFFER_BIT = 32
 VK_BUFFER_USAGE_TRANSFER_DST_BIT = 2
 VK_BUFFER_USAGE_TRANSFER_SRC_BIT = 1
@@ -50,6 +52,7 @@ VK_ERROR_DEVICE_LOST = -4
 VK_ERROR_OUT_OF_DEVICE_MEMORY = -2
 VK_ERROR_OUT_OF_HOST_MEMORY = -1
 VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR = 1
+VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT = 2
 VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT = 1
 VK_MEMORY_PROPERTY_HOST_CACHED_BIT = 8
 VK_MEMORY_PROPERTY_HOST_COHERENT_BIT = 4
@@ -516,6 +519,15 @@ class VkLayerProperties(Structure):
     )
 
 
+class VkBufferDeviceAddressInfo(Tagged):
+    tag = 1000244001
+    _fields_ = (
+        ("sType", c_int32),
+        ("pNext", c_void_p),
+        ("buffer", c_uint64),
+    )
+
+
 class VkMemoryRequirements(Structure):
     _fields_ = (
         ("size", c_uint64),
@@ -822,6 +834,16 @@ class VkDebugUtilsMessengerCallbackDataEXT(Tagged):
     )
 
 
+class VkMemoryAllocateFlagsInfo(Tagged):
+    tag = 1000060000
+    _fields_ = (
+        ("sType", c_int32),
+        ("pNext", c_void_p),
+        ("flags", c_uint32),
+        ("deviceMask", c_uint32),
+    )
+
+
 class VkPhysicalDevice16BitStorageFeatures(Tagged):
     tag = 1000083000
     _fields_ = (
@@ -842,6 +864,17 @@ class VkPhysicalDevice8BitStorageFeatures(Tagged):
         ("storageBuffer8BitAccess", c_uint32),
         ("uniformAndStorageBuffer8BitAccess", c_uint32),
         ("storagePushConstant8", c_uint32),
+    )
+
+
+class VkPhysicalDeviceBufferDeviceAddressFeatures(Tagged):
+    tag = 1000257000
+    _fields_ = (
+        ("sType", c_int32),
+        ("pNext", c_void_p),
+        ("bufferDeviceAddress", c_uint32),
+        ("bufferDeviceAddressCaptureReplay", c_uint32),
+        ("bufferDeviceAddressMultiDevice", c_uint32),
     )
 
 
@@ -932,6 +965,15 @@ class VkPhysicalDeviceMaintenance4Features(Tagged):
         ("sType", c_int32),
         ("pNext", c_void_p),
         ("maintenance4", c_uint32),
+    )
+
+
+class VkPhysicalDeviceMaintenance4Properties(Tagged):
+    tag = 1000413001
+    _fields_ = (
+        ("sType", c_int32),
+        ("pNext", c_void_p),
+        ("maxBufferSize", c_uint64),
     )
 
 
@@ -1280,6 +1322,7 @@ COMMANDS: dict[str, tuple[Any, ...]] = {
     "vkEnumeratePhysicalDevices": (c_int32, c_void_p, POINTER(c_uint32), POINTER(c_void_p)),
     "vkFreeCommandBuffers": (None, c_void_p, c_uint64, c_uint32, POINTER(c_void_p)),
     "vkFreeMemory": (None, c_void_p, c_uint64, c_void_p),
+    "vkGetBufferDeviceAddress": (c_uint64, c_void_p, POINTER(VkBufferDeviceAddressInfo)),
     "vkGetBufferMemoryRequirements": (None, c_void_p, c_uint64, POINTER(VkMemoryRequirements)),
     "vkGetDeviceProcAddr": (c_void_p, c_void_p, c_char_p),
     "vkGetDeviceQueue": (None, c_void_p, c_uint32, c_uint32, POINTER(c_void_p)),

@@ -1,8 +1,10 @@
 """Loads Vulkan's commands, and turns their error codes into exceptions."""
 
 import ctypes
+import os
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cache, partial
 from typing import Any
 
@@ -10,7 +12,11 @@ from spirvana.errors import DeviceError
 from spirvana.runtime.backend import OutOfMemoryError
 from spirvana.runtime.vulkan import generated as vk
 
-_LIBRARIES = {"win32": "vulkan-1.dll", "darwin": "libvulkan.1.dylib"}
+# MoltenVK also works without the loader. Android's loader has no version in its name.
+_LIBRARIES = {"win32": "vulkan-1.dll", "darwin": "libvulkan.1.dylib libMoltenVK.dylib"}
+_OTHER_LIBRARIES = "libvulkan.so.1 libvulkan.so"
+# Where the Vulkan SDK, Homebrew and MacPorts install. macOS searches none of them by itself.
+_MACOS_FOLDERS = ("/usr/local/lib", "/opt/homebrew/lib", "/opt/local/lib")
 
 
 def check(command: str, result: int, *_: object) -> int:
@@ -49,13 +55,28 @@ class Commands:
         return function
 
 
+def library_paths(platform: str) -> list[str]:
+    """What to try in turn. A bare name leaves the search to the system."""
+    folders = [""]
+    if platform == "darwin":
+        if sdk := os.environ.get("VULKAN_SDK"):
+            folders.append(os.path.join(sdk, "lib"))
+        folders += [os.path.join(sys.prefix, "lib"), *_MACOS_FOLDERS]
+    names = _LIBRARIES.get(platform, _OTHER_LIBRARIES).split()
+    return [os.path.join(folder, name) for name in names for folder in folders]
+
+
+def _load_library() -> ctypes.CDLL:
+    paths = library_paths(sys.platform)
+    for path in paths:
+        with suppress(OSError):
+            return ctypes.CDLL(path)
+    raise DeviceError(f"{paths[0]} is not installed")
+
+
 @cache
 def _library() -> ctypes.CDLL:
-    name = _LIBRARIES.get(sys.platform, "libvulkan.so.1")
-    try:
-        library = ctypes.CDLL(name)
-    except OSError:
-        raise DeviceError(f"{name} is not installed") from None
+    library = _load_library()
     result, *parameters = vk.COMMANDS["vkGetInstanceProcAddr"]
     library.vkGetInstanceProcAddr.restype = result
     library.vkGetInstanceProcAddr.argtypes = parameters

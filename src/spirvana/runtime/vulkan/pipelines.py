@@ -13,7 +13,7 @@ import numpy as np
 from spirvana.errors import UnsupportedError
 from spirvana.plan import Kernel
 from spirvana.runtime.backend import Dispatch
-from spirvana.runtime.calling.requirements import workgroup_size
+from spirvana.runtime.requirements import workgroup_size
 from spirvana.runtime.vulkan import generated as vk
 from spirvana.runtime.vulkan.disk_cache import DiskCache
 from spirvana.runtime.vulkan.loader import array, chain, made
