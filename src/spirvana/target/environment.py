@@ -21,9 +21,10 @@ _SCALAR_LIMITS = (
     "max_storage_buffers",
     "compute_units",
     "max_loop_steps",
+    "max_allocation_size",
 )
 # These are written only where they differ from their defaults.
-_NUMBERS = ("max_registers", "max_allocation_size")
+_NUMBERS = ("max_registers",)
 _FLAGS = ("emulates_matrices",)
 _NAME_SETS = ("buffer_only_atomics", "quirks")
 
