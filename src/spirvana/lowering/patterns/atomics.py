@@ -58,7 +58,7 @@ def _atomic_rmw(ctx: Context, op: Operation) -> None:
         if not (name and fills_word and (buffer.any_unit or buffer.unit is unit)):
             return None
         if unit is I64:
-            ctx.require("Int64Atomics", f"an atomic update of {type_}")
+            _require_wide_atomics(ctx, buffer, type_)
         operands = (buffer.address(ctx, unit, position), *ctx.numbers.pack(value, type_, unit))
         old = ctx.emit_effect(name, operands, [unit], ctx.ordering.atomic_attributes(buffer))
         return ctx.numbers.unpack(old.results, type_)
@@ -71,6 +71,14 @@ def _generic_atomic_rmw(ctx: Context, op: Operation) -> None:
         return ctx.get(ctx.lower_body(op.regions[0], [old]).operands[0])
 
     _update(ctx, op, op.operands[0], op.operands[1:], update, lambda *_: None)
+
+
+def _require_wide_atomics(ctx: Context, buffer: Buffer, element: Type) -> None:
+    ctx.require("Int64Atomics", f"an atomic update of {element}")
+    if buffer.storage == "Workgroup" and "Int64Atomics" in ctx.target.buffer_only_atomics:
+        raise UnsupportedError(
+            f"the target has atomic updates of {element} for buffers, but not for workgroup memory"
+        )
 
 
 def _word_type(ctx: Context, type_: Type) -> Type:
@@ -108,7 +116,7 @@ def _exchange_loop(
 ) -> Value:
     numbers, size, word = ctx.numbers, buffers.stored_size(ctx, element), _word_type(ctx, element)
     if word is I64:
-        ctx.require("Int64Atomics", f"an atomic update of {element}")
+        _require_wide_atomics(ctx, buffer, element)
     if not (buffer.any_unit or buffer.unit is word):
         raise UnsupportedError(
             f"compare-exchange must reach {element} as {word}, which takes the whole kernel; "
