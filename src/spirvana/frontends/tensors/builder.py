@@ -9,13 +9,11 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-import spirvana.dialects  # noqa: F401  (lets ops find their definitions)
 from spirvana import ir
 from spirvana.errors import InvalidError
 from spirvana.frontends.tensors.elements import element_of, signless
 from spirvana.frontends.tensors.scalars import Operand, Scalar, Size
 from spirvana.ir import DYNAMIC, I1, INDEX, Block, Operation, Region, Type
-from spirvana.ir.elements import Resource
 
 Shape: TypeAlias = Sequence[Size]
 
@@ -146,7 +144,10 @@ class TensorBuilder:
         """Writes into the caller's array, for an argument that `is_updated`."""
         operands = [contents.value, self._destinations[argument]]
         self.ops.create(
-            "bufferization.materialize_in_destination", operands, (), {"writable": ir.UNIT}
+            "bufferization.materialize_in_destination",
+            operands,
+            (),
+            {"restrict": ir.UNIT, "writable": ir.UNIT},
         )
 
     def weight(self, name: str, array: NDArray[Any]) -> Tensor:
@@ -155,7 +156,13 @@ class TensorBuilder:
         return self._load("ml_program.global_load_const", state)
 
     def state(self, name: str, initial: NDArray[Any]) -> State:
-        return self._define_global(name, initial, {"is_mutable": ir.UNIT})
+        """Resetting the program reads `initial` again, so it is copied unless it is all zeros."""
+        flags: dict[str, ir.Attribute] = {"is_mutable": ir.UNIT}
+        if initial.size and not np.ascontiguousarray(initial).view(np.uint8).any():
+            type_ = tensor_type(initial.shape, element_of(initial.dtype))
+            flags["value"] = ir.DenseElementsAttr(type_, bytes(initial.itemsize))
+            return self._define_global(name, initial, flags)
+        return self._define_global(name, initial.copy(), flags)
 
     def load(self, state: State) -> Tensor:
         return self._load("ml_program.global_load", state)
@@ -182,14 +189,11 @@ class TensorBuilder:
             return self._define_global(f"{name}_{len(self._globals)}", array, flags)
         element = element_of(array.dtype)
         type_ = tensor_type(array.shape, element)
-        resource = Resource(name)
-        resource.alignment = array.itemsize
-        resource.data = _bytes_of(array)  # type: ignore[assignment, unused-ignore]
         attributes = {
             "sym_name": ir.StringAttr(name),
             "sym_visibility": ir.StringAttr("private"),
             "type": ir.TypeAttr(type_),
-            "value": ir.DenseResourceAttr(type_, resource),
+            "value": ir.resource_attr(name, type_, np.ascontiguousarray(array)),
             **flags,
         }
         self._globals[name] = Operation(
@@ -311,13 +315,3 @@ class TensorBuilder:
             self.is_in_body = was_in_body
             while len(self.known) > outer_count:
                 self.known.popitem()
-
-
-def _bytes_of(array: NDArray[Any]) -> memoryview:
-    """The runtime shares one device copy between programs whose views have the same `obj`."""
-    flat = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
-    owner = flat.base
-    is_whole = (
-        isinstance(owner, np.ndarray) and owner.dtype == np.uint8 and owner.shape == flat.shape
-    )
-    return memoryview(owner if is_whole else flat).toreadonly()  # type: ignore[arg-type]

@@ -80,7 +80,7 @@ def read_broadcast(tensor: Tensor, indices: Sequence[Size]) -> Scalar:
 
 
 def gather_elements(tensor: Tensor, axis: int, positions: Tensor, wraps: bool = True) -> Tensor:
-    """NumPy's `take_along_axis`. In the other axes `positions` must not be larger than the tensor."""
+    """NumPy's `take_along_axis`. In the other axes `positions` may be smaller than the tensor."""
 
     def element(*indices: Scalar) -> Scalar:
         index = checked_index(positions[indices], tensor.shape[axis], wraps)
@@ -175,7 +175,7 @@ def scatter_elements(
 
 
 def nonzero(tensor: Tensor) -> Tensor:
-    """The indices of the elements that are not zero, as rows of `i64`. The host waits for their count."""
+    """The indices of the nonzero elements, as rows of `i64`. The host waits for their count."""
     builder, size = tensor.builder, tensor.size
     flags = reshape(cast(tensor, I1), [size])
     # ranks[i] is the number of such elements before element i.

@@ -147,7 +147,7 @@ def broadcast_access(shape: Shape, wide: Shape) -> list[int | None]:
 
 
 def elementwise(body: Body, *operands: Any) -> Tensor:
-    """`body` applied to the broadcast operands. Those that are no tensors are passed as they are."""
+    """`body` applied to the broadcast operands. Other things than tensors are passed on."""
     tensors = [operand for operand in operands if isinstance(operand, Tensor)]
     builder = tensors[0].builder
     shape = broadcast_shape(builder, [tensor.shape for tensor in tensors])

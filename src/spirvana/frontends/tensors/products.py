@@ -138,7 +138,7 @@ def transposed_convolution(
     groups: int = 1,
     element: Type | None = None,
 ) -> Tensor:
-    """The kernel is (channels, filters / groups, *window). `low` and `high` are cut off the result."""
+    """The kernel is (channels, filters / groups, *window). `low` and `high` crop the result."""
     channels, filters, *window = kernel.shape
     grouped = reshape(kernel, [groups, channels // groups, filters, *window])
     swapped = transpose(grouped, [0, 2, 1, *range(3, grouped.rank)])

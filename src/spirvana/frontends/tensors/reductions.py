@@ -51,7 +51,7 @@ def reduce_with(
     combine: Body,
     keep_axes: bool = False,
 ) -> list[Tensor]:
-    """`combine(*elements, *totals)` gives the next totals. docs/linalg.md says which are parallel."""
+    """`combine(*elements, *totals)` gives the next totals. See docs/linalg.md for the order."""
     builder, shape = tensors[0].builder, tensors[0].shape
     loops = range(len(shape))
     kept = [None if axis in axes else axis for axis in loops] if keep_axes else without(loops, axes)

@@ -12,7 +12,6 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from spirvana import ir
-from spirvana.dialects.arith.folds import FLOAT_PREDICATES, INTEGER_PREDICATES
 from spirvana.errors import UnsupportedError
 from spirvana.frontends.tensors.elements import (
     is_complex,
@@ -23,6 +22,7 @@ from spirvana.frontends.tensors.elements import (
     width_of,
 )
 from spirvana.ir import F32, I1, I32, I64, INDEX, Type
+from spirvana.scalars.predicates import FLOAT_PREDICATES, INTEGER_PREDICATES
 
 if TYPE_CHECKING:
     from spirvana.frontends.tensors.builder import TensorBuilder
@@ -210,9 +210,9 @@ def binary(symbol: str, first: Operand, second: Operand) -> Scalar:
     """Applies an operator of `_BINARY_OPS`."""
     if isinstance(first, Scalar) and first.type is INDEX and _NEUTRAL.get(symbol) == second:
         return first
-    if isinstance(second, Scalar) and second.type is INDEX:
-        if symbol in ("+", "*") and not isinstance(first, Scalar):
-            return binary(symbol, second, first)
+    is_index = isinstance(second, Scalar) and second.type is INDEX
+    if is_index and symbol in ("+", "*") and not isinstance(first, Scalar):
+        return binary(symbol, second, first)
     left, right = _same_type(first, second)
     element = left.type
     kinds = (is_float(element), False, is_unsigned(element) and element is not I1, element is I1)
@@ -292,7 +292,7 @@ def is_nan(value: Scalar) -> Scalar:
 
 
 def function(name: str, value: Scalar, *others: Operand) -> Scalar:
-    """An op of the `math` dialect, or for a complex number of `complex`: "exp", "atan2", "ctpop"."""
+    """An op of the `math` dialect, or for a complex number of `complex`: "exp", "atan2"."""
     dialect = "complex" if is_complex(value.type) else "math"
     operands = [value, *map(value.like, others)]
     result = I1 if name in ("isinf", "isfinite", "isnan") else value.type
