@@ -161,7 +161,7 @@ def run_generic(device, maps, inputs, outputs, body, dynamic=False, kind="tensor
 @contextmanager
 def launched(program):
     """The dispatches that calls of `program` record meanwhile."""
-    launches, backend = [], program.device._backend
+    launches, backend = [], program.device.engine.backend
     record = backend.record
 
     def watch(commands):
