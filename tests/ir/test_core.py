@@ -28,3 +28,12 @@ def test_an_op_with_very_many_operands():
     for value in values:
         value.replace_all_uses_with(new)
     assert op.operands == (new,) * 100_000
+
+
+def test_erasing_an_op_erases_those_inside():
+    module = ir.parse_module('func.func @f(%a: i1) { scf.if %a { cf.assert %a, "" } return }')
+    (branch,), (assertion,) = module.find_all("scf.if"), module.find_all("cf.assert")
+    condition = branch.operand("condition")
+    branch.erase()
+    assert assertion.block is None
+    assert not condition.users

@@ -70,9 +70,9 @@ def test_rendering(name):
 
 def test_a_foreign_dialect_is_unsupported_rather_than_invalid():
     with pytest.raises(
-        UnsupportedError, match=r"the dialect 'tosa' is not supported; lower 'tosa\.add' first"
+        UnsupportedError, match=r"the dialect 'quant' is not supported; lower 'quant\.add' first"
     ):
-        parse(HEAD + "%0 = tosa.add %a, %a : (i32, i32) -> i32\n}")
+        parse(HEAD + "%0 = quant.add %a, %a : (i32, i32) -> i32\n}")
 
 
 def test_a_huge_line_is_clipped():

@@ -87,7 +87,7 @@ def test_a_vast_splat_takes_no_memory():
 
 
 def test_long_chains_need_no_recursion():
-    count = 8000  # Above the recursion limit that `reserve_stack` sets.
+    count = 8000  # Above the recursion limit that `deep_recursion` sets.
     blocks = "".join(f"^b{i}: cf.cond_br %c, ^b{i + 1}, ^b{count}\n" for i in range(count))
     module = transformed(f"func.func @f(%c: i1) {{ cf.br ^b0\n{blocks} ^b{count}: return }}", "cse")
     assert len(module.body.first.regions[0].blocks) == count + 2

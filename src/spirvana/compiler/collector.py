@@ -1,17 +1,5 @@
-"""Keeps Python's cycle collector out of the way while IR is built."""
+"""The old name of `working_on_ir`."""
 
-import gc
-from collections.abc import Iterator
-from contextlib import contextmanager
+from spirvana.ir.process import working_on_ir as collector_paused
 
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """IR is a large graph that stays alive, so collections during a compilation only cost time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
+__all__ = ["collector_paused"]

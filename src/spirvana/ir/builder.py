@@ -54,7 +54,7 @@ class Builder:
         successors: Iterable[Block] = (),
     ) -> Operation:
         op = Operation(name, operands, result_types, attributes, regions, successors, self.location)
-        return self.block.insert(op, self.before)
+        return self.insert(op)
 
     def create_segmented(
         self,
@@ -87,7 +87,14 @@ class Builder:
     ) -> Value:
         """Creates an op with one result, and returns that."""
         op = Operation(name, operands, (type_,), attributes, (), (), self.location)
-        return self.block.insert(op, self.before).results[0]
+        return self.insert(op).results[0]
+
+    def insert_copy_of(self, block: Block, arguments: Sequence[Value]) -> list[Value]:
+        """Copies all of a block but its terminator. Returns the copies of what that takes."""
+        values = dict(zip(block.arguments, arguments, strict=True))
+        for op in block.ops[:-1]:
+            self.insert(op.clone(values))
+        return [values.get(value, value) for value in block.terminator.operands]
 
     def region(
         self,

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from spirvana.ir.attributes import DenseArrayAttr, StringAttr
 from spirvana.ir.location import UNKNOWN, InvalidIRError, Location, UnsupportedIRError
+from spirvana.ir.process import deep_recursion
 from spirvana.ir.registry import known_ops, lookup_op
 
 if TYPE_CHECKING:
@@ -49,29 +50,25 @@ class Value:
 
     def replace_all_uses_with(self, other: Value) -> None:
         for user in list(self.users):
-            if type(user) is _Renaming or len(user.operands) > _MANY_OPERANDS:
-                _Renaming.defer(user, self, other)
-            else:
-                user.set_operands([other if value is self else value for value in user.operands])
+            user.replace_operand(self, other)
 
 
 class Operation:
     """One op, as MLIR's generic form shows it. Properties are among the `attributes`."""
 
     __slots__ = (
-        "_deferred",
+        "_operands",
+        "_replacements",
         "attributes",
         "block",
         "location",
         "name",
         "next",
-        "operands",
         "previous",
         "regions",
         "results",
         "successors",
     )
-    _deferred: tuple[tuple[Value, ...], list[tuple[Value, Value]]]
 
     def __init__(
         self,
@@ -84,7 +81,8 @@ class Operation:
         location: Location = UNKNOWN,
     ) -> None:
         self.name = name
-        self.operands = tuple(operands)
+        self._operands = tuple(operands)
+        self._replacements: list[tuple[Value, Value]] | None = None
         self.results = [Value(type_, self, i) for i, type_ in enumerate(result_types)]
         self.attributes = {} if attributes is None else attributes
         self.regions = tuple(regions)
@@ -93,7 +91,7 @@ class Operation:
         self.block: Block | None = None
         self.previous: Operation | None = None
         self.next: Operation | None = None
-        for value in self.operands:
+        for value in self._operands:
             value.users[self] = None
         for region in self.regions:
             region.op = self
@@ -105,6 +103,12 @@ class Operation:
 
     def __repr__(self) -> str:
         return f"<{self.name} at {self.location}>"
+
+    @property
+    def operands(self) -> tuple[Value, ...]:
+        if self._replacements:
+            self._apply_replacements(self._replacements)
+        return self._operands
 
     @property
     def definition(self) -> OpDefinition:
@@ -127,6 +131,10 @@ class Operation:
     def symbol_name(self) -> str | None:
         name = self.attributes.get("sym_name")
         return name.value if isinstance(name, StringAttr) else None
+
+    def children(self) -> list[Operation]:
+        """The ops directly inside this one's regions."""
+        return [op for region in self.regions for block in region.blocks for op in block.ops]
 
     def ancestors(self) -> Iterator[Operation]:
         """The enclosing ops, innermost first."""
@@ -166,9 +174,29 @@ class Operation:
     def set_operands(self, operands: Iterable[Value]) -> None:
         for value in self.operands:
             value.users.pop(self, None)
-        self.operands = tuple(operands)
-        for value in self.operands:
+        self._operands = tuple(operands)
+        for value in self._operands:
             value.users[self] = None
+
+    def replace_operand(self, old: Value, new: Value) -> None:
+        """Replaces every use that this op makes of `old`."""
+        if len(self._operands) <= _MANY_OPERANDS:
+            self.set_operands([new if value is old else value for value in self._operands])
+        elif self in old.users:
+            # Replacing each of n operands in turn would take n² steps. So the replacements are
+            # only noted, and made together when the operands are next read.
+            if self._replacements is None:
+                self._replacements = []
+            self._replacements.append((old, new))
+            del old.users[self]
+            new.users[self] = None
+
+    def _apply_replacements(self, replacements: list[tuple[Value, Value]]) -> None:
+        final: dict[Value, Value] = {}
+        for old, new in reversed(replacements):  # After a → b and b → c, `a` has become `c`.
+            final[old] = final.get(new, new)
+        self._operands = tuple(final.get(value, value) for value in self._operands)
+        self._replacements = None
 
     def walk(self) -> Iterator[Operation]:
         """This op and all inside it, parents first. The op just yielded may be erased."""
@@ -200,12 +228,17 @@ class Operation:
         return self
 
     def erase(self) -> None:
-        for op in list(self.walk()) if self.regions else (self,):
-            op.set_operands(())
-        self.regions = ()
+        """Removes the op and all inside it. Each of them is left without a `block`."""
+        self.set_operands(())
+        if self.regions:
+            for inner in list(self.walk())[1:]:
+                inner.set_operands(())
+                inner.block = None
+            self.regions = ()
         self.detach()
 
     def replace_with(self, values: Sequence[Value]) -> None:
+        """Makes the users of each result use one of `values`, and erases the op."""
         for result, value in zip(self.results, values, strict=True):
             result.replace_all_uses_with(value)
         self.erase()
@@ -217,7 +250,9 @@ class Operation:
 
         `values` maps the operands, and gains all that the copy defines.
         """
-        values = {} if values is None else values
+        if values is None:
+            with deep_recursion():
+                return self.clone({}, blocks)
         copy = Operation(
             self.name,
             [values.get(value, value) for value in self.operands],
@@ -231,37 +266,9 @@ class Operation:
         return copy
 
 
-class _Renaming(Operation):
-    """An op with many operands, from a replacement of one of them until they are next read.
-
-    Rewriting them all for each replacement would take quadratic time. The op changes its class
-    for that while, so that reading `operands` stays a plain slot access for all other ops.
-    """
-
-    __slots__ = ()
-
-    @staticmethod
-    def defer(op: Operation, old: Value, new: Value) -> None:
-        if type(op) is not _Renaming:
-            op._deferred, op.__class__ = (op.operands, []), _Renaming
-        op._deferred[1].append((old, new))
-        del old.users[op]
-        new.users[op] = None
-
-    @property
-    def operands(self) -> tuple[Value, ...]:  # type: ignore[override]
-        operands, replacements = self._deferred
-        final: dict[Value, Value] = {}
-        for old, new in reversed(replacements):
-            final[old] = final.get(new, new)
-        op: Operation = self
-        del op._deferred
-        op.__class__ = Operation
-        op.operands = tuple(final.get(value, value) for value in operands)
-        return op.operands
-
-
 class Block:
+    """Ops in order, as a linked list, and arguments, which take the place of φ nodes."""
+
     __slots__ = ("arguments", "first", "last", "region", "symbols")
 
     def __init__(self, argument_types: Iterable[Type] = ()) -> None:
@@ -315,6 +322,8 @@ class Block:
 
 
 class Region:
+    """The blocks inside an op. Control enters at the first."""
+
     __slots__ = ("blocks", "op")
 
     def __init__(self, blocks: Iterable[Block] = ()) -> None:
@@ -327,6 +336,11 @@ class Region:
         block.region = self
         self.blocks.insert(len(self.blocks) if index is None else index, block)
         return block
+
+    def take(self) -> Region:
+        """Moves the blocks into a new region, for another op."""
+        blocks, self.blocks = self.blocks, []
+        return Region(blocks)
 
     def clone(self, values: dict[Value, Value], blocks: dict[Block, Block] | None = None) -> Region:
         blocks = {} if blocks is None else blocks

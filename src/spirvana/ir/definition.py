@@ -10,7 +10,7 @@
     )
 
 A group's name ends in `*` for any number of values and in `?` for at most one. Regions and
-successors are named the same way. `ir.syntax` describes the templates.
+successors are named the same way. `ir/text/syntax.py` describes the templates.
 """
 
 from __future__ import annotations
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Mapping, Sequence
 
     from spirvana.ir.core import Operation, Value
+    from spirvana.ir.patterns import Rewrite
     from spirvana.ir.text.parse_attributes import AttributeParser
     from spirvana.ir.text.syntax import Directive, Syntax
 
@@ -50,6 +51,8 @@ class Trait(enum.Enum):
     NO_TERMINATOR = enum.auto()  # Its blocks need none, and their ops may come in any order.
     SINGLE_BLOCK = enum.auto()  # No region has more than one block.
     ISOLATED = enum.auto()  # Its regions see no values from outside.
+    CAPTURES = enum.auto()  # Each value from outside that its regions use is passed at a cost.
+    FIXED_REGIONS = enum.auto()  # Its regions are part of its spelling, and are never rewritten.
     SYMBOL_TABLE = enum.auto()
     FOREIGN = enum.auto()  # Of a dialect that we do not know.
 
@@ -90,8 +93,8 @@ class OpDefinition:
     """`verify` raises `op.invalid(…)`; it runs after the declared rules of all ops have held.
 
     `fold` gets the constant of each operand (or None), and returns a value or constant for each
-    result, or None. `canonicalize` rewrites in place and says whether it did. `terminator` names
-    the op that the custom syntax may leave out. `segmented` defaults to having two or more
+    result, or None. `canonicalize` lists its rewrite patterns. `terminator` names the
+    op that the custom syntax may leave out. `segmented` defaults to having two or more
     operand groups of variable size; where it is off, such groups are equally long. An op for
     which `has_custom_form` is false is printed in the generic syntax.
     """
@@ -110,7 +113,7 @@ class OpDefinition:
         directives: Mapping[str, Directive] | None = None,
         verify: Callable[[Operation], None] | None = None,
         fold: Folder | None = None,
-        canonicalize: Callable[[Operation], bool] | None = None,
+        canonicalize: Iterable[Rewrite] = (),
         parents: Iterable[str] = (),
         terminator: str = "",
         default_dialect: str = "",
@@ -128,7 +131,7 @@ class OpDefinition:
         self.directives = directives or {}
         self.verify = verify
         self.fold = fold
-        self.canonicalize = canonicalize
+        self.canonicalize = tuple(canonicalize)
         self.parents = tuple(parents)
         self.terminator = terminator
         self.default_dialect = default_dialect

@@ -8,7 +8,7 @@ from spirvana.ir.constraints import Constraint
 from spirvana.ir.core import Block, Operation, Region, Value
 from spirvana.ir.definition import OpDefinition, Trait, count_message, derive, split
 from spirvana.ir.dominance import Dominators
-from spirvana.ir.limits import reserve_stack
+from spirvana.ir.process import deep_recursion
 from spirvana.ir.registry import find_dialect
 from spirvana.ir.types import comma
 
@@ -16,9 +16,9 @@ if TYPE_CHECKING:
     from collections.abc import Hashable, Sequence
 
 
+@deep_recursion()
 def verify(root: Operation) -> None:
     """Raises `InvalidIRError` at the first broken rule."""
-    reserve_stack()
     ops = list(root.walk())
     passed: set[Hashable] = set()
     for op in ops:

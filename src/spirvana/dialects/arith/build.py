@@ -1,6 +1,6 @@
 """Typed builders for `arith`. A second operand may be a number, which becomes a constant."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from spirvana import ir
 from spirvana.dialects.arith.folds import FLOAT_PREDICATES, INTEGER_PREDICATES
@@ -101,3 +101,13 @@ def cmpf(builder: Builder, predicate: str, lhs: Value, rhs: Value | float) -> Va
 
 def select(builder: Builder, condition: Value, if_true: Value, if_false: Value) -> Value:
     return builder.value("arith.select", [condition, if_true, if_false], if_true.type)
+
+
+def fold_left(
+    builder: Builder, combine: Callable[[Builder, Value, Value], Value], values: Iterable[Value]
+) -> Value:
+    """`fold_left(builder, addi, [a, b, c])` builds `(a + b) + c`."""
+    result, *others = values
+    for value in others:
+        result = combine(builder, result, value)
+    return result

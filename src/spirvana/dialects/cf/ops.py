@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from spirvana import ir
+from spirvana.dialects.cf.build import br
 from spirvana.dialects.common.checks import check_count, check_types, types_of
 from spirvana.dialects.common.folding import constant_int
 from spirvana.ir import I1, Block, Dialect, Operation, Trait, Value
@@ -58,7 +59,7 @@ def _verify_switch(op: Operation) -> None:
     _verify_edges(op)
 
 
-def _simplify_branch(op: Operation) -> bool:
+def _simplify_branch(op: Operation, rewriter: ir.PatternRewriter) -> bool:
     """Makes a branch whose way is known unconditional."""
     first, *others = edges(op)
     flag = constant_int(op.operands[0])
@@ -69,8 +70,8 @@ def _simplify_branch(op: Operation) -> bool:
     else:
         cases = case_values(op) if op.name == "cf.switch" else [0]
         block, values = others[cases.index(flag)] if flag in cases else first
-    ir.Builder.ahead_of(op).create("cf.br", values, successors=[block])
-    op.erase()
+    br(rewriter, block, values)
+    rewriter.erase(op)
     return True
 
 
@@ -107,10 +108,10 @@ def _show_cases(printer: Printer, op: Operation) -> str:
     return f"{','.join(lines)}\n{printer.indent}"
 
 
-def _drop_true_assertion(op: Operation) -> bool:
+def _drop_true_assertion(op: Operation, rewriter: ir.PatternRewriter) -> bool:
     if constant_int(op.operands[0]) != 1:
         return False
-    op.erase()
+    rewriter.erase(op)
     return True
 
 
@@ -119,7 +120,7 @@ dialect.op(
     operands={"arg": I1},
     attributes={"msg": STRING_ATTR},
     syntax="{arg}, {msg}{attrs}",
-    canonicalize=_drop_true_assertion,
+    canonicalize=[_drop_true_assertion],
 )
 dialect.op(
     "br",
@@ -138,7 +139,7 @@ dialect.op(
     syntax="{condition}{? weights({branch_weights})}, {trueDest}{?({trueDestOperands:typed})}, "
     "{falseDest}{?({falseDestOperands:typed})}{attrs}",
     verify=_verify_cond_br,
-    canonicalize=_simplify_branch,
+    canonicalize=[_simplify_branch],
 )
 dialect.op(
     "switch",
@@ -154,5 +155,5 @@ dialect.op(
         "table": Directive(_parse_cases, _show_cases, ("case_values", "case_operand_segments"))
     },
     verify=_verify_switch,
-    canonicalize=_simplify_branch,
+    canonicalize=[_simplify_branch],
 )

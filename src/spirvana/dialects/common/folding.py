@@ -6,6 +6,9 @@ import math
 from typing import TYPE_CHECKING, NamedTuple
 
 from spirvana import ir
+from spirvana.ir.folding import constant_int as constant_int
+from spirvana.ir.folding import constant_of as constant_of
+from spirvana.ir.folding import splat_value as splat_value
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
@@ -104,29 +107,11 @@ def folder(function: Callable[..., float | None] | None, simplify: Folder | None
     return fold
 
 
-def splat_value(constant: ir.Attribute | None) -> Scalar | None:
-    """The number that a scalar is, or that fills an array."""
-    if isinstance(constant, ir.DenseElementsAttr) and constant.is_splat:
-        scalars = constant.scalars()
-        return scalars[0] if len(scalars) == 1 else None
-    return constant if isinstance(constant, ir.IntegerAttr | ir.FloatAttr) else None
-
-
 def filled(value: Scalar, type_: ir.Type) -> list[ir.Attribute] | None:
     """A folder's result that has `value` in each element of `type_`."""
     if isinstance(type_, ir.ShapedType):
         return [ir.dense_attr(type_, [value])] if type_.is_static else None
     return [value] if value.type is type_ else None
-
-
-def constant_of(value: ir.Value) -> ir.Attribute | None:
-    op = value.op
-    return op.attributes.get("value") if op and ir.Trait.CONSTANT in op.definition.traits else None
-
-
-def constant_int(value: ir.Value) -> int | None:
-    constant = constant_of(value)
-    return constant.value if isinstance(constant, ir.IntegerAttr) else None
 
 
 def fold_identity(op: ir.Operation, _: Constants) -> Folded:

@@ -101,14 +101,14 @@ dialect.op(
 )
 
 
-def _make_direct(op: Operation) -> bool:
-    callee = op.operands[0].op
-    if not callee or callee.name != "func.constant":
+def _make_direct(op: Operation, rewriter: ir.PatternRewriter) -> bool:
+    callee = op.operand("callee").defined_by("func.constant")
+    if not callee:
         return False
     attributes = op.attributes | {"callee": callee.attributes["value"]}
     types = [result.type for result in op.results]
-    call = ir.Builder.ahead_of(op).create("func.call", op.operands[1:], types, attributes)
-    op.replace_with(call.results)
+    call = rewriter.create("func.call", op.group("callee_operands"), types, attributes)
+    rewriter.replace(op, call.results)
     return True
 
 
@@ -121,5 +121,5 @@ dialect.op(
     results={"results*": Derived(lambda known: getattr(known["callee"], "results", None))},
     attributes={"arg_attrs": DICTIONARIES, "res_attrs": DICTIONARIES},
     syntax="{callee}({callee_operands}){attrs} : {callee:type}",
-    canonicalize=_make_direct,
+    canonicalize=[_make_direct],
 )

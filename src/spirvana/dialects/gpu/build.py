@@ -60,6 +60,25 @@ def return_(builder: Builder, values: Sequence[Value] = ()) -> Operation:
     return builder.create("gpu.return", values)
 
 
+def _launch_sizes(grid: Sequence[Value], block: Sequence[Value]) -> dict[str, list[Value]]:
+    groups = {f"gridSize{axis}": [size] for axis, size in zip("XYZ", grid, strict=True)}
+    return groups | {f"blockSize{axis}": [size] for axis, size in zip("XYZ", block, strict=True)}
+
+
+def launch(
+    builder: Builder,
+    grid: Sequence[Value],
+    block: Sequence[Value],
+    body: Callable[[Sequence[Value], Sequence[Value]], object],
+) -> Operation:
+    """`body` gets the three block ids and the three thread ids."""
+    with builder.inside(Block([INDEX] * 12)) as entry:  # The ids, then the sizes.
+        body(entry.arguments[:3], entry.arguments[3:6])
+        builder.create("gpu.terminator")
+    sizes = _launch_sizes(grid, block)
+    return builder.create_by_group("gpu.launch", sizes, regions=[Region([entry])])
+
+
 def launch_func(
     builder: Builder,
     kernel: ir.SymbolRefAttr,
@@ -69,8 +88,7 @@ def launch_func(
     shared_memory_size: Value | None = None,
 ) -> Operation:
     """`kernel` is `SymbolRefAttr(module, (function,))`. `grid` and `block` have three sizes."""
-    groups = {f"gridSize{axis}": [size] for axis, size in zip("XYZ", grid, strict=True)}
-    groups |= {f"blockSize{axis}": [size] for axis, size in zip("XYZ", block, strict=True)}
+    groups = _launch_sizes(grid, block)
     groups["dynamicSharedMemorySize"] = [shared_memory_size] if shared_memory_size else []
     groups["kernelOperands"] = list(arguments)
     return builder.create_by_group("gpu.launch_func", groups, attributes={"kernel": kernel})

@@ -184,6 +184,7 @@ _asynchronous(
     },
     attributes={"module": SYMBOL_REF.optional(), "function": SYMBOL_REF.optional()},
     regions="body",
+    traits=[Trait.CAPTURES],
     verify=_verify_launch,
 )
 part.op(

@@ -30,10 +30,15 @@ def for_(
     """`body` gets the induction variable and the `iter_args`."""
     given = [bound.type for bound in (lower, upper, step) if isinstance(bound, Value)]
     counter_type = given[0] if given else INDEX
-    bounds = [as_value(builder, bound, counter_type) for bound in (lower, upper, step)]
+    limits = [as_value(builder, bound, counter_type) for bound in (lower, upper, step)]
     types = types_of(inits)
     region = builder.region([counter_type, *types], "scf.yield", lambda i, *rest: body(i, rest))
-    return builder.create("scf.for", [*bounds, *inits], types, None, [region]).results
+    return builder.create("scf.for", [*limits, *inits], types, None, [region]).results
+
+
+def bounds(loop: Operation) -> list[Value]:
+    """The lower bound, upper bound and step of an `scf.for`."""
+    return [loop.operand(name) for name in ("lowerBound", "upperBound", "step")]
 
 
 def for_nest(

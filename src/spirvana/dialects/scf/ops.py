@@ -12,7 +12,7 @@ from spirvana.dialects.common.checks import (
 )
 from spirvana.dialects.common.folding import constant_int
 from spirvana.dialects.common.syntax import mixed
-from spirvana.dialects.scf import rewrites, syntax
+from spirvana.dialects.scf import patterns, syntax
 from spirvana.ir import I1, INDEX, Dialect, Operation, Trait
 from spirvana.ir.attribute_kinds import FLAG, I64_ARRAY, attr_of
 from spirvana.ir.constraints import ANY, SIGNLESS_OR_INDEX, TENSOR
@@ -22,7 +22,7 @@ _ARROW = "{? -> {results:results}}"
 
 
 def _verify_for(op: Operation) -> None:
-    carried = types_of(op.operands[3:])
+    carried = types_of(op.group("initArgs"))
     check_types(op, "results", op.results, carried)
     check_body(op, op.regions[0], [op.operands[0].type, *carried], carried)
 
@@ -43,7 +43,7 @@ dialect.op(
     syntax="{? unsigned{unsignedCmp}} {loop}{attrs}",
     directives={"loop": syntax.FOR},
     verify=_verify_for,
-    canonicalize=rewrites.simplify_for,
+    canonicalize=[patterns.inline_short_loop, patterns.drop_needless_iter_args],
 )
 
 
@@ -56,7 +56,7 @@ dialect.op(
     terminator="scf.yield",
     syntax="{condition}" + _ARROW + " {thenRegion}{? else {elseRegion}}{attrs}",
     verify=check_branches,
-    canonicalize=rewrites.simplify_if,
+    canonicalize=[patterns.inline_known_branch, patterns.drop_needless_results],
 )
 
 
@@ -116,7 +116,7 @@ dialect.op(
     syntax="{arg}{attrs}{? -> {results:type}}{table}default {defaultRegion}",
     directives={"table": syntax.CASES},
     verify=_verify_switch,
-    canonicalize=rewrites.simplify_switch,
+    canonicalize=[patterns.inline_known_case, patterns.drop_needless_results],
 )
 
 
@@ -134,7 +134,7 @@ dialect.op(
     regions="region",
     syntax=_ARROW + "{? no_inline{no_inline}} {region}{attrs}",
     verify=_verify_execute_region,
-    canonicalize=rewrites.simplify_execute_region,
+    canonicalize=[patterns.inline_single_block],
 )
 
 

@@ -9,8 +9,8 @@ from spirvana.ir.attributes import Attribute, i32_array
 from spirvana.ir.core import Block, Operation, Region, Value
 from spirvana.ir.definition import SEGMENT_SIZES, OpDefinition, Trait, derive
 from spirvana.ir.elements import Resource
-from spirvana.ir.limits import reserve_stack
 from spirvana.ir.location import InvalidIRError, Location, Source, UnsupportedIRError
+from spirvana.ir.process import deep_recursion
 from spirvana.ir.registry import find_dialect, find_op, lookup_op
 from spirvana.ir.text.parse_attributes import PREFIXED_ID, AttributeParser
 
@@ -358,7 +358,7 @@ def _infer_types(state: OpState, attributes: dict[str, Attribute]) -> dict[str, 
     return types
 
 
+@deep_recursion()
 def parse_module(text: str, name: str = "<input>", first_line: int = 1) -> Operation:
     """Parses without verifying."""
-    reserve_stack()
     return Parser(Source(name, text.removeprefix("\ufeff"), first_line)).file()

@@ -8,7 +8,7 @@ from spirvana.ir.attributes import quote, spell_dictionary, spell_name
 from spirvana.ir.core import Block, Operation, Region, Value
 from spirvana.ir.definition import SEGMENT_SIZES, Trait
 from spirvana.ir.elements import DenseResourceAttr, Resource
-from spirvana.ir.limits import reserve_stack
+from spirvana.ir.process import deep_recursion
 from spirvana.ir.types import FunctionType, comma
 
 if TYPE_CHECKING:
@@ -144,8 +144,8 @@ class Printer:
         return f"\n{{-#\n  dialect_resources: {{\n    builtin: {{\n{entries}\n    }}\n  }}\n#-}}\n"
 
 
+@deep_recursion()
 def print_op(op: Operation, generic: bool = False, resources: bool = True) -> str:
     """With `resources=False` the text names the weights but leaves out their data."""
-    reserve_stack()
     printer = Printer(generic)
     return f"{printer.operation(op)}\n{printer.metadata() if resources else ''}"

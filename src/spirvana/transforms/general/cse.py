@@ -1,19 +1,26 @@
-"""`cse`: merges ops that compute the same value."""
+"""`cse`: merges ops that compute the same value.
+
+    %0 = arith.addi %a, %b : i32              %0 = arith.addi %a, %b : i32
+    %1 = arith.addi %b, %a : i32         →    %1 = arith.muli %0, %0 : i32
+    %2 = arith.muli %0, %1 : i32
+
+An op gives way to an equal one that dominates it. Loads merge only within a block, and only if
+nothing between them may write.
+"""
 
 from collections.abc import Hashable
 
 from spirvana.ir import Block, Operation, Region, Trait, Value
 from spirvana.ir.dominance import Dominators
+from spirvana.ir.effects import Effect, effect_of, erase_dead_ops, is_boundary, open_regions
 from spirvana.ir.verifier import block_successors
-from spirvana.transforms.general import dce
-from spirvana.transforms.general.effects import Effect, effect_of, is_boundary, open_regions
 
 _Known = dict[Hashable, Operation]
 
 
 def run(module: Operation) -> None:
     _merge_inside(module, {})
-    dce.run(module)
+    erase_dead_ops(module)
 
 
 def _merge_inside(op: Operation, known: _Known) -> None:
@@ -43,7 +50,8 @@ def _forget(known: _Known, size: int) -> None:
 def _merge_in_block(block: Block, known: _Known) -> None:
     reads: _Known = {}  # Those since the last op that may write.
     for op in block.ops:
-        _merge_inside(op, known)
+        if op.regions:
+            _merge_inside(op, known)
         effect = effect_of(op)
         if effect is Effect.ANY:
             reads.clear()
@@ -62,7 +70,7 @@ def _key(op: Operation, local: dict[Value | Block, int]) -> Hashable:
         op.name,
         operands,
         tuple([result.type for result in op.results]),
-        frozenset(op.attributes.items()),
+        frozenset((op.definition.defaults | op.attributes).items()),
         tuple([local.get(block, block) for block in op.successors]),
         *[_region_key(region, local) for region in op.regions],
     )

@@ -16,11 +16,12 @@ def is_private(op: Operation) -> bool:
 
 
 def erase_unreferenced(module: Operation, may_go: Callable[[Operation], bool]) -> None:
+    """Marks from the module down: an op that may go is dead until a live op refers to it."""
     dead = {op: None for op in module.walk() if op is not module and may_go(op)}
     pending = [module] if dead else []
     while pending:
         op = pending.pop()
-        pending += [i for r in op.regions for b in r.blocks for i in b.ops if i not in dead]
+        pending += [inner for inner in op.children() if inner not in dead]
         for symbol in _referenced(op):
             if symbol in dead:
                 del dead[symbol]

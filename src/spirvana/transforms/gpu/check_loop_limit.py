@@ -10,9 +10,9 @@ import math
 from typing import TYPE_CHECKING
 
 from spirvana import ir
-from spirvana.dialects.common.folding import constant_int
+from spirvana.dialects import arith, cf, gpu, scf
+from spirvana.ir import constant_int
 from spirvana.target import lookup
-from spirvana.transforms.index_builder import arith, compare, constant, for_loop
 
 if TYPE_CHECKING:
     from spirvana.ir import Operation
@@ -21,7 +21,7 @@ _EMULATION_STEPS = 64  # One op can itself be a loop, as the division of emulate
 
 
 def run(module: Operation) -> None:
-    for kernel in [op for op in module.walk() if op.name == "gpu.func"]:
+    for kernel in module.find_all("gpu.func"):
         target = lookup(kernel)
         limit = target.max_loop_steps
         if (
@@ -40,10 +40,10 @@ def _steps(op: Operation) -> float:
     """A bound on the loop steps that one run of `op` takes."""
     if op.name in ("scf.while", "func.call"):
         return math.inf
-    inside = sum(_steps(each) for region in op.regions for b in region.blocks for each in b.ops)
+    inside = sum(map(_steps, op.children()))
     if op.name != "scf.for":
         return inside
-    lower, upper, step = map(constant_int, op.operands[:3])
+    lower, upper, step = map(constant_int, scf.bounds(op))
     if lower is None or upper is None or not step:
         return math.inf
     return (abs(upper - lower) // step + 1) * (1 + inside)
@@ -51,12 +51,8 @@ def _steps(op: Operation) -> float:
 
 def _probe(builder: ir.Builder, message: str) -> None:
     # The bound depends on the workgroup, so that the driver cannot unroll the loop.
-    group = builder.value("gpu.block_id", (), ir.INDEX, dimension=ir.EnumAttr("gpu.dim", "x", True))
-    zero, one = constant(builder, 0), constant(builder, 1)
-    steps = arith(builder, "addi", arith(builder, "andi", group, 1), 2)
-    (taken,) = for_loop(
-        builder, [zero, steps, one], [zero], lambda i, _: [arith(builder, "addi", i, 1)]
-    )
-    builder.create(
-        "cf.assert", [compare(builder, "eq", taken, steps)], (), {"msg": ir.StringAttr(message)}
-    )
+    group = gpu.block_id(builder, "x")
+    zero, one = arith.constant(builder, 0), arith.constant(builder, 1)
+    steps = arith.addi(builder, arith.andi(builder, group, 1), 2)
+    (taken,) = scf.for_(builder, zero, steps, one, [zero], lambda i, _: [arith.addi(builder, i, 1)])
+    cf.assert_(builder, arith.cmpi(builder, "eq", taken, steps), message)

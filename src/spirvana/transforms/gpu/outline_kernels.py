@@ -1,36 +1,41 @@
-"""`gpu-kernel-outlining`: moves the body of each `gpu.launch` into a kernel of its own."""
+"""`gpu-kernel-outlining`: moves the body of each `gpu.launch` into a kernel of its own.
+
+    gpu.launch blocks(…) threads(%i, …) {        gpu.launch_func @main_kernel::@main_kernel
+      memref.store %x, %buffer[%i]                 blocks in (…) threads in (…) args(%x, %buffer)
+      gpu.terminator                        →    gpu.func @main_kernel(%x, %buffer) kernel {
+    }                                              %i = gpu.thread_id x
+                                                   memref.store %x, %buffer[%i] …
+
+What the body uses from outside becomes an argument, except for constants, which are copied.
+"""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from spirvana.dialects.common.folding import constant_int
+from spirvana.dialects import gpu
 from spirvana.ir import (
     INDEX,
     UNIT,
     Attribute,
-    Block,
     Builder,
-    EnumAttr,
     FunctionType,
     IntegerAttr,
     MemRefType,
     Operation,
-    Region,
     StringAttr,
     SymbolRefAttr,
     TypeAttr,
     Value,
+    constant_int,
     i32_array,
-    lookup_symbol,
 )
-from spirvana.transforms.index_builder import take_region
+from spirvana.transforms.kernel_ops import KERNEL_OPS as KERNEL_OPS
+from spirvana.transforms.kernel_ops import referenced_symbols
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
+    from collections.abc import Sequence
 
-# The ops whose bodies are kernels, or become such.
-KERNEL_OPS = ("gpu.module", "gpu.launch", "scf.forall", "scf.parallel", "affine.parallel")
 # What the arguments of a launch's body stand for, three at a time.
 _QUERIES = ("block_id", "thread_id", "grid_dim", "block_dim", "cluster_id", "cluster_dim")
 _COPIED_OPS = ("arith.constant", "index.constant", "ub.poison")
@@ -38,8 +43,8 @@ _COPIED_OPS = ("arith.constant", "index.constant", "ub.poison")
 
 def run(module: Operation) -> None:
     names: dict[Operation, set[str | None]] = {}
-    for launch in [op for op in module.walk() if op.name == "gpu.launch"]:
-        if any(inner.name == "gpu.launch" for inner in list(launch.walk())[1:]):
+    for launch in module.find_all("gpu.launch"):
+        if len(launch.find_all("gpu.launch")) > 1:
             raise launch.unsupported("holds another launch, but kernels cannot launch kernels")
         function = next((op for op in launch.ancestors() if op.symbol_name), None)
         if function is None or function.parent is None:
@@ -48,7 +53,6 @@ def run(module: Operation) -> None:
         if table not in names:
             names[table] = {op.symbol_name for op in table.body.ops}
         _outline(launch, function, names[table])
-        table.attributes["gpu.container_module"] = UNIT
 
 
 def _chosen_name(launch: Operation, attribute: str, default: str) -> str:
@@ -64,33 +68,33 @@ def _outline(launch: Operation, function: Operation, taken: set[str | None]) -> 
     taken.add(module_name)
     name = name if "function" in launch.attributes else module_name
 
-    operands = iter(launch.operands)
-    groups = [[next(operands) for _ in range(n)] for n in launch.ints("operandSegmentSizes")]
     # A global in device memory is passed, so that the host and all kernels share it.
-    for op in list(launch.walk()):
-        if op.name == "memref.get_global" and op.result.type_as(MemRefType).memory_space is None:
+    for op in launch.find_all("memref.get_global"):
+        if op.result.type_as(MemRefType).memory_space is None:
             Builder.ahead_of(launch).insert(op.detach())
     symbols = [symbol.clone({}) for symbol in referenced_symbols(launch)]
-    for symbol in filter(_is_shared_global, symbols):
+    if symbol := next(filter(_is_shared_global, symbols), None):
         raise launch.unsupported(
             f"calls a function that uses the variable @{symbol.symbol_name}; make it an argument"
         )
-    kernel, captured = _build_kernel(launch, name, queries=6 if groups[7] else 4)
-    for attribute, first in (("known_grid_size", 1), ("known_block_size", 4)):
-        sizes = [constant_int(group[0]) or 0 for group in groups[first : first + 3]]
+    kernel, captured = _build_kernel(launch, name, queries=6 if launch.group("clusterSizeX") else 4)
+    levels = {
+        "known_grid_size": gpu.grid_sizes(launch),
+        "known_block_size": gpu.block_sizes(launch),
+    }
+    for attribute, values in levels.items():
+        sizes = [constant_int(value) or 0 for value in values]
         if all(0 < size < 2**31 for size in sizes):
             kernel.attributes[attribute] = i32_array(sizes)
 
-    body = Block()
+    builder = Builder.after(function)
+    builder.location = launch.location
+    module = gpu.module(builder, module_name)
     for op in (kernel, *symbols):
-        body.insert(op)
-    assert function.block
-    Builder(function.block, function.next, launch.location).create(
-        "gpu.module", (), (), {"sym_name": StringAttr(module_name)}, [Region([body])]
-    )
-    call = Builder.ahead_of(launch).create_segmented(
+        module.body.insert(op)
+    call = Builder.ahead_of(launch).create_by_group(
         "gpu.launch_func",
-        [*groups, captured, []],
+        {**launch.definition.groups(launch), "kernelOperands": captured},
         [result.type for result in launch.results],
         {"kernel": SymbolRefAttr(module_name, (name,))},
     )
@@ -104,21 +108,8 @@ def _is_shared_global(symbol: Operation) -> bool:
     return isinstance(type_, MemRefType) and type_.memory_space is None
 
 
-def referenced_symbols(user: Operation) -> Iterator[Operation]:
-    """The functions and globals that an op reaches."""
-    pending, seen = [user], {user}
-    while pending:
-        for op in pending.pop().walk():
-            for key in ("callee", "name", "value"):
-                reference = op.attributes.get(key)
-                symbol = isinstance(reference, SymbolRefAttr) and lookup_symbol(op, reference)
-                if symbol and symbol not in seen:
-                    seen.add(symbol)
-                    pending.append(symbol)
-                    yield symbol
-
-
 def _build_kernel(launch: Operation, name: str, queries: int) -> tuple[Operation, Sequence[Value]]:
+    """The `gpu.func`, and the values to pass to it. The launch loses its body."""
     inside = list(launch.walk())[1:]
     blocks = [block for op in (launch, *inside) for region in op.regions for block in region.blocks]
     local = {value for block in blocks for value in block.arguments}
@@ -140,7 +131,7 @@ def _build_kernel(launch: Operation, name: str, queries: int) -> tuple[Operation
         if position >= 3 * queries:
             replacements[argument] = entry.add_argument(argument.type)
         elif argument.users:
-            axis = EnumAttr("gpu.dim", "xyz"[position % 3], True)
+            axis = gpu.DIMENSION("xyz"[position % 3])
             query = f"gpu.{_QUERIES[position // 3]}"
             replacements[argument] = builder.value(query, (), INDEX, dimension=axis)
     for op in inside:
@@ -159,5 +150,5 @@ def _build_kernel(launch: Operation, name: str, queries: int) -> tuple[Operation
     if isinstance(count := launch.attributes.get("workgroup_attributions"), IntegerAttr):
         attributes["workgroup_attributions"] = count
     attributes |= {key: value for key, value in launch.attributes.items() if "." in key}
-    body = [take_region(launch.regions[0])]
+    body = [launch.regions[0].take()]
     return Operation("gpu.func", (), (), attributes, body, (), launch.location), captured

@@ -2,6 +2,14 @@
 
 The iterations are numbered in row-major order and dealt to a one-dimensional grid, so neighbouring
 invocations touch neighbouring elements. An `scf.forall` with a mapping gets the grid that it names.
+
+    scf.parallel (%i, %j) = (0, 0)              gpu.launch blocks(%b) in (⌈m·n / 128⌉)
+        to (%m, %n) step (1, 1) {                          threads(%t) in (128) {
+      BODY(%i, %j)                         →      %k = %b * 128 + %t
+    }                                             scf.if %k < %m * %n { BODY(%k / %n, %k % %n) }
+                                                }
+
+A loop that holds something that only the host can do becomes sequential instead.
 """
 
 from __future__ import annotations
@@ -9,34 +17,21 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING, NamedTuple
 
-from spirvana.dialects.common.folding import constant_int
+from spirvana.dialects import arith, gpu, memref, scf
+from spirvana.dialects.common.syntax import mixed
 from spirvana.ir import (
-    DYNAMIC_INDEX,
-    INDEX,
     ArrayAttr,
-    Block,
     Builder,
     MemRefType,
     Operation,
-    Region,
     TensorType,
     Trait,
     Value,
+    constant_int,
 )
 from spirvana.target import lookup
-from spirvana.transforms.gpu.outline_kernels import referenced_symbols
-from spirvana.transforms.index_builder import (
-    arith,
-    compare,
-    constant,
-    fold_left,
-    for_loop,
-    for_nest,
-    if_then,
-    inline_copy,
-    select,
-    upper_bound,
-)
+from spirvana.transforms.kernel_ops import referenced_symbols
+from spirvana.transforms.loops.bounds import upper_bound
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
@@ -45,8 +40,15 @@ if TYPE_CHECKING:
 
 _LOOPS = ("scf.parallel", "scf.forall")
 _HOST_OPS = (
-    *("gpu.launch", "gpu.launch_func", "gpu.alloc", "gpu.memcpy", "gpu.memset"),
-    *("bufferization.clone", "func.call_indirect", "memref.realloc", "vector.print"),
+    "gpu.launch",
+    "gpu.launch_func",
+    "gpu.alloc",
+    "gpu.memcpy",
+    "gpu.memset",
+    "bufferization.clone",
+    "func.call_indirect",
+    "memref.realloc",
+    "vector.print",
 )
 _LARGEST_TILE = 4096
 _BLOCK_SIZE = 128
@@ -74,7 +76,7 @@ def run(module: Operation) -> None:
         if op.name in _LOOPS and not any(isinstance(v.type, TensorType) for v in op.results):
             pending += _rewrite(op)
         else:
-            pending += [x for region in op.regions for block in region.blocks for x in block.ops]
+            pending += op.children()
 
 
 def _fits_device(loop: Operation) -> bool:
@@ -102,7 +104,9 @@ def _rewrite(loop: Operation) -> list[Operation]:
     axes = axes_of(builder, loop)
     inits = loop.operands[len(loop.operands) - len(loop.results) :]
     if not _fits_device(loop):
-        results = for_nest(builder, axes, inits, lambda i, sums: iterate(builder, loop, i, sums))
+        results = scf.for_nest(
+            builder, axes, inits, lambda i, sums: iterate(builder, loop, i, sums)
+        )
         outermost = loop.previous
         loop.replace_with(results)
         return [outermost] if outermost else []
@@ -115,7 +119,7 @@ def _rewrite(loop: Operation) -> list[Operation]:
         nest.append(inner)
         axes += axes_of(builder, inner)
     trips = [_trip_count(builder, axis) for axis in axes]
-    total = fold_left(builder, "muli", trips) if trips else constant(builder, 1)
+    total = arith.fold_left(builder, arith.muli, trips) if trips else arith.constant(builder, 1)
 
     def iteration(number: Value) -> Sequence[Value]:
         counters = _counters(builder, number, axes, trips)
@@ -136,13 +140,13 @@ def _rewrite(loop: Operation) -> list[Operation]:
 
 
 def axes_of(builder: Builder, loop: Operation) -> list[Axis]:
-    rank, operands = len(loop.body.arguments), iter(loop.operands)
     if loop.name == "scf.parallel":
-        return [Axis(*loop.operands[axis : 3 * rank : rank]) for axis in range(rank)]
-    bounds = [
-        [next(operands) if n == DYNAMIC_INDEX else constant(builder, n) for n in loop.ints(name)]
-        for name in ("staticLowerBound", "staticUpperBound", "staticStep")
-    ]
+        bounds = [loop.group(name) for name in ("lowerBound", "upperBound", "step")]
+    else:
+        bounds = [
+            [arith.as_value(builder, n) for n in mixed(loop, f"dynamic{name}", f"static{name}")]
+            for name in ("LowerBound", "UpperBound", "Step")
+        ]
     return [Axis(*axis) for axis in zip(*bounds, strict=True)]
 
 
@@ -167,9 +171,9 @@ def _known_trips(start: int | None, stop: int | None, step: int | None) -> int |
 
 def _trip_count(builder: Builder, axis: Axis) -> Value:
     if (known := _known_trips(*map(constant_int, axis))) is not None:
-        return constant(builder, known)
-    span = arith(builder, "maxsi", arith(builder, "subi", axis.stop, axis.start), 0)
-    return arith(builder, "ceildivsi", span, axis.step)
+        return arith.constant(builder, known)
+    span = arith.maxsi(builder, arith.subi(builder, axis.stop, axis.start), 0)
+    return arith.ceildivsi(builder, span, axis.step)
 
 
 def _counters(
@@ -179,10 +183,10 @@ def _counters(
     for position in reversed(range(len(axes))):
         trip = number
         if position:
-            trip = arith(builder, "remui", number, trips[position])
-            number = arith(builder, "divui", number, trips[position])
-        offset = arith(builder, "muli", trip, axes[position].step)
-        counters.insert(0, arith(builder, "addi", axes[position].start, offset))
+            trip = arith.remui(builder, number, trips[position])
+            number = arith.divui(builder, number, trips[position])
+        offset = arith.muli(builder, trip, axes[position].step)
+        counters.insert(0, arith.addi(builder, axes[position].start, offset))
     return counters
 
 
@@ -191,25 +195,20 @@ def _combine(
 ) -> list[Value]:
     regions = loop.body.terminator.regions if sums else ()
     parts = zip(regions, sums, values, strict=True)
-    return [inline_copy(builder, region.blocks[0], pair)[0] for region, *pair in parts]
+    return [builder.insert_copy_of(region.blocks[0], pair)[0] for region, *pair in parts]
 
 
 def iterate(
     builder: Builder, loop: Operation, counters: Sequence[Value], sums: Sequence[Value]
 ) -> list[Value]:
     """One iteration of a loop without tensor results. Gives the sums after it."""
-    return _combine(builder, loop, sums, inline_copy(builder, loop.body, counters))
+    return _combine(builder, loop, sums, builder.insert_copy_of(loop.body, counters))
 
 
 def _launch(
-    builder: Builder, grid: Sequence[Value], block: Sequence[int], body: Callable[[Block], object]
+    builder: Builder, grid: Sequence[Value], block: Sequence[int], body: Callable[..., object]
 ) -> None:
-    sizes = [*grid, *(constant(builder, size) for size in block)]
-    with builder.inside(Block([INDEX] * 12)) as entry:
-        body(entry)
-        builder.create("gpu.terminator")
-    groups = [[], *([size] for size in sizes), [], [], [], []]
-    builder.create_segmented("gpu.launch", groups, (), None, [Region([entry])])
+    gpu.launch(builder, grid, [arith.constant(builder, size) for size in block], body)
 
 
 def _launch_each(
@@ -217,16 +216,20 @@ def _launch_each(
 ) -> None:
     target = lookup(loop)
     size = min(_BLOCK_SIZE, target.max_workgroup_invocations, target.max_workgroup_size[0])
-    known, one = constant_int(count), constant(builder, 1)
+    known, one = constant_int(count), arith.constant(builder, 1)
     if known is None:
-        blocks = arith(builder, "ceildivsi", count, size)
+        blocks = arith.ceildivsi(builder, count, size)
     else:
-        blocks = constant(builder, -(-known // size))
+        blocks = arith.constant(builder, -(-known // size))
 
-    def body(entry: Block) -> None:
-        first = arith(builder, "muli", entry.arguments[0], size)
-        number = arith(builder, "addi", first, entry.arguments[3])
-        if_then(builder, compare(builder, "slt", number, count), lambda: item(number))
+    def body(block_ids: Sequence[Value], thread_ids: Sequence[Value]) -> None:
+        first = arith.muli(builder, block_ids[0], size)
+        number = arith.addi(builder, first, thread_ids[0])
+
+        def run_item() -> None:
+            item(number)
+
+        scf.if_(builder, arith.cmpi(builder, "slt", number, count), run_item)
 
     _launch(builder, (blocks, one, one), (size, 1, 1), body)
 
@@ -240,38 +243,35 @@ def _reduce(
         known = constant_int(count)
         if known is None or known > most or most == 1:
             item, count = _stage(builder, loop, count, most, item, inits)
-    bounds = (constant(builder, 0), count, constant(builder, 1))
-    return for_loop(builder, bounds, inits, lambda i, sums: _combine(builder, loop, sums, item(i)))
+    return scf.for_(
+        builder, 0, count, 1, inits, lambda i, sums: _combine(builder, loop, sums, item(i))
+    )
 
 
 def _stage(
     builder: Builder, loop: Operation, count: Value, most: int, item: Item, inits: Sequence[Value]
 ) -> tuple[Item, Value]:
     """Reduces `count` items to `most` or fewer, and gives a reader of those and their number."""
-    partials = [
-        builder.create_segmented("memref.alloc", [[], []], [MemRefType((most,), init.type)]).result
-        for init in inits
-    ]
+    partials = [memref.alloc(builder, MemRefType((most,), init.type)) for init in inits]
     known = constant_int(count)
     workers = (
-        arith(builder, "minsi", count, most)
+        arith.minsi(builder, count, most)
         if known is None
-        else constant(builder, min(known, most))
+        else arith.constant(builder, min(known, most))
     )
 
     def work(worker: Value) -> None:
         def step(number: Value, sums: Sequence[Value]) -> list[Value]:
-            values, is_first = item(number), compare(builder, "eq", number, worker)
+            values, is_first = item(number), arith.cmpi(builder, "eq", number, worker)
             pairs = zip(values, _combine(builder, loop, sums, values), strict=True)
-            return [select(builder, is_first, value, total) for value, total in pairs]
+            return [arith.select(builder, is_first, value, total) for value, total in pairs]
 
-        sums = for_loop(builder, (worker, count, constant(builder, most)), inits, step)
+        sums = scf.for_(builder, worker, count, most, inits, step)
         for value, partial in zip(sums, partials, strict=True):
-            builder.create("memref.store", (value, partial, worker))
+            memref.store(builder, value, partial, [worker])
 
     def read(number: Value) -> list[Value]:
-        pairs = zip(partials, inits, strict=True)
-        return [builder.value("memref.load", (p, number), init.type) for p, init in pairs]
+        return [memref.load(builder, partial, [number]) for partial in partials]
 
     _launch_each(builder, loop, workers, work)
     return read, workers
@@ -279,13 +279,13 @@ def _stage(
 
 def _launch_mapped(builder: Builder, loop: Operation, axes: Sequence[Axis]) -> None:
     """The loop moves into the kernel, whose lowering shares it among any grid and block."""
-    one = constant(builder, 1)
+    one = arith.constant(builder, 1)
     grid, block = [one] * 3, [1, 1, 1]
     for name, axis in zip(_mapping(loop), axes, strict=True):
         if name.startswith("#gpu.block"):
             position, trips = _position(name), _trip_count(builder, axis)
             grid[position] = (
-                trips if grid[position] is one else arith(builder, "muli", grid[position], trips)
+                trips if grid[position] is one else arith.muli(builder, grid[position], trips)
             )
     for inner in (op for op in loop.walk() if op.name == "scf.forall" and _mapping(op)):
         wanted = [1, 1, 1]
@@ -299,7 +299,7 @@ def _launch_mapped(builder: Builder, loop: Operation, axes: Sequence[Axis]) -> N
     while math.prod(block) > target.max_workgroup_invocations:
         largest = block.index(max(block))
         block[largest] = -(-block[largest] // 2)
-    _launch(builder, grid, block, lambda entry: entry.insert(loop.clone({})))
+    _launch(builder, grid, block, lambda *_: builder.insert(loop.clone({})))
     loop.erase()
 
 
@@ -311,8 +311,7 @@ def _threads_may_repeat(op: Operation) -> bool:
         space = str(op.result.type_as(MemRefType).memory_space)
         return "workgroup" in space.lower() or space.startswith("3 :")
     if op.regions and op.name.startswith("scf."):
-        blocks = (block for region in op.regions for block in region.blocks)
-        return all(_threads_may_repeat(inner) for block in blocks for inner in block.ops)
+        return all(map(_threads_may_repeat, op.children()))
     harmless = (Trait.PURE, Trait.READS, Trait.TERMINATOR)
     return op.name in ("memref.dealloc", "gpu.barrier") or not op.definition.traits.isdisjoint(
         harmless

@@ -5,6 +5,14 @@ topological order, each under `scf.if label == its number`, and a branch only se
 cycle becomes an `scf.while` that repeats while the label names one of its entries. The test is left
 out where the label can have only one value, as at the join after a diamond.
 
+      cf.cond_br %c, ^one, ^two(%x : i32)        %label = arith.select %c, %1, %2
+    ^one:                                        %is_one = arith.cmpi eq, %label, %1
+      %y = arith.muli %x, %x                     %r = scf.if %is_one {
+      cf.br ^two(%y : i32)                  →      %y = arith.muli %x, %x
+    ^two(%r: i32):                                 scf.yield %y
+      return %r                                  } else { scf.yield %x }
+                                                 return %r
+
 No block is copied, so the output's size is linear. Invocations that part at a branch meet again at
 the first block that both reach, which barriers and subgroup operations rely on.
 """
@@ -13,11 +21,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
+from spirvana.dialects import arith, cf, scf
 from spirvana.ir import (
     I32,
     Block,
     Builder,
-    DenseElementsAttr,
     Operation,
     Region,
     Type,
@@ -25,7 +33,6 @@ from spirvana.ir import (
 )
 from spirvana.ir.dominance import postorder
 from spirvana.ir.limits import MAX_NESTING
-from spirvana.transforms.index_builder import compare, constant, fold_left, select
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Collection, Hashable, Sequence
@@ -83,6 +90,12 @@ def _components(blocks: Sequence[Block], entries: Collection[Block]) -> list[lis
 
 
 class _Structurizer:
+    """Emits one region's blocks in order, as a program with variables that is put in SSA form.
+
+    `variables` holds each variable's value at the point being emitted. What a guarded block or a
+    loop assigns becomes the results of its `scf.if` or `scf.while`.
+    """
+
     def __init__(self, owner: Operation, region: Region) -> None:
         self.owner = owner
         self.region = region
@@ -96,9 +109,12 @@ class _Structurizer:
         self.builder = Builder(self.entry, None, owner.location)
         # Variables: the label, what an edge passes to (block, position), and each source value.
         self.variables: dict[Hashable, Value] = {}
+        # The earlier values of the variables that the innermost `_record` has seen assigned.
         self.assigned: dict[Hashable, Value | None] = {}
+        # The blocks that the label may name at this point. None stands for leaving the region.
         self.pending: set[Block | None] = {self.blocks[0]}
-        self.exit: Operation | None = None
+        self.exit: Operation | None = None  # A terminator that leaves the region.
+        # For each op at any depth, the block of this region that it is in.
         self.homes: dict[Operation, Block] = {
             inner: block for block in self.blocks for op in block.ops for inner in op.walk()
         }
@@ -130,6 +146,7 @@ class _Structurizer:
     def _nest(
         self, blocks: list[Block], entries: Sequence[Block], depth: int
     ) -> list[Block | Cycle]:
+        """The blocks in topological order, with each cycle as one node that is ordered likewise."""
         if depth > MAX_NESTING // 4:
             raise self.owner.unsupported(f"has loops nested more than {MAX_NESTING // 4} deep")
         nodes: list[Block | Cycle] = []
@@ -166,8 +183,8 @@ class _Structurizer:
 
     def _label_in(self, blocks: Sequence[Block]) -> Value:
         label = self.variables[_LABEL]
-        tests = [compare(self.builder, "eq", label, self.numbers[block]) for block in blocks]
-        return fold_left(self.builder, "ori", tests)
+        tests = [arith.cmpi(self.builder, "eq", label, self.numbers[block]) for block in blocks]
+        return arith.fold_left(self.builder, arith.ori, tests)
 
     def _sequence(self, nodes: Sequence[Block | Cycle]) -> None:
         for node in nodes:
@@ -184,9 +201,9 @@ class _Structurizer:
         builder, taken, skipped = self.builder, Block(), Block()
         values = self._record(taken, lambda: self._node(node))
         with builder.inside(taken):
-            builder.create("scf.yield", values.values())
+            scf.yield_(builder, list(values.values()))
         with builder.inside(skipped):
-            builder.create("scf.yield", [self._current(k, v.type) for k, v in values.items()])
+            scf.yield_(builder, [self._current(k, v.type) for k, v in values.items()])
         types, regions = [v.type for v in values.values()], [Region([taken]), Region([skipped])]
         results = builder.create("scf.if", [condition], types, None, regions).results
         for key, result in zip(values, results, strict=True):
@@ -223,7 +240,7 @@ class _Structurizer:
         with builder.inside(before):
             builder.create("scf.condition", [*repeat, *values.values()])
         with builder.inside(after):
-            builder.create("scf.yield", after.arguments[: len(inputs)])
+            scf.yield_(builder, after.arguments[: len(inputs)])
         loop = builder.create("scf.while", inits, types, None, [Region([before]), Region([after])])
         for key, result in zip(values, loop.results, strict=True):
             self._assign(key, result)
@@ -253,29 +270,20 @@ class _Structurizer:
 
     def _edges(self, op: Operation) -> list[Edge]:
         """The edge without a condition comes first."""
-        if op.name == "cf.br":
-            return [Edge(None, op.successors[0], op.operands)]
         if op.name not in BRANCHES:
             if op.successors:
                 raise op.unsupported("cannot be made structured together with `cf` branches")
-            self.exit = self.exit if op.name == _UNREACHABLE else op
+            if op.name != _UNREACHABLE:
+                self.exit = op
             return [Edge(None, None, op.operands)]
-        flag, end = op.operands[0], 1 + op.ints("operandSegmentSizes")[1]
+        first, *others = cf.edges(op)
         if op.name == "cf.cond_br":
-            taken = Edge(flag, op.successors[0], op.operands[1:end])
-            return [Edge(None, op.successors[1], op.operands[end:]), taken]
-        edges = [Edge(None, op.successors[0], op.operands[1:end])]
-        if len(op.successors) > 1:
-            cases = [
-                int(case.value) for case in op.attr("case_values", DenseElementsAttr).scalars()
-            ]
-            cases *= (len(op.successors) - 1) // len(cases)
-            counts = op.ints("case_operand_segments")
-            for case, target, count in zip(cases, op.successors[1:], counts, strict=True):
-                hit = compare(self.builder, "eq", flag, case)
-                # Of equal cases the first counts, and later edges override earlier ones.
-                edges.insert(1, Edge(hit, target, op.operands[end : end + count]))
-                end += count
+            return [Edge(None, *others[0]), Edge(op.operand("condition"), *first)]
+        edges = [Edge(None, *first)]
+        for case, other in zip(cf.case_values(op), others, strict=True):
+            hit = arith.cmpi(self.builder, "eq", op.operand("flag"), case)
+            # Of equal cases the first counts, and later edges override earlier ones.
+            edges.insert(1, Edge(hit, *other))
         return edges
 
     def _branch(self, edges: Sequence[Edge]) -> None:
@@ -283,10 +291,12 @@ class _Structurizer:
         values: dict[Hashable, Value] = {}
         for condition, target, operands in edges:
             passed: dict[Hashable, Value] = {(target, i): v for i, v in enumerate(operands)}
-            passed[_LABEL] = constant(self.builder, self.numbers[target], I32)
+            passed[_LABEL] = arith.constant(self.builder, self.numbers[target], I32)
             for key, value in passed.items():
                 other = values.get(key, value)
-                values[key] = select(self.builder, condition, value, other) if condition else value
+                if condition and other is not value:
+                    value = arith.select(self.builder, condition, value, other)
+                values[key] = value
         for key, value in values.items():
             self._assign(key, value)
         self.pending = {edge.target for edge in edges}

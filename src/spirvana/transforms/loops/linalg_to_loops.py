@@ -1,13 +1,23 @@
-"""`convert-linalg-to-loops`: rewrites structured `linalg` ops on memrefs into `scf.for` nests."""
+"""`convert-linalg-to-loops`: rewrites structured `linalg` ops on memrefs into `scf.for` nests.
+
+    linalg.add ins(%a, %b) outs(%c)          scf.for %i = %c0 to %c8 step %c1 {
+      : memref<8xf32>                          %x = memref.load %a[%i]
+                                        →      %y = memref.load %b[%i]
+                                               %z = arith.addf %x, %y
+                                               memref.store %z, %c[%i]
+                                             }
+
+This is the meaning of `linalg` in its shortest form. `schedule` makes the fast one.
+"""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from spirvana.dialects import arith, memref, scf
 from spirvana.dialects.linalg.form import Structure, is_structured, structure
 from spirvana.ir import (
     DYNAMIC,
-    INDEX,
     AffineDim,
     Builder,
     IntegerAttr,
@@ -16,8 +26,7 @@ from spirvana.ir import (
     TensorType,
     Value,
 )
-from spirvana.transforms.gpu.outline_kernels import KERNEL_OPS, referenced_symbols
-from spirvana.transforms.index_builder import constant, for_loop
+from spirvana.transforms.kernel_ops import KERNEL_OPS, referenced_symbols
 from spirvana.transforms.loops.lower_affine import expand
 
 if TYPE_CHECKING:
@@ -42,47 +51,41 @@ def _has_tensors(op: Operation) -> bool:
 def _rewrite(op: Operation) -> None:
     builder, form = Builder.ahead_of(op), structure(op)
     extents = _extents(builder, form)
-    zero, one = constant(builder, 0), constant(builder, 1)
-
-    def nest(counters: list[Value]) -> Sequence[Value]:
-        if len(counters) == len(form.iterators):
-            _iteration(builder, form, counters)
-            return ()
-        bounds = (zero, extents[len(counters)], one)
-        return for_loop(builder, bounds, (), lambda counter, _: nest([*counters, counter]))
-
-    nest([])
+    zero, one = arith.constant(builder, 0), arith.constant(builder, 1)
+    axes = [(zero, extents[loop], one) for loop in range(len(form.iterators))]
+    scf.for_nest(builder, axes, (), lambda counters, _: _iteration(builder, form, counters))
     op.erase()
 
 
 def _extents(builder: Builder, form: Structure) -> dict[int, Value]:
+    """Each loop runs over the first dimension that it indexes by itself."""
     extents: dict[int, Value] = {}
     for operand, map_ in zip((*form.inputs, *form.outputs), form.maps, strict=True):
         for axis, expr in enumerate(map_.results):
             if isinstance(expr, AffineDim) and expr.position not in extents:
                 size = operand.type_as(MemRefType).shape[axis]
                 extents[expr.position] = (
-                    builder.value("memref.dim", (operand, constant(builder, axis)), INDEX)
+                    memref.dim(builder, operand, axis)
                     if size == DYNAMIC
-                    else constant(builder, size)
+                    else arith.constant(builder, size)
                 )
     return extents
 
 
 def _iteration(builder: Builder, form: Structure, counters: Sequence[Value]) -> None:
-    places = [
-        [operand, *(expand(builder, expr, counters, map_.dims) for expr in map_.results)]
-        for operand, map_ in zip((*form.inputs, *form.outputs), form.maps, strict=True)
-    ]
+    """Loads an element of each operand, runs a copy of the body, and stores what it yields."""
+    operands = [*form.inputs, *form.outputs]
+    indices = [[expand(builder, expr, counters, m.dims) for expr in m.results] for m in form.maps]
     values: dict[Value, Value] = {}
-    for argument, place in zip(form.body.arguments, places, strict=True):
-        if not isinstance(place[0].type, MemRefType):
-            values[argument] = place[0]
+    for argument, operand, at in zip(form.body.arguments, operands, indices, strict=True):
+        if not isinstance(operand.type, MemRefType):
+            values[argument] = operand
         elif argument.users:
-            values[argument] = builder.value("memref.load", place, argument.type)
+            values[argument] = memref.load(builder, operand, at)
     copies = [builder.insert(op.clone(values)) for op in form.body.ops[:-1]]
     yielded = form.body.terminator.operands
-    for value, place in zip(yielded, places[len(form.inputs) :], strict=True):
-        builder.create("memref.store", [values.get(value, value), *place])
-    for index in [op for copy in copies for op in copy.walk() if op.name == "linalg.index"]:
-        index.replace_with([counters[index.attr("dim", IntegerAttr).value]])
+    for value, output, at in zip(yielded, form.outputs, indices[len(form.inputs) :], strict=True):
+        memref.store(builder, values.get(value, value), output, at)
+    for copy in copies:
+        for index in copy.find_all("linalg.index"):
+            index.replace_with([counters[index.attr("dim", IntegerAttr).value]])

@@ -1,4 +1,10 @@
-"""`lower-affine`: rewrites the `affine` dialect into `arith`, `scf`, `memref` and `vector`."""
+"""`lower-affine`: rewrites the `affine` dialect into `arith`, `scf`, `memref` and `vector`.
+
+affine.for %i = 0 to 8 {                  scf.for %i = %c0 to %c8 step %c1 {
+  %x = affine.load %a[%i * 2]        →      %0 = arith.muli %i, %c2
+}                                           %x = memref.load %a[%0]
+                                          }
+"""
 
 from __future__ import annotations
 
@@ -6,225 +12,211 @@ import math
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from spirvana.ir import (
-    DYNAMIC_INDEX,
-    I1,
-    AffineBinary,
-    AffineConstant,
-    AffineDim,
-    AffineExpr,
-    AffineMapAttr,
-    AffineSymbol,
-    ArrayAttr,
-    Block,
-    Builder,
-    DenseElementsAttr,
-    IntegerAttr,
-    IntegerSetAttr,
-    IntegerType,
-    Operation,
-    Region,
-    Type,
-    Value,
-    scalar_attr,
-)
-from spirvana.transforms.index_builder import (
-    arith,
-    compare,
-    constant,
-    fold_left,
-    select,
-    take_region,
-)
+from spirvana import ir
+from spirvana.dialects import arith, scf
+from spirvana.dialects.common.checks import types_of
+from spirvana.dialects.common.syntax import mixed
+from spirvana.ir import AffineMapAttr, Builder, Operation, PatternRewriter, Value
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
-    Rewrite = Callable[[Builder, Operation], Sequence[Value]]
+    Lowering = Callable[[Builder, Operation], Sequence[Value]]
+    """Builds the values that replace an op's results."""
 
-_OPERATORS = {"+": "addi", "*": "muli", "floordiv": "floordivsi", "ceildiv": "ceildivsi"}
+    Combine = Callable[[Builder, Value, Value], Value]
+
 _LOWEST, _HIGHEST = "lowest", "highest"
-# By the number of `arith.atomic_rmw_kind`: the combining op and its identity.
-_REDUCTIONS: dict[int, tuple[str, float | str]] = {
-    0: ("addf", 0.0),
-    1: ("addi", 0),
-    2: ("andi", -1),
-    4: ("maximumf", -math.inf),
-    5: ("maxnumf", math.nan),
-    6: ("maxsi", _LOWEST),
-    7: ("maxui", 0),
-    8: ("minimumf", math.inf),
-    9: ("minnumf", math.nan),
-    10: ("minsi", _HIGHEST),
-    11: ("minui", -1),
-    12: ("mulf", 1.0),
-    13: ("muli", 1),
-    14: ("ori", 0),
-    15: ("xori", 0),
+# For each kind of reduction: the combining op and its identity.
+_REDUCTIONS: dict[str, tuple[Combine, float | str]] = {
+    "addf": (arith.addf, 0.0),
+    "addi": (arith.addi, 0),
+    "andi": (arith.andi, -1),
+    "maximumf": (arith.maximumf, -math.inf),
+    "maxnumf": (arith.maxnumf, math.nan),
+    "maxs": (arith.maxsi, _LOWEST),
+    "maxu": (arith.maxui, 0),
+    "minimumf": (arith.minimumf, math.inf),
+    "minnumf": (arith.minnumf, math.nan),
+    "mins": (arith.minsi, _HIGHEST),
+    "minu": (arith.minui, -1),
+    "mulf": (arith.mulf, 1.0),
+    "muli": (arith.muli, 1),
+    "ori": (arith.ori, 0),
+    "xori": (arith.xori, 0),
 }
 
 
 def run(module: Operation) -> None:
-    for op in list(module.walk()):
-        if op.name in _REWRITES and op.block:
-            op.replace_with(_REWRITES[op.name](Builder.ahead_of(op), op))
+    ir.apply_patterns_greedily(module, [ir.RewritePattern(REWRITTEN_OPS, _lower)], fold=False)
+
+
+def _lower(op: Operation, rewriter: PatternRewriter) -> bool:
+    rewriter.replace(op, _LOWERINGS[op.name](rewriter, op))
+    return True
 
 
 def _modulo(builder: Builder, a: Value, b: Value) -> Value:
     """Never negative, unlike `arith.remsi`."""
-    rest = arith(builder, "remsi", a, b)
-    return select(builder, compare(builder, "slt", rest, 0), arith(builder, "addi", rest, b), rest)
+    rest = arith.remsi(builder, a, b)
+    is_negative = arith.cmpi(builder, "slt", rest, 0)
+    return arith.select(builder, is_negative, arith.addi(builder, rest, b), rest)
 
 
-def expand(builder: Builder, expr: AffineExpr, inputs: Sequence[Value], dims: int) -> Value:
-    if isinstance(expr, AffineDim | AffineSymbol):
-        return inputs[expr.position + dims * isinstance(expr, AffineSymbol)]
-    if isinstance(expr, AffineConstant):
-        return constant(builder, expr.value)
-    assert isinstance(expr, AffineBinary)
-    lhs, rhs = (expand(builder, side, inputs, dims) for side in (expr.lhs, expr.rhs))
-    if expr.kind == "mod":
-        return _modulo(builder, lhs, rhs)
-    return arith(builder, _OPERATORS[expr.kind], lhs, rhs)
+_OPERATORS: dict[str, Combine] = {
+    "+": arith.addi,
+    "*": arith.muli,
+    "floordiv": arith.floordivsi,
+    "ceildiv": arith.ceildivsi,
+    "mod": _modulo,
+}
+
+
+def expand(builder: Builder, expr: ir.AffineExpr, inputs: Sequence[Value], dims: int) -> Value:
+    """The ops that compute `expr`. The first `dims` inputs are dimensions, the rest symbols."""
+    if isinstance(expr, ir.AffineDim):
+        return inputs[expr.position]
+    if isinstance(expr, ir.AffineSymbol):
+        return inputs[dims + expr.position]
+    if isinstance(expr, ir.AffineConstant):
+        return arith.constant(builder, expr.value)
+    assert isinstance(expr, ir.AffineBinary)
+    lhs = expand(builder, expr.lhs, inputs, dims)
+    rhs = expand(builder, expr.rhs, inputs, dims)
+    return _OPERATORS[expr.kind](builder, lhs, rhs)
 
 
 def _apply(builder: Builder, op: Operation, name: str, inputs: Sequence[Value]) -> list[Value]:
+    """The results of the map in the attribute `name`."""
     map_ = op.attr(name, AffineMapAttr)
     return [expand(builder, expr, inputs, map_.dims) for expr in map_.results]
 
 
-def _extremum(name: str) -> Rewrite:
-    return lambda builder, op: [fold_left(builder, name, _apply(builder, op, "map", op.operands))]
+def _extremum(combine: Combine) -> Lowering:
+    def lower(builder: Builder, op: Operation) -> Sequence[Value]:
+        return [arith.fold_left(builder, combine, _apply(builder, op, "map", op.operands))]
+
+    return lower
 
 
-def _access(name: str, leading: int) -> Rewrite:
-    """For an op whose indices follow `leading` other operands."""
+def _access(name: str) -> Lowering:
+    """For a load or store, which keeps its other operands and its attributes."""
 
-    def rewrite(builder: Builder, op: Operation) -> Sequence[Value]:
-        operands = [*op.operands[:leading], *_apply(builder, op, "map", op.operands[leading:])]
+    def lower(builder: Builder, op: Operation) -> Sequence[Value]:
+        stored = [] if op.results else [op.operand("value")]
+        indices = _apply(builder, op, "map", op.group("indices"))
+        operands = [*stored, op.operand("memref"), *indices]
         attributes = {key: value for key, value in op.attributes.items() if key != "map"}
-        return builder.create(name, operands, _types(op), attributes).results
+        return builder.create(name, operands, types_of(op.results), attributes).results
 
-    return rewrite
-
-
-def _types(op: Operation) -> list[Type]:
-    return [result.type for result in op.results]
+    return lower
 
 
 def _for(builder: Builder, op: Operation) -> Sequence[Value]:
-    lower, upper, _ = op.ints("operandSegmentSizes")
-    operands = (
-        fold_left(builder, "maxsi", _apply(builder, op, "lowerBoundMap", op.operands[:lower])),
-        fold_left(builder, "minsi", _apply(builder, op, "upperBoundMap", op.operands[lower:])),
-        constant(builder, op.attr("step", IntegerAttr).value),
-        *op.operands[lower + upper :],
-    )
-    kept = {key: value for key, value in op.attributes.items() if "." in key}
-    return builder.create(
-        "scf.for", operands, _types(op), kept, [take_region(op.regions[0])]
-    ).results
+    lower_bounds = _apply(builder, op, "lowerBoundMap", op.group("lowerBoundOperands"))
+    lower = arith.fold_left(builder, arith.maxsi, lower_bounds)
+    upper_bounds = _apply(builder, op, "upperBoundMap", op.group("upperBoundOperands"))
+    upper = arith.fold_left(builder, arith.minsi, upper_bounds)
+    step = arith.constant(builder, op.attr("step", ir.IntegerAttr).value)
+    operands = [lower, upper, step, *op.group("inits")]
+    discardable = {key: value for key, value in op.attributes.items() if "." in key}
+    body = op.regions[0].take()
+    return builder.create("scf.for", operands, types_of(op.results), discardable, [body]).results
 
 
 def _if(builder: Builder, op: Operation) -> Sequence[Value]:
-    rules = op.attr("condition", IntegerSetAttr)
-    tests = [
-        compare(
-            builder, "eq" if equal else "sge", expand(builder, expr, op.operands, rules.dims), 0
-        )
-        for expr, equal in rules.constraints
-    ]
-    condition = fold_left(builder, "andi", tests) if tests else constant(builder, 1, I1)
-    regions = [take_region(region) for region in op.regions]
-    return builder.create("scf.if", [condition], _types(op), None, regions).results
+    rules = op.attr("condition", ir.IntegerSetAttr)
+    tests = []
+    for expr, is_equality in rules.constraints:
+        value = expand(builder, expr, op.operands, rules.dims)
+        tests.append(arith.cmpi(builder, "eq" if is_equality else "sge", value, 0))
+    condition = arith.fold_left(builder, arith.andi, tests or [arith.constant(builder, 1, ir.I1)])
+    regions = [region.take() for region in op.regions]
+    return builder.create("scf.if", [condition], types_of(op.results), None, regions).results
 
 
 def _bounds(
-    builder: Builder, op: Operation, side: str, name: str, inputs: Sequence[Value]
+    builder: Builder, op: Operation, side: str, combine: Combine, inputs: Sequence[Value]
 ) -> list[Value]:
+    """One map holds the bounds of all loops. `…Groups` says how many belong to each."""
     values = iter(_apply(builder, op, f"{side}BoundsMap", inputs))
-    groups = op.attr(f"{side}BoundsGroups", DenseElementsAttr)
-    sizes = [int(size.value) for size in groups.scalars()]
-    sizes *= groups.type.count // max(len(sizes), 1)
-    return [fold_left(builder, name, islice(values, size)) for size in sizes]
+    sizes = op.attr(f"{side}BoundsGroups", ir.DenseElementsAttr).integers()
+    return [arith.fold_left(builder, combine, islice(values, size)) for size in sizes]
 
 
 def _integers(op: Operation, name: str) -> list[int]:
-    return [item.value for item in op.attr(name, ArrayAttr).values if isinstance(item, IntegerAttr)]
+    items = op.attr(name, ir.ArrayAttr).values
+    return [item.value for item in items if isinstance(item, ir.IntegerAttr)]
+
+
+def _reduction(builder: Builder, kind: str, type_: ir.Type) -> tuple[Value, ir.Region]:
+    """The initial value, and the region for `scf.reduce`."""
+    combine, identity = _REDUCTIONS[kind]
+    if isinstance(identity, str):
+        width = type_.width if isinstance(type_, ir.IntegerType) else 32
+        identity = -(2 ** (width - 1)) if identity == _LOWEST else 2 ** (width - 1) - 1
+    region = builder.region(
+        [type_, type_], "scf.reduce.return", lambda a, b: [combine(builder, a, b)]
+    )
+    return arith.constant(builder, identity, type_), region
 
 
 def _parallel(builder: Builder, op: Operation) -> Sequence[Value]:
     lower_map = op.attr("lowerBoundsMap", AffineMapAttr)
     split = lower_map.dims + lower_map.symbols
-    groups = [
-        _bounds(builder, op, "lower", "maxsi", op.operands[:split]),
-        _bounds(builder, op, "upper", "minsi", op.operands[split:]),
-        [constant(builder, step) for step in _integers(op, "steps")],
-        [],
-    ]
-    combiners = []
-    for kind, type_ in zip(_integers(op, "reductions"), _types(op), strict=True):
-        if kind not in _REDUCTIONS:
-            raise op.unsupported("cannot reduce by assignment")
-        name, identity = _REDUCTIONS[kind]
-        if isinstance(identity, str):
-            reach = 1 << ((type_.width if isinstance(type_, IntegerType) else 32) - 1)
-            identity = -reach if identity == _LOWEST else reach - 1
-        groups[3].append(
-            builder.value("arith.constant", (), type_, value=scalar_attr(identity, type_))
-        )
-        with builder.inside(Block((type_, type_))) as block:
-            builder.create("scf.reduce.return", [arith(builder, name, *block.arguments)])
-        combiners.append(Region([block]))
-    yielded = op.body.terminator
+    groups = {
+        "lowerBound": _bounds(builder, op, "lower", arith.maxsi, op.operands[:split]),
+        "upperBound": _bounds(builder, op, "upper", arith.minsi, op.operands[split:]),
+        "step": [arith.constant(builder, step) for step in _integers(op, "steps")],
+    }
+    kinds = [arith.ATOMIC_KINDS[number] for number in _integers(op, "reductions")]
+    if "assign" in kinds:
+        raise op.unsupported("cannot reduce by assignment")
+    types = types_of(op.results)
+    reductions = [_reduction(builder, *pair) for pair in zip(kinds, types, strict=True)]
+    groups["initVals"] = [initial for initial, _ in reductions]
+    yielded, combiners = op.body.terminator, [region for _, region in reductions]
     Builder.ahead_of(yielded).create("scf.reduce", yielded.operands, (), None, combiners)
     yielded.erase()
-    body = [take_region(op.regions[0])]
-    return builder.create_segmented("scf.parallel", groups, _types(op), None, body).results
+    body = op.regions[0].take()
+    return builder.create_by_group("scf.parallel", groups, types, None, [body]).results
 
 
-def _basis(builder: Builder, op: Operation, count: int, first: int) -> list[Value]:
-    """The sizes of all of `count` dimensions but the outermost."""
-    dynamic = iter(op.operands[first:])
-    sizes = op.ints("static_basis")
-    basis = [next(dynamic) if n == DYNAMIC_INDEX else constant(builder, n) for n in sizes]
-    return basis[len(basis) - count + 1 :]
+def _inner_sizes(builder: Builder, op: Operation) -> list[Value]:
+    """The basis without the outermost size, which the op may leave out."""
+    basis = [arith.as_value(builder, size) for size in mixed(op, "dynamic_basis", "static_basis")]
+    return basis[1:] if len(basis) == len(op.group("multi_index")) else basis
 
 
 def _delinearize(builder: Builder, op: Operation) -> Sequence[Value]:
-    rest, indices = op.operands[0], []
-    for size in reversed(_basis(builder, op, len(op.results), 1)):
+    rest, indices = op.operand("linear_index"), []
+    for size in reversed(_inner_sizes(builder, op)):
         indices.append(_modulo(builder, rest, size))
-        rest = arith(builder, "floordivsi", rest, size)
+        rest = arith.floordivsi(builder, rest, size)
     return [rest, *reversed(indices)]
 
 
 def _linearize(builder: Builder, op: Operation) -> Sequence[Value]:
-    count = op.ints("operandSegmentSizes")[0]
-    linear = op.operands[0] if count else constant(builder, 0)
-    for index, size in zip(op.operands[1:count], _basis(builder, op, count, count), strict=True):
-        linear = arith(builder, "addi", arith(builder, "muli", linear, size), index)
+    linear, *inner = op.group("multi_index") or [arith.constant(builder, 0)]
+    for index, size in zip(inner, _inner_sizes(builder, op), strict=True):
+        linear = arith.addi(builder, arith.muli(builder, linear, size), index)
     return [linear]
 
 
-def _yield(builder: Builder, op: Operation) -> Sequence[Value]:
-    return builder.create("scf.yield", op.operands).results
-
-
-_REWRITES: dict[str, Rewrite] = {
+_LOWERINGS: dict[str, Lowering] = {
     "affine.apply": lambda builder, op: _apply(builder, op, "map", op.operands),
     "affine.delinearize_index": _delinearize,
     "affine.for": _for,
     "affine.if": _if,
     "affine.linearize_index": _linearize,
-    "affine.load": _access("memref.load", 1),
-    "affine.max": _extremum("maxsi"),
-    "affine.min": _extremum("minsi"),
+    "affine.load": _access("memref.load"),
+    "affine.max": _extremum(arith.maxsi),
+    "affine.min": _extremum(arith.minsi),
     "affine.parallel": _parallel,
     "affine.prefetch": lambda builder, op: (),
-    "affine.store": _access("memref.store", 2),
-    "affine.vector_load": _access("vector.load", 1),
-    "affine.vector_store": _access("vector.store", 2),
-    "affine.yield": _yield,
+    "affine.store": _access("memref.store"),
+    "affine.vector_load": _access("vector.load"),
+    "affine.vector_store": _access("vector.store"),
+    "affine.yield": lambda builder, op: scf.yield_(builder, op.operands).results,
 }
-REWRITTEN_OPS = tuple(_REWRITES)
+REWRITTEN_OPS = tuple(_LOWERINGS)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from spirvana.dialects.spirv import dialect
 from spirvana.dialects.spirv.constraints import shape_of
 from spirvana.dialects.spirv.folding import find_folder
-from spirvana.dialects.spirv.rewrites import find_rewrite
+from spirvana.dialects.spirv.patterns import find_patterns
 from spirvana.ir import (
     IntegerAttr,
     Operation,
@@ -38,7 +38,7 @@ def define(names: str, *checks: Check, **fields: Any) -> None:
 
     fields["verify"] = verify if checks else None
     for name in names.split():
-        dialect.op(name, fold=find_folder(name), canonicalize=find_rewrite(name), **fields)
+        dialect.op(name, fold=find_folder(name), canonicalize=find_patterns(name), **fields)
 
 
 def has_only_own_attributes(op: Operation) -> bool:

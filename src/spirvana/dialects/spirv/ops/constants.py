@@ -300,7 +300,7 @@ define(
     _check_wrapped,
     results={"result": ANY},
     regions="body",
-    traits=[Trait.PURE],
+    traits=[Trait.PURE, Trait.FIXED_REGIONS],
     terminator="spirv.mlir.yield",
     syntax="wraps {wrapped}",
     directives={

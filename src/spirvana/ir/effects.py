@@ -2,11 +2,13 @@
 
 import enum
 
-from spirvana.ir import MemRefType, Operation, Region, Trait, UnrankedMemRefType
+from spirvana.ir.core import Operation, Region
+from spirvana.ir.definition import Trait
+from spirvana.ir.types import MemRefType, UnrankedMemRefType
 
 
 class Effect(enum.IntEnum):
-    """Each level allows less than the one before."""
+    """From the most harmless to the least."""
 
     NONE = 0
     READ = 1
@@ -28,7 +30,7 @@ def effect_of(op: Operation) -> Effect:
     elif Trait.RECURSIVE not in traits:
         return Effect.ANY
     effect = Effect.NONE
-    for inner in (inner for region in op.regions for block in region.blocks for inner in block.ops):
+    for inner in op.children():
         effect = max(effect, effect_of(inner))
         if effect is Effect.ANY:
             break
@@ -42,13 +44,27 @@ def is_removable(op: Operation) -> bool:
     return effect_of(op) is not Effect.ANY
 
 
+def erase_dead_ops(root: Operation) -> bool:
+    """Goes backwards, so that a chain of dead ops falls in one sweep. Says whether any did."""
+    changed = False
+    for region in reversed(open_regions(root)):
+        for block in reversed(region.blocks):
+            for op in reversed(block.ops):
+                if is_removable(op):
+                    op.erase()
+                    changed = True
+                elif op.regions:
+                    changed |= erase_dead_ops(op)
+    return changed
+
+
 def open_regions(op: Operation) -> tuple[Region, ...]:
-    """The regions that may be rewritten. That of a specialization constant must stay one op."""
-    return () if op.name == "spirv.SpecConstantOperation" else op.regions
+    """The regions that may be rewritten."""
+    if op.regions and Trait.FIXED_REGIONS in op.definition.traits:
+        return ()
+    return op.regions
 
 
 def is_boundary(op: Operation) -> bool:
-    """Whether the op's regions must not gain values from outside. A launch would capture them."""
-    return op.name == "gpu.launch" or not op.definition.traits.isdisjoint(
-        (Trait.ISOLATED, Trait.FOREIGN)
-    )
+    """Whether the op's regions must not gain values from outside."""
+    return not op.definition.traits.isdisjoint((Trait.ISOLATED, Trait.CAPTURES, Trait.FOREIGN))

@@ -1,4 +1,4 @@
-"""Canonicalizations that make new ops or change an op's operands."""
+"""The canonicalization patterns of `spirv`. What needs no new op is in `folding.py`."""
 
 from __future__ import annotations
 
@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING
 from spirvana.dialects.spirv.attributes import VceAttr
 from spirvana.dialects.spirv.constraints import SCALAR, VECTOR, scalar_width
 from spirvana.dialects.spirv.folding import constant_of, lanes_in, must_stay, signed
-from spirvana.ir import Block, Builder, Operation, Type, Value
+from spirvana.ir import Block, Operation, PatternRewriter, Type, Value
 
 if TYPE_CHECKING:
     from collections.abc import Callable
+
+    from spirvana.ir.patterns import Rewrite
 
 _NEGATIONS = {
     "spirv.IEqual": "spirv.INotEqual",
@@ -21,18 +23,14 @@ _NEGATIONS = {
 _SCALAR_CONDITION_VERSION = (1, 4)
 
 
-def _producer(value: Value, name: str) -> Operation | None:
-    return value.op if value.op and value.op.name == name else None
-
-
 def _lanes(value: Value) -> list[int] | None:
-    constant = _producer(value, "spirv.Constant")
+    constant = value.defined_by("spirv.Constant")
     return lanes_in(constant.attributes["value"]) if constant else None
 
 
-def _join_with_producer(op: Operation) -> bool:
+def _join_with_producer(op: Operation, rewriter: PatternRewriter) -> bool:
     """A chain of a chain is one chain, and a bitcast of a bitcast one bitcast."""
-    inner = _producer(op.operands[0], op.name)
+    inner = op.operands[0].defined_by(op.name)
     if inner is None or must_stay(inner):
         return False
     if op.name == "spirv.Bitcast" and inner.operands[0].type is op.result.type:
@@ -41,18 +39,18 @@ def _join_with_producer(op: Operation) -> bool:
     return True
 
 
-def _negate_comparison(op: Operation) -> bool:
+def _negate_comparison(op: Operation, rewriter: PatternRewriter) -> bool:
     inner = op.operands[0].op
     if inner is None or inner.name not in _NEGATIONS:
         return False
-    negated = Builder.ahead_of(op).value(_NEGATIONS[inner.name], inner.operands, op.result.type)
-    op.replace_with([negated])
+    negated = rewriter.value(_NEGATIONS[inner.name], inner.operands, op.result.type)
+    rewriter.replace(op, [negated])
     return True
 
 
-def _skip_coarser_modulus(op: Operation) -> bool:
+def _skip_coarser_modulus(op: Operation, rewriter: PatternRewriter) -> bool:
     """(x mod a) mod b is x mod b when b divides a."""
-    inner = _producer(op.operands[0], op.name)
+    inner = op.operands[0].defined_by(op.name)
     coarse, fine = _lanes(inner.operands[1]) if inner else None, _lanes(op.operands[1])
     if not (inner and coarse and fine):
         return False
@@ -69,14 +67,14 @@ _WIDE_RESULTS: dict[str, Callable[[int, int, int], int]] = {
 }
 
 
-def _simplify_extended(op: Operation) -> bool:
+def _simplify_extended(op: Operation, rewriter: PatternRewriter) -> bool:
     """The result is the low half and then the high half."""
     other, operand = sorted(op.operands, key=lambda value: _lanes(value) is not None)
     left, right, type_ = _lanes(other), _lanes(operand), other.type
-    builder, width = Builder.ahead_of(op), scalar_width(type_)
+    width = scalar_width(type_)
 
     def constant(lanes: list[int]) -> Value:
-        return builder.value("spirv.Constant", [], type_, value=constant_of(type_, lanes))
+        return rewriter.value("spirv.Constant", [], type_, value=constant_of(type_, lanes))
 
     neutral = {"spirv.IAddCarry": {0}, "spirv.UMulExtended": {1}}.get(op.name)
     if left and right:
@@ -88,7 +86,7 @@ def _simplify_extended(op: Operation) -> bool:
         halves = [operand, operand]
     else:
         return False
-    op.replace_with([builder.value("spirv.CompositeConstruct", halves, op.result.type)])
+    rewriter.replace(op, [rewriter.value("spirv.CompositeConstruct", halves, op.result.type)])
     return True
 
 
@@ -107,7 +105,7 @@ def _can_select(op: Operation, type_: Type) -> bool:
     return SCALAR.accepts(type_) or (VECTOR.accepts(type_) and not is_old)
 
 
-def _select_stored_value(op: Operation) -> bool:
+def _select_stored_value(op: Operation, rewriter: PatternRewriter) -> bool:
     """Two arms that only store to one place become one store of a spirv.Select."""
     blocks = op.regions[0].blocks
     if len(blocks) != 4 or op.results:
@@ -121,15 +119,14 @@ def _select_stored_value(op: Operation) -> bool:
     pointer, value = if_true.operands
     if pointer is not if_false.operands[0] or not _can_select(op, value.type):
         return False
-    builder = Builder.ahead_of(op)
     options = [branch.operands[0], value, if_false.operands[1]]
-    chosen = builder.value("spirv.Select", options, value.type)
-    builder.create("spirv.Store", [pointer, chosen], [], dict(if_true.attributes))
-    op.erase()
+    chosen = rewriter.value("spirv.Select", options, value.type)
+    rewriter.create("spirv.Store", [pointer, chosen], [], dict(if_true.attributes))
+    rewriter.erase(op)
     return True
 
 
-_REWRITES: dict[str, Callable[[Operation], bool]] = {
+_REWRITES: dict[str, Rewrite] = {
     **dict.fromkeys(("AccessChain", "Bitcast"), _join_with_producer),
     **dict.fromkeys(("IAddCarry", "SMulExtended", "UMulExtended"), _simplify_extended),
     "LogicalNot": _negate_comparison,
@@ -138,6 +135,8 @@ _REWRITES: dict[str, Callable[[Operation], bool]] = {
 }
 
 
-def find_rewrite(mnemonic: str) -> Callable[[Operation], bool] | None:
+def find_patterns(mnemonic: str) -> list[Rewrite]:
     rewrite = _REWRITES.get(mnemonic)
-    return (lambda op: not must_stay(op) and rewrite(op)) if rewrite else None
+    if rewrite is None:
+        return []
+    return [lambda op, rewriter: not must_stay(op) and rewrite(op, rewriter)]
