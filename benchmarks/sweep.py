@@ -102,14 +102,14 @@ class Bench:
 
     def commands(self, plan, inputs):
         """What a call submits, and the program, which keeps its buffers."""
-        backend, program, found = self.gpu._backend, Program(plan, self.gpu), []
+        backend, program, found = self.gpu.engine.backend, Program(plan, self.gpu), []
         with patch.multiple(backend, record=found.append, submit=id, release=id):
             program(*inputs)
         return found[0], program
 
     def microseconds(self, commands, seconds=0.01):
         """A long command buffer of repeats leaves out the host, and holds the clock rate up."""
-        backend, repeats, best = self.gpu._backend, 2, math.inf
+        backend, repeats, best = self.gpu.engine.backend, 2, math.inf
         for _ in range(3):
             recording = backend.record(list(commands) * repeats)
             start = time.perf_counter()
@@ -126,7 +126,7 @@ class Bench:
             self.commands(plan, self.inputs(static))
             for plan, static in zip(plans, shapes, strict=True)
         ]
-        backend = self.gpu._backend
+        backend = self.gpu.engine.backend
         everything = backend.record([command for call in calls for command in call[0]])
         backend.submit(everything)  # Building all pipelines at once uses all cores.
         backend.synchronize()
