@@ -14,7 +14,7 @@ import spirvana
 from spirvana import binary
 from spirvana.errors import Error, ExecutionError, InvalidError, UnsupportedError
 from spirvana.plan import Binding, Kernel
-from spirvana.runtime.backend import CopyBytes, Discard, Dispatch, FillWords, Region
+from spirvana.runtime.backend import BufferRange, CopyBytes, Discard, Dispatch, FillWords
 from spirvana.runtime.sim import Simulator
 
 
@@ -26,7 +26,7 @@ def kernel(spirv, count):
 def filled(simulator, data):
     memory = simulator.allocate(data.nbytes)
     simulator.write(memory, 0, data.view(np.uint8))
-    return Region(memory, data.nbytes, data.nbytes)
+    return BufferRange(memory, data.nbytes, data.nbytes)
 
 
 def dispatch(simulator, kernel, *regions, grid=1):
@@ -84,7 +84,7 @@ def test_names_and_options():
 
 def test_initialization_follows_the_commands(copy):
     simulator = Simulator()
-    first, second, result = (Region(simulator.allocate(32), 32, 32) for _ in range(3))
+    first, second, result = (BufferRange(simulator.allocate(32), 32, 32) for _ in range(3))
     simulator.submit(
         [FillWords(first.memory, 0, 28, 7), CopyBytes(first.memory, 0, second.memory, 0, 32)]
     )

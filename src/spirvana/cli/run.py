@@ -60,7 +60,7 @@ def _print_times(program: Program) -> None:
     on_device = sum(kernel.seconds for kernel in time_kernels(program, (), repeat=1))
     program()  # Builds the pipelines, which is no part of a submission.
     start = time.perf_counter()
-    program._open().run((), None, None)
+    program.runner().run((), None, None)
     submitted = time.perf_counter()
     program.device.synchronize()
     for what, seconds in {

@@ -40,18 +40,18 @@ def plan_binary(binary: bytes, entry: str | None) -> plan.Plan:
         for position, binding in enumerate(point.bindings)
     ]
     buffers = tuple(parameter.name for parameter in parameters)
-    slots: list[plan.Slot] = []
+    slots: list[plan.ScalarSlot] = []
     scalars: list[plan.Expr] = []
     for position, field in enumerate(point.push_constants):
         if field.name in _GRID_FIELDS and not field.shape:
-            slots.append(plan.Slot(field.offset, "i32", *_GRID_FIELDS[field.name]))
+            slots.append(plan.ScalarSlot(field.offset, "i32", *_GRID_FIELDS[field.name]))
             continue
         name = f"constant{position}"
         # MLIR's signless integers look unsigned in a binary, so both signs must pass.
         dtype = field.dtype.removeprefix("u")
         parameters.append(plan.Parameter(name, "scalar", dtype, field.shape))
         for number, place in enumerate(product(*map(range, field.shape))):
-            slots.append(plan.Slot(field.offset + sum(map(mul, place, field.strides)), dtype))
+            slots.append(plan.ScalarSlot(field.offset + sum(map(mul, place, field.strides)), dtype))
             scalars.append(plan.Query(name, "element", number))
     kernel = plan.Kernel(
         name=point.name,

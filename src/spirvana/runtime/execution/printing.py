@@ -5,7 +5,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from spirvana.runtime.execution.buffers import Buffer
+from spirvana.runtime.execution.buffers import MemRef
 
 
 def format_scalar(value: Any) -> str:
@@ -20,7 +20,7 @@ def substitute(text: str, values: Sequence[Any]) -> str:
     return first + "".join(format_scalar(v) + part for v, part in zip(values, rest, strict=False))
 
 
-def format_buffer(buffer: Buffer, array: NDArray[Any]) -> str:
+def format_buffer(buffer: MemRef, array: NDArray[Any]) -> str:
     rank = array.ndim
 
     def nested(items: Any, depth: int) -> str:

@@ -67,7 +67,7 @@ def _cell_size(variables: list[Variable]) -> int:
 def _bind_buffers(shader: Shader, dispatch: Dispatch) -> dict[Variable, SharedMemory]:
     bound = {
         (binding.set, binding.binding): (binding, region)
-        for binding, region in zip(dispatch.kernel.bindings, dispatch.regions, strict=True)
+        for binding, region in zip(dispatch.kernel.bindings, dispatch.ranges, strict=True)
     }
     memories: dict[Variable, SharedMemory] = {}
     aliases: dict[Allocation, list[Variable]] = {}
