@@ -109,6 +109,9 @@ def _define_opt(parser: argparse.ArgumentParser) -> None:
     from spirvana.compiler.passes import PASSES
 
     _add_filter_options(parser)
+    parser.add_argument(
+        "--load", metavar="FILE.py", action="append", help="run a file that registers passes"
+    )
     parser.add_argument("--pass-pipeline", metavar="P", help="such as 'builtin.module(inline,cse)'")
     parser.add_argument(
         "--mlir-print-ir-after-all", action="store_true", help="print the IR after each pass"
@@ -162,11 +165,16 @@ _COMMANDS = {
 def _take_passes(arguments: list[str]) -> tuple[list[str], list[str]]:
     """Separates `--PASS` and `--PASS=OPTIONS`, which argparse cannot tell from file names."""
     from spirvana.compiler.passes import PASSES
+    from spirvana.ir.pass_manager import is_registered
 
+    if any(argument.partition("=")[0] == "--load" for argument in arguments):
+        from spirvana.cli.plugins import load_plugins
+
+        load_plugins(arguments)
     others, passes = [], []
     for argument in arguments:
         name, _, options = argument.removeprefix("--").partition("=")
-        if argument.startswith("--") and name in PASSES:
+        if argument.startswith("--") and (name in PASSES or is_registered(name)):
             passes.append(f"{name}{{{options}}}")
         else:
             others.append(argument)

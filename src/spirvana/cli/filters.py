@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator
 from spirvana import ir
 from spirvana.cli.files import write_output
 from spirvana.cli.reporting import report
-from spirvana.compiler.collector import collector_paused
 from spirvana.compiler.sources import Input, to_module
 from spirvana.errors import Error
+from spirvana.ir.process import working_on_ir
 
 _SEPARATOR = "// -----"
 _SEPARATOR_LINE = re.compile(rf"^[ \t]*{_SEPARATOR}[ \t\r]*$", re.MULTILINE)
@@ -35,7 +35,7 @@ def run_filter(source: Input, options: Namespace, change: Callable[[ir.Operation
     for chunk, line in _chunks(source) if splits else [(source, 1)]:
         faults: list[Error] = []
         try:
-            with collector_paused():
+            with working_on_ir():
                 outputs.append(change(to_module(chunk, line)))
         except Error as error:
             outputs.append(b"")

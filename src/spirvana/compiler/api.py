@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 from spirvana import ir
 from spirvana.compiler import sources
-from spirvana.compiler.collector import collector_paused
 from spirvana.compiler.passes import PASSES
 from spirvana.compiler.pipeline import Pipeline
 from spirvana.errors import InvalidError
+from spirvana.ir.process import working_on_ir
 from spirvana.target import Target, profile
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ def compile(
 
 def parse(text: object) -> ir.Operation:
     """The verified module of any source that `compile` takes. `str(module)` prints it."""
-    with collector_paused():
+    with working_on_ir():
         return sources.to_module(sources.read(text))
 
 
@@ -56,7 +56,7 @@ def run_passes(module: ir.Operation, pipeline: str) -> None:
     _check_module(module)
     if not isinstance(pipeline, str):
         raise InvalidError(f"a pipeline is text such as 'inline,cse', but got {pipeline!r}")
-    with collector_paused():
+    with working_on_ir():
         ir.run_pipeline(module, pipeline, PASSES)
 
 
@@ -65,7 +65,7 @@ def serialize(module: ir.Operation) -> bytes:
     from spirvana.binary import serializer
 
     _check_module(module)
-    with collector_paused():
+    with working_on_ir():
         return serializer.serialize(module)
 
 

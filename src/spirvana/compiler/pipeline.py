@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING
 
 from spirvana import ir, target
 from spirvana.compiler import entries
-from spirvana.compiler.collector import collector_paused
 from spirvana.compiler.passes import PASSES
 from spirvana.compiler.sources import Input, to_module
 from spirvana.dialects.common.functions import signature
 from spirvana.errors import InvalidError, UnsupportedError
+from spirvana.ir.process import working_on_ir
 from spirvana.plan import Plan
 from spirvana.records import Record
 from spirvana.target import Target
@@ -35,7 +35,7 @@ class Pipeline(Record):
     after_stage: Callable[[str, ir.Operation], object] = lambda name, module: None
 
     def to_plan(self, source: Input) -> Plan:
-        with collector_paused():
+        with working_on_ir():
             found = self._read(source)
             if isinstance(found, bytes):
                 from spirvana.compiler.binaries import plan_binary
@@ -45,7 +45,7 @@ class Pipeline(Record):
 
     def to_binary(self, source: Input) -> bytes:
         """The binary of a SPIR-V module of any kind, or of a program's only kernel."""
-        with collector_paused():
+        with working_on_ir():
             found = self._read(source)
             if isinstance(found, bytes):
                 return found

@@ -18,7 +18,7 @@ from spirvana.binary.index import EXTENDED, Index, is_type
 from spirvana.binary.instructions import Id, Instruction, Name
 from spirvana.dialects.spirv.attributes import VceAttr
 from spirvana.dialects.spirv.enums import enum
-from spirvana.ir.limits import reserve_stack
+from spirvana.ir.process import deep_recursion
 
 _CATEGORIES = ("Debug", "Annotation", "Mode-Setting", "Extension", "Constant-Creation")
 _PREFIXES = (
@@ -27,9 +27,9 @@ _PREFIXES = (
 )
 
 
+@deep_recursion()
 def deserialize(data: bytes) -> ir.Operation:
     """A verified `builtin.module` that holds the binary's `spirv.module`."""
-    reserve_stack()
     index = Index(decode(data))
     reader = _ModuleReader(index, nest=True)
     module = reader.read()

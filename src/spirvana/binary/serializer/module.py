@@ -18,19 +18,19 @@ from spirvana.dialects.spirv.decorations import decorations_of
 from spirvana.dialects.spirv.enums import enum_value
 from spirvana.dialects.spirv.types import PointerType
 from spirvana.errors import InvalidError, UnsupportedError
-from spirvana.ir.limits import reserve_stack
+from spirvana.ir.process import deep_recursion
 
 _MAX_FORWARD_CHAIN = 200
 _FUNCTIONS = ("spirv.func", "spirv.ARM.Graph")
 _LINES = ("OpLine", "OpNoLine")
 
 
+@deep_recursion()
 def serialize(op: ir.Operation, *, debug_lines: bool = False, big_endian: bool = False) -> bytes:
     """Writes a verified `spirv.module`, or the only one within `op`. The IR is left as it is.
 
     With `debug_lines`, OpLine instructions give the location of each op.
     """
-    reserve_stack()
     if op.name != "spirv.module":
         modules = [inner for inner in op.walk() if inner.name == "spirv.module"]
         if len(modules) != 1:
