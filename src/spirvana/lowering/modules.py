@@ -8,7 +8,7 @@ from spirvana.lowering import prepare
 from spirvana.lowering.conversion import partial
 from spirvana.lowering.entry.kernel import lower_kernel
 from spirvana.lowering.patterns.table import MODULES
-from spirvana.transforms.gpu.outline_kernels import KERNEL_OPS
+from spirvana.transforms.kernel_ops import KERNEL_OPS
 
 
 def convert_gpu(module: Operation, *, use_64bit_index: bool = False) -> None:

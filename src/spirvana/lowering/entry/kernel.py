@@ -20,7 +20,7 @@ from spirvana.ir import (
     SymbolRefAttr,
     Value,
 )
-from spirvana.ir.limits import reserve_stack
+from spirvana.ir.process import deep_recursion
 from spirvana.lowering.context import Context
 from spirvana.lowering.emitter import function_attributes, literals
 from spirvana.lowering.entry import aliasing
@@ -47,6 +47,7 @@ class LoweredKernel(NamedTuple):
     abi: KernelAbi
 
 
+@deep_recursion()
 def lower_kernel(
     kernel: Operation,
     launches: Sequence[Operation] = (),
@@ -58,7 +59,6 @@ def lower_kernel(
     With `split_grid`, the kernel takes a grid base along each axis where `launches` are not known
     to fit the device, so that the host can run one launch in several parts.
     """
-    reserve_stack()
     try:
         return _lower(kernel, launches, split_grid, index_width)
     except LocatedError:

@@ -28,7 +28,7 @@ from spirvana.ir import (
 from spirvana.lowering.memory import addresses, buffers, views
 from spirvana.lowering.memory.buffers import Buffer, GlobalBuffer, PointerBuffer
 from spirvana.lowering.numbers.representation import lane_count
-from spirvana.transforms.index_builder import upper_bound
+from spirvana.transforms.loops.bounds import upper_bound
 
 if TYPE_CHECKING:
     from spirvana.lowering.context import Context
