@@ -7,6 +7,7 @@ from spirvana import ir, plan, target
 from spirvana.binary.serializer import serialize
 from spirvana.lowering.entry import abi as kernel_abi
 from spirvana.lowering.entry.kernel import lower_kernel
+from spirvana.lowering.workarounds.avoid_faults import avoid_driver_faults
 from spirvana.transforms.spirv.update_vce.deduce import update_vce
 
 _LONGEST_EXCERPT = 160
@@ -30,7 +31,9 @@ def compile_kernel(
     """A `standalone` binary is for another runtime: it has no source lines and no grid slots."""
     lowered = lower_kernel(function, launches=launches, split_grid=not standalone)
     module, abi = lowered.module, lowered.abi
-    vce = update_vce(module, target.lookup(function))
+    its_target = target.lookup(function)
+    avoid_driver_faults(module, its_target)
+    vce = update_vce(module, its_target)
     size_ids = [number for number in abi.workgroup_size_ids if number is not None]
     kernel = plan.Kernel(
         name=function.symbol_name or "",

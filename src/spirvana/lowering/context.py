@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any
 from spirvana.dialects.spirv import types as spirv_types
 from spirvana.errors import UnsupportedError
 from spirvana.ir import (
-    I32,
     Block,
     IntegerType,
     LocatedError,
@@ -21,12 +20,11 @@ from spirvana.ir import (
     Value,
 )
 from spirvana.ir.limits import MAX_NESTING
+from spirvana.lowering.control_flow import StructuredEmitter
 from spirvana.lowering.conversion import iter_args, materialization
-from spirvana.lowering.emitter import Emitter
 from spirvana.lowering.memory.barriers import Ordering
 from spirvana.lowering.memory.views import MemRef
 from spirvana.lowering.numbers import Numbers
-from spirvana.lowering.numbers.hiding import can_hide, unknown_zero
 from spirvana.lowering.patterns.gpu import matrices
 from spirvana.lowering.patterns.table import find_pattern
 
@@ -34,21 +32,20 @@ if TYPE_CHECKING:
     from collections.abc import Hashable, Iterable, Sequence
 
     from spirvana.lowering.entry.interface import Interface
+    from spirvana.lowering.numbers.lanes import Lanes
     from spirvana.target import Target
 
 Lowered = Value | MemRef
 
 
-class Context(Emitter):
+class Context(StructuredEmitter):
     """The state of one module's conversion."""
 
     def __init__(self, module: Operation, target: Target, index_width: int = 32) -> None:
-        super().__init__(module)
-        self.target = target
-        self.is_opencl = target.is_opencl
+        super().__init__(module, target)
         self.index_width = index_width
         self.index_type = IntegerType(index_width)
-        self.numbers = Numbers(self)
+        self.numbers = Numbers(self, index_width)
         self.ordering = Ordering(self)
         self.interface: Interface | None = None
         """None when functions are converted apart from any kernel."""
@@ -60,23 +57,6 @@ class Context(Emitter):
         self.cache: dict[Hashable, Any] = {}
         self._depth = 0
         self._types: dict[Type, Type] = {}
-
-    def supports(self, capability: str) -> bool:
-        return capability in self.target.capabilities
-
-    def require(self, capability: str, purpose: str) -> None:
-        if not self.supports(capability):
-            raise UnsupportedError(
-                f"{purpose} needs the capability {capability}, which the target lacks"
-            )
-
-    def next_trip(self, present: Sequence[Value], following: Sequence[Value]) -> Sequence[Value]:
-        """Old lavapipes lose a value on leaving a loop if the next one is a copy of another."""
-        registers = self.numbers.registers
-        if not (registers.is_old_lavapipe and can_hide(registers) and len(present) > 1):
-            return following
-        always = self.test("spirv.IEqual", unknown_zero(registers, I32), self.constant(I32, 0))
-        return self.if_(always, lambda: following, lambda: present)
 
     def convert_type(self, type_: Type) -> Type:
         """For any type but a memref."""
@@ -97,6 +77,16 @@ class Context(Emitter):
 
     def operands(self, op: Operation) -> list[Value]:
         return [self.get(value) for value in op.operands]
+
+    def chunks(self, value: Value) -> list[Any]:
+        """A source number or vector, as the objects of `numbers` that emit arithmetic on it."""
+        return self.numbers.split(self.get(value), value.type)
+
+    def scalar(self, value: Value) -> Any:
+        return self.chunks(value)[0]
+
+    def define(self, result: Value, chunks: Sequence[Lanes]) -> None:
+        self.values[result] = self.numbers.join(chunks)
 
     def memref(self, value: Value) -> MemRef:
         return self.memrefs.get(value) or materialization.lowered_memref(self, value)

@@ -1,13 +1,13 @@
-"""Emits `spirv` ops: cached constants, structured control flow, helper functions and globals."""
+"""Emits straight-line `spirv` ops, with the constants, globals and functions that they use."""
 
 from __future__ import annotations
 
 from contextlib import contextmanager
-from functools import partial
 from typing import TYPE_CHECKING
 
 from spirvana.dialects.spirv.enums import enum
 from spirvana.dialects.spirv.types import PointerType, StructType, element_type
+from spirvana.errors import UnsupportedError
 from spirvana.ir import (
     I1,
     I32,
@@ -25,7 +25,6 @@ from spirvana.ir import (
     Value,
     VectorType,
     dense_attr,
-    i32_array,
     integer_attr,
     scalar_attr,
 )
@@ -33,7 +32,7 @@ from spirvana.ir import (
 if TYPE_CHECKING:
     from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 
-    Arm = Callable[[], Sequence[Value] | None]
+    from spirvana.target import Target
 
 Attributes = dict[str, Attribute]
 Number = float | tuple[float, ...]
@@ -58,27 +57,40 @@ class FunctionScope:
 
 
 class Emitter:
-    """Appends ops to `block`, and symbols to the body of `module`."""
+    """Inserts ops into `block`, before `before` or at the end, and symbols into `module`."""
 
-    def __init__(self, module: Operation) -> None:
+    def __init__(self, module: Operation, target: Target) -> None:
         self.module = module
+        self.target = target
+        self.is_opencl = target.is_opencl
         self.block = Block()
+        self.before: Operation | None = None
         self.scope = FunctionScope()
         self.location = UNKNOWN
         self.pinned: set[Value] = set()
+        """What `sweep` keeps even if nothing uses it."""
         self._first_symbol = module.body.first
         self._names = {op.symbol_name for op in module.body.ops}
         self._removable: list[Operation] = []
         self._known: dict[Value, Number] = {}
         self._helpers: dict[Hashable, Operation] = {}
-        self._builtins: dict[str, Operation] = {}
+        self.builtins: dict[str, Operation] = {}
+
+    def supports(self, capability: str) -> bool:
+        return capability in self.target.capabilities
+
+    def require(self, capability: str, purpose: str) -> None:
+        if not self.supports(capability):
+            raise UnsupportedError(
+                f"{purpose} needs the capability {capability}, which the target lacks"
+            )
 
     def emit(
         self, name: str, operands: Iterable[Value], type_: Type, attrs: Attributes | None = None
     ) -> Value:
         """An op without side effects, which `sweep` removes if nothing uses it."""
         op = Operation(name, operands, (type_,), dict(attrs or ()), (), (), self.location)
-        self._removable.append(self.block.insert(op))
+        self._removable.append(self.block.insert(op, self.before))
         return op.results[0]
 
     def emit_effect(
@@ -91,7 +103,7 @@ class Emitter:
         successors: Iterable[Block] = (),
     ) -> Operation:
         op = Operation(name, operands, types, attrs, regions, successors, self.location)
-        return self.block.insert(op)
+        return self.block.insert(op, self.before)
 
     def emit_void(
         self, name: str, operands: Iterable[Value], attrs: Attributes | None = None
@@ -106,11 +118,12 @@ class Emitter:
 
     @contextmanager
     def inside(self, block: Block) -> Iterator[None]:
-        saved, self.block = self.block, block
+        saved = self.block, self.before
+        self.block, self.before = block, None
         try:
             yield
         finally:
-            self.block = saved
+            self.block, self.before = saved
 
     # Values that a function holds once.
 
@@ -224,10 +237,10 @@ class Emitter:
         return self.add_symbol("spirv.GlobalVariable", hint, {"type": TypeAttr(type_), **attrs})
 
     def builtin(self, name: str, type_: Type = I32) -> Value:
-        if name not in self._builtins:
+        if name not in self.builtins:
             pointer = PointerType(type_, "Input")
-            self._builtins[name] = self.global_variable(name, pointer, built_in=StringAttr(name))
-        return self.once(name, lambda: self.load(self.address_of(self._builtins[name])))
+            self.builtins[name] = self.global_variable(name, pointer, built_in=StringAttr(name))
+        return self.once(name, lambda: self.load(self.address_of(self.builtins[name])))
 
     @contextmanager
     def function_body(self, entry: Block) -> Iterator[None]:
@@ -250,7 +263,10 @@ class Emitter:
         return self.add_symbol("spirv.func", hint, attrs, [Region([entry])])
 
     def return_(self, result: Value | None = None) -> None:
-        self.emit_void(*(("spirv.ReturnValue", [result]) if result else ("spirv.Return", [])))
+        if result:
+            self.emit_void("spirv.ReturnValue", [result])
+        else:
+            self.emit_void("spirv.Return", [])
 
     def call(self, function: Operation, arguments: Iterable[Value]) -> list[Value]:
         signature = function.attr("function_type", TypeAttr).value
@@ -267,170 +283,6 @@ class Emitter:
         if key not in self._helpers:
             self._helpers[key] = self.function(name, types, build)
         return self.call(self._helpers[key], arguments)[0]
-
-    # Structured control flow.
-
-    def branch(self, target: Block, values: Iterable[Value] = ()) -> None:
-        self.emit_effect("spirv.Branch", values, (), None, (), (target,))
-
-    def branch_if(self, condition: Value, then: Block, otherwise: Block) -> None:
-        attrs: Attributes = {"operandSegmentSizes": i32_array((1, 0, 0))}
-        self.emit_effect("spirv.BranchConditional", (condition,), (), attrs, (), (then, otherwise))
-
-    def _construct(
-        self, name: str, control: Attributes, blocks: list[Block], results: Sequence[Value]
-    ) -> list[Value]:
-        with self.inside(blocks[-1]):
-            self.emit_void("spirv.mlir.merge", results)
-        types = [result.type for result in results]
-        return self.emit_effect(name, (), types, control, [Region(blocks)]).results
-
-    def _selection(self, header: Block, arms: dict[Block, Arm], merge: Block) -> list[Value]:
-        location = self.location
-        for block, arm in arms.items():
-            with self.inside(block):
-                values = arm() or ()
-                self.location = location
-                if not (block.last and block.last.name == "spirv.Return"):
-                    for value in values[len(merge.arguments) :]:
-                        merge.add_argument(value.type)
-                    self.branch(merge, values)
-        control: Attributes = {"selection_control": enum("SelectionControl", "None")}
-        blocks = [header, *arms, merge]
-        return self._construct("spirv.mlir.selection", control, blocks, merge.arguments)
-
-    def if_(self, condition: Value, then: Arm, otherwise: Arm | None = None) -> list[Value]:
-        """Each arm emits its ops and returns what it yields."""
-        header, then_block, else_block, merge = Block(), Block(), Block(), Block()
-        with self.inside(header):
-            self.branch_if(condition, then_block, else_block if otherwise else merge)
-        arms = {then_block: then, else_block: otherwise} if otherwise else {then_block: then}
-        return self._selection(header, arms, merge)
-
-    def switch(self, selector: Value, cases: dict[int, Arm], default: Arm) -> list[Value]:
-        if not cases:
-            return list(default() or ())
-        header = Block()
-        arms = {Block(): arm for arm in (default, *cases.values())}
-        numbers = [integer_attr(case, selector.type) for case in cases]
-        attrs: Attributes = {
-            "literals": dense_attr(VectorType((len(cases),), selector.type), numbers),
-            "case_operand_segments": i32_array([0] * len(cases)),
-            "operandSegmentSizes": i32_array((1, 0, 0)),
-        }
-        with self.inside(header):
-            self.emit_effect("spirv.Switch", (selector,), (), attrs, (), arms)
-        return self._selection(header, arms, Block())
-
-    def loop(
-        self,
-        inits: Sequence[Value],
-        before: Callable[[list[Value]], tuple[Value, Sequence[Value]]],
-        after: Callable[[list[Value]], Sequence[Value]],
-        control: Attribute | None = None,
-    ) -> list[Value]:
-        """As `scf.while`: `before` gives the condition and the values for `after` or the exit.
-
-        Booleans go round as integers: NVIDIA's compiler (580) crashes on some loops that carry one.
-        """
-        words: dict[Value, Value] = {}
-        forwarded: list[Value] = []
-
-        def encode(value: Value) -> Value:
-            if value.type is not I1:
-                return value
-            choice = value, self.constant(I32, 1), self.constant(I32, 0)
-            return words.get(value) or self.emit("spirv.Select", choice, I32)
-
-        def decode(values: Sequence[Value], originals: Sequence[Value]) -> list[Value]:
-            decoded = list(values)
-            for at, (word, original) in enumerate(zip(values, originals, strict=True)):
-                if original.type is I1:
-                    decoded[at] = self.emit("spirv.INotEqual", (word, self.constant(I32, 0)), I1)
-                    words[decoded[at]] = word
-            return decoded
-
-        def test(values: list[Value]) -> tuple[Value, Sequence[Value]]:
-            condition, forwarded[:] = before(decode(values, inits))
-            return condition, list(map(encode, forwarded))
-
-        def iterate(values: list[Value]) -> Sequence[Value]:
-            return list(map(encode, after(decode(values, forwarded))))
-
-        return decode(self._loop(list(map(encode, inits)), test, iterate, control), forwarded)
-
-    def _loop(
-        self,
-        inits: Sequence[Value],
-        before: Callable[[list[Value]], tuple[Value, Sequence[Value]]],
-        after: Callable[[list[Value]], Sequence[Value]],
-        control: Attribute | None,
-    ) -> list[Value]:
-        """Only the header's arguments leave the loop.
-
-        Mesa 22's lavapipe goes on computing any other value for an invocation that has left,
-        while its neighbours are still in the loop.
-        """
-        location = self.location
-        entry, gate, test, body, latch, merge = (Block() for _ in range(6))
-        header = Block(value.type for value in inits)
-        carried = list(header.arguments)
-        with self.inside(test):
-            condition, forwarded = before(list(carried))
-            if set(forwarded) <= set(carried):
-                blocks = [entry, header, test, body, latch, merge]
-                self.branch_if(condition, body, merge)
-                self.block = body
-                following = after(list(forwarded))
-            else:
-                # The last trip goes round once more, to hand its values to the header.
-                blocks = [entry, header, gate, test, latch, merge]
-                following = self.if_(condition, partial(after, list(forwarded)), lambda: carried)
-                following = [*following, condition, *forwarded]
-                inits = [*inits, self.constant(I1, 1), *(self.undef(v.type) for v in forwarded)]
-                running, *forwarded = (header.add_argument(v.type) for v in inits[len(carried) :])
-                with self.inside(gate):
-                    self.branch_if(running, test, merge)
-            self.location = location
-            following = self.next_trip(header.arguments, following)
-            self.branch(latch)
-        for block, target, values in (
-            (entry, header, inits),
-            (header, blocks[2], ()),
-            (latch, header, following),
-        ):
-            with self.inside(block):
-                self.branch(target, values)
-        attrs = {"loop_control": control or enum("LoopControl", "None")}
-        return self._construct("spirv.mlir.loop", attrs, blocks, forwarded)
-
-    def next_trip(self, present: Sequence[Value], following: Sequence[Value]) -> Sequence[Value]:
-        """What a loop's header receives at the end of a trip."""
-        return following
-
-    def while_(
-        self,
-        inits: Sequence[Value],
-        condition: Callable[[list[Value]], Value],
-        body: Callable[[list[Value]], Sequence[Value]],
-    ) -> list[Value]:
-        return self.loop(inits, lambda values: (condition(values), values), body)
-
-    def for_(
-        self,
-        start: Value,
-        stop: Value,
-        step: Value,
-        inits: Sequence[Value],
-        body: Callable[[Value, list[Value]], Sequence[Value] | None],
-    ) -> list[Value]:
-        def iterate(values: list[Value]) -> list[Value]:
-            following = body(values[0], values[1:]) or ()
-            return [self.emit("spirv.IAdd", (values[0], step), step.type), *following]
-
-        return self.while_(
-            [start, *inits], lambda values: self.test("spirv.SLessThan", values[0], stop), iterate
-        )[1:]
 
 
 def function_attributes(entry: Block, results: Iterable[Type]) -> Attributes:

@@ -54,42 +54,17 @@ def _corrected(estimate: Float, factor: Float, product: Float, slope: Float) -> 
     return choose(is_fused & (abs(residual) < abs(product)), better, estimate)
 
 
-def basic(name: str, a: Float, b: Float, exact: bool) -> Float:
-    """FAdd, FSub or FMul."""
-    # Drivers fold x - x, x + 0 and x * 0 as if x were a real number: without float controls, and
-    # some even with them.
-    if exact and name == "FSub" and a.parts == b.parts:
-        return choose(a.is_finite(), a.lift(0), math.nan)
-    if not exact or 0 not in (a.known, b.known):
-        if exact and a.registers.is_old_lavapipe:  # It finds more zeros than we do.
-            a, b = a.with_bits(a.bits().hidden()), b.with_bits(b.bits().disguised())
-        return a.arithmetic(name, b, exact=exact)
-    if name == "FSub":
-        b = b.with_bits(b.bits() ^ b.format.sign_mask) if b.known is None else b.lift(-b.known)
-    zero, x = (a, b) if a.known == 0 else (b, a)
-    if name == "FMul":
-        return choose(x.is_finite(), zero.times_sign(x), math.nan)
-    if math.copysign(1, cast(float, zero.known)) < 0:
-        return x
-    return choose(x.bits().compare("eq", x.format.sign_mask), zero, x)
-
-
 def divide(a: Float, b: Float, is_from_f16: bool = False) -> Float:
     divisor = b.known
     if divisor is not None and _is_power_of_two(divisor, b):
         return a * (1 / divisor)
-    # lavapipe folds a division with a constant zero on either side, wrongly.
-    if divisor == 0:
-        return choose(abs(a) > 0, a.lift(math.copysign(math.inf, divisor)).times_sign(a), math.nan)
-    if a.known == 0:
-        return choose(abs(b) > 0, a.times_sign(b), math.nan)
-    if a.registers.is_opencl or is_from_f16 or a.is_emulated:
+    if a.registers.is_opencl or is_from_f16 or a.is_emulated or 0 in (a.known, divisor):
         return a / b
     # Vulkan promises nothing for a divisor whose reciprocal is subnormal.
     limit = 2.0 ** (b.format.bias - 1)
     if divisor is None or abs(divisor) > limit or b.format is not F32:
         is_huge = abs(b) > limit
-        if b.format is not F32:  # NVIDIA may also overflow on the way with such an f64 dividend.
+        if b.format is not F32:  # Such an f64 dividend may overflow on the way, too.
             is_huge |= abs(a) > limit
         scale = choose(is_huge, b.lift(0.25), 1)
         a, b = a * scale, b * scale
@@ -161,9 +136,10 @@ def truncate(x: Float) -> Float:
 
 @library("rint", shared=False)
 def round_to_even(x: Float) -> Float:
-    if x.format is F32:
-        return x.emit("GL.RoundEven")
-    # lavapipe's RoundEven gives 1 for the f64 1.5.
+    return round_to_even_by_floor(x) if x.is_emulated else x.emit("GL.RoundEven")
+
+
+def round_to_even_by_floor(x: Float) -> Float:
     magnitude = abs(x)
     whole = magnitude.floor()
     is_odd = (whole * 0.5).floor() * 2 < whole

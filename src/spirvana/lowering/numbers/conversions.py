@@ -136,15 +136,18 @@ def integer_to_float(number: Int, format: Format, signed: bool) -> Real:
 def float_to_integer(number: Real, width: int, signed: bool) -> Int:
     x = widen(number)
     capacity = max(x.registers.capacity(width), 32)
-    if x.is_emulated or capacity == 32 or (x.registers.is_opencl and x.registers.has_integer(64)):
-        # Mesa makes a conversion there and back into `trunc`, which can give a negative zero.
-        return x.to_integer(capacity, signed).hidden().resize(width)
-    # Also with Int64: NVIDIA's compiler (580) saturates the low word of a 64-bit conversion.
+    if x.is_emulated or x.registers.has_integer(capacity):
+        return x.to_integer(capacity, signed).resize(width)
+    return float_to_words(x, signed).resize(width)
+
+
+def float_to_words(x: Float, signed: bool) -> Int:
+    """`x` as a 64-bit integer, toward zero, by conversions to 32 bits alone."""
     magnitude = abs(x)
     high = (magnitude * 2.0**-32).floor()
     low = magnitude - high * 2.0**32
     result = high.to_integer(32).resize(64) << 32 | low.to_integer(32).resize(64)
-    return (result.negate_if(x < 0) if signed else result).resize(width)
+    return result.negate_if(x < 0) if signed else result
 
 
 def scale_factor(exponent: Int) -> Float:

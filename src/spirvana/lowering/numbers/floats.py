@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
 from spirvana import ir
-from spirvana.lowering.numbers.hiding import can_hide, is_loaded
 from spirvana.lowering.numbers.integers import Int, WideInt, integer
 from spirvana.lowering.numbers.lanes import Bool, Lanes, choose, merge
 from spirvana.lowering.numbers.registers import Registers
@@ -37,7 +36,7 @@ def floating(model: Lanes, format: Format, number: float) -> Float:
     registers = model.registers
     if not registers.has_float(format):
         return soft_double().constant_like(model, number)
-    value = registers.context.constant(registers.float_type(format, model.count), float(number))
+    value = registers.emitter.constant(registers.float_type(format, model.count), float(number))
     return Float(registers, [value], format)
 
 
@@ -79,10 +78,6 @@ class Real(Lanes):
 
     def __neg__(self) -> Real:
         return self._with_new_sign(self.bits() ^ self.format.sign_mask)
-
-    def negated(self) -> Real:
-        """`-self` as an op's result, which must stay right in whatever code follows."""
-        return -self
 
     def __abs__(self) -> Real:
         return self._with_new_sign(self.magnitude_bits())
@@ -156,9 +151,13 @@ class Float(Real):
         result = registers.emit(name, operands, self.value.type, exact=exact)
         return Float(registers, [result], self.format)
 
+    def _instruction(self, name: str) -> str:
+        vulkan, opencl = _EXTENDED[name]
+        return opencl if self.registers.is_opencl else vulkan
+
     def extended(self, name: str) -> Float:
         self.registers.preserve_specials(self.format)
-        return self.emit(_EXTENDED[name][self.registers.is_opencl])
+        return self.emit(self._instruction(name))
 
     def __add__(self, other: Float | float) -> Float:
         return self.arithmetic("FAdd", other)
@@ -185,20 +184,12 @@ class Float(Real):
     def __neg__(self) -> Float:
         return self.arithmetic("FNegate")
 
-    def negated(self) -> Real:
-        if not can_hide(self.registers):
-            return -self
-        # NVIDIA makes `c ? -x + y : -x` into `(c ? y : 0) - x`, which loses a negative zero.
-        bits = self.bits()
-        return self.with_bits(bits ^ bits.lift(self.format.sign_mask).hidden())
-
     def __abs__(self) -> Float:
         return self.extended("abs")
 
     def fma(self, factor: Float | float, addend: Float | float, exact: bool = True) -> Float:
         """`self * factor + addend`. Vulkan lets a device round the product too."""
-        name = _EXTENDED["fma"][self.registers.is_opencl]
-        return self.arithmetic(name, factor, addend, exact=exact)
+        return self.arithmetic(self._instruction("fma"), factor, addend, exact=exact)
 
     def floor(self) -> Float:
         return self.extended("floor")
@@ -212,13 +203,8 @@ class Float(Real):
         return result
 
     def compare(self, name: str, other: Float | float) -> Bool:
-        registers = self.registers
-        registers.preserve_specials(self.format)
-        other = self.lift(other)
-        if can_hide(registers):
-            # NVIDIA makes a minimum of a choice between the operands, and then forgets about NaN.
-            other = other.with_bits(other.bits().disguised())
-        return self.test(name, other)
+        self.registers.preserve_specials(self.format)
+        return self.test(name, self.lift(other))
 
     def __lt__(self, other: Float | float) -> Bool:
         return self.compare("FOrdLessThan", other)
@@ -273,12 +259,7 @@ class Float(Real):
         registers.preserve_specials(self.format)
         type = registers.float_type(format, self.count)
         narrows = format.width < self.format.width
-        source = self
-        if not narrows and not is_loaded(self.value):
-            # NVIDIA drops a narrowing that is widened again, rounding and all. It cannot see
-            # through this step, which changes nothing but the payload of one NaN.
-            source = self.with_bits(self.bits().extreme("ult", -2))
-        result = registers.emit("FConvert", [source.value], type, exact=narrows)
+        result = registers.emit("FConvert", [self.value], type, exact=narrows)
         return Float(registers, [result], format)
 
     @staticmethod
@@ -287,6 +268,8 @@ class Float(Real):
         registers = number.registers
         if not registers.has_float(format):
             return soft_double().from_word(number, signed)
+        if format is F64:
+            registers.preserve_specials(format)
         name = "ConvertSToF" if signed else "ConvertUToF"
         result = registers.emit(name, [number.value], registers.float_type(format, number.count))
         return Float(registers, [result], format)

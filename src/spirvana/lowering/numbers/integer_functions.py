@@ -39,8 +39,7 @@ def multiply_extended_signed(a: Int, b: Int) -> tuple[Int, Int]:
 
 
 def count_ones(a: Int) -> Int:
-    # NVIDIA takes a narrow integer under `OpBitCount` to be sign-extended.
-    first, *others = (word.hidden().emit("BitCount") for word in a.words())
+    first, *others = (word.emit("BitCount") for word in a.words())
     return sum(others, first).resize(a.width)
 
 

@@ -11,7 +11,6 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Self
 
 from spirvana import ir
-from spirvana.lowering.numbers.hiding import can_hide, disguise, hide, is_loaded
 from spirvana.lowering.numbers.lanes import Bool, Lanes, choose, loop, outline
 from spirvana.scalars.spirv_integers import COMPARISONS
 
@@ -73,59 +72,22 @@ class Int(Lanes):
         number = self.registers.uniform(self.value)
         return None if number is None else int(number) % (1 << self.width)
 
-    def hidden(self) -> Self:
-        """The same numbers, whose origin the driver cannot see."""
-        registers = self.registers
-        return self.with_parts([p if is_loaded(p) else hide(registers, p) for p in self.parts])
-
-    def disguised(self) -> Self:
-        """The same numbers, such that the driver cannot merge their user with its neighbours."""
-        return self.with_parts([disguise(self.registers, part) for part in self.parts])
-
     # What WideInt replaces. These work on the whole container.
 
     def _arithmetic(self, name: str, other: Int) -> Int:
-        is_wide_vector = self.count > 1 and self.capacity == 64 and not self.registers.is_opencl
-        if name in _DIVISIONS and is_wide_vector:
-            # NVIDIA's compiler (580) gets these wrong, and sometimes the code around them.
-            return _DIVISIONS[name](self._view(64), other._view(64))._view(self.width)
         if name in _WRAPPING and (a := self.known) is not None and (b := other.known) is not None:
-            # Hidden, they would stay unknown to the driver too.
             return self.constant(_WRAPPING[name](a, b))
-        if self._is_mistaken(name, other):
-            return self.hidden().emit(name, other.hidden()).hidden()
         return self.emit(name, other)
 
-    def _is_mistaken(self, name: str, other: Int) -> bool:
-        """NVIDIA errs on a negation read narrowly, and on a 64-bit sum with a condition in it."""
-        if name in _DIVISIONS:  # A large divisor becomes a conditional subtraction.
-            return self.capacity == 64 and not 0 < (other.known or 0) < 2**63
-        if self.width != 32:
-            return name in _WRAPPING
-        if name == "IMul":
-            return 2**32 - 1 in (self.known, other.known)
-        return name == "ISub" and self.known == 0
-
     def _shift(self, name: str, amount: Int) -> Int:
-        if name == "ShiftLeftLogical" and self.capacity != 32:
-            # NVIDIA joins a known shift wrongly to an extension, a comparison or a rotation.
-            amount = amount.hidden()
         return self.emit(name, amount)
 
     def _compare(self, predicate: str, other: Int) -> Bool:
-        if self.capacity < 32:
-            other = other.disguised()
         return self.test(COMPARISONS[predicate], other)
 
     def _extreme(self, predicate: str, other: Int) -> Int:
-        if self.capacity < 32 and can_hide(self.registers):
-            # NVIDIA errs when it does two of these in one register.
-            return choose(self._compare(predicate, other), self, other)
-        name = _EXTREMES[predicate][self.registers.is_opencl]
-        if predicate == "ugt":
-            # It takes the maximum with a known zero to be signed.
-            return self.hidden().emit(name, other.hidden())
-        return self.emit(name, other)
+        vulkan, opencl = _EXTREMES[predicate]
+        return self.emit(opencl if self.registers.is_opencl else vulkan, other)
 
     def _contain(self, capacity: int, signed: bool) -> Int:
         registers = self.registers
@@ -137,8 +99,6 @@ class Int(Lanes):
             return WideInt.join(low, high)
         name = "SConvert" if signed else "UConvert"
         result = registers.emit(name, [self.value], registers.integer_type(capacity, self.count))
-        if signed and (self.capacity, capacity) == (32, 64):
-            result = hide(registers, result)  # Mesa 22 compares it with a constant as if unsigned.
         return Int(registers, [result], capacity)
 
     def words(self) -> list[Int]:
@@ -372,7 +332,9 @@ class WideInt(Int):
         return self if capacity == 64 else self.words()[0]._contain(capacity, signed)
 
 
-def _long_division(dividend: Int, divisor: Int) -> Int:
+def long_division(dividend: Int, divisor: Int) -> Int:
+    """The unsigned quotient of 64-bit integers, by one step for each bit."""
+
     def step(count: Int, quotient: Int, remainder: Int) -> list[Int]:
         # The quotient's bits enter from the right as the dividend's leave to the left.
         extended = remainder << 1 | quotient >> 63
@@ -386,7 +348,7 @@ def _long_division(dividend: Int, divisor: Int) -> Int:
 
 
 _DIVISIONS: dict[str, Callable[[Int, Int], Int]] = {
-    "UDiv": _long_division,
+    "UDiv": long_division,
     "UMod": lambda a, b: a - a // b * b,
     "SDiv": lambda a, b: (abs(a) // abs(b)).negate_if((a ^ b).is_negative()),
 }

@@ -34,7 +34,7 @@ class Lanes:
 
     def constant(self, number: Any) -> Self:
         """The same kind and count, with `number` in each lane."""
-        return self.with_parts([self.registers.context.constant(self.value.type, number)])
+        return self.with_parts([self.registers.emitter.constant(self.value.type, number)])
 
     def lift(self, other: Self | float) -> Self:
         return self.constant(other) if isinstance(other, int | float) else other
@@ -128,7 +128,7 @@ def loop(
     state: Sequence[Any], unfinished: Callable[..., Bool], step: Callable[..., Sequence[Lanes]]
 ) -> list[Any]:
     """Repeats `step` until every lane is finished. It must leave finished lanes as they are."""
-    results = state[0].registers.context.while_(
+    results = state[0].registers.emitter.while_(
         flatten(state),
         lambda values: unfinished(*unflatten(state, values)).any().value,
         lambda values: flatten(step(*unflatten(state, values))),
@@ -140,7 +140,7 @@ def outline(name: str, function: Callable[..., L], first: L, *others: Lanes) -> 
     """Calls `function`, whose result is of the kind of `first`, through one shared `spirv.func`."""
     registers = first.registers
     arguments: list[Lanes] = [first, *others]
-    result = registers.context.call_helper(
+    result = registers.emitter.call_helper(
         name,
         flatten(arguments),
         lambda values: registers.bundle(function(*unflatten(arguments, values)).parts),

@@ -70,8 +70,9 @@ def natively(function: Callable[..., Float], x: Real, *others: Real) -> Real:
 
 
 def float_arithmetic(name: str, a: Real, b: Real, flags: Flags = NO_FLAGS) -> Real:
+    """FAdd, FSub or FMul."""
     # f32 has over twice the digits of the narrow formats, so rounding in it first does no harm.
-    return natively(partial(arithmetic.basic, name, exact=is_exact(flags)), a, b)
+    return natively(lambda x, y: x.arithmetic(name, y, exact=is_exact(flags)), a, b)
 
 
 def multiply_add(a: Any, b: Any, c: Any, exact: bool = False) -> Lanes:
@@ -85,7 +86,8 @@ def _float_extreme(kind: str, a: Real, b: Real, flags: Flags) -> Real:
     if kind.endswith("numf"):
         return natively(partial(arithmetic.extreme_number, largest=largest), a, b)
     if {"nnan", "nsz"} <= flags:
-        name = ("GL.FMin", "GL.FMax", "CL.fmin", "CL.fmax")[2 * a.registers.is_opencl + largest]
+        vulkan, opencl = ("GL.FMax", "CL.fmax") if largest else ("GL.FMin", "CL.fmin")
+        name = opencl if a.registers.is_opencl else vulkan
         return natively(lambda x, y: x.emit(name, y), a, b)
     extreme = partial(arithmetic.extreme, largest=largest, orders_zeros="nsz" not in flags)
     return natively(extreme, a, b)
@@ -171,8 +173,4 @@ def cast(
         return integer_to_float(to_integer(chunk), format_of(element), signed)
     if isinstance(chunk, Real):
         return from_integer(float_to_integer(chunk, width, signed), element)
-    number = to_integer(chunk)
-    # NVIDIA's compiler errs on a negation that it has narrowed.
-    if width < min(number.width, 32) and number.known is None:
-        number = number.hidden()
-    return from_integer(number.resize(width, signed), element)
+    return from_integer(to_integer(chunk).resize(width, signed), element)

@@ -11,7 +11,7 @@ from spirvana.errors import UnsupportedError
 from spirvana.scalars.formats import F16, F32, F64, Format
 
 if TYPE_CHECKING:
-    from spirvana.lowering.context import Context
+    from spirvana.lowering.control_flow import StructuredEmitter
 
 
 def vector_of(element: ir.Type, count: int) -> ir.Type:
@@ -21,15 +21,15 @@ def vector_of(element: ir.Type, count: int) -> ir.Type:
 class Registers:
     """Emits instructions, and folds an extraction or bitcast that undoes an earlier one."""
 
-    def __init__(self, context: Context) -> None:
-        self.context = context
-        self.is_opencl = context.is_opencl
-        self.is_old_lavapipe = context.target.max_loop_steps is not None
-        self.rounds_to_even = self.is_opencl or context.supports("RoundingModeRTE")
-        self.execution_modes: dict[tuple[str, tuple[int, ...]], None] = {}
-        self._has_preserve_mode = context.supports("SignedZeroInfNanPreserve")
+    def __init__(self, emitter: StructuredEmitter) -> None:
+        self.emitter = emitter
+        self.is_opencl = emitter.is_opencl
+        self.rounds_to_even = self.is_opencl or emitter.supports("RoundingModeRTE")
+        self._float_widths: set[int] = set()
+        self._has_exact_ops = False
+        self._rounds_halves = False
         self._integer_widths = [
-            width for width in (8, 16, 32, 64) if width == 32 or context.supports(f"Int{width}")
+            width for width in (8, 16, 32, 64) if width == 32 or emitter.supports(f"Int{width}")
         ]
 
     # Types
@@ -39,9 +39,9 @@ class Registers:
 
     def has_float(self, format: Format) -> bool:
         if format is F64 and self.is_opencl:
-            self.context.require("Float64", "f64")
+            self.emitter.require("Float64", "f64")
         return format is F32 or (
-            (format is F16 or format is F64) and self.context.supports(f"Float{format.width}")
+            (format is F16 or format is F64) and self.emitter.supports(f"Float{format.width}")
         )
 
     def capacity(self, width: int) -> int:
@@ -69,18 +69,26 @@ class Registers:
 
     def preserve_specials(self, format: Format) -> None:
         """Asks the driver not to assume away NaN, infinities and the sign of zero."""
-        if self._has_preserve_mode and self.has_float(format):
-            self.execution_modes["SignedZeroInfNanPreserve", (format.width,)] = None
+        if self.has_float(format):
+            self._float_widths.add(format.width)
 
     def note_arithmetic(self, format: Format, exact: bool) -> None:
         self.preserve_specials(format)
+        self._has_exact_ops |= exact
+        self._rounds_halves |= format is F16
+
+    def execution_modes(self) -> list[tuple[str, tuple[int, ...]]]:
+        """What the entry point must declare for the float instructions emitted so far."""
+        modes: list[tuple[str, tuple[int, ...]]] = []
         if self.is_opencl:
-            if exact:
-                self.execution_modes["ContractionOff", ()] = None
-        elif format is F16 and self.rounds_to_even:
+            modes += [("ContractionOff", ())] if self._has_exact_ops else []
+        elif self._rounds_halves and self.rounds_to_even:
             # Only f16 is truncated in practice, but some devices have one mode for all widths.
-            for width in (16, 32, 64):
-                self.execution_modes["RoundingModeRTE", (width,)] = None
+            # A width that the module does not use stays out: the device may lack its mode.
+            modes += [("RoundingModeRTE", (width,)) for width in self._float_widths | {32}]
+        if self.emitter.supports("SignedZeroInfNanPreserve"):
+            modes += [("SignedZeroInfNanPreserve", (width,)) for width in self._float_widths]
+        return sorted(modes)
 
     # Instructions
 
@@ -90,15 +98,15 @@ class Registers:
         attributes: dict[str, ir.Attribute] | None = None
         if exact and not self.is_opencl:
             attributes = {"no_contraction": ir.UNIT}
-        return self.context.emit(f"spirv.{name}", operands, type, attributes)
+        return self.emitter.emit(f"spirv.{name}", operands, type, attributes)
 
     def constant(self, element: ir.Type, numbers: Sequence[float]) -> ir.Value:
         value = numbers[0] if len(numbers) == 1 else tuple(numbers)
-        return self.context.constant(vector_of(element, len(numbers)), value)
+        return self.emitter.constant(vector_of(element, len(numbers)), value)
 
     def uniform(self, value: ir.Value) -> Any:
         """The number in all lanes of a constant, or None."""
-        known = self.context.known(value)
+        known = self.emitter.known(value)
         if not isinstance(known, tuple):
             return known
         # Spelling tells the zeros apart.
@@ -111,11 +119,11 @@ class Registers:
             if len(op.operands) == size:
                 return op.operands[index]
         element = type.members[index] if isinstance(type, StructType) else ir.element_type(type)
-        known = self.context.known(composite)
+        known = self.emitter.known(composite)
         if known is not None:
             return self.constant(element, [known[index] if isinstance(known, tuple) else known])
         indices = ir.ArrayAttr((ir.IntegerAttr(index, ir.I32),))
-        return self.context.emit(
+        return self.emitter.emit(
             "spirv.CompositeExtract", [composite], element, {"indices": indices}
         )
 
@@ -129,7 +137,7 @@ class Registers:
     def vector(self, scalars: Sequence[ir.Value]) -> ir.Value:
         if len(scalars) == 1:
             return scalars[0]
-        numbers: list[Any] = [self.context.known(scalar) for scalar in scalars]
+        numbers: list[Any] = [self.emitter.known(scalar) for scalar in scalars]
         if None not in numbers:
             return self.constant(scalars[0].type, numbers)
         return self._construct(scalars, vector_of(scalars[0].type, len(scalars)))

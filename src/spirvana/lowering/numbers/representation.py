@@ -29,7 +29,7 @@ from spirvana.lowering.numbers.registers import Registers, vector_of
 from spirvana.scalars.formats import FORMATS, Format
 
 if TYPE_CHECKING:
-    from spirvana.lowering.context import Context
+    from spirvana.lowering.control_flow import StructuredEmitter
 
 CHUNK = 4
 MAX_ELEMENTS = 1 << 16
@@ -75,14 +75,15 @@ def format_of(element: ir.Type) -> Format:
 
 
 class Representation:
-    def __init__(self, context: Context) -> None:
-        self.context = context
-        self.registers = Registers(context)
+    def __init__(self, emitter: StructuredEmitter, index_width: int) -> None:
+        self.emitter = emitter
+        self.index_width = index_width
+        self.registers = Registers(emitter)
         self._types: dict[ir.Type, ir.Type] = {}
 
     def width(self, element: ir.Type) -> int:
         if element is ir.INDEX:
-            return self.context.index_width
+            return self.index_width
         if isinstance(element, ir.IntegerType) and element.width > 0:
             return element.width
         return 8 if element is SCALE else format_of(element).width
@@ -150,16 +151,6 @@ class Representation:
     def join(self, chunks: Sequence[Lanes]) -> ir.Value:
         return self.registers.bundle(flatten(chunks))
 
-    def chunks(self, source: ir.Value) -> list[Any]:
-        """The chunks of an operand."""
-        return self.split(self.context.get(source), source.type)
-
-    def scalar(self, source: ir.Value) -> Any:
-        return self.chunks(source)[0]
-
-    def define(self, result: ir.Value, chunks: Sequence[Lanes]) -> None:
-        self.context.set(result, self.join(chunks))
-
     def refer(self, chunks: Sequence[Lanes]) -> list[Lane]:
         return [(chunk, index) for chunk in chunks for index in range(chunk.count)]
 
@@ -207,7 +198,7 @@ class Representation:
             # Python's floats do not keep a payload.
             type = vector_of(element, len(scalars))
             bits = ir.dense_attr(type, scalars) if isinstance(type, ir.VectorType) else scalars[0]
-            parts = (self.context.constant_attr(type, bits),)
+            parts = (self.emitter.constant_attr(type, bits),)
         else:
             parts = (registers.constant(element, [scalar.value for scalar in scalars]),)
         chunk: Lanes = self.wrap(element, parts)

@@ -13,21 +13,21 @@ from spirvana.lowering.numbers.lanes import Bool, Lanes, choose
 from spirvana.lowering.numbers.representation import Representation, lane_count, scalar_of
 
 if TYPE_CHECKING:
-    from spirvana.lowering.context import Context
+    from spirvana.lowering.control_flow import StructuredEmitter
 
 
 class Numbers(Representation):
     """The numbers of one `spirv.module`."""
 
-    def __init__(self, context: Context) -> None:
-        super().__init__(context)
+    def __init__(self, emitter: StructuredEmitter, index_width: int) -> None:
+        super().__init__(emitter, index_width)
         # What a value was unpacked from, so that packing it again costs nothing.
         self._origins: dict[tuple[ir.Value, ir.Type], list[ir.Value]] = {}
 
     @property
     def execution_modes(self) -> list[tuple[str, tuple[int, ...]]]:
         """What each entry point must declare for the code emitted so far."""
-        return sorted(self.registers.execution_modes)
+        return self.registers.execution_modes()
 
     # Bits in memory
 
@@ -47,7 +47,7 @@ class Numbers(Representation):
             return value
         source, element = scalar_of(value.type), scalar_of(type)
         if ir.F16 in (source, element):
-            self.context.require("Float16", "f16 in this memory")
+            self.emitter.require("Float16", "f16 in this memory")
         if self.width(source) == self.width(element):
             return self.registers.bitcast(value, type)
         return self.registers.emit("UConvert", [value], type)
@@ -118,7 +118,7 @@ class Numbers(Representation):
     def select(self, condition: ir.Value, a: ir.Value, b: ir.Value, type: ir.Type) -> ir.Value:
         """Chooses a whole value by one bool."""
         if isinstance(type, ir.TensorType):
-            return self.context.if_(condition, lambda: [a], lambda: [b])[0]
+            return self.emitter.if_(condition, lambda: [a], lambda: [b])[0]
         test = Bool(self.registers, [condition])
         return self.join([choose(test, x, y) for x, y in self._pairs(a, b, type)])
 

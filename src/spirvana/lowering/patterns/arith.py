@@ -10,7 +10,11 @@ from typing import TYPE_CHECKING, Any
 from spirvana import ir
 from spirvana.lowering.numbers import arithmetic, integer_functions, operations
 from spirvana.lowering.numbers.conversions import ROUNDING_MODES, widen
-from spirvana.lowering.numbers.elementwise import (
+from spirvana.lowering.numbers.floats import Float, Real
+from spirvana.lowering.numbers.integers import Int
+from spirvana.lowering.numbers.lanes import Bool, Lanes, choose
+from spirvana.lowering.numbers.representation import SCALE, scalar_of
+from spirvana.lowering.patterns.elementwise import (
     Pattern,
     combining_pattern,
     elementwise,
@@ -18,10 +22,6 @@ from spirvana.lowering.numbers.elementwise import (
     integer_pattern,
     map_chunks,
 )
-from spirvana.lowering.numbers.floats import Float, Real
-from spirvana.lowering.numbers.integers import Int
-from spirvana.lowering.numbers.lanes import Bool, Lanes, choose
-from spirvana.lowering.numbers.representation import SCALE, scalar_of
 from spirvana.scalars.predicates import FLOAT_PREDICATES, INTEGER_PREDICATES
 
 if TYPE_CHECKING:
@@ -53,7 +53,7 @@ def _folded_truncation(op: ir.Operation) -> ir.FloatAttr | None:
     return value if isinstance(value, ir.FloatAttr) else None
 
 
-def _constant(context: Context, op: ir.Operation) -> None:
+def _constant(ctx: Context, op: ir.Operation) -> None:
     result, value = op.result, op.attributes["value"]
     if result.type is ir.F64 and result.users and all(map(_folded_truncation, result.users)):
         return
@@ -61,33 +61,33 @@ def _constant(context: Context, op: ir.Operation) -> None:
     if isinstance(value, ir.DenseResourceAttr):
         value = value.elements(op.location)
     if isinstance(value, ir.DenseElementsAttr):
-        context.numbers.convert_type(result.type)
+        ctx.numbers.convert_type(result.type)
         scalars = value.scalars()
     elif not isinstance(value, ir.IntegerAttr | ir.FloatAttr):
         raise op.unsupported("has no elements to make a constant of")
     if scalar_of(result.type) is ir.INDEX:
-        _check_indices(context, op, [scalar.value for scalar in scalars])
+        _check_indices(ctx, op, [scalar.value for scalar in scalars])
     if isinstance(result.type, ir.TensorType):
         from spirvana.lowering.patterns.tensor import constant_array
 
-        context.set(result, constant_array(context, result.type, scalars))
+        ctx.set(result, constant_array(ctx, result.type, scalars))
     else:
-        context.set(result, context.numbers.from_scalars(result.type, scalars))
+        ctx.set(result, ctx.numbers.from_scalars(result.type, scalars))
 
 
-def _check_indices(context: Context, op: ir.Operation, indices: list[int]) -> None:
-    width = context.index_width
+def _check_indices(ctx: Context, op: ir.Operation, indices: list[int]) -> None:
+    width = ctx.index_width
     for index in indices:
         if not -(1 << width - 1) <= index < 1 << width:
             raise op.unsupported(f"is {index}, too large for an index of {width} bits; use i64")
 
 
-def _compare_integers(context: Context, op: ir.Operation) -> None:
+def _compare_integers(ctx: Context, op: ir.Operation) -> None:
     predicate = INTEGER_PREDICATES[op.attr("predicate", ir.IntegerAttr).value]
-    map_chunks(context, op, partial(operations.compare_integers, predicate))
+    map_chunks(ctx, op, partial(operations.compare_integers, predicate))
 
 
-def _compare_floats(context: Context, op: ir.Operation) -> None:
+def _compare_floats(ctx: Context, op: ir.Operation) -> None:
     predicate = FLOAT_PREDICATES[op.attr("predicate", ir.IntegerAttr).value]
     has_no_nans = "nnan" in operations.fastmath(op)
 
@@ -102,27 +102,27 @@ def _compare_floats(context: Context, op: ir.Operation) -> None:
         is_unordered = a.is_nan() | b.is_nan()
         return is_unordered if predicate == "uno" else ~is_unordered
 
-    map_chunks(context, op, compare)
+    map_chunks(ctx, op, compare)
 
 
-def _select(context: Context, op: ir.Operation) -> None:
+def _select(ctx: Context, op: ir.Operation) -> None:
     if op.operands[0].type is ir.I1:
-        condition, a, b = context.operands(op)
-        context.set(op.result, context.numbers.select(condition, a, b, op.result.type))
+        condition, a, b = ctx.operands(op)
+        ctx.set(op.result, ctx.numbers.select(condition, a, b, op.result.type))
     else:
-        map_chunks(context, op, choose)
+        map_chunks(ctx, op, choose)
 
 
 def _subtract_integers(a: Any, b: Any) -> Any:
     return a ^ b if isinstance(a, Bool) else a - b
 
 
-def _subtract_floats(context: Context, op: ir.Operation) -> None:
+def _subtract_floats(ctx: Context, op: ir.Operation) -> None:
     flags = operations.fastmath(op)
-    map_chunks(context, op, partial(operations.float_arithmetic, "FSub", flags=flags))
+    map_chunks(ctx, op, partial(operations.float_arithmetic, "FSub", flags=flags))
 
 
-def _divide_floats(context: Context, op: ir.Operation) -> None:
+def _divide_floats(ctx: Context, op: ir.Operation) -> None:
     flags = operations.fastmath(op)
     is_rough = not flags.isdisjoint(("arcp", "afn"))
 
@@ -131,7 +131,7 @@ def _divide_floats(context: Context, op: ir.Operation) -> None:
             return a.arithmetic("FDiv", b, exact=False)
         return arithmetic.divide(a, b, is_from_f16=scalar_of(op.result.type) is ir.F16)
 
-    map_chunks(context, op, partial(operations.in_working_precision, divide))
+    map_chunks(ctx, op, partial(operations.in_working_precision, divide))
 
 
 def _rounding(op: ir.Operation) -> str:
@@ -140,16 +140,16 @@ def _rounding(op: ir.Operation) -> str:
 
 
 def cast_pattern(signed: bool) -> Pattern:
-    def lower(context: Context, op: ir.Operation) -> None:
-        numbers, type = context.numbers, op.result.type
+    def lower(ctx: Context, op: ir.Operation) -> None:
+        numbers, type = ctx.numbers, op.result.type
         numbers.convert_type(type)
         constant = _folded_truncation(op)
         if constant is not None:
-            context.set(op.result, numbers.constant(type, constant.value))
+            ctx.set(op.result, numbers.constant(type, constant.value))
             return
         elements = scalar_of(op.operands[0].type), scalar_of(type)
         rounding = _rounding(op)
-        map_chunks(context, op, lambda x: operations.cast(numbers, x, *elements, signed, rounding))
+        map_chunks(ctx, op, lambda x: operations.cast(numbers, x, *elements, signed, rounding))
 
     return lower
 
@@ -157,8 +157,8 @@ def cast_pattern(signed: bool) -> Pattern:
 def _scaling_pattern(apply: Callable[[Float, Float], Float]) -> Pattern:
     """For the casts of microscaling formats, whose scale counts only by its exponent."""
 
-    def lower(context: Context, op: ir.Operation) -> None:
-        cast = partial(operations.cast, context.numbers)
+    def lower(ctx: Context, op: ir.Operation) -> None:
+        cast = partial(operations.cast, ctx.numbers)
         source, scale_type = (scalar_of(value.type) for value in op.operands)
         element = scalar_of(op.result.type)
         working = ir.F64 if ir.F64 in (source, element) else ir.F32
@@ -168,17 +168,17 @@ def _scaling_pattern(apply: Callable[[Float, Float], Float]) -> Pattern:
             number: Any = cast(x, source, working)
             return cast(apply(number, factor), working, element, rounding=_rounding(op))
 
-        map_chunks(context, op, convert)
+        map_chunks(ctx, op, convert)
 
     return lower
 
 
-def bitcast(context: Context, op: ir.Operation) -> None:
+def bitcast(ctx: Context, op: ir.Operation) -> None:
     (source,) = op.operands
     if isinstance(source.type, ir.TensorType):
         raise op.unsupported("works on a tensor inside a kernel; use a vector or a memref")
-    value = context.numbers.bitcast(context.get(source), source.type, op.result.type)
-    context.set(op.result, value)
+    value = ctx.numbers.bitcast(ctx.get(source), source.type, op.result.type)
+    ctx.set(op.result, value)
 
 
 _COMBINING_KINDS = {
@@ -220,7 +220,7 @@ PATTERNS: dict[str, Pattern] = {
     "arith.cmpi": _compare_integers,
     "arith.constant": _constant,
     "arith.divf": _divide_floats,
-    "arith.negf": elementwise(lambda x: x.negated()),
+    "arith.negf": elementwise(operator.neg),
     "arith.remf": float_pattern(arithmetic.remainder),
     "arith.scaling_extf": _scaling_pattern(operator.mul),
     "arith.scaling_truncf": _scaling_pattern(arithmetic.divide),

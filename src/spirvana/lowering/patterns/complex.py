@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 from spirvana import ir
 from spirvana.lowering.numbers.bits import to_integer
 from spirvana.lowering.numbers.conversions import convert_float, widen
-from spirvana.lowering.numbers.elementwise import Pattern
 from spirvana.lowering.numbers.floats import Float
 from spirvana.lowering.numbers.integers import Int
 from spirvana.lowering.numbers.lanes import Bool, Lanes, choose, loop
@@ -16,23 +15,23 @@ from spirvana.lowering.numbers.libm import complex_functions as functions
 from spirvana.lowering.numbers.libm.complex_functions import Complex
 from spirvana.lowering.numbers.representation import format_of, scalar_of
 from spirvana.lowering.patterns import arith
+from spirvana.lowering.patterns.elementwise import Pattern
 
 if TYPE_CHECKING:
     from spirvana.lowering.context import Context
 
 
-def _constant(context: Context, op: ir.Operation) -> None:
+def _constant(ctx: Context, op: ir.Operation) -> None:
     parts = op.attr("value", ir.ArrayAttr).values
-    context.set(op.result, context.numbers.from_scalars(op.result.type, parts))
+    ctx.set(op.result, ctx.numbers.from_scalars(op.result.type, parts))
 
 
 def _structural(function: Callable[..., list[Lanes]]) -> Pattern:
     """For a function of the operands' parts as they are held."""
 
-    def lower(context: Context, op: ir.Operation) -> None:
-        numbers = context.numbers
-        parts = [part for value in op.operands for part in numbers.chunks(value)]
-        numbers.define(op.result, function(*parts))
+    def lower(ctx: Context, op: ir.Operation) -> None:
+        parts = [part for value in op.operands for part in ctx.chunks(value)]
+        ctx.define(op.result, function(*parts))
 
     return lower
 
@@ -40,21 +39,20 @@ def _structural(function: Callable[..., list[Lanes]]) -> Pattern:
 def _numeric(function: Callable[..., Any]) -> Pattern:
     """For a function of `Complex` numbers, which are f32 or f64."""
 
-    def lower(context: Context, op: ir.Operation) -> None:
-        numbers = context.numbers
+    def lower(ctx: Context, op: ir.Operation) -> None:
         operands = [
-            Complex(*map(widen, numbers.chunks(value)))
+            Complex(*map(widen, ctx.chunks(value)))
             if isinstance(value.type, ir.ComplexType)
-            else to_integer(numbers.scalar(value))
+            else to_integer(ctx.scalar(value))
             for value in op.operands
         ]
         result = function(*operands)
         if isinstance(result, Bool):
-            numbers.define(op.result, [result])
+            ctx.define(op.result, [result])
             return
         parts = result if isinstance(result, Complex) else [result]
         format = format_of(scalar_of(op.result.type))
-        numbers.define(op.result, [convert_float(part, format) for part in parts])
+        ctx.define(op.result, [convert_float(part, format) for part in parts])
 
     return lower
 
@@ -105,10 +103,10 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 PATTERNS: dict[str, Pattern] = {
     **{f"complex.{name}": _numeric(function) for name, function in _FUNCTIONS.items()},
     "complex.bitcast": arith.bitcast,
-    "complex.conj": _structural(lambda re, im: [re, im.negated()]),
+    "complex.conj": _structural(lambda re, im: [re, -im]),
     "complex.constant": _constant,
     "complex.create": _structural(lambda re, im: [re, im]),
     "complex.im": _structural(lambda re, im: [im]),
-    "complex.neg": _structural(lambda re, im: [re.negated(), im.negated()]),
+    "complex.neg": _structural(lambda re, im: [-re, -im]),
     "complex.re": _structural(lambda re, im: [re]),
 }

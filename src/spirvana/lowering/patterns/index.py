@@ -6,9 +6,9 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from spirvana import ir
-from spirvana.lowering.numbers.elementwise import Pattern, map_chunks
 from spirvana.lowering.numbers.operations import compare_integers
 from spirvana.lowering.patterns import arith
+from spirvana.lowering.patterns.elementwise import Pattern, map_chunks
 
 if TYPE_CHECKING:
     from spirvana.lowering.context import Context
@@ -41,12 +41,12 @@ _ARITH_NAMES = {
 }
 
 
-def _compare(context: Context, op: ir.Operation) -> None:
-    map_chunks(context, op, partial(compare_integers, op.attr("pred", ir.EnumAttr).value))
+def _compare(ctx: Context, op: ir.Operation) -> None:
+    map_chunks(ctx, op, partial(compare_integers, op.attr("pred", ir.EnumAttr).value))
 
 
-def _size_of(context: Context, op: ir.Operation) -> None:
-    context.set(op.result, context.numbers.constant(ir.INDEX, context.index_width))
+def _size_of(ctx: Context, op: ir.Operation) -> None:
+    ctx.set(op.result, ctx.numbers.constant(ir.INDEX, ctx.index_width))
 
 
 PATTERNS: dict[str, Pattern] = {

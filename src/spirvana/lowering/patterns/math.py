@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 from spirvana import ir
 from spirvana.lowering.numbers import arithmetic, integer_functions, operations
 from spirvana.lowering.numbers.bits import to_integer
-from spirvana.lowering.numbers.elementwise import Pattern, elementwise, integer_pattern, map_chunks
 from spirvana.lowering.numbers.floats import Float, Real
 from spirvana.lowering.numbers.lanes import Bool, Lanes
 from spirvana.lowering.numbers.libm import exponential, hyperbolic, trigonometric
+from spirvana.lowering.patterns.elementwise import Pattern, elementwise, integer_pattern, map_chunks
 from spirvana.scalars.formats import F32
 
 if TYPE_CHECKING:
@@ -83,28 +83,28 @@ def _evaluate(name: str, flags: operations.Flags, *operands: Any) -> Real:
     return operations.in_working_precision(function, *operands)
 
 
-def _function(context: Context, op: ir.Operation) -> None:
+def _function(ctx: Context, op: ir.Operation) -> None:
     name = op.name.removeprefix("math.")
-    map_chunks(context, op, partial(_evaluate, name, operations.fastmath(op)))
+    map_chunks(ctx, op, partial(_evaluate, name, operations.fastmath(op)))
 
 
-def _sine_and_cosine(context: Context, op: ir.Operation) -> None:
+def _sine_and_cosine(ctx: Context, op: ir.Operation) -> None:
     flags = operations.fastmath(op)
-    map_chunks(context, op, lambda x: (_evaluate("sin", flags, x), _evaluate("cos", flags, x)))
+    map_chunks(ctx, op, lambda x: (_evaluate("sin", flags, x), _evaluate("cos", flags, x)))
 
 
-def _multiply_add(context: Context, op: ir.Operation) -> None:
+def _multiply_add(ctx: Context, op: ir.Operation) -> None:
     exact = operations.is_exact(operations.fastmath(op))
-    map_chunks(context, op, partial(operations.multiply_add, exact=exact))
+    map_chunks(ctx, op, partial(operations.multiply_add, exact=exact))
 
 
-def _clamp(context: Context, op: ir.Operation) -> None:
+def _clamp(ctx: Context, op: ir.Operation) -> None:
     combine = partial(operations.combine, flags=operations.fastmath(op))
 
     def clamp(x: Lanes, low: Lanes, high: Lanes) -> Lanes:
         return combine("maximumf", combine("minimumf", x, high), low)
 
-    map_chunks(context, op, clamp)
+    map_chunks(ctx, op, clamp)
 
 
 # Classes are read from the bits, which no driver assumes away or flushes.

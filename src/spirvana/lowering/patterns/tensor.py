@@ -7,21 +7,21 @@ from typing import TYPE_CHECKING, Any
 
 from spirvana import ir
 from spirvana.dialects.spirv.types import ArrayType
-from spirvana.lowering.numbers.elementwise import Pattern
 from spirvana.lowering.numbers.integers import Int, integer_constant
 from spirvana.lowering.numbers.representation import lane_count, scalar_of
+from spirvana.lowering.patterns.elementwise import Pattern
 
 if TYPE_CHECKING:
     from spirvana.lowering.context import Context
 
 
-def constant_array(context: Context, type: ir.TensorType, scalars: Sequence[Any]) -> ir.Value:
+def constant_array(ctx: Context, type: ir.TensorType, scalars: Sequence[Any]) -> ir.Value:
     """The constant of a tensor with these integer or float attributes, repeated if too few."""
-    numbers = context.numbers
+    numbers = ctx.numbers
     array, element = numbers.convert_type(type), scalar_of(type)
     assert isinstance(array, ArrayType)
     if not type.count:
-        return context.undef(array)
+        return ctx.undef(array)
     parts = numbers.part_types(element)
     mask = (1 << numbers.width(element)) - 1
     patterns = [(s.bits if isinstance(s, ir.FloatAttr) else s.value) & mask for s in scalars]
@@ -31,37 +31,35 @@ def constant_array(context: Context, type: ir.TensorType, scalars: Sequence[Any]
         for index, part in enumerate(parts)
     ]
     flat = ir.TensorType((array.count,), array.element)
-    return context.constant_attr(array, ir.dense_attr(flat, held * (array.count // len(held))))
+    return ctx.constant_attr(array, ir.dense_attr(flat, held * (array.count // len(held))))
 
 
-def _from_elements(context: Context, op: ir.Operation) -> None:
-    numbers = context.numbers
+def _from_elements(ctx: Context, op: ir.Operation) -> None:
+    numbers = ctx.numbers
     array = numbers.convert_type(op.result.type)
-    parts = [part for value in context.operands(op) for part in numbers.registers.unbundle(value)]
-    value = (
-        context.emit("spirv.CompositeConstruct", parts, array) if parts else context.undef(array)
-    )
-    context.set(op.result, value)
+    parts = [part for value in ctx.operands(op) for part in numbers.registers.unbundle(value)]
+    value = ctx.emit("spirv.CompositeConstruct", parts, array) if parts else ctx.undef(array)
+    ctx.set(op.result, value)
 
 
-def _extract(context: Context, op: ir.Operation) -> None:
-    numbers = context.numbers
+def _extract(ctx: Context, op: ir.Operation) -> None:
+    numbers = ctx.numbers
     source, *indices = op.operands
-    type, array = source.type_as(ir.TensorType), context.get(source)
+    type, array = source.type_as(ir.TensorType), ctx.get(source)
     # Only memory can be indexed by a value.
     if array.op is not None and array.op.name == "spirv.Constant":
-        table = context.variable(array.type, array)
+        table = ctx.variable(array.type, array)
     else:
-        table = context.variable(array.type)
-        context.store(table, array)
+        table = ctx.variable(array.type)
+        ctx.store(table, array)
     parts = lane_count(type.element) * len(numbers.part_types(scalar_of(type)))
     position: Int = integer_constant(numbers.registers, 32, [0])
     stride = parts
     for size, index in reversed(list(zip(type.shape, indices, strict=True))):
-        position = numbers.scalar(index).resize(32) * stride + position
+        position = ctx.scalar(index).resize(32) * stride + position
         stride *= size
-    values = [context.load(table, (position + part).value) for part in range(parts)]
-    context.set(op.result, numbers.registers.bundle(values))
+    values = [ctx.load(table, (position + part).value) for part in range(parts)]
+    ctx.set(op.result, numbers.registers.bundle(values))
 
 
 PATTERNS: dict[str, Pattern] = {"tensor.extract": _extract, "tensor.from_elements": _from_elements}

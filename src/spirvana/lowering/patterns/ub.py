@@ -5,14 +5,14 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from spirvana import ir
-from spirvana.lowering.numbers.elementwise import Pattern
+from spirvana.lowering.patterns.elementwise import Pattern
 
 if TYPE_CHECKING:
     from spirvana.lowering.context import Context
 
 
-def _poison(context: Context, op: ir.Operation) -> None:
-    context.set(op.result, context.undef(context.numbers.convert_type(op.result.type)))
+def _poison(ctx: Context, op: ir.Operation) -> None:
+    ctx.set(op.result, ctx.undef(ctx.numbers.convert_type(op.result.type)))
 
 
 PATTERNS: dict[str, Pattern] = {"ub.poison": _poison}

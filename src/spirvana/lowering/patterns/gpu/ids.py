@@ -106,16 +106,7 @@ def subgroup_size(ctx: Context) -> Value:
 
 
 def subgroup_count(ctx: Context) -> Value:
-    reported = ctx.builtin("NumSubgroups")
-    if ctx.is_opencl or not ctx.interface:
-        return reported
-    total, size = linear_place(ctx, "thread")[1], subgroup_size(ctx)
-    if isinstance(total, int) and total % (ctx.target.subgroup_size or LARGEST_SUBGROUP) == 0:
-        return reported
-    # Mesa 22's lavapipe does not count a partial subgroup.
-    last = addresses.resize(ctx, addresses.value(ctx, addresses.add(ctx, total, -1)), I32)
-    least = addresses.binary(ctx, "spirv.IAdd", addresses.binary(ctx, "spirv.UDiv", last, size), 1)
-    return ctx.numbers.combine("maxui", reported, least, I32)
+    return ctx.builtin("NumSubgroups")
 
 
 def _as_index(query: Callable[[Context], Value]) -> Pattern:

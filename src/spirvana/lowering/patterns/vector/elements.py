@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from spirvana import ir
-from spirvana.lowering.numbers.elementwise import Pattern
 from spirvana.lowering.numbers.lanes import Bool, choose
 from spirvana.lowering.numbers.representation import Lane
 from spirvana.lowering.patterns import arith
+from spirvana.lowering.patterns.elementwise import Pattern
 
 if TYPE_CHECKING:
     from spirvana.lowering.context import Context
@@ -36,8 +36,8 @@ def flat_index(point: Iterable[int], shape: Sequence[int]) -> int:
     return index
 
 
-def lanes_of(context: Context, source: ir.Value) -> list[Lane]:
-    return context.numbers.refer(context.numbers.chunks(source))
+def lanes_of(ctx: Context, source: ir.Value) -> list[Lane]:
+    return ctx.numbers.refer(ctx.chunks(source))
 
 
 def extracted(lane: Lane) -> Any:
@@ -45,15 +45,15 @@ def extracted(lane: Lane) -> Any:
     return chunk.lane(index)
 
 
-def define(context: Context, result: ir.Value, lanes: Sequence[Lane]) -> None:
-    context.numbers.convert_type(result.type)
-    context.numbers.define(result, context.numbers.collect(lanes, result.type))
+def define(ctx: Context, result: ir.Value, lanes: Sequence[Lane]) -> None:
+    ctx.numbers.convert_type(result.type)
+    ctx.define(result, ctx.numbers.collect(lanes, result.type))
 
 
-def _poison(context: Context, type: ir.Type) -> Lane:
+def _poison(ctx: Context, type: ir.Type) -> Lane:
     element = ir.element_type(type)
-    value = context.undef(context.numbers.convert_type(element))
-    return context.numbers.split(value, element)[0], 0
+    value = ctx.undef(ctx.numbers.convert_type(element))
+    return ctx.numbers.split(value, element)[0], 0
 
 
 def _integers(op: ir.Operation, name: str) -> list[int]:
@@ -61,50 +61,50 @@ def _integers(op: ir.Operation, name: str) -> list[int]:
     return [item.value for item in items]
 
 
-def _rearrange(context: Context, op: ir.Operation, source_points: Iterable[Iterable[int]]) -> None:
+def _rearrange(ctx: Context, op: ir.Operation, source_points: Iterable[Iterable[int]]) -> None:
     """Defines the result from these positions of the first operand."""
-    lanes, shape = lanes_of(context, op.operands[0]), shape_of(op.operands[0].type)
-    define(context, op.result, [lanes[flat_index(point, shape)] for point in source_points])
+    lanes, shape = lanes_of(ctx, op.operands[0]), shape_of(op.operands[0].type)
+    define(ctx, op.result, [lanes[flat_index(point, shape)] for point in source_points])
 
 
-def _broadcast(context: Context, op: ir.Operation) -> None:
-    context.numbers.convert_type(op.result.type)
+def _broadcast(ctx: Context, op: ir.Operation) -> None:
+    ctx.numbers.convert_type(op.result.type)
     shape, new_shape = shape_of(op.operands[0].type), shape_of(op.result.type)
     leading = len(new_shape) - len(shape)
     _rearrange(
-        context,
+        ctx,
         op,
         (map(int.__mod__, point[leading:], shape) for point in points(new_shape)),
     )
 
 
-def _transpose(context: Context, op: ir.Operation) -> None:
+def _transpose(ctx: Context, op: ir.Operation) -> None:
     permutation = op.ints("permutation")
     inverse = [permutation.index(axis) for axis in range(len(permutation))]
     new_points = points(shape_of(op.result.type))
-    _rearrange(context, op, ([point[axis] for axis in inverse] for point in new_points))
+    _rearrange(ctx, op, ([point[axis] for axis in inverse] for point in new_points))
 
 
-def _extract_strided_slice(context: Context, op: ir.Operation) -> None:
+def _extract_strided_slice(ctx: Context, op: ir.Operation) -> None:
     shape = shape_of(op.result.type)
     offsets = _integers(op, "offsets")
     offsets += [0] * (len(shape) - len(offsets))
-    _rearrange(context, op, (map(int.__add__, point, offsets) for point in points(shape)))
+    _rearrange(ctx, op, (map(int.__add__, point, offsets) for point in points(shape)))
 
 
-def _insert_strided_slice(context: Context, op: ir.Operation) -> None:
+def _insert_strided_slice(ctx: Context, op: ir.Operation) -> None:
     source, destination = op.operands
     shape, offsets = shape_of(destination.type), _integers(op, "offsets")
     source_shape = shape_of(source.type)
     source_shape = (1,) * (len(shape) - len(source_shape)) + source_shape
-    lanes = lanes_of(context, destination)
-    for point, lane in zip(points(source_shape), lanes_of(context, source), strict=True):
+    lanes = lanes_of(ctx, destination)
+    for point, lane in zip(points(source_shape), lanes_of(ctx, source), strict=True):
         lanes[flat_index(map(int.__add__, point, offsets), shape)] = lane
-    define(context, op.result, lanes)
+    define(ctx, op.result, lanes)
 
 
 def _candidates(
-    context: Context, op: ir.Operation, shape: Sequence[int], dynamic: Sequence[ir.Value]
+    ctx: Context, op: ir.Operation, shape: Sequence[int], dynamic: Sequence[ir.Value]
 ) -> list[tuple[int, Bool | None]]:
     """Where the addressed part may start, each with the condition that it does, if any."""
     remaining = iter(dynamic)
@@ -113,7 +113,7 @@ def _candidates(
         stride = math.prod(shape[axis + 1 :])
         options: list[tuple[int, Bool | None]] = [(position, None)]
         if position == ir.DYNAMIC_INDEX:
-            index = context.numbers.scalar(next(remaining))
+            index = ctx.scalar(next(remaining))
             if index.known is None:
                 options = [(each, index.compare("eq", each)) for each in range(shape[axis])]
             else:
@@ -133,96 +133,96 @@ def both(a: Bool | None, b: Bool | None) -> Bool | None:
 
 
 def _choose_lanes(
-    context: Context, condition: Bool | None, a: list[Lane], b: list[Lane], type: ir.Type
+    ctx: Context, condition: Bool | None, a: list[Lane], b: list[Lane], type: ir.Type
 ) -> list[Lane]:
     if condition is None:
         return a
-    numbers = context.numbers
+    numbers = ctx.numbers
     pairs = zip(numbers.collect(a, type), numbers.collect(b, type), strict=True)
     return numbers.refer([choose(condition, x, y) for x, y in pairs])
 
 
-def _extract(context: Context, op: ir.Operation) -> None:
+def _extract(ctx: Context, op: ir.Operation) -> None:
     source, *dynamic = op.operands
-    type, lanes = op.result.type, lanes_of(context, source)
+    type, lanes = op.result.type, lanes_of(ctx, source)
     size = math.prod(shape_of(type))
     result = None
-    for start, condition in _candidates(context, op, shape_of(source.type), dynamic):
+    for start, condition in _candidates(ctx, op, shape_of(source.type), dynamic):
         part = lanes[start : start + size]
-        result = part if result is None else _choose_lanes(context, condition, part, result, type)
-    define(context, op.result, result or [_poison(context, type)] * size)
+        result = part if result is None else _choose_lanes(ctx, condition, part, result, type)
+    define(ctx, op.result, result or [_poison(ctx, type)] * size)
 
 
-def _insert(context: Context, op: ir.Operation) -> None:
+def _insert(ctx: Context, op: ir.Operation) -> None:
     source, destination, *dynamic = op.operands
-    part, lanes = lanes_of(context, source), lanes_of(context, destination)
-    for start, condition in _candidates(context, op, shape_of(destination.type), dynamic):
+    part, lanes = lanes_of(ctx, source), lanes_of(ctx, destination)
+    for start, condition in _candidates(ctx, op, shape_of(destination.type), dynamic):
         place = slice(start, start + len(part))
-        lanes[place] = _choose_lanes(context, condition, part, lanes[place], source.type)
-    define(context, op.result, lanes)
+        lanes[place] = _choose_lanes(ctx, condition, part, lanes[place], source.type)
+    define(ctx, op.result, lanes)
 
 
-def _shuffle(context: Context, op: ir.Operation) -> None:
-    lanes = [lane for source in op.operands for lane in lanes_of(context, source)]
+def _shuffle(ctx: Context, op: ir.Operation) -> None:
+    lanes = [lane for source in op.operands for lane in lanes_of(ctx, source)]
     size = math.prod(shape_of(op.result.type)[1:])
     result: list[Lane] = []
     for row in op.ints("mask"):
         if row == _POISON_INDEX:
-            result += [_poison(context, op.result.type)] * size
+            result += [_poison(ctx, op.result.type)] * size
         else:
             result += lanes[row * size : (row + 1) * size]
-    define(context, op.result, result)
+    define(ctx, op.result, result)
 
 
-def _interleave(context: Context, op: ir.Operation) -> None:
-    pairs = zip(*(lanes_of(context, source) for source in op.operands), strict=True)
-    define(context, op.result, [lane for pair in pairs for lane in pair])
+def _interleave(ctx: Context, op: ir.Operation) -> None:
+    pairs = zip(*(lanes_of(ctx, source) for source in op.operands), strict=True)
+    define(ctx, op.result, [lane for pair in pairs for lane in pair])
 
 
-def _deinterleave(context: Context, op: ir.Operation) -> None:
-    lanes = lanes_of(context, op.operands[0])
+def _deinterleave(ctx: Context, op: ir.Operation) -> None:
+    lanes = lanes_of(ctx, op.operands[0])
     for start, result in enumerate(op.results):
-        define(context, result, lanes[start::2])
+        define(ctx, result, lanes[start::2])
 
 
-def _from_elements(context: Context, op: ir.Operation) -> None:
-    define(context, op.result, [lanes_of(context, element)[0] for element in op.operands])
+def _from_elements(ctx: Context, op: ir.Operation) -> None:
+    define(ctx, op.result, [lanes_of(ctx, element)[0] for element in op.operands])
 
 
-def _to_elements(context: Context, op: ir.Operation) -> None:
-    for result, lane in zip(op.results, lanes_of(context, op.operands[0]), strict=True):
-        define(context, result, [lane])
+def _to_elements(ctx: Context, op: ir.Operation) -> None:
+    for result, lane in zip(op.results, lanes_of(ctx, op.operands[0]), strict=True):
+        define(ctx, result, [lane])
 
 
-def _shape_cast(context: Context, op: ir.Operation) -> None:
-    context.set(op.result, context.get(op.operands[0]))
+def _shape_cast(ctx: Context, op: ir.Operation) -> None:
+    ctx.set(op.result, ctx.get(op.operands[0]))
 
 
-def _define_constant(context: Context, op: ir.Operation, numbers: Iterable[int]) -> None:
+def _define_constant(ctx: Context, op: ir.Operation, numbers: Iterable[int]) -> None:
     type = op.result.type
-    context.numbers.convert_type(type)
+    ctx.numbers.convert_type(type)
     scalars = [ir.integer_attr(number, ir.element_type(type)) for number in numbers]
-    context.set(op.result, context.numbers.from_scalars(type, scalars))
+    ctx.set(op.result, ctx.numbers.from_scalars(type, scalars))
 
 
-def _step(context: Context, op: ir.Operation) -> None:
-    _define_constant(context, op, range(shape_of(op.result.type)[0]))
+def _step(ctx: Context, op: ir.Operation) -> None:
+    _define_constant(ctx, op, range(shape_of(op.result.type)[0]))
 
 
-def _constant_mask(context: Context, op: ir.Operation) -> None:
-    context.numbers.convert_type(op.result.type)
+def _constant_mask(ctx: Context, op: ir.Operation) -> None:
+    ctx.numbers.convert_type(op.result.type)
     limits, shape = op.ints("mask_dim_sizes"), shape_of(op.result.type) or (1,)
-    _define_constant(context, op, (all(map(int.__lt__, point, limits)) for point in points(shape)))
+    _define_constant(ctx, op, (all(map(int.__lt__, point, limits)) for point in points(shape)))
 
 
-def _create_mask(context: Context, op: ir.Operation) -> None:
-    context.numbers.convert_type(op.result.type)
+def _create_mask(ctx: Context, op: ir.Operation) -> None:
+    ctx.numbers.convert_type(op.result.type)
     tests: list[Any] = [None]
     for size, operand in zip(shape_of(op.result.type) or (1,), op.operands, strict=True):
-        limit = context.numbers.scalar(operand)
+        limit = ctx.scalar(operand)
         inside = [limit.compare("sgt", position) for position in range(size)]
         tests = [both(outer, test) for outer in tests for test in inside]
-    define(context, op.result, context.numbers.refer(tests))
+    define(ctx, op.result, ctx.numbers.refer(tests))
 
 
 PATTERNS: dict[str, Pattern] = {

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from spirvana import ir
 from spirvana.lowering.memory import access
-from spirvana.lowering.numbers.elementwise import Pattern
 from spirvana.lowering.numbers.integers import Int, from_bool
 from spirvana.lowering.numbers.lanes import Bool
 from spirvana.lowering.numbers.operations import cast
 from spirvana.lowering.numbers.representation import Lane, lane_count, scalar_of
+from spirvana.lowering.patterns.elementwise import Pattern
 from spirvana.lowering.patterns.vector.elements import (
     both,
     define,
@@ -46,76 +46,72 @@ def _memref(op: ir.Operation, source: ir.Value) -> ir.MemRefType:
     return source.type
 
 
-def _when(context: Context, condition: Bool | None) -> bool | ir.Value:
+def _when(ctx: Context, condition: Bool | None) -> bool | ir.Value:
     if condition is None:
         return True
-    known = context.known(condition.value)
+    known = ctx.known(condition.value)
     return condition.value if known is None else bool(known)
 
 
-def _read(
-    context: Context, memref: ir.Value, place: Access, fallback: Sequence[Lane]
-) -> list[Lane]:
-    numbers = context.numbers
+def _read(ctx: Context, memref: ir.Value, place: Access, fallback: Sequence[Lane]) -> list[Lane]:
+    numbers = ctx.numbers
     indices = [index.value for index in place.indices]
 
     def load() -> list[ir.Value]:
-        return [access.load(context, memref, indices, place.type, place.alignment)]
+        return [access.load(ctx, memref, indices, place.type, place.alignment)]
 
-    condition = _when(context, place.condition)
+    condition = _when(ctx, place.condition)
     if condition is False:
         return list(fallback)
     if condition is True:
         (value,) = load()
     else:
         other = numbers.join(numbers.collect(fallback, place.type))
-        (value,) = context.if_(condition, load, lambda: [other])
+        (value,) = ctx.if_(condition, load, lambda: [other])
     return numbers.refer(numbers.split(value, place.type))
 
 
-def _write(context: Context, memref: ir.Value, place: Access, lanes: Sequence[Lane]) -> None:
-    value = context.numbers.join(context.numbers.collect(lanes, place.type))
+def _write(ctx: Context, memref: ir.Value, place: Access, lanes: Sequence[Lane]) -> None:
+    value = ctx.numbers.join(ctx.numbers.collect(lanes, place.type))
     indices = [index.value for index in place.indices]
 
     def store() -> None:
-        access.store(context, memref, indices, value, place.type, place.alignment)
+        access.store(ctx, memref, indices, value, place.type, place.alignment)
 
-    condition = _when(context, place.condition)
+    condition = _when(ctx, place.condition)
     if condition is True:
         store()
     elif condition is not False:
-        context.if_(condition, store)
+        ctx.if_(condition, store)
 
 
 def _read_all(
-    context: Context,
+    ctx: Context,
     op: ir.Operation,
     memref: ir.Value,
     places: Iterator[Access],
     fallback: Sequence[Lane] = (),
 ) -> None:
-    context.numbers.convert_type(op.result.type)
+    ctx.numbers.convert_type(op.result.type)
     lanes: list[Lane] = []
     for place in places:
         start = len(lanes)
-        lanes += _read(context, memref, place, fallback[start : start + lane_count(place.type)])
-    define(context, op.result, lanes)
+        lanes += _read(ctx, memref, place, fallback[start : start + lane_count(place.type)])
+    define(ctx, op.result, lanes)
 
 
-def _write_all(
-    context: Context, memref: ir.Value, places: Iterator[Access], source: ir.Value
-) -> None:
-    lanes, start = lanes_of(context, source), 0
+def _write_all(ctx: Context, memref: ir.Value, places: Iterator[Access], source: ir.Value) -> None:
+    lanes, start = lanes_of(ctx, source), 0
     for place in places:
         end = start + lane_count(place.type)
-        _write(context, memref, place, lanes[start:end])
+        _write(ctx, memref, place, lanes[start:end])
         start = end
 
 
-def _indices(context: Context, op: ir.Operation, position: int) -> list[Int]:
+def _indices(ctx: Context, op: ir.Operation, position: int) -> list[Int]:
     """The indices that follow the memref operand at `position`."""
     rank = _memref(op, op.operands[position]).rank
-    return [context.numbers.scalar(index) for index in op.operands[position + 1 :][:rank]]
+    return [ctx.scalar(index) for index in op.operands[position + 1 :][:rank]]
 
 
 def _moved(indices: Sequence[Int], steps: Sequence[Int | int]) -> list[Int]:
@@ -133,8 +129,8 @@ def _spanned_shape(op: ir.Operation, type: ir.Type, rank: int) -> tuple[int, ...
     return shape[extra:]
 
 
-def _rows(context: Context, op: ir.Operation, position: int, type: ir.Type) -> Iterator[Access]:
-    indices, element = _indices(context, op, position), _memref(op, op.operands[position]).element
+def _rows(ctx: Context, op: ir.Operation, position: int, type: ir.Type) -> Iterator[Access]:
+    indices, element = _indices(ctx, op, position), _memref(op, op.operands[position]).element
     attribute = op.attributes.get("alignment")
     alignment = attribute.value if isinstance(attribute, ir.IntegerAttr) else 0
     shape = () if type is element else _spanned_shape(op, type, len(indices))
@@ -146,20 +142,20 @@ def _rows(context: Context, op: ir.Operation, position: int, type: ir.Type) -> I
         yield Access(_moved(indices, (*point, 0)), row, None, 0 if any(point) else alignment)
 
 
-def _load(context: Context, op: ir.Operation) -> None:
-    _read_all(context, op, op.operands[0], _rows(context, op, 0, op.result.type))
+def _load(ctx: Context, op: ir.Operation) -> None:
+    _read_all(ctx, op, op.operands[0], _rows(ctx, op, 0, op.result.type))
 
 
-def _store(context: Context, op: ir.Operation) -> None:
+def _store(ctx: Context, op: ir.Operation) -> None:
     source, memref = op.operands[:2]
-    _write_all(context, memref, _rows(context, op, 1, source.type), source)
+    _write_all(ctx, memref, _rows(ctx, op, 1, source.type), source)
 
 
-def _masked_lanes(context: Context, op: ir.Operation, outer_mask: Mask) -> Iterator[Access]:
+def _masked_lanes(ctx: Context, op: ir.Operation, outer_mask: Mask) -> Iterator[Access]:
     """The lanes of an op whose operands end with a mask and a vector."""
-    numbers = context.numbers
-    indices, vector = _indices(context, op, 0), op.operands[-1].type
-    mask = [extracted(lane) for lane in lanes_of(context, op.operands[-2])]
+    numbers = ctx.numbers
+    indices, vector = _indices(ctx, op, 0), op.operands[-1].type
+    mask = [extracted(lane) for lane in lanes_of(ctx, op.operands[-2])]
     if outer_mask is not None:
         mask = [test & extracted(lane) for test, lane in zip(mask, outer_mask, strict=True)]
     steps: list[Sequence[Any]]
@@ -167,12 +163,12 @@ def _masked_lanes(context: Context, op: ir.Operation, outer_mask: Mask) -> Itera
         offsets = op.operands[-3]
         steps = [
             [cast(numbers, extracted(lane), scalar_of(offsets.type), ir.INDEX)]
-            for lane in lanes_of(context, offsets)
+            for lane in lanes_of(ctx, offsets)
         ]
     elif op.name in ("vector.expandload", "vector.compressstore"):
         steps = [[0]]
         for test in mask[:-1]:
-            steps.append([from_bool(test, context.index_width) + steps[-1][0]])
+            steps.append([from_bool(test, ctx.index_width) + steps[-1][0]])
     else:
         steps = list(points(_spanned_shape(op, vector, len(indices))))
     if len(steps[0]) > len(indices):
@@ -181,20 +177,20 @@ def _masked_lanes(context: Context, op: ir.Operation, outer_mask: Mask) -> Itera
         yield Access(_moved(indices, step), scalar_of(vector), test)
 
 
-def _masked_read(context: Context, op: ir.Operation, mask: Mask = None) -> None:
-    fallback = lanes_of(context, op.operands[-1])
-    _read_all(context, op, op.operands[0], _masked_lanes(context, op, mask), fallback)
+def _masked_read(ctx: Context, op: ir.Operation, mask: Mask = None) -> None:
+    fallback = lanes_of(ctx, op.operands[-1])
+    _read_all(ctx, op, op.operands[0], _masked_lanes(ctx, op, mask), fallback)
 
 
-def _masked_write(context: Context, op: ir.Operation, mask: Mask = None) -> None:
-    _write_all(context, op.operands[0], _masked_lanes(context, op, mask), op.operands[-1])
+def _masked_write(ctx: Context, op: ir.Operation, mask: Mask = None) -> None:
+    _write_all(ctx, op.operands[0], _masked_lanes(ctx, op, mask), op.operands[-1])
 
 
 def _transfer(
-    context: Context, op: ir.Operation, position: int, type: ir.Type, mask: Mask
+    ctx: Context, op: ir.Operation, position: int, type: ir.Type, mask: Mask
 ) -> Iterator[Access]:
-    numbers = context.numbers
-    memref, indices = op.operands[position], _indices(context, op, position)
+    numbers = ctx.numbers
+    memref, indices = op.operands[position], _indices(ctx, op, position)
     element = _memref(op, memref).element
     if scalar_of(element) is not scalar_of(type):
         raise op.unsupported(f"changes the element type from {element}; use vector.bitcast")
@@ -204,7 +200,7 @@ def _transfer(
     shape = shape_of(type)[: len(axes)]
     flags: Sequence[Any] = op.attr("in_bounds", ir.ArrayAttr).values
     if op.ints("operandSegmentSizes")[-1]:
-        mask = lanes_of(context, op.operands[-1])
+        mask = lanes_of(ctx, op.operands[-1])
 
     # For each dimension of the memref that is crossed: each index, and whether it is inside.
     crossed: dict[int, list[tuple[Int, Bool | None]]] = {}
@@ -214,7 +210,7 @@ def _transfer(
         along = [indices[axis] + step for step in range(size)]
         crossed[axis] = [(index, None) for index in along]
         if not in_bounds.value:
-            limit = numbers.wrap(ir.INDEX, [access.size(context, memref, axis)])
+            limit = numbers.wrap(ir.INDEX, [access.size(ctx, memref, axis)])
             crossed[axis] = [(index, index.compare("ult", limit)) for index in along]
 
     unit = element
@@ -241,17 +237,17 @@ def _has_unit_stride(memref: ir.Value) -> bool:
     return layout is None or (isinstance(layout, ir.StridedLayoutAttr) and layout.strides[-1] == 1)
 
 
-def _transfer_read(context: Context, op: ir.Operation, mask: Mask = None) -> None:
+def _transfer_read(ctx: Context, op: ir.Operation, mask: Mask = None) -> None:
     memref, type = op.operands[0], op.result.type
-    context.numbers.convert_type(type)
-    padding = lanes_of(context, op.operands[1 + _memref(op, memref).rank])
+    ctx.numbers.convert_type(type)
+    padding = lanes_of(ctx, op.operands[1 + _memref(op, memref).rank])
     fallback = padding * (lane_count(type) // len(padding))
-    _read_all(context, op, memref, _transfer(context, op, 0, type, mask), fallback)
+    _read_all(ctx, op, memref, _transfer(ctx, op, 0, type, mask), fallback)
 
 
-def _transfer_write(context: Context, op: ir.Operation, mask: Mask = None) -> None:
+def _transfer_write(ctx: Context, op: ir.Operation, mask: Mask = None) -> None:
     source, memref = op.operands[:2]
-    _write_all(context, memref, _transfer(context, op, 1, source.type, mask), source)
+    _write_all(ctx, memref, _transfer(ctx, op, 1, source.type, mask), source)
 
 
 MASKABLE = {

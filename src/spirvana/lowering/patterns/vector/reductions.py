@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, Any
 from spirvana import ir
 from spirvana.errors import UnsupportedError
 from spirvana.lowering.numbers import operations
-from spirvana.lowering.numbers.elementwise import Pattern, elementwise
 from spirvana.lowering.numbers.lanes import Lanes, choose
 from spirvana.lowering.numbers.representation import Lane, scalar_of
+from spirvana.lowering.patterns.elementwise import Pattern, elementwise
 from spirvana.lowering.patterns.vector.elements import (
     Point,
     define,
@@ -41,7 +41,7 @@ def _kind(op: ir.Operation) -> str:
 
 
 def _accumulate(
-    context: Context,
+    ctx: Context,
     space: Sequence[int],
     kept: Sequence[int],
     inputs: Sequence[Operand],
@@ -66,7 +66,7 @@ def _accumulate(
         shape = [space[axis] for axis in axes]
         whole = (outer + inner for outer in result_points)
         places = (flat_index((point[order[axis]] for axis in axes), shape) for point in whole)
-        return context.numbers.collect([lanes[place] for place in places], result_type)
+        return ctx.numbers.collect([lanes[place] for place in places], result_type)
 
     for inner in points([space[axis] for axis in reduced]):
         columns = list(zip(*(at(operand, inner) for operand in inputs), strict=True))
@@ -79,15 +79,15 @@ def _accumulate(
     return totals
 
 
-def _start(context: Context, op: ir.Operation, position: int, mask: Mask) -> list[Lanes] | None:
+def _start(ctx: Context, op: ir.Operation, position: int, mask: Mask) -> list[Lanes] | None:
     """The optional accumulator. Under a mask there must be something to fall back on."""
-    numbers, type = context.numbers, op.result.type
+    numbers, type = ctx.numbers, op.result.type
     if len(op.operands) > position:
-        return numbers.chunks(op.operands[position])
+        return ctx.chunks(op.operands[position])
     return None if mask is None else numbers.split(numbers.identity(_kind(op), type), type)
 
 
-def _reduce(context: Context, op: ir.Operation, mask: Mask = None) -> None:
+def _reduce(ctx: Context, op: ir.Operation, mask: Mask = None) -> None:
     source, kind, flags = op.operands[0], _kind(op), operations.fastmath(op)
     space = shape_of(source.type)
     reduced = op.ints("reduction_dims") if "reduction_dims" in op.attributes else (0,)
@@ -96,9 +96,9 @@ def _reduce(context: Context, op: ir.Operation, mask: Mask = None) -> None:
     def step(total: Lanes | None, lane: Lanes) -> Lanes:
         return lane if total is None else operations.combine(kind, total, lane, flags)
 
-    inputs = [(lanes_of(context, source), range(len(space)))]
-    totals = _accumulate(context, space, kept, inputs, _start(context, op, 1, mask), step, mask)
-    context.numbers.define(op.result, totals)
+    inputs = [(lanes_of(ctx, source), range(len(space)))]
+    totals = _accumulate(ctx, space, kept, inputs, _start(ctx, op, 1, mask), step, mask)
+    ctx.define(op.result, totals)
 
 
 def _product_step(kind: str, total: Lanes | None, a: Lanes, b: Lanes) -> Lanes:
@@ -108,8 +108,8 @@ def _product_step(kind: str, total: Lanes | None, a: Lanes, b: Lanes) -> Lanes:
     return product if total is None else operations.combine(kind, total, product)
 
 
-def _contract(context: Context, op: ir.Operation, mask: Mask = None) -> None:
-    numbers = context.numbers
+def _contract(ctx: Context, op: ir.Operation, mask: Mask = None) -> None:
+    numbers = ctx.numbers
     maps: Sequence[Any] = op.attr("indexing_maps", ir.ArrayAttr).values
     *input_axes, kept = ([result.position for result in each.results] for each in maps)
     space = [1] * maps[0].dims
@@ -119,27 +119,27 @@ def _contract(context: Context, op: ir.Operation, mask: Mask = None) -> None:
             space[axis] = size
         # Narrower inputs are first promoted to the accumulator's type.
         elements = scalar_of(source.type), scalar_of(op.result.type)
-        chunks = [operations.cast(numbers, chunk, *elements) for chunk in numbers.chunks(source)]
+        chunks = [operations.cast(numbers, chunk, *elements) for chunk in ctx.chunks(source)]
         inputs.append((numbers.refer(chunks), axes))
     step = partial(_product_step, _kind(op))
-    totals = _accumulate(context, space, kept, inputs, _start(context, op, 2, mask), step, mask)
-    numbers.define(op.result, totals)
+    totals = _accumulate(ctx, space, kept, inputs, _start(ctx, op, 2, mask), step, mask)
+    ctx.define(op.result, totals)
 
 
-def _outer_product(context: Context, op: ir.Operation, mask: Mask = None) -> None:
+def _outer_product(ctx: Context, op: ir.Operation, mask: Mask = None) -> None:
     space = shape_of(op.result.type)
-    context.numbers.convert_type(op.result.type)
+    ctx.numbers.convert_type(op.result.type)
     axes = range(len(space))
-    inputs = [(lanes_of(context, op.operands[i]), axes[i : i + 1]) for i in (0, 1)]
+    inputs = [(lanes_of(ctx, op.operands[i]), axes[i : i + 1]) for i in (0, 1)]
     step = partial(_product_step, _kind(op))
-    totals = _accumulate(context, space, axes, inputs, _start(context, op, 2, mask), step, mask)
-    context.numbers.define(op.result, totals)
+    totals = _accumulate(ctx, space, axes, inputs, _start(ctx, op, 2, mask), step, mask)
+    ctx.define(op.result, totals)
 
 
-def _scan(context: Context, op: ir.Operation) -> None:
-    numbers = context.numbers
+def _scan(ctx: Context, op: ir.Operation) -> None:
+    numbers = ctx.numbers
     source, initial = op.operands
-    shape, lanes = shape_of(source.type), lanes_of(context, source)
+    shape, lanes = shape_of(source.type), lanes_of(ctx, source)
     axis = op.attr("reduction_dim", ir.IntegerAttr).value
     is_inclusive = op.attr("inclusive", ir.IntegerAttr).value
     slices: list[list[int]] = [[] for _ in range(shape[axis])]
@@ -148,7 +148,7 @@ def _scan(context: Context, op: ir.Operation) -> None:
     # An inclusive scan ignores the initial value, and an exclusive one the last slice.
     terms = [numbers.collect([lanes[place] for place in each], initial.type) for each in slices]
     if not is_inclusive:
-        terms = [numbers.chunks(initial), *terms[:-1]]
+        terms = [ctx.chunks(initial), *terms[:-1]]
     totals = None
     for places, term in zip(slices, terms, strict=True):
         if totals is not None:
@@ -157,8 +157,8 @@ def _scan(context: Context, op: ir.Operation) -> None:
         for place, lane in zip(places, numbers.refer(totals), strict=True):
             lanes[place] = lane
     assert totals is not None
-    define(context, op.results[0], lanes)
-    numbers.define(op.results[1], totals)
+    define(ctx, op.results[0], lanes)
+    ctx.define(op.results[1], totals)
 
 
 MASKABLE = {

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from spirvana import ir
-from spirvana.lowering.numbers.elementwise import Pattern
 from spirvana.lowering.numbers.lanes import choose
+from spirvana.lowering.patterns.elementwise import Pattern
 from spirvana.lowering.patterns.vector import elements, memory, reductions
 
 if TYPE_CHECKING:
@@ -15,22 +15,21 @@ if TYPE_CHECKING:
 _MASKABLE = {**memory.MASKABLE, **reductions.MASKABLE}
 
 
-def _mask(context: Context, op: ir.Operation) -> None:
-    numbers = context.numbers
+def _mask(ctx: Context, op: ir.Operation) -> None:
     mask, *passthrough = op.operands
     *masked, terminator = op.body.ops
     for inner in masked:
         if inner.name not in _MASKABLE:
             raise inner.unsupported("cannot be masked; mask its result with arith.select")
-        _MASKABLE[inner.name](context, inner, elements.lanes_of(context, mask))
+        _MASKABLE[inner.name](ctx, inner, elements.lanes_of(ctx, mask))
     for result, value in zip(op.results, terminator.operands, strict=True):
-        chunks = numbers.chunks(value)
+        chunks = ctx.chunks(value)
         if passthrough:
             if elements.shape_of(mask.type) != elements.shape_of(result.type):
                 raise op.unsupported("has a passthru value, but a mask of another shape")
-            triples = zip(numbers.chunks(mask), chunks, numbers.chunks(passthrough[0]), strict=True)
+            triples = zip(ctx.chunks(mask), chunks, ctx.chunks(passthrough[0]), strict=True)
             chunks = [choose(*triple) for triple in triples]
-        numbers.define(result, chunks)
+        ctx.define(result, chunks)
 
 
 PATTERNS: dict[str, Pattern] = {

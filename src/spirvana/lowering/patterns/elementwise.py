@@ -14,22 +14,21 @@ if TYPE_CHECKING:
 Pattern = Callable[["Context", ir.Operation], None]
 
 
-def map_chunks(context: Context, op: ir.Operation, function: Callable[..., Any]) -> None:
+def map_chunks(ctx: Context, op: ir.Operation, function: Callable[..., Any]) -> None:
     """Defines the results by `function` of each chunk of the operands. Several are a tuple."""
-    numbers = context.numbers
     for value in op.operands:
         if isinstance(value.type, ir.TensorType):
             raise op.unsupported("works on a tensor inside a kernel; use a vector or a memref")
-    outputs = [function(*chunks) for chunks in zip(*map(numbers.chunks, op.operands), strict=True)]
+    outputs = [function(*chunks) for chunks in zip(*map(ctx.chunks, op.operands), strict=True)]
     if len(op.results) == 1:
-        numbers.define(op.result, outputs)
+        ctx.define(op.result, outputs)
         return
     for result, chunks in zip(op.results, zip(*outputs, strict=True), strict=True):
-        numbers.define(result, chunks)
+        ctx.define(result, chunks)
 
 
 def elementwise(function: Callable[..., Any]) -> Pattern:
-    return lambda context, op: map_chunks(context, op, function)
+    return lambda ctx, op: map_chunks(ctx, op, function)
 
 
 def integer_pattern(function: Callable[..., Any]) -> Pattern:
@@ -42,8 +41,8 @@ def float_pattern(function: Callable[..., Any]) -> Pattern:
 
 
 def combining_pattern(kind: str) -> Pattern:
-    def lower(context: Context, op: ir.Operation) -> None:
+    def lower(ctx: Context, op: ir.Operation) -> None:
         flags = operations.fastmath(op)
-        map_chunks(context, op, lambda a, b: operations.combine(kind, a, b, flags))
+        map_chunks(ctx, op, lambda a, b: operations.combine(kind, a, b, flags))
 
     return lower
