@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from lowering.numbers.test_floats import approximate_cases, exact_cases
+from lowering.numbers.test_integers import integer_cases
 from lowering.test_opencl import launch
-from values.test_floats import approximate_cases, exact_cases
-from values.test_integers import integer_cases
 
 from support.elementwise import WORKGROUP, Runner, where
 from support.number_reference import F16, F32, F64, I8, I64

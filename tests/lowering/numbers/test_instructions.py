@@ -4,12 +4,15 @@ import re
 from collections import Counter
 
 import pytest
-from values.test_vectors import MATMUL
+from lowering.numbers.test_vectors import MATMUL
 
 import spirvana
+from spirvana.target import profile
 from support.oracles import spirv_dis, spirv_val
 
 PLUMBING = re.compile(r"Op(Line|AccessChain|Load|Store|Label|Return|Function|Bitcast|Composite)")
+UNKNOWN_ZERO = {"FindUMsb": 1, "OpShiftRightLogical": 1, "OpISub": 1}  # Once in a kernel.
+PLAIN = profile("h100").replace(quirks=frozenset())
 
 
 def compiled(body, type, target="h100"):
@@ -25,14 +28,9 @@ def compiled(body, type, target="h100"):
     return spirv_dis(binary)
 
 
-def instructions(body, type):
-    """How often each computing instruction occurs, but for those that are the same each time."""
-    code = compiled(body, type).partition("OpFunction ")[2]
-    code = re.sub(
-        r".*FindUMsb.*\n.*OpShiftRightLogical.*\n.*OpISub.*", "", code
-    )  # The unknown zero.
-    constants = re.findall(r"(%\d+) = OpBitcast %uint %float", code)
-    code = re.sub(r"OpBitwiseXor %uint (\S+)", lambda m: "" if m[1] in constants else m[0], code)
+def instructions(body, type, target="h100"):
+    """How often each computing instruction occurs in the whole kernel."""
+    code = compiled(body, type, target).partition("OpFunction ")[2]
     names = re.findall(r"OpExtInst \S+ \S+ (\w+)|(Op\w+)", code)
     return Counter(extended or core for extended, core in names if not PLUMBING.match(core))
 
@@ -46,7 +44,7 @@ def instructions(body, type):
         ("%r = arith.divf %a, %b fastmath<arcp> : $T", "f32", {"OpFDiv": 1}),
         ("%r = math.exp %a fastmath<afn> : $T", "f32", {"Exp": 1}),
         ("%r = arith.maximumf %a, %b fastmath<fast> : $T", "f32", {"FMax": 1}),
-        ("%k = arith.constant 0.0 : $T %r = arith.maximumf %a, %k : $T", "f32", {"OpFOrdLessThanEqual": 1, "OpSelect": 1}),
+        ("%k = arith.constant 0.0 : $T %r = arith.maximumf %a, %k : $T", "f32", {"OpFOrdLessThanEqual": 1, "OpSelect": 1, "OpBitwiseXor": 1, **UNKNOWN_ZERO}),
         ("%k = arith.constant 7 : $T %r = arith.divui %a, %k : $T", "i32", {"OpUDiv": 1}),
         ("%k = arith.constant 8 : $T %r = arith.remui %a, %k : $T", "i32", {"OpBitwiseAnd": 1}),
         ("%h = vector.bitcast %a : $T to vector<8xbf16> %r = vector.bitcast %h : vector<8xbf16> to $T", "vector<4xi32>", {}),
@@ -57,13 +55,20 @@ def test_short_forms(body, type, expected):
 
 
 @pytest.mark.parametrize(
-    ("op", "most"),
-    [("math.exp %a", 9), ("math.erf %a", 28), ("math.tanh %a", 21), ("math.rsqrt %a", 8), ("arith.divf %a, %b", 19), ("arith.maximumf %a, %b", 9)],
+    ("op", "plain", "with_workarounds"),
+    [("math.exp %a", 8, 8), ("math.erf %a", 26, 31), ("math.tanh %a", 20, 25), ("math.rsqrt %a", 8, 12), ("math.sqrt %a", 16, 20), ("arith.divf %a, %b", 18, 18), ("arith.maximumf %a, %b", 7, 11)],
 )  # fmt: skip
-def test_the_ops_of_memory_bound_kernels_are_short_and_straight(op, most):
-    counts = instructions(f"%r = {op} : $T", "f32")
-    assert counts.total() <= most
-    assert not any("Branch" in name for name in counts)
+def test_the_ops_of_memory_bound_kernels_are_short_and_straight(op, plain, with_workarounds):
+    for target, most in ((PLAIN, plain), ("h100", with_workarounds)):
+        counts = instructions(f"%r = {op} : $T", "f32", target)
+        assert counts.total() <= most
+        assert not any("Branch" in name for name in counts)
+
+
+@pytest.mark.parametrize("type", ["f32", "vector<4xf32>"])
+def test_the_work_of_a_softmax_on_each_element_hides_nothing(type):
+    body = "%d = arith.subf %a, %b : $T %e = math.exp %d : $T %r = arith.divf %e, %b : $T"
+    assert "NumWorkgroups" not in compiled(body, type)
 
 
 def test_only_computed_halves_are_guarded_before_widening():
@@ -82,6 +87,7 @@ def test_float_controls_follow_the_target():
     body = "%r = arith.addf %a, %b : $T"
     assert "SignedZeroInfNanPreserve 32" in compiled(body, "f32")
     assert "RoundingModeRTE 16" in compiled(body, "f16")
+    assert "RoundingModeRTE 64" not in compiled(body, "f16")  # A device without f64 lacks the mode.
     assert "SignedZeroInfNanPreserve" not in compiled(body, "f32", "phone")
     assert "SignedZeroInfNanPreserve" not in compiled("%r = arith.addi %a, %b : $T", "i32")
 

@@ -27,7 +27,7 @@ SMALL_TYPES = [small_type(name) for name in ("f8E5M2", "f8E4M3FN", "f8E4M3", "f8
 
 def documented_bounds():
     """By op and type, from the rows "| `exp`, `log` | f32 bound | f64 bound |"."""
-    text = (Path(__file__).parents[2] / "docs/accuracy.md").read_text(encoding="utf-8")
+    text = (Path(__file__).parents[3] / "docs/accuracy.md").read_text(encoding="utf-8")
     rows = re.findall(r"^\| (`.*`) \| ([\d.]+) \| ([\d.]+) \|", text, re.MULTILINE)
     return {
         name: {F16: 1, BF16: 1, F32: float(single), F64: float(double)}

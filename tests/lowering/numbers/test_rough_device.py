@@ -5,7 +5,7 @@ lavapipe and the simulator divide and take roots exactly, which GPUs do not.
 
 import numpy as np
 import pytest
-from values.test_floats import approximate_cases
+from lowering.numbers.test_floats import approximate_cases
 
 import spirvana
 from spirvana.runtime.sim import arithmetic, glsl, numerics
