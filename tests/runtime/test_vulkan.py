@@ -14,7 +14,7 @@ from spirvana.runtime.program import Program
 from spirvana.runtime.vulkan import disk_cache, staging
 from spirvana.runtime.vulkan.disk_cache import DiskCache
 from spirvana.runtime.vulkan.instance import instance
-from spirvana.runtime.vulkan.memory import Block, Place, choose_type
+from spirvana.runtime.vulkan.memory import Allocation, Place, choose_type
 from support import devices, plans
 from support.oracles import missing
 
@@ -50,7 +50,7 @@ def test_a_transfer_that_goes_round_the_staging_ring(gpu):
 
 def test_small_arrays_share_allocations(gpu):
     arrays = [gpu.upload(np.int32([number])) for number in range(500)]
-    assert len({array.lease.memory.block for array in arrays}) <= 4
+    assert len({array.lease.memory.allocation for array in arrays}) <= 4
     assert [np.asarray(array)[0] for array in arrays[::50]] == list(range(0, 500, 50))
 
 
@@ -67,8 +67,8 @@ def test_memory_types_of_a_discrete_card():
     )
 
 
-def test_a_block_hands_out_disjoint_ranges_and_merges_gaps():
-    rng, block, taken = random.Random(0), Block(0, 1 << 16, 0, None), {}
+def test_an_allocation_hands_out_disjoint_ranges_and_merges_gaps():
+    rng, block, taken = random.Random(0), Allocation(0, 1 << 16, 0, None), {}
     for _ in range(2000):
         size = rng.randrange(1, 3000)
         offset = block.take(size, 256)

@@ -26,7 +26,7 @@ class VulkanBackend(Backend):
         self.target = adapter.target
         self.queue = Queue(adapter)
         self.allocator = Allocator(self.queue)
-        self.memory_size = self.allocator.heap_sizes[self.allocator.device_heap]
+        self.memory_size = self.allocator.capacity
         self._staging = Staging(self.queue, self.allocator)
         self._pipelines = Pipelines(self.queue)
 
@@ -40,14 +40,16 @@ class VulkanBackend(Backend):
         self.queue.when_done(partial(self.allocator.free, memory))
 
     def write(self, memory: Buffer, offset: int, data: Bytes) -> None:
-        if memory.mapped is None:
+        # A staged write queues behind earlier work, where a direct one would have to wait for it.
+        is_busy = self.queue.completed < self.queue.submitted
+        if memory.mapped is None or (is_busy and memory.place is Place.DEVICE):
             self._staging.write(memory, offset, data)
         else:
             self.synchronize()
             memory.mapped[offset : offset + len(data)] = data
 
     def read(self, memory: Buffer, offset: int, data: Bytes) -> None:
-        if memory.mapped is None:
+        if memory.mapped is None or not memory.is_read_in_place:
             self._staging.read(memory, offset, data)
         else:
             self.synchronize()

@@ -11,7 +11,7 @@ from spirvana.runtime.vulkan import barriers
 from spirvana.runtime.vulkan import generated as vk
 from spirvana.runtime.vulkan.barriers import Scope, barrier
 from spirvana.runtime.vulkan.loader import array
-from spirvana.runtime.vulkan.memory import Buffer, Place
+from spirvana.runtime.vulkan.memory import Buffer
 from spirvana.runtime.vulkan.pipelines import DESCRIPTOR_TYPES, Pipeline, Pipelines
 from spirvana.runtime.vulkan.queue import Queue
 
@@ -88,7 +88,7 @@ class Recording:
                 api.vkCmdFillBuffer(handle, command.memory.handle, *command[1:])
             if timestamps:
                 api.vkCmdWriteTimestamp(handle, last_stage, timestamps, index + 1)
-        if any(each.place is Place.HOST for command in commands for each, _ in accesses(command)):
+        if any(each.is_read_in_place for command in commands for each, _ in accesses(command)):
             barrier(api, handle, scope, barriers.HOST)
         api.vkEndCommandBuffer(handle)
 

@@ -66,7 +66,7 @@ class Staging:
         api.vkBeginCommandBuffer(commands, begin)
         barrier(api, commands, EARLIER_WORK, TRANSFER)
         api.vkCmdCopyBuffer(commands, source.handle, target.handle, 1, span)
-        if target is chunk.buffer:
+        if target.is_read_in_place:
             barrier(api, commands, TRANSFER, HOST)
         api.vkEndCommandBuffer(commands)
         chunk.last_use = self._queue.submitted + 1
