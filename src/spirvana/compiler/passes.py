@@ -25,6 +25,7 @@ _FUNCTIONS = {
     },
     "decorate-spirv-composite-type-layout": "transforms.spirv.decorate_layout.decorate:run",
     "spirv-attach-target": "transforms.spirv.attach_target:run",
+    "spirv-avoid-driver-faults": "lowering.workarounds.avoid_faults:run",
     "spirv-lower-abi-attrs": "transforms.spirv.lower_abi:run",
     "spirv-update-vce": "transforms.spirv.update_vce.deduce:run",
 }
