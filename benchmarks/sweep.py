@@ -1,10 +1,12 @@
-"""Times tilings of matrix products and convolutions, to fit the model in `schedule.tiling`.
+"""Times the tilings of products, convolutions and attention, to fit the scheduler's model of time.
 
-    python benchmarks/sweep.py > sweep.jsonl
+    python benchmarks/sweep.py [--only TEXT] [--options N] > sweep.jsonl
 
-Each line holds a problem, a tiling, the parts that its depth is split into, and microseconds.
+Each line holds a problem, the model's rank for an option, the option, its microseconds, its
+registers, and how far its result is from that of the problem's first option.
 """
 
+import argparse
 import json
 import math
 import multiprocessing
@@ -15,8 +17,9 @@ import numpy as np
 
 import spirvana
 from spirvana.runtime.dtypes import numpy_dtype
+from spirvana.runtime.inspection.statistics import kernel_statistics
 from spirvana.runtime.program import Program
-from spirvana.schedule.kernels.matmul import tiling
+from spirvana.schedule.kernels.choices import choosing
 
 
 def tensor(shape, element):
@@ -30,6 +33,7 @@ def program_text(shapes, element, prologue, product):
     narrow = f"%r = arith.truncf %p : {sums} to {result}" if element != "f32" else ""
     return f"""func.func @main(%a: {a}, %b: {b}) -> {result} {{
       %zero = arith.constant 0.0 : f32
+      %blank = arith.constant 0.0 : {element}
       %c = tensor.splat %zero : {sums}
       {prologue}
       %p = {product} outs(%c : {sums}) -> {sums}
@@ -47,41 +51,83 @@ def matmul(element, batches, m, n, k, transposed):
 
 
 def convolution(element, images, channels, side):
-    image, filters = (images, channels, side, side), (channels, channels, 3, 3)
-    padded = tensor((images, channels, side + 2, side + 2), element)
-    prologue = f"""%padded = tensor.pad %a low[0, 0, 1, 1] high[0, 0, 1, 1] {{
-      ^bb0(%i: index, %j: index, %k: index, %l: index): tensor.yield %zero : f32
+    """3×3, with the channels last."""
+    image, filters = (images, side, side, channels), (channels, 3, 3, channels)
+    padded = tensor((images, side + 2, side + 2, channels), element)
+    prologue = f"""%padded = tensor.pad %a low[0, 1, 1, 0] high[0, 1, 1, 0] {{
+      ^bb0(%i: index, %j: index, %k: index, %l: index): tensor.yield %blank : {element}
     }} : {tensor(image, element)} to {padded}"""
-    product = f"linalg.conv_2d_nchw_fchw ins(%padded, %b : {padded}, {tensor(filters, element)})"
+    product = f"linalg.conv_2d_nhwc_fhwc ins(%padded, %b : {padded}, {tensor(filters, element)})"
     return program_text([image, filters, image], element, prologue, product)
 
 
-LARGE = [
+def attention(element, heads, queries, keys, depth, is_causal):
+    q, k = (tensor((heads, length, depth), element) for length in (queries, keys))
+    mask = tensor((1, queries, keys), "i1")
+    operands = (
+        f"%q, %k, %v, %m : {q}, {k}, {k}, {mask}" if is_causal else f"%q, %k, %v : {q}, {k}, {k}"
+    )
+    return f"""func.func @main(%q: {q}, %k: {k}, %v: {k}) -> {q} {{
+      %m = tensor.generate {{
+      ^bb0(%h: index, %i: index, %j: index):
+        %seen = arith.cmpi sle, %j, %i : index
+        tensor.yield %seen : i1
+      }} : {mask}
+      %r = tm_tensor.attention ins({operands}) outs(%q : {q}) -> {q}
+      return %r : {q} }}"""
+
+
+PROBLEMS = [
     (matmul, "f32", 1, 4096, 4096, 4096, False),
-    (matmul, "f32", 1, 4096, 4096, 4096, True),
     (matmul, "f32", 1, 8192, 384, 1536, True),
-    (matmul, "f32", 1, 8192, 1536, 384, True),
-    (matmul, "f32", 768, 128, 128, 32, True),
-    (matmul, "f32", 768, 128, 32, 128, False),
-    (convolution, "f32", 32, 128, 56),
-    (matmul, "f16", 1, 4096, 4096, 4096, False),
-    (matmul, "f16", 1, 4096, 4096, 4096, True),
-    (matmul, "f16", 1, 1024, 1024, 1024, False),
-]
-SMALL = [
     (matmul, "f32", 1, 128, 384, 384, True),
     (matmul, "f32", 1, 128, 1536, 384, True),
     (matmul, "f32", 1, 128, 384, 1536, True),
-    (matmul, "f32", 1, 512, 512, 512, False),
-    (convolution, "f32", 1, 64, 56),
+    (convolution, "f32", 32, 128, 56),
     (convolution, "f32", 1, 128, 28),
-    (convolution, "f32", 1, 512, 7),
+    (matmul, "f16", 1, 4096, 4096, 4096, False),
+    (matmul, "f16", 1, 2048, 8192, 2048, True),
+    (matmul, "f16", 1, 16384, 768, 768, True),
+    (matmul, "f16", 1, 2048, 512, 2048, True),
+    (matmul, "f16", 1, 100352, 256, 64, True),
+    (matmul, "f16", 1, 6272, 256, 1024, True),
+    (matmul, "f16", 1, 128, 768, 768, True),
+    (matmul, "f16", 1, 128, 3072, 768, True),
+    (matmul, "f16", 1, 128, 768, 3072, True),
+    (matmul, "f16", 1, 16, 14336, 4096, True),
+    (matmul, "f16", 1, 64, 14336, 4096, True),
+    (matmul, "f16", 1, 3136, 64, 256, True),
+    (matmul, "f16", 1, 49, 2048, 512, True),
+    (convolution, "f16", 32, 64, 56),
+    (convolution, "f16", 32, 256, 14),
+    (convolution, "f16", 1, 128, 28),
+    (convolution, "f16", 1, 512, 7),
+    (attention, "f16", 32, 4096, 4096, 128, False),
+    (attention, "f16", 48, 2000, 2000, 64, True),
+    (attention, "f16", 384, 512, 512, 64, False),
+    (attention, "f16", 12, 128, 128, 64, False),
+    (attention, "f16", 8, 4, 1024, 64, False),
+    (attention, "f32", 768, 128, 128, 32, False),
+    (attention, "f32", 12, 128, 128, 32, False),
+    (attention, "f32", 48, 2000, 2000, 64, True),
 ]
 
 
-def compile_with(text, choice, target):
-    tiling.best = lambda *_, **__: choice
-    return spirvana.compile(text, target=target).plan
+def options_of(problem, target):
+    found = []
+
+    def note(_, options):
+        found.extend(options)
+        return 0
+
+    with choosing(note):
+        spirvana.compile(problem[0](*problem[1:]), target=target)
+    return found
+
+
+def compile_with(problem, rank, target):
+    with choosing(lambda *_: rank):
+        return spirvana.compile(problem[0](*problem[1:]), target=target).plan
 
 
 class Bench:
@@ -89,6 +135,7 @@ class Bench:
 
     def __init__(self):
         self.gpu = spirvana.device("vulkan")
+        self.backend = self.gpu.engine.backend
         self.random = np.random.default_rng(0).standard_normal(2**26 + 2**20, np.float32)
         self.arrays = {}
 
@@ -100,53 +147,68 @@ class Bench:
             self.arrays[key] = self.gpu.upload(values.astype(numpy_dtype(dtype), copy=False))
         return [self.arrays[key] for key in keys]
 
-    def commands(self, plan, inputs):
-        """What a call submits, and the program, which keeps its buffers."""
-        backend, program, found = self.gpu.engine.backend, Program(plan, self.gpu), []
-        with patch.multiple(backend, record=found.append, submit=id, release=id):
-            program(*inputs)
-        return found[0], program
+    def commands(self, plan):
+        """What a call submits, and the result and the program, which keep its buffers."""
+        program, inputs, found = Program(plan, self.gpu), self.inputs(plan), []
 
-    def microseconds(self, commands, seconds=0.01):
+        def record(commands, *_):
+            found.append(commands)
+
+        with patch.multiple(self.backend, record=record, submit=lambda *_: None, release=id):
+            result = program(*inputs)
+        return found[0], result, program
+
+    def run(self, commands):
+        recording = self.backend.record(commands)
+        start = time.perf_counter()
+        self.backend.submit(recording)
+        self.backend.synchronize()
+        seconds = time.perf_counter() - start
+        self.backend.release(recording)
+        return seconds
+
+    def microseconds(self, commands, seconds=0.005):
         """A long command buffer of repeats leaves out the host, and holds the clock rate up."""
-        backend, repeats, best = self.gpu.engine.backend, 2, math.inf
+        repeats, best = 2, math.inf
         for _ in range(3):
-            recording = backend.record(list(commands) * repeats)
-            start = time.perf_counter()
-            backend.submit(recording)
-            backend.synchronize()
-            best = min(best, (time.perf_counter() - start) / repeats)
-            backend.release(recording)
-            repeats = min(max(round(seconds / best), 4), 1 + 150 // len(commands))
+            best = min(best, self.run(list(commands) * repeats) / repeats)
+            repeats = min(max(round(seconds / best), 4), 300 // len(commands))
         return round(best * 1e6, 1)
 
-    def measure(self, plans, shapes):
-        """`shapes` holds a static plan for each, whose parameters give the inputs' sizes."""
-        calls = [
-            self.commands(plan, self.inputs(static))
-            for plan, static in zip(plans, shapes, strict=True)
-        ]
-        backend = self.gpu.engine.backend
-        everything = backend.record([command for call in calls for command in call[0]])
-        backend.submit(everything)  # Building all pipelines at once uses all cores.
-        backend.synchronize()
-        return [self.microseconds(call[0]) for call in calls]
+    def measure(self, plans):
+        """For the plans of one problem: time, registers, and distance from the first's result."""
+        calls, first = [self.commands(plan) for plan in plans], None
+        # Building all pipelines at once uses all cores.
+        self.run([command for commands, _, _ in calls for command in commands])
+        for commands, result, program in calls:
+            sample = np.asarray(result).ravel()[::61].astype(np.float32)
+            first = sample if first is None else first
+            error = float(np.abs(sample - first).max() / np.abs(first).max())
+            statistics = kernel_statistics(self.gpu, program.kernels[0])
+            yield self.microseconds(commands), statistics and statistics.registers, round(error, 4)
 
 
-def main():
-    tables = {"f32": tiling.REGISTER_TILINGS, "f16": tiling.COOPERATIVE_TILINGS}
-    trials = [
-        (problem, tiling.Option(candidate, parts))
-        for problem in LARGE + SMALL
-        for candidate in tables[problem[1]]
-        for parts in ((1,) if problem in LARGE else (1, 3, 6, 12, 24))
-    ]
+def main(problems=PROBLEMS, wanted=lambda problem, option: True):
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--only", default="", help="only the problems whose line holds this text")
+    parser.add_argument("--options", type=int, default=16, help="how many to time for each")
+    arguments = parser.parse_args()
+    names = {each: " ".join([each[0].__name__, *map(str, each[1:])]) for each in problems}
+    problems = [problem for problem in problems if arguments.only in names[problem]]
     bench = Bench()
-    jobs = [(problem[0](*problem[1:]), choice, bench.gpu.target) for problem, choice in trials]
+    target = bench.gpu.target
     with multiprocessing.get_context("spawn").Pool() as pool:
-        plans = pool.starmap(compile_with, jobs)
-    for (problem, choice), time_ in zip(trials, bench.measure(plans, plans), strict=True):
-        print(json.dumps([problem[1:], choice.candidate.tiling, choice.parts, time_]))
+        trials = []
+        listed = pool.starmap(options_of, [(problem, target) for problem in problems])
+        for problem, options in zip(problems, listed, strict=True):
+            kept = [each for each in enumerate(options) if wanted(problem, each[1])]
+            kept = kept[: arguments.options]
+            jobs = [(problem, rank, target) for rank, _ in kept]
+            trials.append((problem, kept, pool.starmap_async(compile_with, jobs, chunksize=1)))
+        trials = [(problem, kept, plans.get()) for problem, kept, plans in trials]
+    for problem, kept, plans in trials:
+        for option, figures in zip(kept, bench.measure(plans), strict=True):
+            print(json.dumps([names[problem], *option, *figures], ensure_ascii=False), flush=True)
 
 
 if __name__ == "__main__":

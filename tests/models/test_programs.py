@@ -39,7 +39,7 @@ def test_all_match_pytorch_on_the_old_lavapipe():
 
 @pytest.mark.parametrize(
     ("name", "count"),
-    [("mlp", 2), ("mlp_weights", 2), ("softmax", 1), ("layernorm", 1), ("attention", 3)],
+    [("mlp", 2), ("mlp_weights", 2), ("softmax", 1), ("layernorm", 1), ("attention", 1)],
 )
 def test_kernel_count(name, count):
     assert len(spirvana.compile(PROGRAMS / f"{name}.mlir", device="sim").kernels) == count

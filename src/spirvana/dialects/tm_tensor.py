@@ -88,6 +88,8 @@ def _verify_attention(op: Operation) -> None:
     floats = [query, *(mask for mask in masks if mask.element is not ir.I1)]
     if not all(isinstance(type_.element, ir.FloatType) for type_ in floats):
         raise op.invalid("needs floats, and a mask of floats or i1")
+    if not isinstance(op.attributes.get("scale", ir.float_attr(1, ir.F64)), ir.FloatAttr):
+        raise op.invalid("needs a float as its scale")
     *batch, queries, depth = query.shape
     _check_shape(op, key, [*batch, value.shape[-2], depth])
     _check_shape(op, output, [*batch, queries, value.shape[-1]])

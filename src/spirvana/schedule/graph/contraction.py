@@ -38,6 +38,8 @@ class Operand(NamedTuple):
 
     @property
     def runs_along_depth(self) -> bool:
+        if not self.own:
+            return True
         load = main_load(self.value, self.depth)
         if load is None or distance(load, self.own[-1]) in (1, 2):
             return False

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TypeVar
 
 from spirvana import ir
 from spirvana.ir import INDEX, Attribute, Block, Builder, Location, Type, Value, VectorType
@@ -26,8 +28,18 @@ from spirvana.schedule.expr.nodes import (
     substitute,
     walk,
 )
-from spirvana.schedule.expr.scalars import ScalarOp, all_of, apply, is_op, less, predicate_of
+from spirvana.schedule.expr.scalars import (
+    ScalarOp,
+    all_of,
+    apply,
+    compare,
+    is_op,
+    less,
+    predicate_of,
+)
 from spirvana.target import Target
+
+Case = TypeVar("Case")
 
 _MOST_UNROLLED_STEPS = 16
 _NARROW_SUBGROUP = 8
@@ -61,7 +73,7 @@ class KernelBuilder(Emitter):
         self.threads = threads
         self.parameters: dict[JobBuffer | Expr, Value] = {}
         self.attributes: dict[str, Attribute] = {}
-        self._workgroup_memory: dict[Type, Value] = {}
+        self._workgroup_memory: dict[tuple[str, Type], Value] = {}
 
     def finish(self, name: str) -> ir.Operation:
         self.create("gpu.return")
@@ -96,12 +108,20 @@ class KernelBuilder(Emitter):
         subgroup = self.bind(self.pure("gpu.subgroup_id", (), INDEX), self.threads // size)
         return subgroup * size + self.bind(self.pure("gpu.lane_id", (), INDEX), size)
 
-    def shared(self, size: int, element: Type) -> Expr:
-        """The array of this type in workgroup memory, to be the `data` of a `FlatRead`."""
+    def shared(self, size: int, element: Type, name: str = "") -> Expr:
+        """An array in workgroup memory, to be the `data` of a `FlatRead`.
+
+        Calls with the same size, element and name give the same array.
+        """
         type_ = ir.MemRefType((size,), element, None, _WORKGROUP)
-        if type_ not in self._workgroup_memory:
-            self._workgroup_memory[type_] = self.body.add_argument(type_)
-        return as_expr(self._workgroup_memory[type_], None)
+        if (name, type_) not in self._workgroup_memory:
+            self._workgroup_memory[name, type_] = self.body.add_argument(type_)
+        return as_expr(self._workgroup_memory[name, type_], None)
+
+    def switch(self, number: Expr, cases: Sequence[Case], run: Callable[[Case], None]) -> None:
+        """Runs the case of this number. Unrolling the loop around it leaves no test behind."""
+        for position, case in enumerate(cases):
+            self.branch(compare("eq", number, position), partial(run, case))
 
     def barrier(self) -> None:
         self.create("gpu.barrier")
@@ -162,6 +182,35 @@ class KernelBuilder(Emitter):
             value = as_expr(self.evaluate(value), component)
         for i in range(width_of(component)):
             self.store(*(substitute(part, {component: index(i)}) for part in (place, value, valid)))
+
+    def store_all(self, places: Sequence[Expr], values: Sequence[Expr], valid: Expr) -> None:
+        """Computes all `values`, and then writes them where `valid` holds.
+
+        They must be safe to compute where it does not. That happens outside the branch, so that the
+        driver can start the loads of one store before the store ahead of it.
+        """
+        valid = same_in_all_components(valid)
+        written = {source_of(place) for place in places}
+        reads = [read for value in values for read in find(value, FlatRead)]
+        if written.isdisjoint(map(source_of, reads)):
+            values = [as_expr(self.evaluate(value), component_of(value)) for value in values]
+
+        def write() -> None:
+            pairs = zip(places, values, strict=True)
+            for place, vector in [(p, self.vector(value, component_of(p))) for p, value in pairs]:
+                self.write(place, vector)
+
+        component = component_of(valid)
+        if component is None:
+            self.branch(valid, write)
+            return
+        for i in range(width_of(component)):
+            at = {component: index(i)}
+            self.store_all(
+                [substitute(place, at) for place in places],
+                [substitute(value, at) for value in values],
+                substitute(valid, at),
+            )
 
     def compute(self, expr: Expr) -> Value:
         if expr.on_host and not isinstance(expr, Const) and expr.constant is None:

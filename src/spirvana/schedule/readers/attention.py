@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from spirvana.ir import BF16, F16, F32, I1, I32, Operation
-from spirvana.schedule.expr.algebra import Expr, index, variable
+from spirvana.ir import BF16, F16, F32, I1, I32, FloatAttr, Operation
+from spirvana.schedule.expr.algebra import Expr, Var, index, variable
 from spirvana.schedule.expr.combiners import identity, reduction
 from spirvana.schedule.expr.nodes import constant
 from spirvana.schedule.expr.scalars import apply, compare, select
@@ -15,6 +15,9 @@ from spirvana.schedule.readers.translation import Translation
 
 
 def softmax(graph: Graph, source: Tensor, axis: int) -> Tensor:
+    """A long row's sum does not fit in 16 bits, so those are widened, and rounded at the end."""
+    if source.element in (F16, BF16):
+        return converted(graph, softmax(graph, converted(graph, source, F32), axis), source.element)
     shape = [graph.canonical(size) for size in source.shape]
 
     def along(name: str, tensor: Tensor, first: Expr) -> Tensor:
@@ -37,11 +40,14 @@ def softmax(graph: Graph, source: Tensor, axis: int) -> Tensor:
 
 
 def attention(t: Translation, op: Operation) -> Sequence[Tensor]:
-    """`softmax(query × keyᵀ / √depth + mask) × value`, in at least 32 bits."""
+    """`softmax(query × keyᵀ × scale + mask) × value`, in at least 32 bits.
+
+    `graph.attention` makes one kernel of these steps again, as it does of a model's own spelling.
+    """
     graph = t.graph
     *inputs, output = map(t.tensor, op.operands)
     element = F32 if output.element in (F16, BF16) else output.element
-    query, key, value = (converted(graph, tensor, element) for tensor in inputs[:3])
+    query, key, value = inputs[:3]
     *batch, queries, depth = query.shape
     keys, width = value.shape[-2:]
     for tensor, matrix in (
@@ -54,15 +60,22 @@ def attention(t: Translation, op: Operation) -> Sequence[Tensor]:
     shape, zero = [*batch, queries, keys], constant(0, element)
     nothing = identity("arith.maximumf", element)
 
+    def sum_of_products(step: Var, *factors: Expr) -> Expr:
+        wide = [x if x.type is element else apply("arith.extf", [x], element) for x in factors]
+        return reduction("arith.addf", step, zero, apply("arith.mulf", wide))
+
     def products(indices: Sequence[Expr]) -> Expr:
         *outer, row, column = indices
         step = variable(graph.canonical(depth))
         factors = graph.read(query, [*outer, row, step]), graph.read(key, [*outer, column, step])
-        return reduction("arith.addf", step, zero, apply("arith.mulf", factors))
+        return sum_of_products(step, *factors)
 
     unscaled = graph.define(shape, products)
-    count = apply("arith.sitofp", [apply("arith.index_cast", [depth], I32)], element)
-    scale = apply("math.rsqrt", [count])
+    if "scale" in op.attributes:
+        scale = constant(op.attr("scale", FloatAttr).value, element)
+    else:
+        count = apply("arith.sitofp", [apply("arith.index_cast", [depth], I32)], element)
+        scale = apply("math.rsqrt", [count])
     scores = graph.define(shape, lambda i: apply("arith.mulf", (graph.read(unscaled, i), scale)))
     for mask in inputs[3:]:
         scores = _masked(graph, scores, mask, nothing)
@@ -73,7 +86,8 @@ def attention(t: Translation, op: Operation) -> Sequence[Tensor]:
         is_masked = compare("oeq", graph.read(scores, indices), nothing)
         return select(is_masked, zero, graph.read(shares, indices))
 
-    weights = graph.define(shape, share)
+    # As in PyTorch's GPU kernels, the weights are rounded to the type of the values.
+    weights = converted(graph, graph.define(shape, share), value.element)
 
     def mixture(indices: Sequence[Expr]) -> Expr:
         *outer, row, column = indices
@@ -82,7 +96,7 @@ def attention(t: Translation, op: Operation) -> Sequence[Tensor]:
             graph.read(weights, [*outer, row, step]),
             graph.read(value, [*outer, step, column]),
         )
-        return reduction("arith.addf", step, zero, apply("arith.mulf", factors))
+        return sum_of_products(step, *factors)
 
     return [converted(graph, graph.define(output.shape, mixture), output.element)]
 

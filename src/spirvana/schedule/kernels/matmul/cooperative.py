@@ -1,32 +1,39 @@
-"""The matrix product on cooperative matrices: 16-bit factors, and sums in `f32`."""
+"""The matrix product on cooperative matrices: factors of 8 or 16 bits, and sums of 32.
+
+A workgroup brings a panel of each factor into workgroup memory. Each of its subgroups keeps a block
+of the tile's sums as matrices, and multiplies slices of the panels into them:
+
+    tile 128×128, depth 64, 2×2 subgroups, matrices of 16×16×16:
+    for each panel of depth 64:                   # `Tile.accumulate`
+        for each slice of depth 16:
+            load 4 matrices of A and 4 of B       # gpu.subgroup_mma_load_matrix
+            add their 16 products to the sums     # gpu.subgroup_mma_compute
+
+A small result has too few such blocks to keep a device busy. Then the tile is small and deep, and
+several subgroups take different slices for the same block.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from spirvana import ir
-from spirvana.dialects.gpu.types import MMAMatrixType
-from spirvana.ir import BF16, F16, F32, I32, Value, VectorType
-from spirvana.schedule.expr.algebra import Expr, index, product
+from spirvana.ir import Value
+from spirvana.schedule.expr.algebra import Expr, delinearize, index, product
 from spirvana.schedule.expr.job import WIDE_BYTES, component_variable
-from spirvana.schedule.expr.nodes import FlatRead
-from spirvana.schedule.expr.scalars import is_op, less
 from spirvana.schedule.graph.contraction import Contraction, Operand
 from spirvana.schedule.kernels.builder import KernelBuilder
-from spirvana.schedule.kernels.matmul.staging import (
-    RESULT_WIDTH,
-    Piece,
-    Side,
-    Tile,
-    pieces_of,
-    tile_grid,
+from spirvana.schedule.kernels.matmul.matrices import (
+    UNIT,
+    Matrices,
+    Panel,
+    drain_units,
+    matrix_shapes,
+    unit_width,
 )
+from spirvana.schedule.kernels.matmul.staging import Piece, Side, Tile, tile_grid
 from spirvana.schedule.kernels.variants import Recipe
 from spirvana.target import MatrixShape, Target
-
-WIDTH = 8
-_UNIT = VectorType((4,), I32)  # Workgroup memory holds these, whatever is in them.
 
 
 class CooperativeTiling(NamedTuple):
@@ -35,55 +42,58 @@ class CooperativeTiling(NamedTuple):
     depth: int
     subgroups_down: int
     subgroups_across: int
+    subgroups_deep: int = 1
+    buffers: int = 1
     lags: bool = True  # Whether each slice of the depth is multiplied after the next is loaded.
+    early: bool = False
+    which: int = 0
 
     @property
     def subgroups(self) -> int:
-        return self.subgroups_down * self.subgroups_across
+        return self.subgroups_down * self.subgroups_across * self.subgroups_deep
 
-    def grid(self, operand: Operand, is_right: bool) -> tuple[int, int]:
-        """The lines of a tile, and the units in each. It is kept as it lies in memory."""
-        size = self[is_right]
+    def block(self) -> tuple[int, int, int]:
+        """The rows, columns and depth that one subgroup takes of a tile."""
         return (
-            (size, self.depth // WIDTH) if operand.runs_along_depth else (self.depth, size // WIDTH)
+            self.rows // self.subgroups_down,
+            self.columns // self.subgroups_across,
+            self.depth // self.subgroups_deep,
         )
 
-    def units(self, problem: Contraction) -> tuple[int, int]:
-        """Of each tile, with one unit of padding on each line against bank conflicts."""
-        (a, b), (c, d) = self.grid(problem.left, False), self.grid(problem.right, True)
-        return a * (b + 1), c * (d + 1)
+    def panels(self, problem: Contraction, shape: MatrixShape, buffer: Expr | int) -> list[Panel]:
+        width = unit_width(shape)
+        left = Panel(self.rows, self.depth, problem.left.runs_along_depth, width)
+        right = Panel(self.columns, self.depth, problem.right.runs_along_depth, width)
+        first = buffer * (left.units + right.units)
+        return [left._replace(first=first), right._replace(first=first + left.units)]
 
     def memory(self, problem: Contraction, shape: MatrixShape) -> int:
         """In bytes. The sums pass through it too, at least one matrix for each subgroup."""
-        sums = self.subgroups * shape.m * (shape.n // RESULT_WIDTH + 1)
-        return max(sum(self.units(problem)), sums) * WIDE_BYTES
+        panels = self.buffers * sum(panel.units for panel in self.panels(problem, shape, 0))
+        return max(panels, drain_units(shape, self.subgroups, 1)) * WIDE_BYTES
 
 
 def matrix_shape(problem: Contraction, target: Target) -> MatrixShape | None:
     """The largest of the target's products that can do this one."""
-    sides = problem.left.value, problem.right.value
-    if not (
-        target.subgroup_size
-        and problem.total.type is F32
-        and all(is_op(s, "arith.extf") for s in sides)
-    ):
-        return None
-    wanted = (*(str(side.args[0].type) for side in sides), "f32", "f32")
-    shapes = [
-        shape
-        for shape in target.matrix_shapes
-        if shape[3:] == wanted
-        and shape.a in ("f16", "bf16")
-        and all(n in (8, 16, 32) for n in shape[:3])
-    ]
-    return max(shapes, key=lambda shape: shape.m * shape.n * shape.k, default=None)
+    for shape in matrix_shapes([problem.left.value, problem.right.value], target):
+        sides = (problem.left, shape.m), (problem.right, shape.n)
+        # A matrix must start at a whole unit of its panel.
+        if all(
+            (shape.k if operand.runs_along_depth else own) % unit_width(shape) == 0
+            for operand, own in sides
+        ):
+            return shape
+    return None
 
 
 def launch(
     problem: Contraction, tiling: CooperativeTiling, shape: MatrixShape, subgroup: int
 ) -> Recipe:
     def build(kernel: KernelBuilder) -> None:
-        _Writer(kernel, problem, tiling, shape).write()
+        chosen = shape
+        if tiling.which:
+            chosen = matrix_shapes([problem.left.value], kernel.target)[tiling.which]
+        _Writer(kernel, problem, tiling, chosen).write()
 
     groups = product(tile_grid(problem, tiling.rows, tiling.columns))
     return Recipe("matmul", groups, tiling.subgroups * subgroup, build, light=False)
@@ -101,69 +111,24 @@ class _Writer:
         self.problem = problem
         self.tiling = tiling
         self.shape = shape
-        self.lanes = kernel.threads // tiling.subgroups
-        self.thread = kernel.thread_by_subgroup(self.lanes)
-        self.subgroup = self.thread // self.lanes
-        self.capacity = tiling.memory(problem, shape) // WIDE_BYTES
-        self.shared = kernel.shared(self.capacity, _UNIT)
-        self.sum_type = MMAMatrixType((shape.m, shape.n), F32, "COp")
-        height, width = (
-            tiling.rows // tiling.subgroups_down,
-            tiling.columns // tiling.subgroups_across,
-        )
-        top = self.subgroup // tiling.subgroups_across * height
-        left = self.subgroup % tiling.subgroups_across * width
-        self.rows = [top + i for i in range(0, height, shape.m)]
-        self.columns = [left + j for j in range(0, width, shape.n)]
-        self.slice = [(False, row) for row in self.rows] + [(True, j) for j in self.columns]
+        self.matrices = Matrices(kernel, shape, tiling.memory(problem, shape) // WIDE_BYTES)
+        height, width, depth = tiling.block()
+        grid = [tiling.subgroups_down, tiling.subgroups_across, tiling.subgroups_deep]
+        down, across, deep = delinearize(self.matrices.subgroup, [index(size) for size in grid])
+        self.rows = [down * height + i for i in range(0, height, shape.m)]
+        self.columns = [across * width + j for j in range(0, width, shape.n)]
+        self.slices = [deep * depth + k for k in range(0, depth, shape.k)]
 
-    def _operand(self, is_right: bool) -> Operand:
-        return self.problem.right if is_right else self.problem.left
+    def _side(self, number: int, operand: Operand, start: Expr) -> Side:
+        def panel_in(buffer: Expr | int) -> Panel:
+            return self.tiling.panels(self.problem, self.shape, buffer)[number]
 
-    def _pitch(self, is_right: bool) -> int:
-        return self.tiling.grid(self._operand(is_right), is_right)[1] + 1
+        def put(piece: Piece, unit: Value, buffer: Expr) -> None:
+            self.matrices.put(panel_in(buffer), piece, unit)
 
-    def _unit(self, is_right: bool, own: Expr, depth: Expr) -> Expr:
-        sizes = self.tiling.units(self.problem)
-        line, along = (own, depth) if self._operand(is_right).runs_along_depth else (depth, own)
-        return line * self._pitch(is_right) + along // WIDTH + is_right * sizes[0]
-
-    def _side(self, is_right: bool, start: Expr) -> Side:
-        kernel, operand, component = self.kernel, self._operand(is_right), component_variable(WIDTH)
-        pieces = [
-            Piece(line, unit * WIDTH + component, ok)
-            if operand.runs_along_depth
-            else Piece(unit * WIDTH + component, line, ok)
-            for line, unit, ok in pieces_of(
-                kernel, self.thread, *self.tiling.grid(operand, is_right)
-            )
-        ]
-
-        def put(piece: Piece, vector: Value, _: Expr) -> None:
-            place = FlatRead(_UNIT, (self._unit(is_right, piece.own, piece.depth),), self.shared)
-            kernel.write(place, vector)
-
-        return Side(
-            operand._replace(value=operand.value.args[0]), start, pieces, component, put, _UNIT
-        )
-
-    def _factor(
-        self, name: str, is_right: bool, operands: list[Value], **attributes: ir.Attribute
-    ) -> Value:
-        m, n, k, *_ = self.shape
-        if self.shape.a == "bf16":  # MLIR's matrix type cannot spell it.
-            attributes["spirvana.element_type"] = ir.TypeAttr(BF16)
-        type_ = MMAMatrixType((k, n), F16, "BOp") if is_right else MMAMatrixType((m, k), F16, "AOp")
-        return self.kernel.create(f"gpu.subgroup_mma_{name}", operands, [type_], attributes)[0]
-
-    def _load(self, is_right: bool, own: Expr, depth: int) -> Value:
-        unit = self._unit(is_right, own, index(depth))
-        place = [self.kernel.memref(self.shared), self.kernel.evaluate(unit)]
-        pitch = ir.integer_attr(self._pitch(is_right), ir.INDEX)
-        flags = (
-            {"transpose": ir.UNIT} if self._operand(is_right).runs_along_depth == is_right else {}
-        )
-        return self._factor("load_matrix", is_right, place, leadDimension=pitch, **flags)
+        narrow = operand._replace(value=operand.value.args[0])
+        pieces = panel_in(0).pieces(self.kernel, self.matrices.thread)
+        return Side(narrow, start, pieces, component_variable(panel_in(0).width), put, UNIT)
 
     def _catch_up(self, state: Sequence[Value]) -> list[Value]:
         """The state is the sums, and then slices that wait. Multiplies the first of those."""
@@ -171,68 +136,38 @@ class _Writer:
         sums, waiting = list(state[: down * across]), state[down * across :]
         for j, right in enumerate(waiting[down : down + across]):
             for i, left in enumerate(waiting[:down]):
-                operands = [left, right, sums[i * across + j]]
-                (sums[i * across + j],) = self.kernel.create(
-                    "gpu.subgroup_mma_compute", operands, [self.sum_type]
-                )
+                sums[i * across + j] = self.matrices.multiply_add(left, right, sums[i * across + j])
         return [*sums, *waiting[down + across :]]
 
-    def _multiply(self, _: Expr, state: Sequence[Value]) -> Sequence[Value]:
+    def _multiply(self, buffer: Expr, state: Sequence[Value]) -> Sequence[Value]:
         """Products lag behind their loads, so that the matrix units have work at the barriers."""
-        for depth in range(0, self.tiling.depth, self.shape.k):
-            loaded = [self._load(is_right, own, depth) for is_right, own in self.slice]
-            state = self._catch_up([*state, *loaded])
+        left, right = self.tiling.panels(self.problem, self.shape, buffer)
+        for depth in self.slices:
+            lefts = [self.matrices.left(left, row, depth) for row in self.rows]
+            rights = [self.matrices.right(right, column, depth) for column in self.columns]
+            state = self._catch_up([*state, *lefts, *rights])
         return state
 
-    def _store(self, tile: Tile, row: Expr, column: Expr, sums: Sequence[Value]) -> None:
-        """Matrices side by side go through workgroup memory, where threads can address them."""
-        kernel, (m, n, *_) = self.kernel, self.shape
-        units = len(sums) * n // RESULT_WIDTH
-        first = self.subgroup * m * (units + 1)
-        kernel.barrier()
-        for number, total in enumerate(sums):
-            place = [
-                kernel.memref(self.shared),
-                kernel.evaluate(first + number * n // RESULT_WIDTH),
-            ]
-            pitch = ir.integer_attr(units + 1, ir.INDEX)
-            kernel.create(
-                "gpu.subgroup_mma_store_matrix", [total, *place], (), {"leadDimension": pitch}
-            )
-        kernel.barrier()
-
-        def store(step: Expr, _: Sequence[Value]) -> None:
-            number = step * self.lanes + self.thread % self.lanes
-
-            def store_one() -> None:
-                line, unit = number // units, number % units
-                bits = kernel.load(
-                    FlatRead(_UNIT, (first + line * (units + 1) + unit,), self.shared)
-                )
-                (vector,) = kernel.create(
-                    "vector.bitcast", [bits], [VectorType((RESULT_WIDTH,), F32)]
-                )
-                tile.store(row + line, column + unit * RESULT_WIDTH, vector)
-
-            kernel.branch(less(number, m * units), store_one)
-
-        kernel.loop(-(-m * units // self.lanes), (), store)
+    def _first_state(self) -> list[Value]:
+        matrices = self.matrices
+        start = matrices.constant(self.problem.total.start, matrices.sum_type)
+        state = [start] * (len(self.rows) * len(self.columns))
+        if self.tiling.lags:
+            state += [matrices.factor_of(0, matrices.left_type)] * len(self.rows)
+            state += [matrices.factor_of(0, matrices.right_type)] * len(self.columns)
+        return state
 
     def write(self) -> None:
-        kernel, tiling, across = self.kernel, self.tiling, len(self.columns)
-        tile = Tile(kernel, self.problem, tiling.rows, tiling.columns)
-        sides = [self._side(False, tile.row), self._side(True, tile.column)]
-        start = kernel.evaluate(self.problem.total.start)
-        zeros = kernel.create("gpu.subgroup_mma_constant_matrix", [start], [self.sum_type])
-        blank = [kernel.number(0, F16)]
-        blanks = [self._factor("constant_matrix", is_right, blank) for is_right in (False, True)]
-        state = zeros * (len(self.rows) * across)
-        state += [blanks[is_right] for is_right, _ in self.slice if tiling.lags]
-        # A second buffer would halve the workgroups that fit, which costs more than a barrier.
-        sums = self._catch_up(tile.accumulate(sides, tiling.depth, 1, state, self._multiply))
-        room = self.capacity // (tiling.subgroups * self.shape.m) - 1
-        together = min(across, 1 << (room * RESULT_WIDTH // self.shape.n).bit_length() - 1)
-        for at in range(0, len(sums), together):
-            self._store(
-                tile, self.rows[at // across], self.columns[at % across], sums[at : at + together]
-            )
+        problem, tiling, across = self.problem, self.tiling, len(self.columns)
+        tile = Tile(self.kernel, problem, tiling.rows, tiling.columns)
+        sides = [self._side(0, problem.left, tile.row), self._side(1, problem.right, tile.column)]
+        state = tile.accumulate(
+            sides, tiling.depth, tiling.buffers, self._first_state(), self._multiply, tiling.early
+        )
+        sums = self._catch_up(state)
+
+        def finish(row: Expr, column: Expr, vector: Value) -> None:
+            tile.store(self.rows[0] + row, self.columns[0] + column, vector)
+
+        grid = [sums[first : first + across] for first in range(0, len(sums), across)]
+        self.matrices.drain(grid, tile.result_width(), finish, tiling.subgroups_deep)

@@ -12,6 +12,7 @@ from spirvana.schedule.expr.scalars import all_of, compare, less
 from spirvana.schedule.graph.contraction import Contraction, as_contraction
 from spirvana.schedule.kernels.matmul import cooperative, registers, tiling
 from spirvana.schedule.kernels.matmul.cooperative import matrix_shape
+from spirvana.schedule.kernels.matmul.matrices import unit_width
 from spirvana.schedule.kernels.matmul.registers import RegisterTiling
 from spirvana.schedule.kernels.matmul.staging import tile_grid
 from spirvana.schedule.kernels.matmul.tiling import LEAST_STRETCH, Option, Sizes, Tiling
@@ -37,7 +38,8 @@ def schedule_contraction(problem: Contraction, target: Target) -> Schedule:
     area = (problem.left.size * problem.right.size).constant
     if area is not None and area < _LEAST_AREA:
         return schedule_rows(problem.job, target)
-    width = cooperative.WIDTH if matrix_shape(problem, target) else 4
+    shape = matrix_shape(problem, target)
+    width = unit_width(shape) if shape else 4
     return when_aligned(
         problem.job,
         width,

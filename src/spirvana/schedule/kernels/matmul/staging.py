@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from enum import Enum, auto
 from functools import partial
 from typing import NamedTuple
 
-from spirvana.ir import Type, Value
+from spirvana.ir import Type, Value, VectorType, byte_size
 from spirvana.schedule.expr.algebra import (
     Expr,
     Var,
@@ -18,13 +18,22 @@ from spirvana.schedule.expr.algebra import (
     is_multiple,
     product,
 )
-from spirvana.schedule.expr.job import component_variable, count, spread, width_of
+from spirvana.schedule.expr.job import (
+    WIDE_BYTES,
+    Job,
+    component_variable,
+    count,
+    is_wide,
+    spread,
+    width_of,
+)
 from spirvana.schedule.expr.nodes import constant, guard, substitute
 from spirvana.schedule.expr.scalars import all_of, apply, less
 from spirvana.schedule.graph.contraction import Contraction, Operand
 from spirvana.schedule.kernels.builder import KernelBuilder, as_expr, same_in_all_components
 
 RESULT_WIDTH = 4
+_BAND = 16
 
 
 class Edge(Enum):
@@ -81,7 +90,7 @@ class Tile:
         self.kernel = kernel
         self.problem = problem
         grid = tile_grid(problem, rows, columns)
-        batch, row, column = delinearize(kernel.group(product(grid)), grid)
+        batch, row, column = _place_in_grid(kernel, grid)
         self.batch = spread(batch, problem.batch)
         self.row, self.column = row * rows, column * columns
         self.depth = substitute(problem.total.var.extent, self.batch)
@@ -113,6 +122,7 @@ class Tile:
         buffers: int,
         state: Sequence[Value],
         multiply: Callable[[Expr, Sequence[Value]], Sequence[Value]],
+        early: bool = False,
     ) -> Sequence[Value]:
         """`multiply` advances the state by the tiles in one of the `buffers`.
 
@@ -131,12 +141,15 @@ class Tile:
             buffer = step % buffers
             for (side, piece), vector in zip(carried, vectors, strict=True):
                 kernel.branch(piece.valid, partial(side.put, piece, vector, buffer))
-            kernel.barrier()
+            if not early:
+                kernel.barrier()
             # Loading one tile too many is much cheaper than a branch.
             if whole.constant is None:
                 vectors = fetch(step, Edge.CLAMP)
             elif whole.constant:
                 vectors = fetch(clamp(step, whole), Edge.NONE)
+            if early:
+                kernel.barrier()
             state = multiply(buffer, state)
             if buffers == 1:
                 kernel.barrier()
@@ -147,16 +160,67 @@ class Tile:
             last = kernel.bind(kernel.evaluate(last), steps + 1)
         return kernel.loop(steps, [*fetch(last, Edge.ZEROS), *state], advance)[len(carried) :]
 
+    def result_width(self) -> int:
+        return result_width(self.problem.job, self.problem.right.own)
+
     def store(self, row: Expr, column: Expr, sums: Value) -> None:
-        """Finishes and stores the `RESULT_WIDTH` elements from `column` on."""
+        """Finishes and stores a vector of sums, which starts at `column`."""
         job, total, _, left, right = self.problem
-        component = component_variable(RESULT_WIDTH)
-        row, column = self.row + row, self.column + column + component
-        at = self.batch | spread(clamp(row, left.size), left.own)
-        at |= spread(clamp_components(column, right.size, component), right.own)
-        value = substitute(job.value, at, {total: as_expr(sums, component)})
-        valid = all_of(less(row, left.size), less(column, right.size))
-        self.kernel.store(substitute(job.place, at), value, valid)
+        rows, columns = (left.own, self.row + row), (right.own, self.column + column)
+        store_results(self.kernel, job, self.batch, rows, columns, total, sums)
+
+
+def result_width(job: Job, columns: Sequence[Var]) -> int:
+    """How many results to finish at once: 8 if that makes one wide store, else 4."""
+    width = 2 * RESULT_WIDTH
+    is_narrow = all(byte_size(place.type) * width <= WIDE_BYTES for place in job.places)
+    return width if is_narrow and is_wide(job.places[0], columns, width) else RESULT_WIDTH
+
+
+def store_results(
+    kernel: KernelBuilder,
+    job: Job,
+    batch: Mapping[Var, Expr],
+    rows: tuple[Sequence[Var], Expr],
+    columns: tuple[Sequence[Var], Expr],
+    total: Expr,
+    sums: Value,
+) -> None:
+    """Stores the job's values, given a vector of `total` along the columns.
+
+    `rows` and `columns` each hold variables, and a position in their nest that may be past its end.
+    """
+    component = component_variable(sums.type_as(VectorType).count)
+    (row_vars, row), (column_vars, column) = rows, columns
+    height, width, column = count(row_vars), count(column_vars), column + component
+    at = {**batch, **spread(clamp(row, height), row_vars)}
+    at |= spread(clamp_components(column, width, component), column_vars)
+    places = [substitute(place, at) for place in job.places]
+    values = [substitute(value, at, {total: as_expr(sums, component)}) for value in job.values]
+    kernel.store_all(places, values, all_of(less(row, height), less(column, width)))
+
+
+def _place_in_grid(kernel: KernelBuilder, grid: Sequence[Expr]) -> Sequence[Expr]:
+    """This workgroup's batch, row and column.
+
+    A large grid is walked in bands of rows, down the band first. The workgroups that run at one
+    time then cover a square of the result, whose factors fit in the cache.
+    """
+    _, rows, columns = grid
+    number = kernel.group(product(grid))
+    if rows.constant == 1 or (columns.constant is not None and columns.constant <= 2 * _BAND):
+        return delinearize(number, grid)
+    batch, number = number // (rows * columns), number % (rows * columns)
+    band, number = number // (columns * _BAND), number % (columns * _BAND)
+    height = index(_BAND)
+    if not is_multiple(rows, _BAND):
+        height = clamp(height - 1, rows - band * _BAND) + 1
+    row, column = band * _BAND + number % height, number // height
+    return (
+        batch,
+        kernel.bind(kernel.evaluate(row), rows),
+        kernel.bind(kernel.evaluate(column), columns),
+    )
 
 
 def tile_grid(problem: Contraction, rows: int, columns: int) -> list[Expr]:

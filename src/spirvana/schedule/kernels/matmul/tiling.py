@@ -10,8 +10,10 @@ from typing import NamedTuple
 
 from spirvana.errors import UnsupportedError
 from spirvana.ir import byte_size
+from spirvana.schedule.expr.nodes import FlatRead, find
 from spirvana.schedule.graph.contraction import Contraction
 from spirvana.schedule.kernels.builder import is_narrow
+from spirvana.schedule.kernels.choices import decide
 from spirvana.schedule.kernels.matmul.cooperative import CooperativeTiling, matrix_shape
 from spirvana.schedule.kernels.matmul.registers import RegisterTiling
 from spirvana.schedule.kernels.variants import (
@@ -52,9 +54,7 @@ COOPERATIVE_TILINGS = [
     Candidate(CooperativeTiling(32, 32, 32, 1, 1, lags=False), 100, 8),
     Candidate(CooperativeTiling(32, 32, 16, 2, 4, lags=False), 80, 8),
 ]
-_MOST_MATRICES = 16  # The sums that one subgroup holds.
 _MOST_NARROW_PRODUCTS = 4  # lavapipe takes a third of a second to build each.
-_SUM_BYTES = 256  # Of one thread. GPUs with subgroups of 32 or more have room for twice that.
 _STEP_CYCLES = 500  # A step waits at least this long for its tiles.
 _KERNEL_CYCLES = 7500
 _ELEMENTS_PER_CYCLE = 4.5  # Of results or partial sums, between a unit and memory.
@@ -101,18 +101,19 @@ def _has_room(target: Target, threads: int, memory: int) -> bool:
 def _fits(tiling: Tiling, problem: Contraction, target: Target, shape: MatrixShape | None) -> bool:
     lanes, size = target.subgroup_size or 0, byte_size(problem.total.type)
     if isinstance(tiling, RegisterTiling):
-        if tiling.thread_rows * tiling.thread_columns * size > _SUM_BYTES * (1 + (lanes >= 32)):
-            return False
-        return _has_room(target, tiling.threads, tiling.buffers * tiling.stage * size)
+        sums = tiling.thread_rows * tiling.thread_columns * size // 4
+        has_room = _has_room(target, tiling.threads, tiling.buffers * tiling.stage * size)
+        return has_room and 2 * sums <= target.max_registers + 1
     if shape is None:
         return False
-    down = tiling.rows // tiling.subgroups_down // shape.m
-    across = tiling.columns // tiling.subgroups_across // shape.n
-    slices = tiling.depth // shape.k
+    block = tiling.block()
+    if any(size % side for size, side in zip(block, shape[:3], strict=True)):
+        return False
+    down, across, slices = (size // side for size, side in zip(block, shape[:3], strict=True))
     if is_narrow(target) and down * across * (slices + tiling.lags) > _MOST_NARROW_PRODUCTS:
         return False
     has_room = _has_room(target, tiling.subgroups * lanes, tiling.memory(problem, shape))
-    return has_room and slices > 0 and 0 < down * across <= _MOST_MATRICES
+    return has_room and 2 * block[0] * block[1] // lanes <= target.max_registers + 1
 
 
 def best(problem: Contraction, target: Target, sizes: Sizes, may_split: bool) -> Option:
@@ -127,4 +128,15 @@ def best(problem: Contraction, target: Target, sizes: Sizes, may_split: bool) ->
     stretch = LEAST_STRETCH * (16 if is_narrow(target) else 1)
     splits = [n for n in _SPLITS if n == 1 or (may_split and sizes.depth // n >= stretch)]
     options = [Option(candidate, parts) for candidate in cooperative or plain for parts in splits]
-    return min(options, key=lambda option: option.cycles(sizes, target))
+    options.sort(key=lambda option: option.cycles(sizes, target))
+    return decide(_describe(problem, sizes, may_split), options)
+
+
+def _describe(problem: Contraction, sizes: Sizes, may_split: bool) -> str:
+    """Names a problem for the tuner: `matmul 1×64×64×512 mk:f16 nk:f16`."""
+    words = ["matmul", "×".join(map(str, sizes))]
+    for operand, own in (problem.left, "m"), (problem.right, "n"):
+        loads = "+".join(str(load.type) for load in find(operand.value, FlatRead))
+        order = f"{own}k" if operand.runs_along_depth else f"k{own}"
+        words.append(f"{order}:{loads}{'' if operand.is_wide(4) else ':gathered'}")
+    return " ".join(words if may_split else [*words, "whole"])

@@ -1,0 +1,78 @@
+"""Schedules an attention: its tiling, and whether its keys are split among workgroups."""
+
+from __future__ import annotations
+
+from spirvana.schedule.expr.algebra import Expr, ceil_div, index, product
+from spirvana.schedule.expr.job import Job, count
+from spirvana.schedule.expr.scalars import less
+from spirvana.schedule.kernels.attention import cooperative, registers, tiling
+from spirvana.schedule.kernels.attention.problem import (
+    Problem,
+    as_problem,
+    split_keys,
+    with_grouped_rows,
+)
+from spirvana.schedule.kernels.attention.registers import RegisterTiling
+from spirvana.schedule.kernels.attention.share import share_grid
+from spirvana.schedule.kernels.attention.tiling import FEW_ROWS, Sizes, Tiling
+from spirvana.schedule.kernels.builder import is_narrow
+from spirvana.schedule.kernels.choices import decide
+from spirvana.schedule.kernels.reduction.rows import schedule_combination
+from spirvana.schedule.kernels.variants import Recipe, Schedule, choose, compute_units
+from spirvana.target import Target
+
+_USUAL_BATCHES, _USUAL_ROWS = 16, 512  # Guesses at dynamic sizes.
+_GROUPS_PER_UNIT = 2  # What a split aims at, for each compute unit.
+_LEAST_SPLIT_RUNS = 8  # With fewer runs of keys, a second kernel costs more than it saves.
+_FEW_QUERIES = 4  # Up to so many, the heads that share their keys join the rows of one tile.
+
+
+def schedule_attention(job: Job, target: Target) -> Schedule:
+    problem = as_problem(job)
+    rows = count(problem.rows)
+
+    def for_few() -> Schedule:
+        grouped = with_grouped_rows(problem)
+        return _schedule(grouped, target, count(grouped.rows).constant or FEW_ROWS)
+
+    def for_many() -> Schedule:
+        return _schedule(problem, target, rows.constant or _USUAL_ROWS)
+
+    return choose(less(rows, _FEW_QUERIES + 1), for_few, for_many)
+
+
+def _schedule(problem: Problem, target: Target, rows: int) -> Schedule:
+    batches, attention = count(problem.batch), problem.attention
+    sizes = Sizes(batches.constant or max(_USUAL_BATCHES, *batches.terms.values()), rows)
+    extents = (attention.var.extent, attention.depth.extent, count(problem.columns))
+    text = "×".join(str(size or "?") for size in (*sizes, *(each.constant for each in extents)))
+    element = attention.key.args[0].type if attention.data.narrows_weights else attention.type
+    tile = decide(f"attention {text} {element}", tiling.candidates(problem, target, sizes))
+    parts = _parts(problem, target, tile, is_few=rows <= FEW_ROWS)
+    if parts.constant == 1:
+        return [_launch(problem, target, tile)]
+    first, second = split_keys(problem, parts)
+    return [_launch(first, target, tile), *schedule_combination(second, target)]
+
+
+def _parts(problem: Problem, target: Target, tile: Tiling, is_few: bool) -> Expr:
+    """Enough to fill the device. Each takes its share of the keys that a call can see."""
+    groups = product(share_grid(problem, tile.rows, tile.columns))
+    runs = ceil_div(problem.attention.var.extent, tile.keys)
+    wanted = _GROUPS_PER_UNIT * compute_units(target)
+    if is_narrow(target) or (runs.constant is not None and runs.constant < _LEAST_SPLIT_RUNS):
+        return index(1)
+    if groups.constant is None:
+        # A call with no queries launches nothing, but the host still divides by this.
+        return ceil_div(index(wanted), groups + 1) if is_few else index(1)
+    if 4 * groups.constant > wanted:
+        return index(1)
+    return index(min(wanted // groups.constant, runs.constant or wanted))
+
+
+def _launch(problem: Problem, target: Target, tile: Tiling) -> Recipe:
+    if isinstance(tile, RegisterTiling):
+        return registers.launch(problem, tile)
+    shape = cooperative.matrix_shape(problem, target)
+    assert shape and target.subgroup_size
+    return cooperative.launch(problem, tile, shape, target.subgroup_size)

@@ -1,0 +1,117 @@
+"""Chooses how many queries, keys and columns a workgroup of an attention takes."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from spirvana.errors import UnsupportedError
+from spirvana.schedule.expr.job import count
+from spirvana.schedule.kernels.attention import cooperative
+from spirvana.schedule.kernels.attention.cooperative import CooperativeTiling
+from spirvana.schedule.kernels.attention.problem import Problem
+from spirvana.schedule.kernels.attention.registers import WIDTH, RegisterTiling
+from spirvana.schedule.kernels.builder import is_narrow
+from spirvana.schedule.kernels.variants import compute_units, most_threads, power_of_two
+from spirvana.target import MatrixShape, Target
+
+Tiling = CooperativeTiling | RegisterTiling
+
+FEW_ROWS = 16
+"""With no more queries than this, as when text is generated, the keys are the only long side."""
+
+_MOST_COLUMNS = 256  # Wider values take several workgroups, which each compute the scores.
+_USUAL_HEAD = 64
+_TEAM_BYTES = 4  # For each thread, where the threads agree on the keys that they can see.
+_SPARE_REGISTERS = 24
+
+# In order of preference: the matrices of queries in a subgroup, the subgroups, and the keys.
+_COOPERATIVE = [(2, 4, 64), (1, 8, 64), (1, 4, 64), (1, 4, 32), (1, 2, 32), (1, 2, 16), (1, 1, 16)]
+_COOPERATIVE_FEW = [(1, 1, 32), (1, 1, 16)]
+# Likewise: the rows, those of one thread, and the keys.
+_REGISTERS = [
+    (64, 4, 64),
+    (64, 4, 32),
+    (32, 2, 64),
+    (32, 2, 32),
+    (16, 1, 32),
+    (16, 1, 16),
+    (8, 1, 8),
+]
+_REGISTERS_FEW = [(4, 1, 32), (4, 1, 16), (4, 1, 8)]
+_REGISTERS_NARROW = [(16, 4, 32), (16, 4, 16)]
+
+
+class Sizes(NamedTuple):
+    batches: int
+    rows: int
+
+
+def _has_room(target: Target, threads: int, memory: int, registers: int) -> bool:
+    return (
+        threads <= most_threads(target)
+        and memory + threads * _TEAM_BYTES <= target.max_workgroup_memory
+        and registers + _SPARE_REGISTERS <= target.max_registers
+    )
+
+
+def _cooperative_registers(tiling: CooperativeTiling, depth: int, lanes: int) -> int:
+    """Of one thread: queries, scores, results, the softmax's state, and the loads in flight."""
+    floats = depth // 2 + tiling.keys + tiling.columns + 2 * 16
+    in_flight = tiling.keys * max(depth, tiling.columns) // 2
+    return (tiling.rows * floats + in_flight) // (tiling.subgroups * lanes)
+
+
+def _cooperative_tilings(
+    problem: Problem, target: Target, shape: MatrixShape, is_few: bool
+) -> list[Tiling]:
+    lanes, depth = target.subgroup_size or 1, cooperative.padded_depth(problem, shape)
+    width = count(problem.columns).constant or _USUAL_HEAD
+    tilings: list[Tiling] = []
+    pieces = -(-width // _MOST_COLUMNS)
+    while not tilings and pieces <= max(width // shape.n, 1):
+        columns = -(-width // (pieces * shape.n)) * shape.n
+        for matrices, subgroups, keys in _COOPERATIVE_FEW if is_few else _COOPERATIVE:
+            tiling = CooperativeTiling(matrices * subgroups * shape.m, columns, keys, subgroups)
+            memory = cooperative.memory(problem, tiling, shape, target)
+            registers = _cooperative_registers(tiling, depth, lanes)
+            if keys % shape.k == 0 and _has_room(target, subgroups * lanes, memory, registers):
+                tilings.append(tiling)
+        pieces *= 2
+    return tilings
+
+
+def _register_tilings(problem: Problem, target: Target, is_few: bool) -> list[Tiling]:
+    width = count(problem.columns).constant or _USUAL_HEAD
+    depth = min(power_of_two(problem.attention.depth.extent.constant or _USUAL_HEAD), 64)
+    shapes = _REGISTERS_FEW if is_few else _REGISTERS_NARROW if is_narrow(target) else _REGISTERS
+    tilings: list[Tiling] = []
+    for most in (_MOST_COLUMNS // 2, _MOST_COLUMNS // 8):
+        for rows, thread_rows, keys in shapes:
+            across = 4 if width <= 16 else 16 if is_few and width > 32 and keys >= 16 else 8
+            step = across * WIDTH
+            columns = -(-width // (-(-width // most) * step)) * step
+            for panel in dict.fromkeys((max(depth, WIDTH), max(min(depth, 32), WIDTH))):
+                tiling = RegisterTiling(rows, columns, keys, panel, thread_rows, across)
+                registers = 2 * tiling.thread_floats + keys * columns // tiling.threads
+                if _has_room(target, tiling.threads, tiling.memory, registers):
+                    tilings.append(tiling)
+                    break
+        if tilings:
+            break
+    return tilings
+
+
+def candidates(problem: Problem, target: Target, sizes: Sizes) -> list[Tiling]:
+    """The tilings that fit, the likely fastest first."""
+    shape, is_few = cooperative.matrix_shape(problem, target), sizes.rows <= FEW_ROWS
+    tilings = _cooperative_tilings(problem, target, shape, is_few) if shape else []
+    tilings = tilings or _register_tilings(problem, target, is_few)
+    if not tilings:
+        raise UnsupportedError(f"the target '{target.name}' has no room for a tile of attention")
+
+    def is_too_large(tiling: Tiling) -> bool:
+        groups = sizes.batches * -(-sizes.rows // tiling.rows)
+        is_idle = groups < compute_units(target) and tiling.rows > 4 * FEW_ROWS
+        return is_idle or tiling.rows >= 2 * max(sizes.rows, FEW_ROWS)
+
+    return sorted(tilings, key=is_too_large)

@@ -1,0 +1,138 @@
+"""Attention as one kernel: any size, mask and spelling, on every kind of target."""
+
+import numpy as np
+import pytest
+
+from spirvana.schedule.kernels.choices import choosing
+from support.attention import Case
+from support.scheduling import assembly, build, function, generic, posing, shaped
+
+
+def kinds(program):
+    return [kernel.name.rpartition("_")[0] for kernel in program.kernels]
+
+
+def check(case, device="sim:h100"):
+    program = build(case.text(), device)
+    assert kinds(program)[0] == "attention"
+    case.check(program)
+    return program
+
+
+@pytest.mark.parametrize("element", ["f16", "f32"])
+@pytest.mark.parametrize(
+    "sizes",
+    [(1, 2, 1, 1), (64, 128, 32, 32), (67, 131, 20, 13), (5, 70, 80, 80), (20, 19, 272, 264)],
+    ids=str,
+)
+def test_any_size_is_one_kernel(sizes, element):
+    program = check(Case(*sizes, element, heads=1))
+    assert len(program.kernels) == 1
+    assert ("OpCooperativeMatrixMulAddKHR" in assembly(program)) == (element == "f16")
+
+
+@pytest.mark.parametrize("element", ["bf16", "f32"])
+@pytest.mark.parametrize("mask", ["causal", "window", "filled", "bias", "bool"])
+def test_masks(mask, element):
+    check(Case(140, 150, element=element, mask=mask, heads=1))
+
+
+@pytest.mark.parametrize("element", ["f16", "f32"])
+def test_every_profile(simulator, element):
+    check(Case(37, 75, 24, 40, element, "causal", heads=2, group=2, spread=8), simulator)
+
+
+@pytest.mark.parametrize("element", ["f16", "bf16", "f32"])
+@pytest.mark.parametrize("sizes", [(150, 200, 64, 64), (1, 700, 32, 32)], ids=str)
+def test_on_vulkan(gpu, sizes, element):
+    check(Case(*sizes, element, "causal" if sizes[0] > 1 else "filled", heads=4, group=2), gpu)
+
+
+@pytest.mark.parametrize("element", ["f16", "f32"])
+def test_few_queries_split_the_keys(element):
+    program = check(Case(1, 300, element=element, mask="filled", heads=6, group=3))
+    assert kinds(program) == ["attention", "reduction"]
+
+
+@pytest.mark.parametrize("element", ["f16", "f32"])
+def test_one_program_serves_all_lengths(element):
+    case = Case(0, 0, element=element, mask="filled", heads=2, group=2, dynamic=True)
+    program = build(case.text(), posing("h100", compute_units=2))
+    for queries, keys in [(1, 1), (1, 130), (3, 70), (5, 64), (70, 33), (0, 4), (2, 0), (9, 0)]:
+        case._replace(queries=queries, keys=keys).check(program)
+
+
+@pytest.mark.parametrize("element", ["f16", "f32"])
+def test_every_tiling(element):
+    case, rank, count = Case(130, 70, element=element, mask="causal", heads=1, spread=8), 0, 1
+
+    def pick(problem, options):
+        nonlocal count
+        count = len(options)
+        return rank
+
+    while rank < count:
+        with choosing(pick):
+            check(case)
+        rank += 1
+    assert count > 3
+
+
+@pytest.mark.parametrize("element", ["f16", "f32"])
+def test_scores_that_keep_rising_do_not_overflow(element):
+    case = Case(20, 200, element=element, mask="bias", heads=1)
+    arrays = case.inputs()
+    arrays[3][...] = np.arange(200) * 1.5 - 290
+    case.check(build(case.text()), arrays)
+
+
+@pytest.mark.parametrize("element", ["f16", "f32"])
+@pytest.mark.parametrize("queries", [1, 20])
+def test_the_empty_part_of_a_cache_is_never_used(queries, element):
+    case = Case(queries, 300, element=element, mask="filled")
+    q, k, v, _ = case.inputs()
+    expected = case.expected(q, k, v, 70)
+    k[:, 70:], v[:, 70:] = np.nan, np.nan
+    result = build(case.text())(q, k, v, np.int64(70)[...])
+    np.testing.assert_allclose(result, expected, atol=3e-3)
+
+
+@pytest.mark.parametrize("element", ["f16", "f32"])
+def test_a_nan_spoils_its_own_query_only(element):
+    case = Case(20, 70, element=element)
+    arrays = case.inputs()
+    arrays[0][1, 3, 5] = np.nan
+    case.check(build(case.text()), arrays)
+
+
+def spelt_out(results):
+    """Products and a softmax, with keys that are stored transposed and a mask that is added."""
+    q, k, v, s = (shaped(shape) for shape in [(2, 20, 8), (2, 8, 30), (2, 30, 8), (2, 20, 30)])
+    mask = "%t = arith.mulf %a, %half : f32  %u = arith.addf %t, %b : f32  yield %u"
+    body = f"""%half = arith.constant 0.5 : f32
+      %zs = arith.constant dense<0.0> : {s}
+      %zo = arith.constant dense<0.0> : {q}
+      %s = linalg.batch_matmul ins(%q, %k : {q}, {k}) outs(%zs : {s}) -> {s}
+      {generic("h, i, j: [h, i, j] [i, j] [h, i, j]", {"s": s, "m": shaped((20, 30))}, {"zs": s}, mask, "x")}
+      %p = linalg.softmax dimension(2) ins(%x : {s}) outs(%zs : {s}) -> {s}
+      %o = linalg.batch_matmul ins(%p, %v : {s}, {v}) outs(%zo : {q}) -> {q}"""
+    types = {"o": q, "p": s}
+    arguments = {"q": q, "k": k, "v": v, "m": shaped((20, 30))}
+    return function(arguments, {name: types[name] for name in results}, body)
+
+
+@pytest.mark.parametrize(("results", "is_fused"), [("o", True), ("op", False)])
+def test_products_and_a_softmax_are_fused_unless_the_weights_are_needed(results, is_fused):
+    random = np.random.default_rng(0)
+    shapes = [(2, 20, 8), (2, 8, 30), (2, 30, 8), (20, 30)]
+    q, k, v, mask = (random.standard_normal(shape, np.float32) for shape in shapes)
+    mask[3], mask[4] = -np.inf, np.finfo(np.float32).min
+    program = build(spelt_out(results))
+    assert (kinds(program) == ["attention"]) == is_fused
+    scores = q @ k * np.float32(0.5) + mask
+    with np.errstate(invalid="ignore"):
+        weights = np.exp(scores - scores.max(axis=2, keepdims=True))
+    expected = weights / weights.sum(axis=2, keepdims=True) @ v
+    result = program(q, k, v, mask)
+    np.testing.assert_allclose(result if is_fused else result[0], expected, 1e-5, 1e-5)
+    assert np.isnan(expected[:, 3]).all() and np.isfinite(expected[:, 4]).all()
