@@ -93,7 +93,7 @@ class Pipeline(Record):
         from spirvana.transforms.spirv.decorate_layout.decorate import decorate
         from spirvana.transforms.spirv.update_vce.deduce import update_vce
 
-        self._run(module, "spirv-lower-abi-attrs")
+        self._run(module, "spirv-lower-abi-attrs,spirv-avoid-driver-faults")
         decorate(module, lenient=True)
         update_vce(module, target.find(module), keep_declared=True)
         self.after_stage("decorate-spirv-composite-type-layout,spirv-update-vce", module)
@@ -148,7 +148,9 @@ class Pipeline(Record):
         for index, (function, its_launches) in enumerate(launches.items()):
             self.before_stage(f"kernel {index + 1} of {len(launches)}")
             kernel = compile_kernel(function, its_launches, index, standalone=self.standalone)
-            self.after_stage("convert-to-spirv,spirv-update-vce", kernel.module)
+            self.after_stage(
+                "convert-to-spirv,spirv-avoid-driver-faults,spirv-update-vce", kernel.module
+            )
             compiled[function] = kernel
         return compiled
 
