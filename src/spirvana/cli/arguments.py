@@ -151,6 +151,13 @@ def _define_bench(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def _define_devices(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--check", action="store_true", help="test each Vulkan device against NumPy, and report"
+    )
+    parser.add_argument("--device", metavar="D", help="only this one: a number, sim or sim:TARGET")
+
+
 _COMMANDS = {
     "run": ("compile and run a program", _define_run),
     "compile": ("write SPIR-V, or a folder that runs without the compiler", _define_compile),
@@ -158,7 +165,7 @@ _COMMANDS = {
     "translate": ("convert between the spirv dialect and binaries", _define_translate),
     "layout": ("show each buffer's offsets, strides, padding and NumPy dtype", _define_layout),
     "bench": ("show each kernel's device time, bandwidth and source lines", _define_bench),
-    "devices": ("list the devices", None),
+    "devices": ("list the devices, or test them", _define_devices),
 }
 
 
@@ -196,7 +203,7 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
     for name in [command] if command in _COMMANDS else _COMMANDS:
         summary, define = _COMMANDS[name]
         subparser = commands.add_parser(name, help=summary, description=summary, **style)
-        if define and name == command:
+        if name == command:
             define(subparser)
 
     if command in ("opt", "translate"):
