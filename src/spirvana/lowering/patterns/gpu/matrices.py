@@ -191,7 +191,13 @@ def _constant(ctx: Context, op: Operation) -> None:
 def _elementwise(ctx: Context, op: Operation) -> None:
     kind, operands = op.attr("opType", EnumAttr).value, ctx.operands(op)
     if kind in _ELEMENTWISE:
-        ctx.set(op.result, ctx.emit(_ELEMENTWISE[kind], operands, ctx.convert_type(op.result.type)))
+        result = _result_type(ctx, op)
+        if (
+            op.operands[0].type_as(MMAMatrixType).operand
+            != op.result.type_as(MMAMatrixType).operand
+        ):
+            ctx.require("CooperativeMatrixConversionsNV", "a matrix that changes its use")
+        ctx.set(op.result, ctx.emit(_ELEMENTWISE[kind], operands, result))
         return
     # No instruction takes whole matrices, so each invocation visits its own components.
     type_ = operands[0].type_as(CooperativeMatrixType)
