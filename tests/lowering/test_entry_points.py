@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import spirvana
-from spirvana.lowering.entry.kernel import lower_kernel
+from spirvana.lowering.kernel import lower_kernel
 from spirvana.target import profile
 from support.kernels import assembly, build, kernel
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from spirvana import ir, plan, target
 from spirvana.binary.serializer import serialize
 from spirvana.lowering.entry import abi as kernel_abi
-from spirvana.lowering.entry.kernel import lower_kernel
+from spirvana.lowering.kernel import lower_kernel
 from spirvana.lowering.workarounds.avoid_faults import avoid_driver_faults
 from spirvana.transforms.spirv.update_vce.deduce import update_vce
 
@@ -58,14 +58,14 @@ def compile_kernel(
     return CompiledKernel(number, kernel, abi, module)
 
 
-def _binding(binding: kernel_abi.Binding) -> plan.Binding:
+def _binding(binding: kernel_abi.ArgumentBinding) -> plan.Binding:
     role = binding.role if binding.role in ("spill", "status") else "argument"
     return plan.Binding(
         binding.set, binding.binding, binding.reads, binding.writes, binding.kind, role
     )
 
 
-def _slot(slot: kernel_abi.Slot) -> plan.ScalarSlot:
+def _slot(slot: kernel_abi.ArgumentSlot) -> plan.ScalarSlot:
     if slot.role in ("grid_base", "grid_size"):
         return plan.ScalarSlot(slot.offset, slot.dtype, slot.role, slot.axis, slot.spilled)
     return plan.ScalarSlot(slot.offset, slot.dtype, spilled=slot.spilled)

@@ -1,76 +1,86 @@
-"""The conversion driver: one walk over the source, which it never changes.
+"""What a conversion pattern is given: an emitter, and what each source value has become.
 
-Each source value maps to one SPIR-V value, but a memref maps to a descriptor. An op that no pattern
-takes is copied, and `borders` joins it to its lowered neighbours.
+The conversion walks the source once, in order, and never changes it. Each source value maps to one
+SPIR-V value, but a memref maps to a `MemRefView`.
 """
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from spirvana.dialects.spirv import types as spirv_types
 from spirvana.errors import UnsupportedError
-from spirvana.ir import (
-    Block,
-    IntegerType,
-    LocatedError,
-    Operation,
-    Region,
-    Type,
-    Value,
-)
+from spirvana.ir import Block, LocatedError, Operation, Region, Type, Value
 from spirvana.ir.limits import MAX_NESTING
-from spirvana.lowering.control_flow import StructuredEmitter
-from spirvana.lowering.conversion import iter_args, materialization
-from spirvana.lowering.memory.barriers import Ordering
-from spirvana.lowering.memory.views import MemRef
-from spirvana.lowering.numbers import Numbers
-from spirvana.lowering.patterns.gpu import matrices
-from spirvana.lowering.patterns.table import find_pattern
+from spirvana.lowering.memory import pointers
+from spirvana.lowering.memory.emitter import MemoryEmitter
+from spirvana.lowering.memory.layouts import is_memref
+from spirvana.lowering.memory.views import MemRefView
 
 if TYPE_CHECKING:
-    from collections.abc import Hashable, Iterable, Sequence
+    from collections.abc import Iterable, Sequence
 
+    from spirvana.lowering.analysis.usage import Usage
+    from spirvana.lowering.emitter import FunctionScope
     from spirvana.lowering.entry.interface import Interface
-    from spirvana.lowering.numbers.lanes import Lanes
+    from spirvana.lowering.memory.buffers import GlobalBuffer, KernelBuffer
+    from spirvana.lowering.numbers.components import Components
     from spirvana.target import Target
 
-Lowered = Value | MemRef
+CAST = "builtin.unrealized_conversion_cast"
+
+Lowered = Value | MemRefView
+ConversionPattern = Callable[["Context", Operation], None]
+"""Emits what an op becomes, and maps its results."""
 
 
-class Context(StructuredEmitter):
-    """The state of one module's conversion."""
+class Context(MemoryEmitter, ABC):
+    """The state of one module's conversion. A `Converter` adds the choice of patterns."""
 
-    def __init__(self, module: Operation, target: Target, index_width: int = 32) -> None:
-        super().__init__(module, target)
-        self.index_width = index_width
-        self.index_type = IntegerType(index_width)
-        self.numbers = Numbers(self, index_width)
-        self.ordering = Ordering(self)
+    def __init__(
+        self, module: Operation, target: Target, index_width: int, usage: Usage | None = None
+    ) -> None:
+        super().__init__(module, target, index_width, usage)
         self.interface: Interface | None = None
         """None when functions are converted apart from any kernel."""
         self.values: dict[Value, Value] = {}
-        self.memrefs: dict[Value, MemRef] = {}
-        self.copies: dict[Value, Value] = {}
-        """For the results and arguments of copied ops, their like in the output."""
-        self.calls: list[Operation] = []
-        self.cache: dict[Hashable, Any] = {}
+        self.memrefs: dict[Value, MemRefView] = {}
         self._depth = 0
-        self._types: dict[Type, Type] = {}
 
-    def convert_type(self, type_: Type) -> Type:
-        """For any type but a memref."""
-        if type_ not in self._types:
-            if type(type_).__module__ == spirv_types.__name__:
-                self._types[type_] = type_
-            elif matrices.is_matrix(type_):
-                self._types[type_] = matrices.convert_type(self, type_)
-            else:
-                self._types[type_] = self.numbers.convert_type(type_)
-        return self._types[type_]
+        # For the ops that stay as they are: their counterparts in the output.
+        self.copies: dict[Value, Value] = {}
+        self.blocks: dict[Block, Block] = {}
+
+        self.calls: list[Operation] = []
+        """Those that lead to the op being lowered."""
+        self.symbols: dict[Operation, Operation] = {}
+        """The functions and globals of the source that the output holds."""
+        self.must_inline: dict[Operation, bool] = {}
+        self.inlined_ops = 0
+
+        self.reserved: dict[Operation, KernelBuffer] = {}
+        """For the allocations that a loop had to know before they were reached."""
+        self.globals: dict[tuple[Operation, FunctionScope | None], KernelBuffer] = {}
+        """By `memref.global`, and by function unless the workgroup shares the memory."""
+        self.dynamic_shared_memory: KernelBuffer | None = None
+        self.scratch: dict[tuple[Type, int], GlobalBuffer] = {}
+        """The workgroup arrays of collective ops, by element type and length."""
+
+    def materialize(self, values: Sequence[Value], types: Sequence[Type]) -> list[Value]:
+        """`values` as `types`, by a cast that a later pass will remove."""
+        if [value.type for value in values] == list(types):
+            return list(values)
+        if self.interface:
+            raise UnsupportedError(f"the target holds {types[0]} and {values[0].type} differently")
+        if len(types) == 1:
+            return [self.emit(CAST, values, types[0])]
+        return self.emit_effect(CAST, values, types).results
 
     def get(self, value: Value) -> Value:
-        return self.values.get(value) or materialization.lowered_value(self, value)
+        if value in self.values:
+            return self.values[value]
+        return self.materialize([self.copies[value]], [self.convert_type(value.type)])[0]
 
     def set(self, value: Value, lowered: Value) -> None:
         self.values[value] = lowered
@@ -85,18 +95,21 @@ class Context(StructuredEmitter):
     def scalar(self, value: Value) -> Any:
         return self.chunks(value)[0]
 
-    def define(self, result: Value, chunks: Sequence[Lanes]) -> None:
+    def define(self, result: Value, chunks: Sequence[Components]) -> None:
         self.values[result] = self.numbers.join(chunks)
 
-    def memref(self, value: Value) -> MemRef:
-        return self.memrefs.get(value) or materialization.lowered_memref(self, value)
+    def memref(self, value: Value) -> MemRefView:
+        if value in self.memrefs:
+            return self.memrefs[value]
+        parts = self.materialize([self.copies[value]], pointers.flat_types(self, [value.type]))
+        return pointers.rebuild(self, value.type, iter(parts))
 
     def get_all(self, values: Iterable[Value]) -> list[Lowered]:
-        return [self.memref(v) if iter_args.is_memref(v.type) else self.get(v) for v in values]
+        return [self.memref(v) if is_memref(v.type) else self.get(v) for v in values]
 
     def set_all(self, values: Sequence[Value], lowered: Sequence[Lowered]) -> None:
         for value, form in zip(values, lowered, strict=True):
-            if isinstance(form, MemRef):
+            if isinstance(form, MemRefView):
                 self.memrefs[value] = form
             else:
                 self.values[value] = form
@@ -133,21 +146,6 @@ class Context(StructuredEmitter):
         except UnsupportedError as error:
             raise op.unsupported(f"cannot be lowered: {error}") from None
 
+    @abstractmethod
     def convert(self, op: Operation) -> None:
-        pattern = find_pattern(op.name)
-        if op.name in iter_args.ANY_TYPE_PATTERNS and iter_args.is_opaque(op.results[0].type):
-            pattern = iter_args.ANY_TYPE_PATTERNS[op.name]
-        if pattern:
-            pattern(self, op)
-            # Dead code is the user's to remove: it shows what each op becomes.
-            if len(op.results) == 1:
-                if not op.results[0].users and op.results[0] in self.values:
-                    self.pinned.add(self.values[op.results[0]])
-            elif not any(result.users for result in op.results):
-                self.pinned.update(self.values[r] for r in op.results if r in self.values)
-        elif op.name.startswith("spirv."):
-            materialization.copy(self, op)
-        else:
-            dialect = op.name.partition(".")[0]
-            hint = "; run lower-affine first" if dialect == "affine" else ""
-            raise UnsupportedError(f"SPIR-V kernels have no such operation{hint}")
+        """Emits what `op` becomes."""

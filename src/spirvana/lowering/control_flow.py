@@ -19,7 +19,7 @@ from spirvana.ir import (
     i32_array,
     integer_attr,
 )
-from spirvana.lowering.emitter import Attributes, Emitter
+from spirvana.lowering.emitter import Attributes, OpEmitter
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Sequence
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     Arm = Callable[[], Sequence[Value] | None]
 
 
-class StructuredEmitter(Emitter):
+class StructuredEmitter(OpEmitter):
     """Each construct takes functions that emit what is inside it."""
 
     def branch(self, target: Block, values: Iterable[Value] = ()) -> None:

@@ -38,6 +38,10 @@ Attributes = dict[str, Attribute]
 Number = float | tuple[float, ...]
 
 
+def reference(symbol: Operation) -> SymbolRefAttr:
+    return SymbolRefAttr(symbol.attr("sym_name", StringAttr).value)
+
+
 def literals(values: Iterable[int]) -> ArrayAttr:
     return ArrayAttr(tuple(integer_attr(value, I32) for value in values))
 
@@ -56,7 +60,7 @@ class FunctionScope:
             entry.insert(op.detach(), first)
 
 
-class Emitter:
+class OpEmitter:
     """Inserts ops into `block`, before `before` or at the end, and symbols into `module`."""
 
     def __init__(self, module: Operation, target: Target) -> None:
@@ -148,9 +152,9 @@ class Emitter:
             return self.scope.cache[key]
         if isinstance(type_, VectorType):
             numbers = number if isinstance(number, tuple) else (number,) * type_.count
-            lanes = [scalar_attr(lane, type_.element) for lane in numbers]
-            value = self.constant_attr(type_, dense_attr(type_, lanes))
-            self._known[value] = tuple(lane.value for lane in lanes)
+            components = [scalar_attr(component, type_.element) for component in numbers]
+            value = self.constant_attr(type_, dense_attr(type_, components))
+            self._known[value] = tuple(component.value for component in components)
         else:
             assert not isinstance(number, tuple)
             scalar = scalar_attr(number, type_)
@@ -179,9 +183,10 @@ class Emitter:
             )
 
     def address_of(self, variable: Operation) -> Value:
-        symbol = SymbolRefAttr(variable.attr("sym_name", StringAttr).value)
         type_ = variable.attr("type", TypeAttr).value
-        return self.declare(variable, "spirv.mlir.addressof", type_, {"variable": symbol})
+        return self.declare(
+            variable, "spirv.mlir.addressof", type_, {"variable": reference(variable)}
+        )
 
     # Memory and composites.
 
@@ -271,7 +276,7 @@ class Emitter:
     def call(self, function: Operation, arguments: Iterable[Value]) -> list[Value]:
         signature = function.attr("function_type", TypeAttr).value
         assert isinstance(signature, FunctionType)
-        attrs: Attributes = {"callee": SymbolRefAttr(function.attr("sym_name", StringAttr).value)}
+        attrs: Attributes = {"callee": reference(function)}
         return self.emit_effect("spirv.FunctionCall", arguments, signature.results, attrs).results
 
     def call_helper(

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from spirvana import target
 from spirvana.ir import Operation, StringAttr, SymbolRefAttr, lookup_symbol
-from spirvana.lowering import prepare
-from spirvana.lowering.conversion import partial
-from spirvana.lowering.entry.kernel import lower_kernel
+from spirvana.lowering import partial, prepare
+from spirvana.lowering.kernel import lower_kernel
 from spirvana.lowering.patterns.table import MODULES
 from spirvana.transforms.kernel_ops import KERNEL_OPS
 

@@ -1,1 +1,1 @@
-"""How converted values pass through control flow, and meet ops that are not converted."""
+"""What the patterns of several dialects share: allocations, `iter_args` and materializations."""

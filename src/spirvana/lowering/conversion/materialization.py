@@ -1,7 +1,11 @@
 """Where lowered ops meet ops that stay as they are.
 
-A value crosses by `builtin.unrealized_conversion_cast`, which a later pass removes when it lowers
-the other side. A memref crosses as a pointer and the numbers that its type leaves open.
+A value is *materialized* in the other side's type by a `builtin.unrealized_conversion_cast`, which
+a later pass removes when it lowers that side too. After `convert-arith-to-spirv`:
+
+    %i = gpu.thread_id x
+    %0 = builtin.unrealized_conversion_cast %i : index to i32
+    %1 = spirv.IAdd %0, %0 : i32
 """
 
 from __future__ import annotations
@@ -19,82 +23,18 @@ from spirvana.ir import (
     SymbolRefAttr,
     Trait,
     Type,
-    UnrankedMemRefType,
     Value,
     lookup_symbol,
 )
 from spirvana.ir.dominance import postorder
-from spirvana.lowering.memory import buffers, views
-from spirvana.lowering.memory.views import MemRef
+from spirvana.lowering.context import CAST
+from spirvana.lowering.memory import layouts
+from spirvana.lowering.memory.pointers import flat_types, flatten, rebuild
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Iterator, Sequence
+    from collections.abc import Callable, Iterable
 
-    from spirvana.lowering.context import Context
-    from spirvana.lowering.patterns.table import Pattern
-
-CAST = "builtin.unrealized_conversion_cast"
-
-
-def flat_types(ctx: Context, types: Iterable[Type]) -> list[Type]:
-    flat: list[Type] = []
-    for type_ in types:
-        if isinstance(type_, MemRefType | UnrankedMemRefType):
-            flat.append(buffers.pointer_type(ctx, views.ranked(type_)))
-            flat += [ctx.index_type for _ in views.open_fields(views.ranked(type_))]
-        else:
-            flat.append(ctx.convert_type(type_))
-    return flat
-
-
-def flatten(ctx: Context, type_: Type, view: MemRef) -> list[Value]:
-    if len(view.buffers) != 1:
-        raise UnsupportedError("a memref that is chosen at run time cannot become a pointer")
-    if view.origin != 0:
-        raise UnsupportedError("a view at a byte shift cannot become a pointer")
-    [buffer] = view.buffers
-    # What happens through the pointer cannot be seen from here.
-    ctx.ordering.escape(buffer)
-    pointer = buffer.pointer(ctx, buffer.unit)
-    return [pointer, *views.open_values(ctx, views.ranked(type_), view)]
-
-
-def flatten_exactly(ctx: Context, type_: Type, view: MemRef) -> list[Value]:
-    """In the types that `flat_types` names."""
-    pointer, *numbers = flatten(ctx, type_, view)
-    wanted = buffers.pointer_type(ctx, views.ranked(type_))
-    if pointer.type is not wanted:
-        if not ctx.is_opencl:
-            raise UnsupportedError(
-                f"{pointer.type} cannot be passed as {wanted}; "
-                "convert-gpu-to-spirv lowers such views as part of their kernel"
-            )
-        pointer = ctx.emit("spirv.Bitcast", (pointer,), wanted)
-    return [pointer, *numbers]
-
-
-def rebuild(ctx: Context, type_: Type, parts: Iterator[Value]) -> MemRef:
-    buffer = buffers.PointerBuffer(ctx, next(parts))
-    return views.describe(ctx, views.ranked(type_), (buffer,), lambda *_: next(parts))
-
-
-def _cast(ctx: Context, values: Sequence[Value], types: Sequence[Type]) -> list[Value]:
-    if [value.type for value in values] == list(types):
-        return list(values)
-    if ctx.interface:
-        raise UnsupportedError(f"the target holds {types[0]} and {values[0].type} differently")
-    if len(types) == 1:
-        return [ctx.emit(CAST, values, types[0])]
-    return ctx.emit_effect(CAST, values, types).results
-
-
-def lowered_value(ctx: Context, value: Value) -> Value:
-    return _cast(ctx, [ctx.copies[value]], [ctx.convert_type(value.type)])[0]
-
-
-def lowered_memref(ctx: Context, value: Value) -> MemRef:
-    parts = _cast(ctx, [ctx.copies[value]], flat_types(ctx, [value.type]))
-    return rebuild(ctx, value.type, iter(parts))
+    from spirvana.lowering.context import Context, ConversionPattern
 
 
 def source_value(ctx: Context, value: Value) -> Value:
@@ -102,8 +42,8 @@ def source_value(ctx: Context, value: Value) -> Value:
     if value in ctx.copies:
         return ctx.copies[value]
     if value in ctx.memrefs:
-        return _cast(ctx, flatten(ctx, value.type, ctx.memrefs[value]), [value.type])[0]
-    return _cast(ctx, [ctx.values[value]], [value.type])[0]
+        return ctx.materialize(flatten(ctx, value.type, ctx.memrefs[value]), [value.type])[0]
+    return ctx.materialize([ctx.values[value]], [value.type])[0]
 
 
 def copy(ctx: Context, op: Operation) -> None:
@@ -122,11 +62,11 @@ def copy(ctx: Context, op: Operation) -> None:
         outer = {x: source_value(ctx, x) for x in used if not (x.op and x.op.parent is op)}
         regions = [op.regions[0].clone(outer)]
     else:
-        with ctx.ordering.loop():
+        with ctx.barriers.loop():
             regions = [copy_region(ctx, region) for region in op.regions]
     ctx.location = op.location
     types = [result.type for result in op.results]
-    successors = [ctx.cache[block] for block in op.successors]
+    successors = [ctx.blocks[block] for block in op.successors]
     kept = ctx.emit_effect(op.name, operands, types, attributes, regions, successors)
     ctx.copies.update(zip(op.results, kept.results, strict=True))
 
@@ -140,15 +80,15 @@ def copy_region(ctx: Context, region: Region, entry: Block | None = None) -> Reg
     order = list(dict.fromkeys([*reversed(order), *region.blocks]))
     for block in region.blocks:
         if entry and block is region.blocks[0]:
-            ctx.cache[block] = entry
+            ctx.blocks[block] = entry
         else:
-            ctx.cache[block] = Block(argument.type for argument in block.arguments)
-            ctx.copies.update(zip(block.arguments, ctx.cache[block].arguments, strict=True))
+            ctx.blocks[block] = Block(argument.type for argument in block.arguments)
+            ctx.copies.update(zip(block.arguments, ctx.blocks[block].arguments, strict=True))
     for block in order:
-        with ctx.inside(ctx.cache[block]):
+        with ctx.inside(ctx.blocks[block]):
             for op in block.ops:
                 ctx.lower(op)
-    return Region(ctx.cache[block] for block in region.blocks)
+    return Region(ctx.blocks[block] for block in region.blocks)
 
 
 def copy_function_body(
@@ -172,7 +112,7 @@ def _import_symbol(ctx: Context, user: Operation, reference: SymbolRefAttr) -> S
     symbol = lookup_symbol(user, reference)
     if symbol is None:
         raise UnsupportedError(f"{reference} is not defined")
-    if symbol not in ctx.cache:
+    if symbol not in ctx.symbols:
         if any(call.attributes.get("callee") is reference for call in ctx.calls):
             raise UnsupportedError(f"SPIR-V forbids recursion, and {reference} calls itself")
         regions = [Region() for _ in symbol.regions]
@@ -180,8 +120,10 @@ def _import_symbol(ctx: Context, user: Operation, reference: SymbolRefAttr) -> S
             ctx.calls.append(user)
             regions = [copy_function_body(ctx, symbol, [a.type for a in symbol.body.arguments])]
             ctx.calls.pop()
-        ctx.cache[symbol] = ctx.add_symbol(symbol.name, reference.root, symbol.attributes, regions)
-    return SymbolRefAttr(ctx.cache[symbol].attr("sym_name", StringAttr).value)
+        ctx.symbols[symbol] = ctx.add_symbol(
+            symbol.name, reference.root, symbol.attributes, regions
+        )
+    return SymbolRefAttr(ctx.symbols[symbol].attr("sym_name", StringAttr).value)
 
 
 def _resolve_cast(ctx: Context, op: Operation) -> None:
@@ -190,7 +132,7 @@ def _resolve_cast(ctx: Context, op: Operation) -> None:
     if len(sources) == 1 and isinstance(sources[0], MemRefType):
         parts = flatten(ctx, sources[0], ctx.memref(op.operands[0]))
     elif len(results) == 1 and isinstance(results[0], MemRefType):
-        count = len(views.open_fields(results[0]))
+        count = len(layouts.open_fields(results[0]))
         if not sources or not isinstance(sources[0], PointerType) or len(sources) != count + 1:
             raise UnsupportedError(f"its operands are not the lowered form of {results[0]}")
         ctx.memrefs[op.result] = rebuild(ctx, results[0], iter(ctx.operands(op)))
@@ -202,4 +144,4 @@ def _resolve_cast(ctx: Context, op: Operation) -> None:
     ctx.set_all(op.results, parts)
 
 
-PATTERNS: dict[str, Pattern] = {CAST: _resolve_cast}
+PATTERNS: dict[str, ConversionPattern] = {CAST: _resolve_cast}

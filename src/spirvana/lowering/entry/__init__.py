@@ -1,1 +1,1 @@
-"""A kernel's entry point: its ABI, and what must be known before its body is lowered."""
+"""A kernel's entry point: how its arguments arrive."""

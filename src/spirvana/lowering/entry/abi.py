@@ -9,7 +9,7 @@ BindingRole = Literal["argument", "scalar", "global", "spill", "status"]
 SlotRole = Literal["scalar", "size", "stride", "offset", "grid_base", "grid_size"]
 
 
-class Binding(Record):
+class ArgumentBinding(Record):
     """A buffer descriptor, or under OpenCL a pointer parameter.
 
     By role it holds: the memref `argument`; the scalar `argument` alone; the `memref.global` named
@@ -26,11 +26,11 @@ class Binding(Record):
     symbol: str | None = None
 
 
-class Slot(Record):
+class ArgumentSlot(Record):
     """A scalar at a byte offset of the push constants, or of the spill buffer.
 
-    It has 4 or 8 bytes to itself. `axis` is a memref's dimension, a grid axis, or the lane of a
-    vector or complex argument. Sizes, strides and offsets count elements.
+    It has 4 or 8 bytes to itself. `axis` is a memref's dimension, a grid axis, or the component
+    of a vector or complex argument. Sizes, strides and offsets count elements.
     """
 
     offset: int
@@ -48,11 +48,14 @@ class KernelAbi(Record):
     workgroup_size: tuple[int, int, int]
     workgroup_size_ids: tuple[int | None, int | None, int | None]
     """Per axis, the specialization constant that overrides the size."""
-    bindings: tuple[Binding, ...]
-    slots: tuple[Slot, ...]
+    bindings: tuple[ArgumentBinding, ...]
+    slots: tuple[ArgumentSlot, ...]
     messages: tuple[str, ...]
     """Of the kernel's assertions."""
     workgroup_memory: int
     subgroup_size: int | None
     """The size that the code assumes, if any."""
     matrix_shapes: tuple[MatrixShape, ...]
+
+
+Binding, Slot = ArgumentBinding, ArgumentSlot  # The former names.

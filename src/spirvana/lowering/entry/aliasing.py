@@ -6,22 +6,22 @@ from typing import TYPE_CHECKING
 
 from spirvana.dialects.common.functions import argument_attributes
 from spirvana.ir import Block, Value
+from spirvana.lowering.analysis.usage import VIEW_OPS
 from spirvana.lowering.memory.buffers import BoundBuffer
-from spirvana.lowering.patterns.memref import VIEWS
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from spirvana.lowering.entry.interface import Interface
+    from spirvana.lowering.entry.bindings import Bindings
 
 _ALLOCATIONS = ("memref.alloc", "memref.alloca", "gpu.alloc", "bufferization.clone")
 
 
-def mark(interface: Interface, launches: Sequence[Sequence[Value]]) -> None:
+def mark(bindings: Bindings, launches: Sequence[Sequence[Value]]) -> None:
     """`launches` has the arguments of each launch. Without any, the caller may pass anything."""
     buffers = {
         binding.argument: buffer
-        for binding, buffer in interface.bound
+        for binding, buffer in bindings.bound
         if binding.role == "argument" and binding.argument is not None
         if isinstance(buffer, BoundBuffer) and (buffer.reads or buffer.writes)
     }
@@ -29,7 +29,7 @@ def mark(interface: Interface, launches: Sequence[Sequence[Value]]) -> None:
     for first, second in ((a, b) for a in written for b in buffers if a != b):
         if not launches or any(_may_overlap(each[first], each[second]) for each in launches):
             buffers[first].aliased = buffers[second].aliased = True
-            interface.ctx.ordering.note_overlap(buffers[first], buffers[second])
+            bindings.ctx.barriers.note_overlap(buffers[first], buffers[second])
 
 
 def _may_overlap(first: Value, second: Value) -> bool:
@@ -46,7 +46,7 @@ def _may_overlap(first: Value, second: Value) -> bool:
 
 
 def _root(memref: Value) -> Value:
-    while memref.op and memref.op.name in (*VIEWS, "memref.extract_strided_metadata"):
+    while memref.op and memref.op.name in VIEW_OPS:
         memref = memref.op.operands[0]
     return memref
 

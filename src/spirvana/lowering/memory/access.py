@@ -10,7 +10,6 @@ from spirvana.errors import UnsupportedError
 from spirvana.ir import (
     I32,
     IntegerType,
-    MemRefType,
     Operation,
     Type,
     Value,
@@ -18,25 +17,25 @@ from spirvana.ir import (
     integer_attr,
 )
 from spirvana.lowering.memory import addresses, buffers
-from spirvana.lowering.memory.buffers import WORD, Buffer
+from spirvana.lowering.memory.buffers import WORD, KernelBuffer
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
-    from spirvana.lowering.context import Context
     from spirvana.lowering.memory.addresses import Index
-    from spirvana.lowering.memory.views import MemRef
-
-
-def size(ctx: Context, memref: Value, axis: int) -> Value:
-    return addresses.value(ctx, ctx.memref(memref).sizes[axis])
+    from spirvana.lowering.memory.emitter import MemoryEmitter
+    from spirvana.lowering.memory.views import MemRefView
 
 
 def load(
-    ctx: Context, memref: Value, indices: Sequence[Index], type_: Type, alignment: int = 0
+    ctx: MemoryEmitter,
+    view: MemRefView,
+    element: Type,
+    indices: Sequence[Index],
+    type_: Type,
+    alignment: int = 0,
 ) -> Value:
     """Reads `type_`: the memref's element, or a vector of elements along its last dimension."""
-    view, element = ctx.memref(memref), memref.type_as(MemRefType).element
     position = view.position(ctx, indices)
     if whole := _whole_vectors(ctx, view, position, element, type_, alignment):
         vector, places = whole
@@ -44,53 +43,65 @@ def load(
         parts = [_load_unit(ctx, view.buffers[0], unit, place) for place in places]
         if vector is type_:
             return parts[0]
-        lanes = [lane for part in parts for lane in ctx.numbers.lanes(part, vector)]
-        return ctx.numbers.from_lanes(lanes, type_)
+        components = [
+            component for part in parts for component in ctx.numbers.components(part, vector)
+        ]
+        return ctx.numbers.from_components(components, type_)
     if _is_scattered(view, element, type_):
-        lanes = [read(ctx, view, at, element) for at in _steps(ctx, view, position, type_)]
-        return ctx.numbers.from_lanes(lanes, type_)
+        components = [read(ctx, view, at, element) for at in _steps(ctx, view, position, type_)]
+        return ctx.numbers.from_components(components, type_)
     return read(ctx, view, position, element, type_, alignment)
 
 
 def store(
-    ctx: Context,
-    memref: Value,
+    ctx: MemoryEmitter,
+    view: MemRefView,
+    element: Type,
     indices: Sequence[Index],
     value: Value,
     type_: Type,
     alignment: int = 0,
 ) -> None:
-    view, element = ctx.memref(memref), memref.type_as(MemRefType).element
     position = view.position(ctx, indices)
     if whole := _whole_vectors(ctx, view, position, element, type_, alignment):
         vector, places = whole
-        lanes, count = [] if vector is type_ else ctx.numbers.lanes(value, type_), vector.count
-        for i, place in enumerate(places):
-            part = ctx.numbers.from_lanes(lanes[i * count :][:count], vector) if lanes else value
+        parts = [value]
+        if vector is not type_:
+            components, count = ctx.numbers.components(value, type_), vector.count
+            groups = [
+                components[start : start + count] for start in range(0, len(components), count)
+            ]
+            parts = [ctx.numbers.from_components(group, vector) for group in groups]
+        for place, part in zip(places, parts, strict=True):
             _store_unit(ctx, view.buffers[0], place, part)
     elif _is_scattered(view, element, type_):
-        lanes = ctx.numbers.lanes(value, type_)
-        for at, lane in zip(_steps(ctx, view, position, type_), lanes, strict=True):
-            write(ctx, view, at, lane, element)
+        components = ctx.numbers.components(value, type_)
+        for at, component in zip(_steps(ctx, view, position, type_), components, strict=True):
+            write(ctx, view, at, component, element)
     else:
         write(ctx, view, position, value, element, type_, alignment)
 
 
 def _whole_vectors(
-    ctx: Context, view: MemRef, position: Index, element: Type, type_: Type, alignment: int
+    ctx: MemoryEmitter,
+    view: MemRefView,
+    position: Index,
+    element: Type,
+    type_: Type,
+    alignment: int,
 ) -> tuple[VectorType, list[Index]] | None:
     """The vectors of a workgroup array that an access covers, if it covers no part of one."""
-    lanes = view.buffers[0].lanes if len(view.buffers) == 1 else 1
-    if lanes == 1 or not isinstance(type_, VectorType) or view.strides[-1:] != (1,):
+    components = view.buffers[0].components if len(view.buffers) == 1 else 1
+    if components == 1 or not isinstance(type_, VectorType) or view.strides[-1:] != (1,):
         return None
-    if type_.count % lanes or alignment < lanes * buffers.stored_size(ctx, element):
+    if type_.count % components or alignment < components * buffers.stored_size(ctx, element):
         return None
-    first = addresses.shift_down(ctx, position, lanes)
-    places = [addresses.add(ctx, first, i) for i in range(type_.count // lanes)]
-    return VectorType((lanes,), element), places
+    first = addresses.shift_down(ctx, position, components)
+    places = [addresses.add(ctx, first, i) for i in range(type_.count // components)]
+    return VectorType((components,), element), places
 
 
-def _is_scattered(view: MemRef, element: Type, type_: Type) -> bool:
+def _is_scattered(view: MemRefView, element: Type, type_: Type) -> bool:
     if type_ is element:
         return False
     if isinstance(element, VectorType):
@@ -98,14 +109,16 @@ def _is_scattered(view: MemRef, element: Type, type_: Type) -> bool:
     return view.strides[-1:] != (1,) or not all(buffer.packed for buffer in view.buffers)
 
 
-def _steps(ctx: Context, view: MemRef, position: Index, type_: Type) -> list[Index]:
+def _steps(ctx: MemoryEmitter, view: MemRefView, position: Index, type_: Type) -> list[Index]:
     assert isinstance(type_, VectorType)
     stride = view.strides[-1] if view.strides else 1
-    steps = [addresses.multiply(ctx, lane, stride) for lane in range(type_.count)]
+    steps = [addresses.multiply(ctx, component, stride) for component in range(type_.count)]
     return [addresses.add(ctx, position, step) for step in steps]
 
 
-def in_buffer(ctx: Context, view: MemRef, access: Callable[[Buffer], list[Value]]) -> list[Value]:
+def in_buffer(
+    ctx: MemoryEmitter, view: MemRefView, access: Callable[[KernelBuffer], list[Value]]
+) -> list[Value]:
     """Emits `access` for whichever buffer a memref is in at run time."""
     if not view.buffers:
         raise UnsupportedError("the memref is poison")
@@ -117,50 +130,55 @@ def in_buffer(ctx: Context, view: MemRef, access: Callable[[Buffer], list[Value]
 
 
 def read(
-    ctx: Context,
-    view: MemRef,
+    ctx: MemoryEmitter,
+    view: MemRefView,
     position: Index,
     element: Type,
     type_: Type | None = None,
     alignment: int = 0,
 ) -> Value:
-    def from_buffer(buffer: Buffer) -> list[Value]:
+    def from_buffer(buffer: KernelBuffer) -> list[Value]:
         return [_read(ctx, buffer, position, element, type_ or element, alignment)]
 
     return in_buffer(ctx, view, from_buffer)[0]
 
 
 def write(
-    ctx: Context,
-    view: MemRef,
+    ctx: MemoryEmitter,
+    view: MemRefView,
     position: Index,
     value: Value,
     element: Type,
     type_: Type | None = None,
     alignment: int = 0,
 ) -> None:
-    def to_buffer(buffer: Buffer) -> list[Value]:
+    def to_buffer(buffer: KernelBuffer) -> list[Value]:
         if buffer.storage in ("Uniform", "UniformConstant", "PushConstant", "Input"):
             raise UnsupportedError(f"{buffer.storage} memory cannot be written")
         emit = partial(_write, ctx, buffer, position, value, element, type_ or element, alignment)
-        if buffer.packed and ctx.interface and ctx.interface.healthy:
-            return ctx.if_(ctx.load(ctx.interface.healthy), emit)
+        if buffer.packed and ctx.healthy:
+            return ctx.if_(ctx.load(ctx.healthy), emit)
         emit()
         return []
 
     in_buffer(ctx, view, to_buffer)
 
 
-def safe_position(ctx: Context, buffer: Buffer, position: Index) -> Index:
+def safe_position(ctx: MemoryEmitter, buffer: KernelBuffer, position: Index) -> Index:
     """An invocation that runs on after a failed assertion must stay inside its buffers."""
-    if buffer.packed and ctx.interface and ctx.interface.healthy and position != 0:
+    if buffer.packed and ctx.healthy and position != 0:
         choices = (addresses.value(ctx, position), addresses.value(ctx, 0))
-        return ctx.select(ctx.load(ctx.interface.healthy), *choices)
+        return ctx.select(ctx.load(ctx.healthy), *choices)
     return position
 
 
 def _pieces(
-    ctx: Context, buffer: Buffer, position: Index, element: Type, type_: Type, alignment: int
+    ctx: MemoryEmitter,
+    buffer: KernelBuffer,
+    position: Index,
+    element: Type,
+    type_: Type,
+    alignment: int,
 ) -> tuple[Type, int, list[Index]]:
     """Cuts an access to packed memory: the unit, the bytes of a piece, and each piece's index.
 
@@ -182,7 +200,9 @@ def _pieces(
     return unit, piece, [addresses.add(ctx, first, i) for i in range(total // piece)]
 
 
-def word_and_shift(ctx: Context, buffer: Buffer, index: Index, piece: int) -> tuple[Value, Value]:
+def word_and_shift(
+    ctx: MemoryEmitter, buffer: KernelBuffer, index: Index, piece: int
+) -> tuple[Value, Value]:
     """The word that holds a piece of 1 or 2 bytes, and the piece's lowest bit in it."""
     word = buffer.address(ctx, I32, addresses.divide(ctx, index, WORD // piece))
     shift = addresses.multiply(ctx, addresses.remainder(ctx, index, WORD // piece), 8 * piece)
@@ -191,27 +211,29 @@ def word_and_shift(ctx: Context, buffer: Buffer, index: Index, piece: int) -> tu
     return word, addresses.resize(ctx, shift, I32)
 
 
-def field_mask(ctx: Context, piece: int, shift: Value) -> Value:
+def field_mask(ctx: MemoryEmitter, piece: int, shift: Value) -> Value:
     """The bits of a word outside a piece."""
     inside = addresses.binary(ctx, "spirv.ShiftLeftLogical", (1 << 8 * piece) - 1, shift)
     return ctx.emit("spirv.Not", (inside,), I32)
 
 
-def _record(ctx: Context, buffer: Buffer, op: Operation | None, unit: Type, writes: bool) -> None:
+def _record(
+    ctx: MemoryEmitter, buffer: KernelBuffer, op: Operation | None, unit: Type, writes: bool
+) -> None:
     assert op
     if buffer.storage == "PhysicalStorageBuffer":
         op.attributes["memory_access"] = enum("MemoryAccess", "Aligned")
         op.attributes["alignment"] = integer_attr(buffers.unit_size(unit), I32)
-    ctx.ordering.note(buffer, op, not writes, writes)
+    ctx.barriers.note(buffer, op, not writes, writes)
 
 
-def _load_unit(ctx: Context, buffer: Buffer, unit: Type, index: Index) -> Value:
+def _load_unit(ctx: MemoryEmitter, buffer: KernelBuffer, unit: Type, index: Index) -> Value:
     value = ctx.emit("spirv.Load", (buffer.address(ctx, unit, index),), unit)
     _record(ctx, buffer, value.op, unit, writes=False)
     return value
 
 
-def _store_unit(ctx: Context, buffer: Buffer, index: Index, value: Value) -> None:
+def _store_unit(ctx: MemoryEmitter, buffer: KernelBuffer, index: Index, value: Value) -> None:
     op = ctx.emit_void("spirv.Store", (buffer.address(ctx, value.type, index), value))
     _record(ctx, buffer, op, value.type, writes=True)
 
@@ -220,24 +242,31 @@ def _pieces_type(piece: int, count: int) -> Type:
     return VectorType((count,), IntegerType(8 * piece))
 
 
-def _lane_places(ctx: Context, buffer: Buffer, position: Index, element: Type) -> list[Index]:
-    """Where an element's lanes are, if it is a vector in a kernel's own array of scalars."""
+def _component_places(
+    ctx: MemoryEmitter, buffer: KernelBuffer, position: Index, element: Type
+) -> list[Index]:
+    """Where an element's components are, if it is a vector in a kernel's own array of scalars."""
     if buffer.packed or not isinstance(element, VectorType):
         return []
-    if not (ctx.interface and "vector.type_cast" in ctx.interface.survey.names):
+    if not ctx.kernel_has("vector.type_cast"):
         return []
     first = addresses.multiply(ctx, position, element.count)
-    return [addresses.add(ctx, first, lane) for lane in range(element.count)]
+    return [addresses.add(ctx, first, component) for component in range(element.count)]
 
 
 def _read(
-    ctx: Context, buffer: Buffer, position: Index, element: Type, type_: Type, alignment: int
+    ctx: MemoryEmitter,
+    buffer: KernelBuffer,
+    position: Index,
+    element: Type,
+    type_: Type,
+    alignment: int,
 ) -> Value:
     numbers = ctx.numbers
-    if places := _lane_places(ctx, buffer, position, element):
+    if places := _component_places(ctx, buffer, position, element):
         assert isinstance(element, VectorType)
-        lanes = [_read(ctx, buffer, at, element.element, element.element, 0) for at in places]
-        return numbers.from_lanes(lanes, element)
+        components = [_read(ctx, buffer, at, element.element, element.element, 0) for at in places]
+        return numbers.from_components(components, element)
     if not buffer.packed:
         value = _load_unit(ctx, buffer, buffer.unit, position)
         return value if value.type is ctx.convert_type(type_) else numbers.unpack([value], type_)
@@ -250,18 +279,18 @@ def _read(
         address, shift = word_and_shift(ctx, buffer, index, piece)
         word = ctx.load(address)
         assert word.op
-        ctx.ordering.note_word_load(buffer, word.op)
+        ctx.barriers.note_word_load(buffer, word.op)
         fields.append(addresses.binary(ctx, "spirv.ShiftRightLogical", word, shift))
     if len(fields) > 1:
-        lanes = [numbers.unpack([field], IntegerType(8 * piece)) for field in fields]
-        whole = _pieces_type(piece, len(lanes))
-        fields = numbers.pack(numbers.from_lanes(lanes, whole), whole, I32)
+        components = [numbers.unpack([field], IntegerType(8 * piece)) for field in fields]
+        whole = _pieces_type(piece, len(components))
+        fields = numbers.pack(numbers.from_components(components, whole), whole, I32)
     return numbers.unpack(fields, type_)
 
 
 def _write(
-    ctx: Context,
-    buffer: Buffer,
+    ctx: MemoryEmitter,
+    buffer: KernelBuffer,
     position: Index,
     value: Value,
     element: Type,
@@ -269,10 +298,10 @@ def _write(
     alignment: int,
 ) -> None:
     numbers = ctx.numbers
-    if places := _lane_places(ctx, buffer, position, element):
+    if places := _component_places(ctx, buffer, position, element):
         assert isinstance(element, VectorType)
-        for at, lane in zip(places, numbers.lanes(value, element), strict=True):
-            _write(ctx, buffer, at, lane, element.element, element.element, 0)
+        for at, component in zip(places, numbers.components(value, element), strict=True):
+            _write(ctx, buffer, at, component, element.element, element.element, 0)
         return
     if not buffer.packed:
         if value.type is not buffer.unit:
@@ -287,13 +316,15 @@ def _write(
         return
     if len(indices) > 1:
         whole = _pieces_type(piece, len(indices))
-        lanes = numbers.lanes(numbers.unpack(units, whole), whole)
-        units = [numbers.pack(lane, IntegerType(8 * piece), I32)[0] for lane in lanes]
+        components = numbers.components(numbers.unpack(units, whole), whole)
+        units = [
+            numbers.pack(component, IntegerType(8 * piece), I32)[0] for component in components
+        ]
     # Others may be writing the rest of the word, so the piece is cleared and set atomically.
     for index, field in zip(indices, units, strict=True):
         address, shift = word_and_shift(ctx, buffer, index, piece)
         bits = addresses.binary(ctx, "spirv.ShiftLeftLogical", field, shift)
         kept = addresses.binary(ctx, "spirv.BitwiseOr", field_mask(ctx, piece, shift), bits)
         for name, operand in (("spirv.AtomicAnd", kept), ("spirv.AtomicOr", bits)):
-            ctx.emit_effect(name, (address, operand), [I32], ctx.ordering.atomic_attributes(buffer))
-    ctx.ordering.note(buffer, None, reads=False, writes=True)
+            ctx.emit_effect(name, (address, operand), [I32], ctx.barriers.atomic_attributes(buffer))
+    ctx.barriers.note(buffer, None, reads=False, writes=True)

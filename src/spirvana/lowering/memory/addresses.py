@@ -10,58 +10,61 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
 
     from spirvana.ir import Type
-    from spirvana.lowering.context import Context
+    from spirvana.lowering.memory.emitter import MemoryEmitter
 
 Index = int | Value
 
 _DIVISION_DEPTH = 6
 
 
-def fold(ctx: Context, index: Index) -> Index:
+def fold(ctx: MemoryEmitter, index: Index) -> Index:
     known = ctx.known(index) if isinstance(index, Value) else None
     return known if isinstance(known, int) else index
 
 
-def value(ctx: Context, index: Index) -> Value:
+def value(ctx: MemoryEmitter, index: Index) -> Value:
     return index if isinstance(index, Value) else ctx.constant(ctx.index_type, index)
 
 
-def binary(ctx: Context, name: str, a: Index, b: Index) -> Value:
+def binary(ctx: MemoryEmitter, name: str, a: Index, b: Index) -> Value:
     """A known operand takes the type of the other."""
     type_ = next((x.type for x in (a, b) if isinstance(x, Value)), ctx.index_type)
     key = (ctx.block, name, a, b)
-    # Neighbouring accesses share most of their address.
-    result: Value | None = ctx.cache.get(key)
+    result = ctx.address_terms.get(key)
     if not (result and result.op and result.op.block):
         operands = [x if isinstance(x, Value) else ctx.constant(type_, x) for x in (a, b)]
-        result = ctx.cache[key] = ctx.emit(name, operands, type_)
+        result = ctx.address_terms[key] = ctx.emit(name, operands, type_)
     return result
 
 
-def add(ctx: Context, a: Index, b: Index) -> Index:
+def add(ctx: MemoryEmitter, a: Index, b: Index) -> Index:
     a, b = fold(ctx, a), fold(ctx, b)
     if isinstance(a, int) and isinstance(b, int):
         return a + b
-    return b if a == 0 else a if b == 0 else binary(ctx, "spirv.IAdd", a, b)
+    if a == 0:
+        return b
+    return a if b == 0 else binary(ctx, "spirv.IAdd", a, b)
 
 
-def multiply(ctx: Context, a: Index, b: Index) -> Index:
+def multiply(ctx: MemoryEmitter, a: Index, b: Index) -> Index:
     a, b = fold(ctx, a), fold(ctx, b)
     if isinstance(a, int) and isinstance(b, int):
         return a * b
     if 0 in (a, b):
         return 0
-    return b if a == 1 else a if b == 1 else binary(ctx, "spirv.IMul", a, b)
+    if a == 1:
+        return b
+    return a if b == 1 else binary(ctx, "spirv.IMul", a, b)
 
 
-def product(ctx: Context, factors: Iterable[Index]) -> Index:
+def product(ctx: MemoryEmitter, factors: Iterable[Index]) -> Index:
     result: Index = 1
     for factor in factors:
         result = multiply(ctx, result, factor)
     return result
 
 
-def divide(ctx: Context, a: Index, b: Index) -> Index:
+def divide(ctx: MemoryEmitter, a: Index, b: Index) -> Index:
     """Of numbers that are not negative, rounding down."""
     a, b = fold(ctx, a), fold(ctx, b)
     if isinstance(a, int) and isinstance(b, int):
@@ -69,18 +72,22 @@ def divide(ctx: Context, a: Index, b: Index) -> Index:
     return a if b == 1 else binary(ctx, "spirv.UDiv", a, b)
 
 
-def remainder(ctx: Context, a: Index, b: Index) -> Index:
+def remainder(ctx: MemoryEmitter, a: Index, b: Index) -> Index:
     a, b = fold(ctx, a), fold(ctx, b)
     if isinstance(a, int) and isinstance(b, int):
         return a % max(b, 1)
     return 0 if b == 1 else binary(ctx, "spirv.UMod", a, b)
 
 
-def shift_down(ctx: Context, index: Index, divisor: int, depth: int = _DIVISION_DEPTH) -> Index:
+def shift_down(
+    ctx: MemoryEmitter, index: Index, divisor: int, depth: int = _DIVISION_DEPTH
+) -> Index:
     """Divides by a power of two, rounding down.
 
     The division moves inside sums and products. A driver can then fold the constant terms of
-    neighbouring accesses into their instructions, which it cannot do across a shift.
+    neighbouring accesses into their instructions, which it cannot do across a shift:
+
+        (row * 64 + i * 4 + 8) / 4   ->   row * 16 + i + 2
     """
     index = fold(ctx, index)
     if isinstance(index, int):
@@ -98,7 +105,7 @@ def shift_down(ctx: Context, index: Index, divisor: int, depth: int = _DIVISION_
     return binary(ctx, "spirv.ShiftRightArithmetic", index, divisor.bit_length() - 1)
 
 
-def _is_multiple(ctx: Context, index: Value, divisor: int, depth: int) -> bool:
+def _is_multiple(ctx: MemoryEmitter, index: Value, divisor: int, depth: int) -> bool:
     known, op = ctx.known(index), index.op
     if isinstance(known, int):
         return known % divisor == 0
@@ -108,7 +115,7 @@ def _is_multiple(ctx: Context, index: Value, divisor: int, depth: int) -> bool:
     return combine(_is_multiple(ctx, term, divisor, depth - 1) for term in op.operands)
 
 
-def resize(ctx: Context, number: Value, type_: Type) -> Value:
+def resize(ctx: MemoryEmitter, number: Value, type_: Type) -> Value:
     """An integer that is not negative, in another width."""
     assert isinstance(type_, IntegerType)
     return number if number.type is type_ else ctx.emit("spirv.UConvert", (number,), type_)

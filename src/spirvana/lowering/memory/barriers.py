@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import sys
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from spirvana.dialects.spirv.enums import enum, enum_names
 from spirvana.ir import Attribute, EnumAttr
@@ -18,27 +18,38 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from spirvana.ir import Operation
-    from spirvana.lowering.context import Context
-    from spirvana.lowering.memory.buffers import Buffer
+    from spirvana.lowering.emitter import OpEmitter
 
 
-class Ordering:
-    def __init__(self, ctx: Context) -> None:
-        self.ctx = ctx
+class Accessed(Protocol):
+    """What barriers must know of a buffer."""
+
+    storage: str
+    packed: bool
+    reads: bool
+    writes: bool
+
+
+class Barriers:
+    """Emits barriers, and gives them their memory semantics once all accesses are known."""
+
+    def __init__(self, emitter: OpEmitter, sees_all_accesses: bool) -> None:
+        self.emitter = emitter
+        self.sees_all_accesses = sees_all_accesses
         self.vulkan_model = False
-        self.buffers: list[Buffer] = []
+        self.buffers: list[Accessed] = []
         self._barriers: list[Operation] = []
-        self._accesses: dict[Buffer, list[Operation]] = {}
-        self._epochs: dict[Buffer, set[int]] = {}
-        self._in_loop: set[Buffer] = set()
-        self._word_loads: list[tuple[Buffer, Operation]] = []
-        self._overlaps: list[tuple[Buffer, Buffer, range]] = []
+        self._accesses: dict[Accessed, list[Operation]] = {}
+        self._epochs: dict[Accessed, set[int]] = {}
+        self._in_loop: set[Accessed] = set()
+        self._word_loads: list[tuple[Accessed, Operation]] = []
+        self._overlaps: list[tuple[Accessed, Accessed, range]] = []
 
-    def register(self, buffer: Buffer) -> int:
+    def register(self, buffer: Accessed) -> int:
         self.buffers.append(buffer)
         return len(self.buffers) - 1
 
-    def note(self, buffer: Buffer, op: Operation | None, reads: bool, writes: bool) -> None:
+    def note(self, buffer: Accessed, op: Operation | None, reads: bool, writes: bool) -> None:
         """Records an access; `op` is None for an atomic one."""
         buffer.reads |= reads
         buffer.writes |= writes
@@ -47,17 +58,17 @@ class Ordering:
         if op:
             self._accesses.setdefault(buffer, []).append(op)
 
-    def escape(self, buffer: Buffer) -> None:
+    def escape(self, buffer: Accessed) -> None:
         """Records that a buffer may be read and written at any time."""
         self.note(buffer, None, reads=True, writes=True)
         self._epochs[buffer] |= {0, sys.maxsize}
 
-    def note_word_load(self, buffer: Buffer, op: Operation) -> None:
+    def note_word_load(self, buffer: Accessed, op: Operation) -> None:
         """Records the load of a word whose other bytes someone else may be writing."""
         self.note(buffer, None, reads=True, writes=False)
         self._word_loads.append((buffer, op))
 
-    def note_overlap(self, written: Buffer, other: Buffer) -> None:
+    def note_overlap(self, written: Accessed, other: Accessed) -> None:
         """Once all accesses are known, records that two buffers may be the same memory."""
         first, last = min(self._epochs[written]), max(self._epochs[other])
         if other.reads and first < last:
@@ -71,26 +82,26 @@ class Ordering:
             self._epochs[buffer] |= {first, len(self._barriers)}
         self._in_loop |= outer
 
-    def barrier(self) -> None:
+    def emit(self) -> None:
         scope = enum("Scope", "Workgroup")
         attrs: dict[str, Attribute] = {"execution_scope": scope, "memory_scope": scope}
-        self._barriers.append(self.ctx.emit_void("spirv.ControlBarrier", (), attrs))
+        self._barriers.append(self.emitter.emit_void("spirv.ControlBarrier", (), attrs))
 
-    def atomic_attributes(self, buffer: Buffer, *semantics: str) -> dict[str, Attribute]:
+    def atomic_attributes(self, buffer: Accessed, *semantics: str) -> dict[str, Attribute]:
         """Relaxed, as wide as the memory is shared."""
         device = "QueueFamily" if self.vulkan_model else "Device"
         scope = enum("Scope", "Workgroup" if buffer.storage == "Workgroup" else device)
         relaxed = enum("MemorySemantics", "None")
         return {"memory_scope": scope, **dict.fromkeys(semantics or ["semantics"], relaxed)}
 
-    def _is_shared(self, buffer: Buffer) -> bool:
+    def _is_shared(self, buffer: Accessed) -> bool:
         crosses = bool(self._barriers) and len(self._epochs.get(buffer, ())) > 1
         return buffer.packed and buffer.writes and crosses
 
-    def _is_overlapped(self, buffer: Buffer) -> bool:
+    def _is_overlapped(self, buffer: Accessed) -> bool:
         return any(buffer in (written, other) for written, other, _ in self._overlaps)
 
-    def needs_coherent(self, buffer: Buffer) -> bool:
+    def needs_coherent(self, buffer: Accessed) -> bool:
         communicates = (buffer.reads and self._is_shared(buffer)) or self._is_overlapped(buffer)
         return communicates and not self.vulkan_model
 
@@ -100,8 +111,8 @@ class Ordering:
         spans += [span for _, _, span in self._overlaps]
         for epoch, barrier in enumerate(self._barriers):
             flags = ["AcquireRelease", "WorkgroupMemory"]
-            if not self.ctx.interface or any(epoch in span for span in spans):
-                flags.append("CrossWorkgroupMemory" if self.ctx.is_opencl else "UniformMemory")
+            if not self.sees_all_accesses or any(epoch in span for span in spans):
+                flags.append("CrossWorkgroupMemory" if self.emitter.is_opencl else "UniformMemory")
             if self.vulkan_model:
                 flags += ["MakeAvailable", "MakeVisible"]
             barrier.attributes["memory_semantics"] = enum("MemorySemantics", "|".join(flags))

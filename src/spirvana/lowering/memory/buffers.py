@@ -39,11 +39,11 @@ from spirvana.ir import (
     element_type,
     integer_attr,
 )
-from spirvana.lowering.memory import addresses, views
+from spirvana.lowering.memory import addresses, layouts
 
 if TYPE_CHECKING:
-    from spirvana.lowering.context import Context
     from spirvana.lowering.memory.addresses import Index
+    from spirvana.lowering.memory.emitter import MemoryEmitter
 
 WIDEST_ACCESS = 16
 WORD = 4
@@ -86,12 +86,12 @@ def storage_class(space: Attribute | None, opencl: bool) -> str:
     return found
 
 
-def stored_size(ctx: Context, type_: Type) -> int:
+def stored_size(ctx: MemoryEmitter, type_: Type) -> int:
     """The bytes of a scalar, complex number or vector in packed memory."""
     if isinstance(type_, MemRefType | TensorType):
         raise UnsupportedError(f"{type_} cannot be stored in a buffer or passed by value")
-    lanes = type_.count if isinstance(type_, VectorType) else 1
-    return lanes * ctx.numbers.storage_width(element_type(type_)) // 8
+    components = type_.count if isinstance(type_, VectorType) else 1
+    return components * ctx.numbers.storage_width(element_type(type_)) // 8
 
 
 def unit_size(unit: Type) -> int:
@@ -108,7 +108,7 @@ def alignment_of(size: int) -> int:
     return min(size & -size, WIDEST_ACCESS)
 
 
-def choose_unit(ctx: Context, type_: Type, size: int, storage: str = "StorageBuffer") -> Type:
+def choose_unit(ctx: MemoryEmitter, type_: Type, size: int, storage: str = "StorageBuffer") -> Type:
     """The unit for `size` aligned bytes of a source type; a word where the target has none."""
     scalar = element_type(type_)
     if size < WORD:
@@ -121,15 +121,15 @@ def choose_unit(ctx: Context, type_: Type, size: int, storage: str = "StorageBuf
             stored = storage != "Uniform" and is_known and ctx.supports(capability)
             stored |= storage == "PhysicalStorageBuffer"
         return (narrow or IntegerType(8 * size)) if stored else I32
-    lane: Type = F32 if scalar is F32 else I32
+    component: Type = F32 if scalar is F32 else I32
     is_wide = isinstance(scalar, IntegerType | FloatType) and scalar.width == 64
     if is_wide and size >= 8 and ctx.numbers.is_native(scalar):
-        lane = ctx.convert_type(scalar)
-    lanes = size // byte_size(lane)
-    return VectorType((lanes,), lane) if lanes > 1 else lane
+        component = ctx.convert_type(scalar)
+    components = size // byte_size(component)
+    return VectorType((components,), component) if components > 1 else component
 
 
-def natural_unit(ctx: Context, element: Type, storage: str = "StorageBuffer") -> Type:
+def natural_unit(ctx: MemoryEmitter, element: Type, storage: str = "StorageBuffer") -> Type:
     return choose_unit(ctx, element, alignment_of(stored_size(ctx, element)), storage)
 
 
@@ -147,16 +147,16 @@ def packed_array(unit: Type, size: int | None) -> Type:
     return ArrayType(unit, -(-size // stride), stride)
 
 
-def packed_size(ctx: Context, type_: MemRefType) -> int | None:
-    count = views.extent(type_)
+def packed_size(ctx: MemoryEmitter, type_: MemRefType) -> int | None:
+    count = layouts.extent(type_)
     return None if count is None else count * stored_size(ctx, type_.element)
 
 
-def pointer_type(ctx: Context, type_: MemRefType) -> PointerType:
+def pointer_type(ctx: MemoryEmitter, type_: MemRefType) -> PointerType:
     """The pointer that stands for a memref in signatures and casts."""
     storage = storage_class(type_.memory_space, ctx.is_opencl)
     if storage not in PACKED_CLASSES:
-        unit, count = ctx.convert_type(type_.element), views.extent(type_)
+        unit, count = ctx.convert_type(type_.element), layouts.extent(type_)
         array = RuntimeArrayType(unit) if count is None else ArrayType(unit, max(count, 1))
         return PointerType(unit if ctx.is_opencl and count is None else array, storage)
     unit = natural_unit(ctx, type_.element, storage)
@@ -165,23 +165,25 @@ def pointer_type(ctx: Context, type_: MemRefType) -> PointerType:
     return block_type(packed_array(unit, packed_size(ctx, type_)), storage)
 
 
-class Buffer:
+class KernelBuffer:
     """`unit` is what the memory is an array of; with `any_unit` it can be viewed as any other."""
 
-    def __init__(self, ctx: Context, storage: str, unit: Type, any_unit: bool = False) -> None:
+    def __init__(
+        self, ctx: MemoryEmitter, storage: str, unit: Type, any_unit: bool = False
+    ) -> None:
         self.storage = storage
         self.unit = unit
         self.any_unit = any_unit
         self.packed = storage in PACKED_CLASSES
-        self.lanes = 1
+        self.components = 1
         self.reads = self.writes = False
-        self.number = ctx.ordering.register(self)
+        self.number = ctx.barriers.register(self)
 
-    def pointer(self, ctx: Context, unit: Type) -> Value:
+    def pointer(self, ctx: MemoryEmitter, unit: Type) -> Value:
         """To the whole memory."""
         raise NotImplementedError
 
-    def address(self, ctx: Context, unit: Type, index: Index) -> Value:
+    def address(self, ctx: MemoryEmitter, unit: Type, index: Index) -> Value:
         base, position = self.pointer(ctx, unit), addresses.value(ctx, index)
         pointee = base.type_as(PointerType).pointee
         if pointee is unit:
@@ -191,10 +193,10 @@ class Buffer:
         return ctx.emit("spirv.AccessChain", path, PointerType(unit, self.storage))
 
 
-class PointerBuffer(Buffer):
+class PointerBuffer(KernelBuffer):
     """A Function variable, an OpenCL argument, or a pointer from outside the conversion."""
 
-    def __init__(self, ctx: Context, base: Value) -> None:
+    def __init__(self, ctx: MemoryEmitter, base: Value) -> None:
         type_ = base.type_as(PointerType)
         unit = type_.pointee
         is_raw = ctx.is_opencl and type_.storage_class in PACKED_CLASSES
@@ -205,41 +207,50 @@ class PointerBuffer(Buffer):
         super().__init__(ctx, type_.storage_class, unit, is_raw)
         self.base = base
 
-    def pointer(self, ctx: Context, unit: Type) -> Value:
+    def pointer(self, ctx: MemoryEmitter, unit: Type) -> Value:
         if unit is self.unit:
             return self.base
         return ctx.emit("spirv.Bitcast", (self.base,), PointerType(unit, self.storage))
 
 
-class GlobalBuffer(Buffer):
+class GlobalBuffer(KernelBuffer):
     """A Workgroup variable. It has no views, so for wide accesses it is an array of vectors."""
 
-    def __init__(self, ctx: Context, name: str, unit: Type, count: int, lanes: int = 1) -> None:
+    def __init__(
+        self, ctx: MemoryEmitter, name: str, unit: Type, count: int, components: int = 1
+    ) -> None:
         super().__init__(ctx, "Workgroup", unit)
-        self.lanes = lanes
-        array = ArrayType(VectorType((lanes,), unit) if lanes > 1 else unit, -(-count // lanes))
+        self.components = components
+        array = ArrayType(
+            VectorType((components,), unit) if components > 1 else unit, -(-count // components)
+        )
         self.size = unit_size(array.element) * array.count
         self.variable = ctx.global_variable(name, PointerType(array, self.storage))
 
-    def pointer(self, ctx: Context, unit: Type) -> Value:
+    def pointer(self, ctx: MemoryEmitter, unit: Type) -> Value:
         return ctx.address_of(self.variable)
 
-    def address(self, ctx: Context, unit: Type, index: Index) -> Value:
-        if self.lanes == 1 or unit is not self.unit:
+    def address(self, ctx: MemoryEmitter, unit: Type, index: Index) -> Value:
+        if self.components == 1 or unit is not self.unit:
             return super().address(ctx, unit, index)
-        return ctx.chain(self.pointer(ctx, unit), *_vector_and_lane(ctx, index, self.lanes))
+        return ctx.chain(
+            self.pointer(ctx, unit), *_vector_and_component(ctx, index, self.components)
+        )
 
 
-def _vector_and_lane(ctx: Context, index: Index, lanes: int) -> list[Value]:
-    path = (addresses.shift_down(ctx, index, lanes), addresses.remainder(ctx, index, lanes))
+def _vector_and_component(ctx: MemoryEmitter, index: Index, components: int) -> list[Value]:
+    path = (
+        addresses.shift_down(ctx, index, components),
+        addresses.remainder(ctx, index, components),
+    )
     return [addresses.value(ctx, step) for step in path]
 
 
-class BoundBuffer(Buffer):
+class BoundBuffer(KernelBuffer):
     """A descriptor. Each unit in which it is reached gets a variable of its own, a *view*."""
 
     def __init__(
-        self, ctx: Context, name: str, type_: MemRefType, storage: str, place: tuple[int, int]
+        self, ctx: MemoryEmitter, name: str, type_: MemRefType, storage: str, place: tuple[int, int]
     ) -> None:
         uniform = storage == "Uniform"
         unit = I32 if uniform else natural_unit(ctx, type_.element)
@@ -247,13 +258,13 @@ class BoundBuffer(Buffer):
         self.name = name
         self.place = place
         self.size = packed_size(ctx, type_)
-        if ctx.interface and ctx.interface.survey.has("memref.reinterpret_cast") and not uniform:
+        if ctx.kernel_has("memref.reinterpret_cast") and not uniform:
             self.size = None  # The kernel may reach all of the allocation, whatever the type says.
         self.aliased = False
         self.views: dict[Type, Operation] = {}
         self._addresses: set[Value] = set()
 
-    def _view(self, ctx: Context, unit: Type) -> Operation:
+    def _view(self, ctx: MemoryEmitter, unit: Type) -> Operation:
         if unit not in self.views:
             array = packed_array(unit, self.size if unit is self.unit else None)
             if self.storage == "Uniform":
@@ -267,18 +278,18 @@ class BoundBuffer(Buffer):
             )
         return self.views[unit]
 
-    def pointer(self, ctx: Context, unit: Type) -> Value:
+    def pointer(self, ctx: MemoryEmitter, unit: Type) -> Value:
         address = ctx.address_of(self._view(ctx, unit))
         self._addresses.add(address)
         return address
 
-    def address(self, ctx: Context, unit: Type, index: Index) -> Value:
+    def address(self, ctx: MemoryEmitter, unit: Type, index: Index) -> Value:
         if self.storage != "Uniform":
             return super().address(ctx, unit, index)
-        path = (ctx.constant(I32, 0), *_vector_and_lane(ctx, index, 4))
+        path = (ctx.constant(I32, 0), *_vector_and_component(ctx, index, 4))
         return ctx.chain(self.pointer(ctx, unit), *path)
 
-    def finish(self, ctx: Context) -> None:
+    def finish(self, ctx: MemoryEmitter) -> None:
         """Decorates the views, now that all accesses are known."""
         if not self.views:
             self._view(ctx, self.unit)
@@ -291,7 +302,7 @@ class BoundBuffer(Buffer):
                 )
             if self.aliased or (self.writes and len(self.views) > 1):
                 variable.attributes["aliased"] = UNIT
-            if ctx.ordering.needs_coherent(self):
+            if ctx.barriers.needs_coherent(self):
                 variable.attributes["coherent"] = UNIT
         for address in self._addresses if read_only else ():
             address.type = _read_only(address.type)

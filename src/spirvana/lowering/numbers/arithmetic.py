@@ -5,10 +5,10 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, TypeVar, cast
 
+from spirvana.lowering.numbers.components import choose, loop, outline
 from spirvana.lowering.numbers.conversions import integer_to_float, widen
 from spirvana.lowering.numbers.floats import Float
 from spirvana.lowering.numbers.integers import Int
-from spirvana.lowering.numbers.lanes import choose, loop, outline
 from spirvana.scalars.formats import F32
 
 Function = TypeVar("Function", bound=Callable[..., Float])

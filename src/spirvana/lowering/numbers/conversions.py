@@ -1,10 +1,10 @@
 """Conversions between kinds of number. Each rounds once."""
 
 from spirvana import ir
+from spirvana.lowering.numbers.components import choose
 from spirvana.lowering.numbers.floats import Float, Real, floating, from_bits
 from spirvana.lowering.numbers.integer_functions import bit_length
 from spirvana.lowering.numbers.integers import Int, WideInt, from_bool
-from spirvana.lowering.numbers.lanes import choose
 from spirvana.scalars.formats import F16, F32, F64, Format
 
 ROUNDING_MODES = ("to_nearest_even", "downward", "upward", "toward_zero", "to_nearest_away")

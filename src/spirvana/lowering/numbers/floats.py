@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Self
 
 from spirvana import ir
+from spirvana.lowering.numbers.components import Bool, Components, choose, merge
 from spirvana.lowering.numbers.integers import Int, WideInt, integer
-from spirvana.lowering.numbers.lanes import Bool, Lanes, choose, merge
 from spirvana.lowering.numbers.registers import Registers
 from spirvana.scalars.formats import F64, Format
 
@@ -31,8 +31,8 @@ def soft_double() -> type[SoftDouble]:
     return SoftDouble
 
 
-def floating(model: Lanes, format: Format, number: float) -> Float:
-    """A constant with as many lanes as `model`."""
+def floating(model: Components, format: Format, number: float) -> Float:
+    """A constant with as many components as `model`."""
     registers = model.registers
     if not registers.has_float(format):
         return soft_double().constant_like(model, number)
@@ -47,7 +47,7 @@ def from_bits(bits: Int, format: Format) -> Real:
     return Encoded(bits.registers, bits.parts, format)
 
 
-class Real(Lanes):
+class Real(Components):
     """Numbers of any floating-point format, with what can be done on their bits."""
 
     __slots__ = ("format",)
@@ -107,12 +107,12 @@ class Float(Real):
 
     @property
     def known(self) -> float | None:
-        """The value, if it is one constant in all lanes."""
+        """The value, if it is one constant in all components."""
         number: float | None = self.registers.uniform(self.value)
         return number
 
-    # Where the target has no integer of a float's width, a lane crosses as a pair: two words for
-    # one f64, or two f16 for one word.
+    # Where the target has no integer of a float's width, a component crosses as a pair: two words
+    # for one f64, or two f16 for one word.
 
     def bits(self) -> Int:
         registers, width = self.registers, self.format.width
@@ -120,7 +120,7 @@ class Float(Real):
             type = registers.integer_type(width, self.count)
             return Int(registers, [registers.bitcast(self.value, type)], width)
         if self.count > 1:
-            return merge([lane.bits() for lane in self.lanes()])
+            return merge([component.bits() for component in self.components()])
         if width == 64:
             words = registers.bitcast(self.value, registers.integer_type(32, 2))
             return WideInt(registers, [registers.extract(words, index) for index in (0, 1)], width)
@@ -135,7 +135,7 @@ class Float(Real):
         if registers.has_integer(format.width):
             value = registers.bitcast(bits.value, registers.float_type(format, bits.count))
         elif bits.count > 1:
-            return merge([Float.from_bits(lane, format) for lane in bits.lanes()])
+            return merge([Float.from_bits(component, format) for component in bits.components()])
         elif format.width == 64:
             value = registers.bitcast(registers.vector(bits.parts), registers.float_type(format))
         else:

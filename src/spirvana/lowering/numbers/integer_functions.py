@@ -1,7 +1,7 @@
 """Integer operations that no single instruction does on every width."""
 
+from spirvana.lowering.numbers.components import Bool, choose, loop
 from spirvana.lowering.numbers.integers import Int, from_bool, integer
-from spirvana.lowering.numbers.lanes import Bool, choose, loop
 
 
 def ceiling_divide_unsigned(a: Int, b: Int) -> Int:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Self
 
 from spirvana import ir
-from spirvana.lowering.numbers.lanes import Bool, Lanes, choose, loop, outline
+from spirvana.lowering.numbers.components import Bool, Components, choose, loop, outline
 from spirvana.scalars.spirv_integers import COMPARISONS
 
 if TYPE_CHECKING:
@@ -28,8 +28,8 @@ _EXTREMES = {
 }
 
 
-def integer(model: Lanes, width: int, number: int) -> Int:
-    """A constant with as many lanes as `model`."""
+def integer(model: Components, width: int, number: int) -> Int:
+    """A constant with as many components as `model`."""
     return integer_constant(model.registers, width, [number] * model.count)
 
 
@@ -47,7 +47,7 @@ def from_bool(condition: Bool, width: int, true: int = 1) -> Int:
     return choose(condition, integer(condition, width, true), 0)
 
 
-class Int(Lanes):
+class Int(Components):
     """An integer in one native value."""
 
     __slots__ = ("width",)
@@ -68,7 +68,7 @@ class Int(Lanes):
 
     @property
     def known(self) -> int | None:
-        """The unsigned value, if it is one constant in all lanes."""
+        """The unsigned value, if it is one constant in all components."""
         number = self.registers.uniform(self.value)
         return None if number is None else int(number) % (1 << self.width)
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 from spirvana import ir
 from spirvana.lowering.numbers import arithmetic
 from spirvana.lowering.numbers.bits import from_integer, to_integer
+from spirvana.lowering.numbers.components import Bool, Components
 from spirvana.lowering.numbers.conversions import (
     convert_float,
     float_to_integer,
@@ -20,7 +21,6 @@ from spirvana.lowering.numbers.conversions import (
 )
 from spirvana.lowering.numbers.floats import Encoded, Float, Real
 from spirvana.lowering.numbers.integers import Int
-from spirvana.lowering.numbers.lanes import Bool, Lanes
 from spirvana.lowering.numbers.representation import SCALE, format_of
 from spirvana.scalars.formats import F32
 
@@ -44,7 +44,7 @@ def is_exact(flags: Flags) -> bool:
     return flags.isdisjoint(("contract", "reassoc"))
 
 
-def on_integers(function: Callable[..., Any], *operands: Lanes) -> Any:
+def on_integers(function: Callable[..., Any], *operands: Components) -> Any:
     """Applies a function of integers; i1, which is held as a bool, passes as one."""
     if not isinstance(operands[0], Bool):
         return function(*operands)
@@ -75,7 +75,7 @@ def float_arithmetic(name: str, a: Real, b: Real, flags: Flags = NO_FLAGS) -> Re
     return natively(lambda x, y: x.arithmetic(name, y, exact=is_exact(flags)), a, b)
 
 
-def multiply_add(a: Any, b: Any, c: Any, exact: bool = False) -> Lanes:
+def multiply_add(a: Any, b: Any, c: Any, exact: bool = False) -> Components:
     if isinstance(a, Real):
         return natively(partial(Float.fma, exact=exact), a, b, c)
     return combine("add", combine("mul", a, b), c)
@@ -94,7 +94,7 @@ def _float_extreme(kind: str, a: Real, b: Real, flags: Flags) -> Real:
 
 
 _FLOAT_KINDS = {"add": "FAdd", "mul": "FMul"}
-_INTEGER_KINDS: dict[str, Callable[[Any, Any], Lanes]] = {
+_INTEGER_KINDS: dict[str, Callable[[Any, Any], Components]] = {
     "add": operator.add,
     "mul": operator.mul,
     "and": operator.and_,
@@ -116,7 +116,7 @@ _LOGICAL_KINDS = {
 }
 
 
-def combine(kind: str, a: Any, b: Any, flags: Flags = NO_FLAGS) -> Lanes:
+def combine(kind: str, a: Any, b: Any, flags: Flags = NO_FLAGS) -> Components:
     """Applies one of the `vector` dialect's combining kinds."""
     if isinstance(a, Real):
         if kind in _FLOAT_KINDS:
@@ -152,10 +152,10 @@ def cast(
     element: ir.Type,
     signed: bool = True,
     rounding: str = "to_nearest_even",
-) -> Lanes:
+) -> Components:
     """Converts a chunk of `source` to the nearest, or the wrapped, number of `element`."""
     if source is element:
-        same: Lanes = chunk
+        same: Components = chunk
         return same
     if source is SCALE:
         chunk = scale_factor(chunk)

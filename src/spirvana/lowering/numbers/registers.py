@@ -105,7 +105,7 @@ class Registers:
         return self.emitter.constant(vector_of(element, len(numbers)), value)
 
     def uniform(self, value: ir.Value) -> Any:
-        """The number in all lanes of a constant, or None."""
+        """The number in all components of a constant, or None."""
         known = self.emitter.known(value)
         if not isinstance(known, tuple):
             return known

@@ -1,7 +1,7 @@
 """The SPIR-V form of a source scalar, complex number or vector: always one value.
 
-A vector is flattened and cut into chunks of four lanes, and a complex number into its two parts.
-Each chunk is held as its element is:
+A vector is flattened and cut into chunks of four components, and a complex number into its two
+parts. Each chunk is held as its element is:
 
 | Element | Held as |
 | --- | --- |
@@ -22,9 +22,9 @@ from typing import TYPE_CHECKING, Any
 from spirvana import ir
 from spirvana.dialects.spirv.types import ArrayType
 from spirvana.errors import UnsupportedError
+from spirvana.lowering.numbers.components import Bool, Components, flatten, merge
 from spirvana.lowering.numbers.floats import Encoded, Float, soft_double
 from spirvana.lowering.numbers.integers import Int, WideInt, integer_constant
-from spirvana.lowering.numbers.lanes import Bool, Lanes, flatten, merge
 from spirvana.lowering.numbers.registers import Registers, vector_of
 from spirvana.scalars.formats import FORMATS, Format
 
@@ -37,17 +37,17 @@ MAX_ELEMENTS = 1 << 16
 SCALE = ir.FloatType("f8E8M0FNU")
 """Only an exponent, so it is held as a byte and not as a `Format`."""
 
-Lane = tuple[Lanes, int]
-"""A lane that has not been extracted from its chunk, and may never need to be."""
+Component = tuple[Components, int]
+"""A component that has not been extracted from its chunk, and may never need to be."""
 
 
 def scalar_of(type: ir.Type) -> ir.Type:
-    """The type of each lane."""
+    """The type of each component."""
     element = ir.element_type(type)
     return element.element if isinstance(element, ir.ComplexType) else element
 
 
-def lane_count(type: ir.Type) -> int:
+def component_count(type: ir.Type) -> int:
     if isinstance(type, ir.ShapedType):
         return type.count
     return 2 if isinstance(type, ir.ComplexType) else 1
@@ -55,7 +55,7 @@ def lane_count(type: ir.Type) -> int:
 
 def chunk_sizes(type: ir.Type) -> list[int]:
     if not isinstance(type, ir.VectorType):
-        return [1] * lane_count(type)
+        return [1] * component_count(type)
     if type.scalable:
         raise UnsupportedError(f"{type} is scalable, and SPIR-V has only vectors of fixed length")
     _check_size(type)
@@ -89,7 +89,7 @@ class Representation:
         return 8 if element is SCALE else format_of(element).width
 
     def part_types(self, element: ir.Type) -> list[ir.Type]:
-        """The SPIR-V scalars that hold one lane."""
+        """The SPIR-V scalars that hold one component."""
         registers = self.registers
         width = self.width(element)
         if width == 1:
@@ -115,7 +115,7 @@ class Representation:
                 raise UnsupportedError(f"{type} has no static shape; use a memref")
             _check_size(type)
             # The parts of all elements in a row. SPIR-V has no empty array.
-            size = type.count * lane_count(type.element) * len(parts)
+            size = type.count * component_count(type.element) * len(parts)
             return ArrayType(parts[0], max(size, 1))
         members = [vector_of(part, size) for size in chunk_sizes(type) for part in parts]
         return self.registers.bundle_type(members)
@@ -148,19 +148,19 @@ class Representation:
         step = len(self.part_types(element))
         return [self.wrap(element, parts[i : i + step]) for i in range(0, len(parts), step)]
 
-    def join(self, chunks: Sequence[Lanes]) -> ir.Value:
+    def join(self, chunks: Sequence[Components]) -> ir.Value:
         return self.registers.bundle(flatten(chunks))
 
-    def refer(self, chunks: Sequence[Lanes]) -> list[Lane]:
+    def refer(self, chunks: Sequence[Components]) -> list[Component]:
         return [(chunk, index) for chunk in chunks for index in range(chunk.count)]
 
-    def collect(self, lanes: Sequence[Lane], type: ir.Type) -> list[Any]:
-        """The chunks of a value of `type` with these lanes."""
-        extracted: dict[Lane, Lanes] = {}
+    def collect(self, components: Sequence[Component], type: ir.Type) -> list[Any]:
+        """The chunks of a value of `type` with these components."""
+        extracted: dict[Component, Components] = {}
         chunks = []
         start = 0
         for size in chunk_sizes(type):
-            group = list(lanes[start : start + size])
+            group = list(components[start : start + size])
             start += size
             source = group[0][0]
             if group == self.refer([source]):
@@ -168,25 +168,29 @@ class Representation:
                 continue
             for chunk, index in group:
                 if (chunk, index) not in extracted:
-                    extracted[chunk, index] = chunk.lane(index)
-            chunks.append(merge([extracted[lane] for lane in group]))
+                    extracted[chunk, index] = chunk.component(index)
+            chunks.append(merge([extracted[component] for component in group]))
         return chunks
 
-    def lanes(self, value: ir.Value, type: ir.Type) -> list[ir.Value]:
+    def components(self, value: ir.Value, type: ir.Type) -> list[ir.Value]:
         """The elements of a vector, in row-major order."""
         if not isinstance(type, ir.VectorType):
             return [value]
-        return [self.join([lane]) for chunk in self.split(value, type) for lane in chunk.lanes()]
+        return [
+            self.join([component])
+            for chunk in self.split(value, type)
+            for component in chunk.components()
+        ]
 
-    def from_lanes(self, lanes: Sequence[ir.Value], type: ir.Type) -> ir.Value:
+    def from_components(self, components: Sequence[ir.Value], type: ir.Type) -> ir.Value:
         if not isinstance(type, ir.VectorType):
-            return lanes[0]
-        chunks = [self.split(lane, type.element)[0] for lane in lanes]
+            return components[0]
+        chunks = [self.split(component, type.element)[0] for component in components]
         return self.join(self.collect(self.refer(chunks), type))
 
     # Constants
 
-    def _constant_chunk(self, element: ir.Type, scalars: Sequence[Any]) -> Lanes:
+    def _constant_chunk(self, element: ir.Type, scalars: Sequence[Any]) -> Components:
         registers = self.registers
         if self.width(element) == 1:
             return Bool(registers, [registers.constant(ir.I1, [bool(s.value) for s in scalars])])
@@ -201,7 +205,7 @@ class Representation:
             parts = (self.emitter.constant_attr(type, bits),)
         else:
             parts = (registers.constant(element, [scalar.value for scalar in scalars]),)
-        chunk: Lanes = self.wrap(element, parts)
+        chunk: Components = self.wrap(element, parts)
         return chunk
 
     def from_scalars(self, type: ir.Type, scalars: Sequence[Any]) -> ir.Value:

@@ -1,7 +1,7 @@
 """IEEE 754's f64 in integer instructions, for targets without Float64.
 
-PyTorch exports every layer norm with f64 arithmetic, so without this no transformer would run on
-such a GPU. Only the primitives are here: all that is built on `Float` then works too.
+torch-mlir exports every layer norm with f64 arithmetic, so without this none would run on such a
+GPU. Only the primitives are here: all that is built on `Float` then works too.
 """
 
 from __future__ import annotations
@@ -10,10 +10,11 @@ from collections.abc import Callable
 from typing import Any, Self
 
 from spirvana import ir
+from spirvana.lowering.numbers.components import Bool, Components, choose, loop, outline
+from spirvana.lowering.numbers.conversions import encode
 from spirvana.lowering.numbers.floats import Float, Real
 from spirvana.lowering.numbers.integer_functions import bit_length
 from spirvana.lowering.numbers.integers import Int, WideInt, from_bool, integer
-from spirvana.lowering.numbers.lanes import Bool, Lanes, choose, loop, outline
 from spirvana.scalars.formats import F64, Format
 
 _INFINITY = F64.overflow_bits
@@ -41,7 +42,7 @@ class SoftDouble(Float):
     is_emulated = True
 
     @staticmethod
-    def constant_like(model: Lanes, number: float) -> SoftDouble:
+    def constant_like(model: Components, number: float) -> SoftDouble:
         return _of(integer(model, 64, ir.float_attr(number, ir.F64).bits))
 
     @staticmethod
@@ -85,8 +86,6 @@ class SoftDouble(Float):
         return holds & ~is_unordered if name.startswith("FOrd") else holds | is_unordered
 
     def convert(self, format: Format) -> Float:
-        from spirvana.lowering.numbers.conversions import encode
-
         return self if format is F64 else Float.from_bits(encode(self, format), format)
 
     def to_integer(self, width: int, signed: bool = False) -> Int:

@@ -9,8 +9,8 @@ from spirvana import ir
 from spirvana.errors import UnsupportedError
 from spirvana.lowering.numbers import operations
 from spirvana.lowering.numbers.bits import reinterpret
-from spirvana.lowering.numbers.lanes import Bool, Lanes, choose
-from spirvana.lowering.numbers.representation import Representation, lane_count, scalar_of
+from spirvana.lowering.numbers.components import Bool, Components, choose
+from spirvana.lowering.numbers.representation import Representation, component_count, scalar_of
 
 if TYPE_CHECKING:
     from spirvana.lowering.control_flow import StructuredEmitter
@@ -36,10 +36,10 @@ class Numbers(Representation):
 
     def storage_width(self, type: ir.Type) -> int:
         """The bits that one element takes in memory."""
-        return self._stride(type) * lane_count(ir.element_type(type))
+        return self._stride(type) * component_count(ir.element_type(type))
 
     def _size(self, type: ir.Type) -> int:
-        return self._stride(type) * lane_count(type)
+        return self._stride(type) * component_count(type)
 
     def _convert_unit(self, value: ir.Value, type: ir.Type) -> ir.Value:
         """Crosses between a unit of memory and its registers, if the target only stores it."""
@@ -59,11 +59,13 @@ class Numbers(Representation):
             return origin
         if type is unit and value.type is unit and scalar_of(type) is not ir.I1:
             return [value]
-        count, size = -(-self._size(type) // self._size(unit)), lane_count(unit)
+        count, size = -(-self._size(type) // self._size(unit)), component_count(unit)
         whole = ir.VectorType((count * size,), scalar_of(unit))
         chunks = self.split(value, type)
-        lanes = self.refer(reinterpret(self, chunks, self._stride(type), whole, self._stride(unit)))
-        units = (self.collect(lanes[i * size : (i + 1) * size], unit) for i in range(count))
+        components = self.refer(
+            reinterpret(self, chunks, self._stride(type), whole, self._stride(unit))
+        )
+        units = (self.collect(components[i * size : (i + 1) * size], unit) for i in range(count))
         return [self._convert_unit(self.join(chunks), unit) for chunks in units]
 
     def unpack(self, units: Sequence[ir.Value], type: ir.Type) -> ir.Value:
@@ -84,12 +86,12 @@ class Numbers(Representation):
         return self.width(scalar_of(type)) == self._stride(type)
 
     def bitcast(self, value: ir.Value, source: ir.Type, type: ir.Type) -> ir.Value:
-        """The same bits as another source type. Unlike in memory, lanes have no padding."""
+        """The same bits as another source type. Unlike in memory, components have no padding."""
         if source is type:
             return value
         self.convert_type(type)
         stride, new_stride = self.width(scalar_of(source)), self.width(scalar_of(type))
-        if stride * lane_count(source) != new_stride * lane_count(type):
+        if stride * component_count(source) != new_stride * component_count(type):
             raise UnsupportedError(f"{source} and {type} differ in size with {stride}-bit elements")
         origin = self._origins.get((value, source), [value] if value.type is source else None)
         if origin is not None and self._is_dense(source) and self._is_dense(type):
@@ -98,7 +100,9 @@ class Numbers(Representation):
 
     # Arithmetic
 
-    def _pairs(self, a: ir.Value, b: ir.Value, type: ir.Type) -> list[tuple[Lanes, Lanes]]:
+    def _pairs(
+        self, a: ir.Value, b: ir.Value, type: ir.Type
+    ) -> list[tuple[Components, Components]]:
         return list(zip(self.split(a, type), self.split(b, type), strict=True))
 
     def combine(self, kind: str, a: ir.Value, b: ir.Value, type: ir.Type) -> ir.Value:

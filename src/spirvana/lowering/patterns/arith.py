@@ -8,14 +8,14 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from spirvana import ir
+from spirvana.lowering.context import ConversionPattern
 from spirvana.lowering.numbers import arithmetic, integer_functions, operations
+from spirvana.lowering.numbers.components import Bool, Components, choose
 from spirvana.lowering.numbers.conversions import ROUNDING_MODES, widen
 from spirvana.lowering.numbers.floats import Float, Real
 from spirvana.lowering.numbers.integers import Int
-from spirvana.lowering.numbers.lanes import Bool, Lanes, choose
 from spirvana.lowering.numbers.representation import SCALE, scalar_of
 from spirvana.lowering.patterns.elementwise import (
-    Pattern,
     combining_pattern,
     elementwise,
     float_pattern,
@@ -139,7 +139,7 @@ def _rounding(op: ir.Operation) -> str:
     return ROUNDING_MODES[mode.value if isinstance(mode, ir.IntegerAttr) else 0]
 
 
-def cast_pattern(signed: bool) -> Pattern:
+def cast_pattern(signed: bool) -> ConversionPattern:
     def lower(ctx: Context, op: ir.Operation) -> None:
         numbers, type = ctx.numbers, op.result.type
         numbers.convert_type(type)
@@ -154,7 +154,7 @@ def cast_pattern(signed: bool) -> Pattern:
     return lower
 
 
-def _scaling_pattern(apply: Callable[[Float, Float], Float]) -> Pattern:
+def _scaling_pattern(apply: Callable[[Float, Float], Float]) -> ConversionPattern:
     """For the casts of microscaling formats, whose scale counts only by its exponent."""
 
     def lower(ctx: Context, op: ir.Operation) -> None:
@@ -163,7 +163,7 @@ def _scaling_pattern(apply: Callable[[Float, Float], Float]) -> Pattern:
         element = scalar_of(op.result.type)
         working = ir.F64 if ir.F64 in (source, element) else ir.F32
 
-        def convert(x: Lanes, scale: Lanes) -> Lanes:
+        def convert(x: Components, scale: Components) -> Components:
             factor: Any = cast(cast(scale, scale_type, SCALE), SCALE, working)
             number: Any = cast(x, source, working)
             return cast(apply(number, factor), working, element, rounding=_rounding(op))
@@ -210,7 +210,7 @@ _INTEGER_FUNCTIONS: dict[str, Callable[[Int, Int], Any]] = {
 _SIGNED_CASTS = ("extsi", "trunci", "sitofp", "fptosi", "index_cast", "extf", "truncf")
 _UNSIGNED_CASTS = ("extui", "uitofp", "fptoui", "index_castui")
 
-PATTERNS: dict[str, Pattern] = {
+PATTERNS: dict[str, ConversionPattern] = {
     **{f"arith.{name}": combining_pattern(kind) for name, kind in _COMBINING_KINDS.items()},
     **{f"arith.{name}": integer_pattern(function) for name, function in _INTEGER_FUNCTIONS.items()},
     **{f"arith.{name}": cast_pattern(signed=True) for name in _SIGNED_CASTS},

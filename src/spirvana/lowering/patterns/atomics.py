@@ -7,14 +7,13 @@ from typing import TYPE_CHECKING
 from spirvana.errors import UnsupportedError
 from spirvana.ir import F32, F64, I32, I64, IntegerAttr, MemRefType, Operation, Type, Value
 from spirvana.lowering.memory import access, addresses, buffers
-from spirvana.lowering.memory.buffers import WORD, Buffer
+from spirvana.lowering.memory.buffers import WORD, KernelBuffer
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
-    from spirvana.lowering.context import Context
+    from spirvana.lowering.context import Context, ConversionPattern
     from spirvana.lowering.memory.addresses import Index
-    from spirvana.lowering.patterns.table import Pattern
 
     Update = Callable[[Value], Value]
 
@@ -48,7 +47,7 @@ def _atomic_rmw(ctx: Context, op: Operation) -> None:
     def update(old: Value) -> Value:
         return value if kind == "assign" else ctx.numbers.combine(kind, old, value, type_)
 
-    def direct(buffer: Buffer, position: Index) -> Value | None:
+    def direct(buffer: KernelBuffer, position: Index) -> Value | None:
         name, unit = instruction, _word_type(ctx, type_)
         if kind == "add" and type_ in _FLOAT_ADD:
             # The capability says nothing of Workgroup memory, which is a feature of its own.
@@ -60,7 +59,7 @@ def _atomic_rmw(ctx: Context, op: Operation) -> None:
         if unit is I64:
             _require_wide_atomics(ctx, buffer, type_)
         operands = (buffer.address(ctx, unit, position), *ctx.numbers.pack(value, type_, unit))
-        old = ctx.emit_effect(name, operands, [unit], ctx.ordering.atomic_attributes(buffer))
+        old = ctx.emit_effect(name, operands, [unit], ctx.barriers.atomic_attributes(buffer))
         return ctx.numbers.unpack(old.results, type_)
 
     _update(ctx, op, memref, indices, update, direct)
@@ -73,7 +72,7 @@ def _generic_atomic_rmw(ctx: Context, op: Operation) -> None:
     _update(ctx, op, op.operands[0], op.operands[1:], update, lambda *_: None)
 
 
-def _require_wide_atomics(ctx: Context, buffer: Buffer, element: Type) -> None:
+def _require_wide_atomics(ctx: Context, buffer: KernelBuffer, element: Type) -> None:
     ctx.require("Int64Atomics", f"an atomic update of {element}")
     if buffer.storage == "Workgroup" and "Int64Atomics" in ctx.target.buffer_only_atomics:
         raise UnsupportedError(
@@ -91,12 +90,12 @@ def _update(
     memref: Value,
     indices: Sequence[Value],
     update: Update,
-    direct: Callable[[Buffer, Index], Value | None],
+    direct: Callable[[KernelBuffer, Index], Value | None],
 ) -> None:
     view, element = ctx.memref(memref), memref.type_as(MemRefType).element
     start = view.position(ctx, [ctx.get(index) for index in indices])
 
-    def in_buffer(buffer: Buffer) -> list[Value]:
+    def in_buffer(buffer: KernelBuffer) -> list[Value]:
         position = access.safe_position(ctx, buffer, start)
         if buffer.storage in ("Function", "Private"):
             alone = view._replace(buffers=(buffer,))
@@ -105,14 +104,14 @@ def _update(
             return [old]
         if buffer.storage == "Uniform":
             raise UnsupportedError("Uniform memory cannot be written")
-        ctx.ordering.note(buffer, None, reads=True, writes=True)
+        ctx.barriers.note(buffer, None, reads=True, writes=True)
         return [direct(buffer, position) or _exchange_loop(ctx, buffer, position, element, update)]
 
     ctx.set(op.result, access.in_buffer(ctx, view, in_buffer)[0])
 
 
 def _exchange_loop(
-    ctx: Context, buffer: Buffer, position: Index, element: Type, update: Update
+    ctx: Context, buffer: KernelBuffer, position: Index, element: Type, update: Update
 ) -> Value:
     numbers, size, word = ctx.numbers, buffers.stored_size(ctx, element), _word_type(ctx, element)
     if word is I64:
@@ -140,17 +139,17 @@ def _exchange_loop(
             others = addresses.binary(ctx, "spirv.BitwiseAnd", expected, rest)
             placed = addresses.binary(ctx, "spirv.ShiftLeftLogical", wanted, shift)
             wanted = addresses.binary(ctx, "spirv.BitwiseOr", others, placed)
-        attrs = ctx.ordering.atomic_attributes(buffer, "equal_semantics", "unequal_semantics")
+        attrs = ctx.barriers.atomic_attributes(buffer, "equal_semantics", "unequal_semantics")
         operands = (address, wanted, expected)
         found = ctx.emit_effect("spirv.AtomicCompareExchange", operands, [word], attrs).result
         return ctx.test("spirv.INotEqual", found, expected), [found, old]
 
-    attrs = ctx.ordering.atomic_attributes(buffer)
+    attrs = ctx.barriers.atomic_attributes(buffer)
     first = ctx.emit_effect("spirv.AtomicLoad", (address,), [word], attrs).result
     return ctx.loop([first], attempt, lambda forwarded: forwarded[:1])[1]
 
 
-PATTERNS: dict[str, Pattern] = {
+PATTERNS: dict[str, ConversionPattern] = {
     "memref.atomic_rmw": _atomic_rmw,
     "memref.generic_atomic_rmw": _generic_atomic_rmw,
 }

@@ -8,30 +8,29 @@ from spirvana.errors import UnsupportedError
 from spirvana.ir import I1, I32, Operation, StringAttr
 
 if TYPE_CHECKING:
-    from spirvana.lowering.context import Context
-    from spirvana.lowering.patterns.table import Pattern
+    from spirvana.lowering.context import Context, ConversionPattern
 
 
 def _assert(ctx: Context, op: Operation) -> None:
     interface = ctx.interface
     if interface is None or ctx.scope is not interface.scope:
         raise UnsupportedError("an assertion reports through its kernel's status buffer")
-    status, number = interface.add_message(op.attr("msg", StringAttr).value)
+    status, number = interface.bindings.add_message(op.attr("msg", StringAttr).value)
     failed = ctx.test("spirv.LogicalNot", ctx.get(op.operands[0]))
-    if interface.healthy:
-        failed = ctx.test("spirv.LogicalAnd", failed, ctx.load(interface.healthy))
+    if ctx.healthy:
+        failed = ctx.test("spirv.LogicalAnd", failed, ctx.load(ctx.healthy))
 
     def report() -> None:
         # The first failure stays, since later ones may only be its consequences.
         operands = (status.address(ctx, I32, 0), ctx.constant(I32, number), ctx.constant(I32, 0))
-        attrs = ctx.ordering.atomic_attributes(status, "equal_semantics", "unequal_semantics")
+        attrs = ctx.barriers.atomic_attributes(status, "equal_semantics", "unequal_semantics")
         ctx.emit_effect("spirv.AtomicCompareExchange", operands, [I32], attrs)
-        if interface.healthy:
-            ctx.store(interface.healthy, ctx.constant(I1, False))
+        if ctx.healthy:
+            ctx.store(ctx.healthy, ctx.constant(I1, False))
         else:
             ctx.return_()
 
     ctx.if_(failed, report)
 
 
-PATTERNS: dict[str, Pattern] = {"cf.assert": _assert}
+PATTERNS: dict[str, ConversionPattern] = {"cf.assert": _assert}

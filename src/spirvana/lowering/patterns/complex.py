@@ -6,16 +6,16 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from spirvana import ir
+from spirvana.lowering.context import ConversionPattern
 from spirvana.lowering.numbers.bits import to_integer
+from spirvana.lowering.numbers.components import Bool, Components, choose, loop
 from spirvana.lowering.numbers.conversions import convert_float, widen
 from spirvana.lowering.numbers.floats import Float
 from spirvana.lowering.numbers.integers import Int
-from spirvana.lowering.numbers.lanes import Bool, Lanes, choose, loop
 from spirvana.lowering.numbers.libm import complex_functions as functions
 from spirvana.lowering.numbers.libm.complex_functions import Complex
 from spirvana.lowering.numbers.representation import format_of, scalar_of
 from spirvana.lowering.patterns import arith
-from spirvana.lowering.patterns.elementwise import Pattern
 
 if TYPE_CHECKING:
     from spirvana.lowering.context import Context
@@ -26,7 +26,7 @@ def _constant(ctx: Context, op: ir.Operation) -> None:
     ctx.set(op.result, ctx.numbers.from_scalars(op.result.type, parts))
 
 
-def _structural(function: Callable[..., list[Lanes]]) -> Pattern:
+def _structural(function: Callable[..., list[Components]]) -> ConversionPattern:
     """For a function of the operands' parts as they are held."""
 
     def lower(ctx: Context, op: ir.Operation) -> None:
@@ -36,7 +36,7 @@ def _structural(function: Callable[..., list[Lanes]]) -> Pattern:
     return lower
 
 
-def _numeric(function: Callable[..., Any]) -> Pattern:
+def _numeric(function: Callable[..., Any]) -> ConversionPattern:
     """For a function of `Complex` numbers, which are f32 or f64."""
 
     def lower(ctx: Context, op: ir.Operation) -> None:
@@ -62,7 +62,7 @@ def _equal(a: Complex, b: Complex) -> Bool:
 
 
 def _integer_power(base: Complex, exponent: Int) -> Complex:
-    def step(rest: Int, *parts: Float) -> list[Lanes]:
+    def step(rest: Int, *parts: Float) -> list[Components]:
         result, square = Complex(*parts[:2]), Complex(*parts[2:])
         is_odd = (rest & 1).is_nonzero()
         product = zip(functions.multiply(result, square), result, strict=True)
@@ -100,7 +100,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "tanh": functions.tanh,
 }
 
-PATTERNS: dict[str, Pattern] = {
+PATTERNS: dict[str, ConversionPattern] = {
     **{f"complex.{name}": _numeric(function) for name, function in _FUNCTIONS.items()},
     "complex.bitcast": arith.bitcast,
     "complex.conj": _structural(lambda re, im: [re, -im]),

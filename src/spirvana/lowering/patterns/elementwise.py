@@ -9,9 +9,7 @@ from spirvana import ir
 from spirvana.lowering.numbers import operations
 
 if TYPE_CHECKING:
-    from spirvana.lowering.context import Context
-
-Pattern = Callable[["Context", ir.Operation], None]
+    from spirvana.lowering.context import Context, ConversionPattern
 
 
 def map_chunks(ctx: Context, op: ir.Operation, function: Callable[..., Any]) -> None:
@@ -27,20 +25,20 @@ def map_chunks(ctx: Context, op: ir.Operation, function: Callable[..., Any]) -> 
         ctx.define(result, chunks)
 
 
-def elementwise(function: Callable[..., Any]) -> Pattern:
+def elementwise(function: Callable[..., Any]) -> ConversionPattern:
     return lambda ctx, op: map_chunks(ctx, op, function)
 
 
-def integer_pattern(function: Callable[..., Any]) -> Pattern:
+def integer_pattern(function: Callable[..., Any]) -> ConversionPattern:
     return elementwise(lambda *chunks: operations.on_integers(function, *chunks))
 
 
-def float_pattern(function: Callable[..., Any]) -> Pattern:
+def float_pattern(function: Callable[..., Any]) -> ConversionPattern:
     """For a function of f32 and f64, which narrower formats are computed in."""
     return elementwise(lambda *chunks: operations.in_working_precision(function, *chunks))
 
 
-def combining_pattern(kind: str) -> Pattern:
+def combining_pattern(kind: str) -> ConversionPattern:
     def lower(ctx: Context, op: ir.Operation) -> None:
         flags = operations.fastmath(op)
         map_chunks(ctx, op, lambda a, b: operations.combine(kind, a, b, flags))

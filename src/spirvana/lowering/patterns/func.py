@@ -6,31 +6,27 @@ from typing import TYPE_CHECKING
 
 from spirvana.dialects.spirv.types import struct
 from spirvana.errors import UnsupportedError
-from spirvana.ir import Operation, SymbolRefAttr, Type, Value, lookup_symbol
+from spirvana.ir import Operation, SymbolRefAttr, Type, Value
+from spirvana.lowering.analysis.usage import Usage, callee
 from spirvana.lowering.conversion import iter_args
-from spirvana.lowering.entry.analysis import Survey
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from spirvana.lowering.context import Context
-    from spirvana.lowering.patterns.table import Pattern
+    from spirvana.lowering.context import Context, ConversionPattern
 
 # These need the kernel's own variables, or their place among its barriers.
-_KERNEL_OPS = (
-    *("cf.assert", "memref.get_global", "scf.forall"),
-    *("gpu.barrier", "gpu.all_reduce", "gpu.shuffle", "gpu.rotate"),
+_NEED_THE_KERNEL = (
+    "cf.assert",
+    "gpu.all_reduce",
+    "gpu.barrier",
+    "gpu.rotate",
+    "gpu.shuffle",
+    "memref.get_global",
+    "scf.forall",
 )
 # Calls that each inline two more would otherwise grow a kernel without bound.
 _MOST_INLINED_OPS = 500_000
-
-
-def callee(call: Operation) -> Operation:
-    symbol = call.attr("callee", SymbolRefAttr)
-    function = lookup_symbol(call, symbol)
-    if not (function and function.regions[0].blocks):
-        raise UnsupportedError(f"{symbol} has no body")
-    return function
 
 
 def result_types(types: Sequence[Type]) -> list[Type]:
@@ -49,16 +45,15 @@ def split_results(ctx: Context, results: list[Value], count: int) -> list[Value]
 
 def _must_inline(ctx: Context, call: Operation, function: Operation) -> bool:
     """Logical SPIR-V cannot pass a pointer into a buffer, so memrefs are passed by inlining."""
-    key = ("inline", function)
-    if key not in ctx.cache:
+    if function not in ctx.must_inline:
         opaque = any(iter_args.is_opaque(value.type) for value in (*call.operands, *call.results))
-        ctx.cache[key] = opaque or Survey(function).has(*_KERNEL_OPS)
-    return bool(ctx.cache[key])
+        ctx.must_inline[function] = opaque or Usage(function).has(*_NEED_THE_KERNEL)
+    return ctx.must_inline[function]
 
 
 def _count_inlined(ctx: Context, function: Operation) -> None:
-    ctx.cache["inlined"] = ctx.cache.get("inlined", 0) + sum(1 for _ in function.walk())
-    if ctx.cache["inlined"] > _MOST_INLINED_OPS:
+    ctx.inlined_ops += sum(1 for _ in function.walk())
+    if ctx.inlined_ops > _MOST_INLINED_OPS:
         raise UnsupportedError(f"inlining makes the kernel longer than {_MOST_INLINED_OPS} ops")
 
 
@@ -77,11 +72,11 @@ def _call(ctx: Context, op: Operation) -> None:
         ctx.set_all(op.results, ctx.lower_region(function.regions[0], arguments))
     else:
         values = ctx.operands(op)
-        if function not in ctx.cache:
-            ctx.cache[function] = ctx.function(name.root, [v.type for v in values], build)
-        results = ctx.call(ctx.cache[function], values)
+        if function not in ctx.symbols:
+            ctx.symbols[function] = ctx.function(name.root, [v.type for v in values], build)
+        results = ctx.call(ctx.symbols[function], values)
         ctx.set_all(op.results, split_results(ctx, results, len(op.results)))
     ctx.calls.pop()
 
 
-PATTERNS: dict[str, Pattern] = {"func.call": _call}
+PATTERNS: dict[str, ConversionPattern] = {"func.call": _call}

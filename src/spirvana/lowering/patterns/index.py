@@ -6,9 +6,10 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from spirvana import ir
+from spirvana.lowering.context import ConversionPattern
 from spirvana.lowering.numbers.operations import compare_integers
 from spirvana.lowering.patterns import arith
-from spirvana.lowering.patterns.elementwise import Pattern, map_chunks
+from spirvana.lowering.patterns.elementwise import map_chunks
 
 if TYPE_CHECKING:
     from spirvana.lowering.context import Context
@@ -49,7 +50,7 @@ def _size_of(ctx: Context, op: ir.Operation) -> None:
     ctx.set(op.result, ctx.numbers.constant(ir.INDEX, ctx.index_width))
 
 
-PATTERNS: dict[str, Pattern] = {
+PATTERNS: dict[str, ConversionPattern] = {
     **{f"index.{name}": arith.PATTERNS[f"arith.{other}"] for name, other in _ARITH_NAMES.items()},
     "index.cmp": _compare,
     "index.sizeof": _size_of,

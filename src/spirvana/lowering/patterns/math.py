@@ -7,12 +7,13 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from spirvana import ir
+from spirvana.lowering.context import ConversionPattern
 from spirvana.lowering.numbers import arithmetic, integer_functions, operations
 from spirvana.lowering.numbers.bits import to_integer
+from spirvana.lowering.numbers.components import Bool, Components
 from spirvana.lowering.numbers.floats import Float, Real
-from spirvana.lowering.numbers.lanes import Bool, Lanes
 from spirvana.lowering.numbers.libm import exponential, hyperbolic, trigonometric
-from spirvana.lowering.patterns.elementwise import Pattern, elementwise, integer_pattern, map_chunks
+from spirvana.lowering.patterns.elementwise import elementwise, integer_pattern, map_chunks
 from spirvana.scalars.formats import F32
 
 if TYPE_CHECKING:
@@ -101,7 +102,7 @@ def _multiply_add(ctx: Context, op: ir.Operation) -> None:
 def _clamp(ctx: Context, op: ir.Operation) -> None:
     combine = partial(operations.combine, flags=operations.fastmath(op))
 
-    def clamp(x: Lanes, low: Lanes, high: Lanes) -> Lanes:
+    def clamp(x: Components, low: Components, high: Components) -> Components:
         return combine("maximumf", combine("minimumf", x, high), low)
 
     map_chunks(ctx, op, clamp)
@@ -136,7 +137,7 @@ def _is_normal(x: Real) -> Bool:
     return _is_finite(x) & x.magnitude_bits().compare("ugt", x.format.mantissa_mask)
 
 
-PATTERNS: dict[str, Pattern] = {
+PATTERNS: dict[str, ConversionPattern] = {
     **{f"math.{name}": _function for name in _FUNCTIONS},
     "math.absf": elementwise(abs),
     "math.absi": integer_pattern(abs),

@@ -1,4 +1,4 @@
-"""The `memref` dialect. Views only compute a new descriptor."""
+"""The `memref` dialect. Views only compute a new offset, sizes and strides."""
 
 from __future__ import annotations
 
@@ -20,25 +20,27 @@ from spirvana.ir import (
     Value,
     element_type,
 )
-from spirvana.lowering.memory import access, addresses, allocations, buffers, views
-from spirvana.lowering.memory.views import MemRef
+from spirvana.lowering.conversion import allocations
+from spirvana.lowering.memory import access, addresses, buffers, layouts, views
+from spirvana.lowering.memory.views import MemRefView
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
-    from spirvana.lowering.context import Context
+    from spirvana.lowering.context import Context, ConversionPattern
     from spirvana.lowering.memory.addresses import Index
-    from spirvana.lowering.patterns.table import Pattern
 
 
 def _load(ctx: Context, op: Operation) -> None:
     memref, *indices = op.operands
-    ctx.set(op.result, access.load(ctx, memref, [ctx.get(i) for i in indices], op.result.type))
+    type_, lowered = op.result.type, [ctx.get(index) for index in indices]
+    ctx.set(op.result, access.load(ctx, ctx.memref(memref), type_, lowered, type_))
 
 
 def _store(ctx: Context, op: Operation) -> None:
     value, memref, *indices = op.operands
-    access.store(ctx, memref, [ctx.get(i) for i in indices], ctx.get(value), value.type)
+    lowered, stored = [ctx.get(index) for index in indices], ctx.get(value)
+    access.store(ctx, ctx.memref(memref), value.type, lowered, stored, value.type)
 
 
 def _dim(ctx: Context, op: Operation) -> None:
@@ -85,7 +87,7 @@ def _extract_strided_metadata(ctx: Context, op: Operation) -> None:
 def _extract_aligned_pointer(ctx: Context, op: Operation) -> None:
     ctx.require("Addresses", "the address of a memref")
 
-    def address(buffer: buffers.Buffer) -> list[Value]:
+    def address(buffer: buffers.KernelBuffer) -> list[Value]:
         base = buffer.pointer(ctx, buffer.unit)
         return [ctx.emit("spirv.ConvertPtrToU", (base,), ctx.index_type)]
 
@@ -108,13 +110,13 @@ def _groups(op: Operation) -> list[list[int]]:
     ]
 
 
-def _reinterpret_cast(ctx: Context, op: Operation, source: MemRef) -> MemRef:
+def _reinterpret_cast(ctx: Context, op: Operation, source: MemRefView) -> MemRefView:
     offset, sizes, strides = _mixed(ctx, op, "static_offsets", "static_sizes", "static_strides")
     view = source._replace(offset=offset[0], sizes=sizes, strides=strides)
     return view.moved_to(ctx, source.origin)
 
 
-def _subview(ctx: Context, op: Operation, source: MemRef) -> MemRef:
+def _subview(ctx: Context, op: Operation, source: MemRefView) -> MemRefView:
     offsets, sizes, steps = _mixed(ctx, op, "static_offsets", "static_sizes", "static_strides")
     strides = [addresses.multiply(ctx, a, b) for a, b in zip(source.strides, steps, strict=True)]
     # A dropped dimension has size 1. Which of several was dropped changes no address.
@@ -130,7 +132,7 @@ def _subview(ctx: Context, op: Operation, source: MemRef) -> MemRef:
     )
 
 
-def _expand_shape(ctx: Context, op: Operation, source: MemRef) -> MemRef:
+def _expand_shape(ctx: Context, op: Operation, source: MemRefView) -> MemRefView:
     [sizes] = _mixed(ctx, op, "static_output_shape")
     strides: list[Index] = [1] * len(sizes)
     for group, stride in zip(_groups(op), source.strides, strict=True):
@@ -139,7 +141,7 @@ def _expand_shape(ctx: Context, op: Operation, source: MemRef) -> MemRef:
     return source._replace(sizes=sizes, strides=tuple(strides))
 
 
-def _collapse_shape(ctx: Context, op: Operation, source: MemRef) -> MemRef:
+def _collapse_shape(ctx: Context, op: Operation, source: MemRefView) -> MemRefView:
     sizes, strides = [], []
     for group in _groups(op):
         sizes.append(addresses.product(ctx, (source.sizes[axis] for axis in group)))
@@ -156,7 +158,7 @@ def _collapse_shape(ctx: Context, op: Operation, source: MemRef) -> MemRef:
     return source._replace(sizes=tuple(sizes), strides=tuple(strides))
 
 
-def _transpose(ctx: Context, op: Operation, source: MemRef) -> MemRef:
+def _transpose(ctx: Context, op: Operation, source: MemRefView) -> MemRefView:
     results = op.attr("permutation", AffineMapAttr).results
     order = [result.position for result in results if isinstance(result, AffineDim)]
     return source._replace(
@@ -165,17 +167,19 @@ def _transpose(ctx: Context, op: Operation, source: MemRef) -> MemRef:
     )
 
 
-def _reshape(ctx: Context, op: Operation, source: MemRef) -> MemRef:
+def _reshape(ctx: Context, op: Operation, source: MemRefView) -> MemRefView:
     shape = op.operands[1]
     element = shape.type_as(MemRefType).element
     sizes = tuple(
-        ctx.numbers.cast(access.load(ctx, shape, [axis], element), element, INDEX, True)
-        for axis in range(views.ranked(op.result.type).rank)
+        ctx.numbers.cast(
+            access.load(ctx, ctx.memref(shape), element, [axis], element), element, INDEX, True
+        )
+        for axis in range(layouts.ranked(op.result.type).rank)
     )
     return source._replace(sizes=sizes, strides=views.row_major(ctx, sizes))
 
 
-def _view(ctx: Context, op: Operation, source: MemRef) -> MemRef:
+def _view(ctx: Context, op: Operation, source: MemRefView) -> MemRefView:
     if not all(b.any_unit or (b.packed and b.unit is I32) for b in source.buffers):
         raise UnsupportedError(
             "only buffers and workgroup memory can be viewed as another element type"
@@ -189,7 +193,7 @@ def _view(ctx: Context, op: Operation, source: MemRef) -> MemRef:
     return view.moved_to(ctx, addresses.divide(ctx, start, size))._replace(selector=source.selector)
 
 
-def _type_cast(ctx: Context, op: Operation, source: MemRef) -> MemRef:
+def _type_cast(ctx: Context, op: Operation, source: MemRefView) -> MemRefView:
     """Groups the same scalars into other vectors."""
     if not (ctx.interface or all(buffer.packed for buffer in source.buffers)):
         raise UnsupportedError("only a kernel can regroup the vectors of its own memory")
@@ -200,7 +204,7 @@ def _type_cast(ctx: Context, op: Operation, source: MemRef) -> MemRef:
     return view.moved_to(ctx, origin)._replace(selector=source.selector)
 
 
-def _memory_space_cast(ctx: Context, op: Operation, source: MemRef) -> MemRef:
+def _memory_space_cast(ctx: Context, op: Operation, source: MemRefView) -> MemRefView:
     """Inside a kernel the buffer is known, so the space in the type does not matter."""
     if ctx.interface:
         return source
@@ -208,7 +212,7 @@ def _memory_space_cast(ctx: Context, op: Operation, source: MemRef) -> MemRef:
     [buffer] = source.buffers
     pointer = buffer.pointer(ctx, buffer.unit)
     pointee = pointer.type_as(PointerType).pointee
-    space = views.ranked(op.result.type).memory_space
+    space = layouts.ranked(op.result.type).memory_space
     storage = buffers.storage_class(space, ctx.is_opencl)
     if buffer.storage != "Generic":
         pointer = ctx.emit("spirv.PtrCastToGeneric", (pointer,), PointerType(pointee, "Generic"))
@@ -217,11 +221,13 @@ def _memory_space_cast(ctx: Context, op: Operation, source: MemRef) -> MemRef:
     return source._replace(buffers=(buffers.PointerBuffer(ctx, pointer),))
 
 
-def _same(ctx: Context, op: Operation, source: MemRef) -> MemRef:
+def _same(ctx: Context, op: Operation, source: MemRefView) -> MemRefView:
     return source
 
 
-def _view_pattern(build: Callable[[Context, Operation, MemRef], MemRef]) -> Pattern:
+def _view_pattern(
+    build: Callable[[Context, Operation, MemRefView], MemRefView],
+) -> ConversionPattern:
     def pattern(ctx: Context, op: Operation) -> None:
         view, type_ = build(ctx, op, ctx.memref(op.operands[0])), op.result.type
         if isinstance(type_, MemRefType):
@@ -241,7 +247,7 @@ def _nothing(ctx: Context, op: Operation) -> None:
     """Variables need no freeing, and prefetching is a hint."""
 
 
-VIEWS = {
+_VIEWS = {
     "memref.assume_alignment": _same,
     "memref.cast": _same,
     "memref.collapse_shape": _collapse_shape,
@@ -255,8 +261,8 @@ VIEWS = {
     "vector.type_cast": _type_cast,
 }
 
-PATTERNS: dict[str, Pattern] = {
-    **{name: _view_pattern(build) for name, build in VIEWS.items()},
+PATTERNS: dict[str, ConversionPattern] = {
+    **{name: _view_pattern(build) for name, build in _VIEWS.items()},
     **dict.fromkeys(allocations.ALLOCATING_OPS, allocations.allocate),
     "memref.alloca_scope": lambda ctx, op: ctx.set_all(op.results, ctx.lower_region(op.regions[0])),
     "memref.copy": _copy,

@@ -17,32 +17,31 @@ from spirvana.ir import (
     Type,
     Value,
 )
-from spirvana.lowering.conversion.iter_args import Carrier
+from spirvana.lowering.conversion.iter_args import IterArgs
 from spirvana.lowering.memory import addresses
 from spirvana.lowering.patterns.gpu import ids
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
-    from spirvana.lowering.context import Context, Lowered
-    from spirvana.lowering.patterns.table import Pattern
+    from spirvana.lowering.context import Context, ConversionPattern, Lowered
 
     Bounds = tuple[Value, Value, Value]
 
 
 def _if(ctx: Context, op: Operation) -> None:
-    carrier = Carrier(ctx, op.results)
-    arms = [carrier.arm(partial(ctx.lower_region, r)) for r in op.regions if r.blocks]
-    ctx.set_all(op.results, carrier.rebuild(ctx.if_(ctx.get(op.operands[0]), *arms)))
+    joined = IterArgs(ctx, op.results)
+    arms = [joined.arm(partial(ctx.lower_region, r)) for r in op.regions if r.blocks]
+    ctx.set_all(op.results, joined.rebuild(ctx.if_(ctx.get(op.operands[0]), *arms)))
 
 
 def _index_switch(ctx: Context, op: Operation) -> None:
-    carrier = Carrier(ctx, op.results)
-    default, *arms = (carrier.arm(partial(ctx.lower_region, region)) for region in op.regions)
+    joined = IterArgs(ctx, op.results)
+    default, *arms = (joined.arm(partial(ctx.lower_region, region)) for region in op.regions)
     reach = 1 << (ctx.index_width - 1)
     cases = {n: arm for n, arm in zip(op.ints("cases"), arms, strict=True) if -reach <= n < reach}
     results = ctx.switch(ctx.get(op.operands[0]), {**cases}, default)
-    ctx.set_all(op.results, carrier.rebuild(results))
+    ctx.set_all(op.results, joined.rebuild(results))
 
 
 def _execute_region(ctx: Context, op: Operation) -> None:
@@ -74,23 +73,23 @@ def _for(ctx: Context, op: Operation) -> None:
     start, stop, step = (ctx.get(value) for value in op.operands[:3])
     type_ = op.operands[0].type
     predicate = "ult" if "unsignedCmp" in op.attributes else "slt"
-    carrier = Carrier(ctx, op.body.arguments[1:]).look_ahead()
+    joined = IterArgs(ctx, op.body.arguments[1:]).look_ahead()
 
     def test(values: list[Value]) -> tuple[Value, list[Value]]:
         return ctx.numbers.compare(predicate, values[0], stop, type_), values
 
     def iterate(values: list[Value]) -> list[Value]:
-        yielded = ctx.lower_region(op.regions[0], [values[0], *carrier.rebuild(values[1:])])
-        return [_advance(ctx, values[0], (start, stop, step), type_), *carrier.flatten(yielded)]
+        yielded = ctx.lower_region(op.regions[0], [values[0], *joined.rebuild(values[1:])])
+        return [_advance(ctx, values[0], (start, stop, step), type_), *joined.flatten(yielded)]
 
-    inits = [start, *carrier.flatten(ctx.get_all(op.operands[3:]))]
-    with ctx.ordering.loop():
+    inits = [start, *joined.flatten(ctx.get_all(op.operands[3:]))]
+    with ctx.barriers.loop():
         results = ctx.loop(inits, test, iterate, _control(op))
-    ctx.set_all(op.results, carrier.rebuild(results[1:]))
+    ctx.set_all(op.results, joined.rebuild(results[1:]))
 
 
 def _while(ctx: Context, op: Operation) -> None:
-    entering, leaving = Carrier(ctx, op.body.arguments).look_ahead(), Carrier(ctx, op.results)
+    entering, leaving = IterArgs(ctx, op.body.arguments).look_ahead(), IterArgs(ctx, op.results)
 
     def before(values: list[Value]) -> tuple[Value, list[Value]]:
         condition, *forwarded = ctx.lower_body(op.regions[0], entering.rebuild(values)).operands
@@ -100,7 +99,7 @@ def _while(ctx: Context, op: Operation) -> None:
         return entering.flatten(ctx.lower_region(op.regions[1], leaving.rebuild(values)))
 
     inits = entering.flatten(ctx.get_all(op.operands))
-    with ctx.ordering.loop():
+    with ctx.barriers.loop():
         results = ctx.loop(inits, before, after, _control(op))
     ctx.set_all(op.results, leaving.rebuild(results))
 
@@ -116,7 +115,7 @@ def _nest(
             return body(counters, values)
         return ctx.for_(*bounds[len(counters)], values, lambda i, v: level([*counters, i], v))
 
-    with ctx.ordering.loop():
+    with ctx.barriers.loop():
         return level([], inits)
 
 
@@ -161,7 +160,7 @@ def _forall(ctx: Context, op: Operation) -> None:
         _nest(ctx, bounds, (), body)
         return
     if level == "thread":
-        ctx.ordering.barrier()
+        ctx.barriers.emit()
     if axes is None:
         _spread_linearly(ctx, bounds, ids.linear_place(ctx, level), body)
     else:
@@ -172,7 +171,7 @@ def _forall(ctx: Context, op: Operation) -> None:
         active = ctx.test("spirv.IEqual", _sum(ctx, idle), addresses.value(ctx, 0))
         ctx.if_(active, lambda: _nest(ctx, shares, (), body))
     if level == "thread":
-        ctx.ordering.barrier()
+        ctx.barriers.emit()
 
 
 def _sum(ctx: Context, terms: Sequence[addresses.Index]) -> Value:
@@ -213,7 +212,7 @@ def _spread_linearly(
     _nest(ctx, [_share(ctx, (zero, total, addresses.value(ctx, 1)), place)], (), iterate)
 
 
-PATTERNS: dict[str, Pattern] = {
+PATTERNS: dict[str, ConversionPattern] = {
     "scf.execute_region": _execute_region,
     "scf.for": _for,
     "scf.forall": _forall,

@@ -7,12 +7,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
-
-    from spirvana.ir import Operation
-    from spirvana.lowering.context import Context
-
-    Pattern = Callable[[Context, Operation], None]
+    from spirvana.lowering.context import ConversionPattern
 
 # For each dialect, the modules whose `PATTERNS` hold its ops, the most used first.
 MODULES = {
@@ -38,13 +33,15 @@ MODULES = {
 }
 
 
-def _table(module: str) -> dict[str, Pattern]:
-    table: dict[str, Pattern] = importlib.import_module(f"spirvana.lowering.{module}").PATTERNS
+def _table(module: str) -> dict[str, ConversionPattern]:
+    table: dict[str, ConversionPattern] = importlib.import_module(
+        f"spirvana.lowering.{module}"
+    ).PATTERNS
     return table
 
 
 @cache
-def find_pattern(name: str) -> Pattern | None:
+def find_pattern(name: str) -> ConversionPattern | None:
     tables = map(_table, MODULES.get(name.partition(".")[0], ()))
     return next((table[name] for table in tables if name in table), None)
 

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from spirvana import ir
 from spirvana.dialects.spirv.types import ArrayType
+from spirvana.lowering.context import ConversionPattern
 from spirvana.lowering.numbers.integers import Int, integer_constant
-from spirvana.lowering.numbers.representation import lane_count, scalar_of
-from spirvana.lowering.patterns.elementwise import Pattern
+from spirvana.lowering.numbers.representation import component_count, scalar_of
 
 if TYPE_CHECKING:
     from spirvana.lowering.context import Context
@@ -52,7 +52,7 @@ def _extract(ctx: Context, op: ir.Operation) -> None:
     else:
         table = ctx.variable(array.type)
         ctx.store(table, array)
-    parts = lane_count(type.element) * len(numbers.part_types(scalar_of(type)))
+    parts = component_count(type.element) * len(numbers.part_types(scalar_of(type)))
     position: Int = integer_constant(numbers.registers, 32, [0])
     stride = parts
     for size, index in reversed(list(zip(type.shape, indices, strict=True))):
@@ -62,4 +62,7 @@ def _extract(ctx: Context, op: ir.Operation) -> None:
     ctx.set(op.result, numbers.registers.bundle(values))
 
 
-PATTERNS: dict[str, Pattern] = {"tensor.extract": _extract, "tensor.from_elements": _from_elements}
+PATTERNS: dict[str, ConversionPattern] = {
+    "tensor.extract": _extract,
+    "tensor.from_elements": _from_elements,
+}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from spirvana import ir
-from spirvana.lowering.patterns.elementwise import Pattern
+from spirvana.lowering.context import ConversionPattern
 
 if TYPE_CHECKING:
     from spirvana.lowering.context import Context
@@ -15,4 +15,4 @@ def _poison(ctx: Context, op: ir.Operation) -> None:
     ctx.set(op.result, ctx.undef(ctx.numbers.convert_type(op.result.type)))
 
 
-PATTERNS: dict[str, Pattern] = {"ub.poison": _poison}
+PATTERNS: dict[str, ConversionPattern] = {"ub.poison": _poison}

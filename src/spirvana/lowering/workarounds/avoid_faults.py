@@ -5,6 +5,7 @@ from functools import cache
 from spirvana import ir
 from spirvana.dialects.spirv.enums import enum
 from spirvana.errors import InvalidError
+from spirvana.lowering.emitter import reference
 from spirvana.lowering.workarounds import expansions, hiding, loops
 from spirvana.lowering.workarounds.rewriter import Rewriter, Workaround, integer_width
 from spirvana.target import Target, find, lookup
@@ -91,6 +92,5 @@ def _ops_named(function: ir.Operation, table: _Table) -> list[ir.Operation]:
 def _extend_interface(entry_point: ir.Operation, variables: list[ir.Operation]) -> None:
     listed = entry_point.attributes.get("interface")
     names = listed.values if isinstance(listed, ir.ArrayAttr) else ()
-    added = (ir.SymbolRefAttr(op.attr("sym_name", ir.StringAttr).value) for op in variables)
     if variables:
-        entry_point.attributes["interface"] = ir.ArrayAttr((*names, *added))
+        entry_point.attributes["interface"] = ir.ArrayAttr((*names, *map(reference, variables)))

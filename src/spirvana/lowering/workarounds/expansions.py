@@ -8,11 +8,12 @@ import math
 from spirvana import ir
 from spirvana.dialects.spirv.constraints import numbers_in
 from spirvana.dialects.spirv.enums import enum
+from spirvana.lowering.emitter import reference
 from spirvana.lowering.numbers.arithmetic import round_to_even_by_floor
+from spirvana.lowering.numbers.components import choose, outline
 from spirvana.lowering.numbers.conversions import float_to_words, widen
 from spirvana.lowering.numbers.floats import Float
 from spirvana.lowering.numbers.integers import Int, integer_constant, long_division
-from spirvana.lowering.numbers.lanes import choose, outline
 from spirvana.lowering.workarounds.rewriter import (
     Rewriter,
     Workaround,
@@ -126,10 +127,10 @@ def _invocations(rewriter: Rewriter) -> Int | None:
     for op in rewriter.module.body.ops:
         is_size = op.attributes.get("built_in") is ir.StringAttr("WorkgroupSize")
         if is_size and op.name == "spirv.SpecConstantComposite":
-            name = ir.SymbolRefAttr(op.attr("sym_name", ir.StringAttr).value)
+            name = reference(op)
             type_ = op.attr("type", ir.TypeAttr).value
             size = rewriter.declare(op, "spirv.mlir.referenceof", type_, {"spec_const": name})
-            x, y, z = rewriter.as_int(size).lanes()
+            x, y, z = rewriter.as_int(size).components()
             return x * y * z
         if op.attributes.get("execution_mode") is enum("ExecutionMode", "LocalSize"):
             sizes.add(math.prod(numbers_in(op.attr("values", ir.ArrayAttr))))

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from spirvana.lowering.numbers import arithmetic
 from spirvana.lowering.numbers.arithmetic import library
+from spirvana.lowering.numbers.components import Bool, choose
 from spirvana.lowering.numbers.floats import Float
-from spirvana.lowering.numbers.lanes import Bool, choose
 from spirvana.lowering.numbers.libm import exponential, hyperbolic, trigonometric
 from spirvana.lowering.numbers.pairs import Pair
 

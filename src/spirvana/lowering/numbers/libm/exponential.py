@@ -7,10 +7,10 @@ absolute near 1 (log), or with results left undefined (pow).
 import math
 
 from spirvana.lowering.numbers.arithmetic import divide, library
+from spirvana.lowering.numbers.components import Bool, choose, outline
 from spirvana.lowering.numbers.conversions import integer_to_float, widen
 from spirvana.lowering.numbers.floats import Float, floating
 from spirvana.lowering.numbers.integers import Int, from_bool
-from spirvana.lowering.numbers.lanes import Bool, choose, outline
 from spirvana.lowering.numbers.libm import polynomials
 from spirvana.lowering.numbers.pairs import Pair, split_constant
 from spirvana.scalars.formats import F32

@@ -7,8 +7,8 @@ large arguments.
 import math
 
 from spirvana.lowering.numbers.arithmetic import library, sqrt
+from spirvana.lowering.numbers.components import choose
 from spirvana.lowering.numbers.floats import Float
-from spirvana.lowering.numbers.lanes import choose
 from spirvana.lowering.numbers.libm import polynomials
 from spirvana.lowering.numbers.libm.exponential import clamp, exp_of_pair, log1p, rough_exp
 from spirvana.lowering.numbers.pairs import Pair

@@ -6,10 +6,10 @@ Vulkan promises 2^-11 for sin and cos between -π and π, nothing outside, and 4
 import math
 
 from spirvana.lowering.numbers.arithmetic import divide, library, sqrt
+from spirvana.lowering.numbers.components import choose
 from spirvana.lowering.numbers.floats import Float
 from spirvana.lowering.numbers.integer_functions import multiply_words
 from spirvana.lowering.numbers.integers import Int, integer
-from spirvana.lowering.numbers.lanes import choose
 from spirvana.lowering.numbers.libm import polynomials
 from spirvana.lowering.numbers.libm.hyperbolic import odd_series
 

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 
 from spirvana.errors import UnsupportedError
 from spirvana.ir import I32, I64, EnumAttr, Operation, Value, VectorType
-from spirvana.lowering.memory import addresses, allocations
+from spirvana.lowering.conversion import allocations
+from spirvana.lowering.memory import addresses
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
-    from spirvana.lowering.context import Context
+    from spirvana.lowering.context import Context, ConversionPattern
     from spirvana.lowering.memory.addresses import Index
-    from spirvana.lowering.patterns.table import Pattern
 
 LARGEST_SUBGROUP = 128
 _MAPPING = re.compile(r"#gpu\.(thread|block)<(x|y|z|linear_dim_\d)>")
@@ -22,8 +22,8 @@ _MAPPING = re.compile(r"#gpu\.(thread|block)<(x|y|z|linear_dim_\d)>")
 
 def _component(ctx: Context, name: str, axis: int) -> Value:
     # OpenCL's ids are as wide as its pointers.
-    lane = I64 if ctx.is_opencl and ctx.supports("Int64") else I32
-    vector = ctx.builtin(name, VectorType((3,), lane))
+    scalar = I64 if ctx.is_opencl and ctx.supports("Int64") else I32
+    vector = ctx.builtin(name, VectorType((3,), scalar))
     return ctx.once(
         (name, axis), lambda: addresses.resize(ctx, ctx.extract(vector, axis), ctx.index_type)
     )
@@ -90,7 +90,7 @@ def parse_mapping(names: Sequence[str]) -> tuple[str, list[int] | None]:
     return matches[0][1], ["xyz".index(match[2]) for match in matches]
 
 
-def _along_axis(query: Callable[[Context, int], Index]) -> Pattern:
+def _along_axis(query: Callable[[Context, int], Index]) -> ConversionPattern:
     def pattern(ctx: Context, op: Operation) -> None:
         axis = "xyz".index(op.attr("dimension", EnumAttr).value)
         ctx.set(op.result, addresses.value(ctx, query(ctx, axis)))
@@ -109,12 +109,12 @@ def subgroup_count(ctx: Context) -> Value:
     return ctx.builtin("NumSubgroups")
 
 
-def _as_index(query: Callable[[Context], Value]) -> Pattern:
+def _as_index(query: Callable[[Context], Value]) -> ConversionPattern:
     return lambda ctx, op: ctx.set(op.result, addresses.resize(ctx, query(ctx), ctx.index_type))
 
 
-PATTERNS: dict[str, Pattern] = {
-    "gpu.barrier": lambda ctx, _: ctx.ordering.barrier(),
+PATTERNS: dict[str, ConversionPattern] = {
+    "gpu.barrier": lambda ctx, _: ctx.barriers.emit(),
     "gpu.block_dim": _along_axis(block_dim),
     "gpu.block_id": _along_axis(block_id),
     "gpu.dynamic_shared_memory": allocations.dynamic_shared_memory,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from spirvana.dialects.gpu.types import MMAMatrixType
 from spirvana.dialects.spirv.enums import enum
@@ -10,38 +10,28 @@ from spirvana.dialects.spirv.types import CooperativeMatrixType
 from spirvana.errors import UnsupportedError
 from spirvana.ir import (
     BF16,
-    F16,
-    I8,
     I32,
     EnumAttr,
     FloatType,
     IntegerAttr,
-    IntegerType,
     MemRefType,
     Operation,
-    Type,
     TypeAttr,
     Value,
 )
 from spirvana.lowering.emitter import literals
-from spirvana.lowering.memory import access, addresses, buffers
+from spirvana.lowering.memory import addresses
+from spirvana.lowering.memory.matrices import StoredMatrix, access_matrix, load_matrix
+from spirvana.lowering.numbers.matrix_types import convert_matrix_type
 from spirvana.target import MatrixShape
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+    from collections.abc import Sequence
 
-    from spirvana.lowering.context import Context
+    from spirvana.lowering.context import Context, ConversionPattern
     from spirvana.lowering.emitter import Attributes
     from spirvana.lowering.memory.addresses import Index
-    from spirvana.lowering.memory.views import MemRef
-    from spirvana.lowering.patterns.table import Pattern
 
-_USES = {"AOp": "MatrixA", "BOp": "MatrixB", "COp": "MatrixAcc"}
-_ELEMENT_CAPABILITIES: dict[Type, str] = {
-    F16: "Float16",
-    BF16: "BFloat16CooperativeMatrixKHR",
-    I8: "Int8",
-}
 _ELEMENTWISE = {
     "addf": "spirv.FAdd",
     "addi": "spirv.IAdd",
@@ -60,35 +50,10 @@ _ELEMENTWISE = {
 _EXTREMA = {"maxf": "maximumf", "minf": "minimumf"}
 
 
-def is_matrix(type_: Type) -> bool:
-    return isinstance(type_, MMAMatrixType)
-
-
-def convert_type(ctx: Context, type_: Type, element: Type | None = None) -> CooperativeMatrixType:
-    assert isinstance(type_, MMAMatrixType)
-    element = element or type_.element
-    if isinstance(element, IntegerType):
-        element = IntegerType(element.width)
-    ctx.require("CooperativeMatrixKHR", str(type_))
-    if element in _ELEMENT_CAPABILITIES:
-        ctx.require(_ELEMENT_CAPABILITIES[element], f"a matrix of {element}")
-    return CooperativeMatrixType(type_.shape, element, "Subgroup", _USES[type_.operand])
-
-
-class Tile(NamedTuple):
-    """Where a matrix is in memory. `start` and `stride` count elements of the memref."""
-
-    view: MemRef
-    element: Type
-    start: Index
-    stride: int
-    layout: str = "RowMajor"
-
-
-def _tile(ctx: Context, op: Operation, operands: Sequence[Value]) -> Tile:
+def _stored_matrix(ctx: Context, op: Operation, operands: Sequence[Value]) -> StoredMatrix:
     memref, *indices = operands
     view = ctx.memref(memref)
-    return Tile(
+    return StoredMatrix(
         view,
         memref.type_as(MemRefType).element,
         view.position(ctx, [ctx.get(index) for index in indices]),
@@ -97,46 +62,16 @@ def _tile(ctx: Context, op: Operation, operands: Sequence[Value]) -> Tile:
     )
 
 
-def _access(
-    ctx: Context, tile: Tile, emit: Callable[[Value, Value, Attributes], Operation]
-) -> list[Value]:
-    def in_buffer(buffer: buffers.Buffer) -> list[Value]:
-        if buffer.storage not in ("StorageBuffer", "Workgroup", "PhysicalStorageBuffer"):
-            raise UnsupportedError(f"a matrix cannot be in {buffer.storage} memory")
-        unit = buffers.natural_unit(ctx, tile.element) if buffer.any_unit else buffer.unit
-        size, unit_size = buffers.stored_size(ctx, tile.element), buffers.unit_size(unit)
-        if size != unit_size and not buffer.packed:
-            raise UnsupportedError(f"workgroup memory of {tile.element} cannot hold a matrix")
-        if tile.stride * size % unit_size:
-            ctx.require(f"StorageBuffer{8 * size}BitAccess", "a row that is not whole words")
-        # The pointer need not have the matrix's element type, and Vulkan demands its alignment.
-        position = access.safe_position(ctx, buffer, tile.start)
-        position = addresses.multiply(ctx, position, max(size // unit_size, 1))
-        position = addresses.shift_down(ctx, position, max(unit_size // size, 1))
-        stride = ctx.constant(I32, tile.stride * size // unit_size)
-        attrs: Attributes = {"matrix_layout": enum("CooperativeMatrixLayout", tile.layout)}
-        lowered = emit(buffer.address(ctx, unit, position), stride, attrs)
-        ctx.ordering.note(buffer, lowered, bool(lowered.results), not lowered.results)
-        return lowered.results
-
-    return access.in_buffer(ctx, tile.view, in_buffer)
-
-
-def read(ctx: Context, tile: Tile, type_: Type) -> Value:
-    def emit(pointer: Value, stride: Value, attrs: Attributes) -> Operation:
-        return ctx.emit_effect("spirv.KHR.CooperativeMatrixLoad", (pointer, stride), [type_], attrs)
-
-    return _access(ctx, tile, emit)[0]
-
-
 def _result_type(ctx: Context, op: Operation) -> CooperativeMatrixType:
     override = op.attributes.get("spirvana.element_type")
     element = override.value if isinstance(override, TypeAttr) else None
-    return convert_type(ctx, op.result.type, element)
+    return convert_matrix_type(ctx, op.result.type, element)
 
 
 def _load(ctx: Context, op: Operation) -> None:
-    ctx.set(op.result, read(ctx, _tile(ctx, op, op.operands), _result_type(ctx, op)))
+    ctx.set(
+        op.result, load_matrix(ctx, _stored_matrix(ctx, op, op.operands), _result_type(ctx, op))
+    )
 
 
 def _store(ctx: Context, op: Operation) -> None:
@@ -145,16 +80,21 @@ def _store(ctx: Context, op: Operation) -> None:
     def emit(pointer: Value, stride: Value, attrs: Attributes) -> Operation:
         return ctx.emit_void("spirv.KHR.CooperativeMatrixStore", (pointer, matrix, stride), attrs)
 
-    _access(ctx, _tile(ctx, op, op.operands[1:]), emit)
+    access_matrix(ctx, _stored_matrix(ctx, op, op.operands[1:]), emit)
 
 
 def _element_names(op: Operation, matrices: Sequence[CooperativeMatrixType]) -> list[str]:
     """As targets list them. An accumulator is signed if either factor is."""
-    a, b = (str(v.type_as(MMAMatrixType).element)[0] == "u" for v in op.operands[:2])
-    return [
-        str(m.element) if isinstance(m.element, FloatType) else f"{'su'[unsigned]}{m.element}"
-        for m, unsigned in zip(matrices, (a, b, a and b), strict=True)
-    ]
+    a, b = (str(value.type_as(MMAMatrixType).element).startswith("u") for value in op.operands[:2])
+    names = []
+    for matrix, is_unsigned in zip(matrices, (a, b, a and b), strict=True):
+        sign = "u" if is_unsigned else "s"
+        names.append(
+            str(matrix.element)
+            if isinstance(matrix.element, FloatType)
+            else f"{sign}{matrix.element}"
+        )
+    return names
 
 
 def _compute(ctx: Context, op: Operation) -> None:
@@ -246,7 +186,7 @@ def _insert(ctx: Context, op: Operation) -> None:
         ctx.set(op.result, ctx.load(variable))
 
 
-PATTERNS: dict[str, Pattern] = {
+PATTERNS: dict[str, ConversionPattern] = {
     "gpu.subgroup_mma_compute": _compute,
     "gpu.subgroup_mma_constant_matrix": _constant,
     "gpu.subgroup_mma_elementwise": _elementwise,

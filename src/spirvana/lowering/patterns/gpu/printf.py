@@ -8,8 +8,7 @@ from spirvana.dialects.spirv.types import ArrayType, PointerType
 from spirvana.ir import F32, I8, I32, ArrayAttr, FloatType, Operation, StringAttr, integer_attr
 
 if TYPE_CHECKING:
-    from spirvana.lowering.context import Context
-    from spirvana.lowering.patterns.table import Pattern
+    from spirvana.lowering.context import Context, ConversionPattern
 
 
 def _printf(ctx: Context, op: Operation) -> None:
@@ -32,4 +31,4 @@ def _printf(ctx: Context, op: Operation) -> None:
     ctx.emit_effect("spirv.CL.printf", operands, [I32])
 
 
-PATTERNS: dict[str, Pattern] = {"gpu.printf": _printf}
+PATTERNS: dict[str, ConversionPattern] = {"gpu.printf": _printf}

@@ -20,16 +20,15 @@ from spirvana.ir import (
     element_type,
 )
 from spirvana.lowering.memory import addresses
-from spirvana.lowering.memory.scratch import Scratch, most_invocations
 from spirvana.lowering.patterns.gpu import ids
+from spirvana.lowering.patterns.gpu.scratch import Scratch, most_invocations
 from spirvana.lowering.patterns.gpu.subgroups import lane_id, subgroup_op
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from spirvana.lowering.context import Context
+    from spirvana.lowering.context import Context, ConversionPattern
     from spirvana.lowering.emitter import Attributes
-    from spirvana.lowering.patterns.table import Pattern
 
 _INTEGER_OPS = {
     "add": "IAdd",
@@ -114,9 +113,9 @@ def reduce_subgroup(
     if working is None or (cluster and not (cluster.stride == 1 and clustered)):
         return _lane_by_lane(ctx, kind, value, type_, cluster)
     if isinstance(type_, VectorType):
-        lanes = numbers.lanes(value, type_)
-        lanes = [reduce_subgroup(ctx, kind, lane, type_.element, cluster) for lane in lanes]
-        return numbers.from_lanes(lanes, type_)
+        parts = numbers.components(value, type_)
+        sums = [reduce_subgroup(ctx, kind, part, type_.element, cluster) for part in parts]
+        return numbers.from_components(sums, type_)
     signed = kind.endswith("si")
     wide = value if working is type_ else numbers.cast(value, type_, working, signed)
     if kind in _EXTREMA:
@@ -149,9 +148,9 @@ def _lane_by_lane(
         total = ctx.numbers.combine(kind, sums[0], ctx.numbers.unpack(words, type_), type_)
         return [ctx.numbers.select(counts, total, sums[0], type_)]
 
-    return ctx.for_(zero, ids.subgroup_size(ctx), one, [ctx.numbers.identity(kind, type_)], visit)[
-        0
-    ]
+    identity = ctx.numbers.identity(kind, type_)
+    [total] = ctx.for_(zero, ids.subgroup_size(ctx), one, [identity], visit)
+    return total
 
 
 def _subgroup_reduce(ctx: Context, op: Operation) -> None:
@@ -200,7 +199,7 @@ def _across_subgroups(
     scratch, one = Scratch(ctx, partial.type, count), ctx.constant(I32, 1)
     elected = subgroup_op(ctx, "spirv.GroupNonUniformElect")
     ctx.if_(elected, lambda: scratch.write(ctx.builtin("SubgroupId"), partial))
-    ctx.ordering.barrier()
+    ctx.barriers.emit()
     [total] = ctx.for_(
         one,
         ids.subgroup_count(ctx),
@@ -208,7 +207,7 @@ def _across_subgroups(
         [scratch.read(0)],
         lambda i, sums: [combine(sums[0], scratch.read(i))],
     )
-    ctx.ordering.barrier()
+    ctx.barriers.emit()
     return total
 
 
@@ -217,7 +216,7 @@ def _by_tree(ctx: Context, value: Value, combine: Callable[[Value, Value], Value
     scratch = Scratch(ctx, value.type, most_invocations(ctx))
     own, count = (addresses.value(ctx, n) for n in ids.linear_place(ctx, "thread"))
     scratch.write(own, value)
-    ctx.ordering.barrier()
+    ctx.barriers.emit()
 
     def level(distances: list[Value]) -> list[Value]:
         doubled = addresses.binary(ctx, "spirv.IAdd", distances[0], distances[0])
@@ -226,16 +225,16 @@ def _by_tree(ctx: Context, value: Value, combine: Callable[[Value, Value], Value
         leads = ctx.test("spirv.IEqual", rest, addresses.value(ctx, 0))
         active = ctx.test("spirv.LogicalAnd", leads, ctx.test("spirv.ULessThan", partner, count))
         ctx.if_(active, lambda: scratch.write(own, combine(*map(scratch.read, (own, partner)))))
-        ctx.ordering.barrier()
+        ctx.barriers.emit()
         return [doubled]
 
     ctx.while_([addresses.value(ctx, 1)], lambda d: ctx.test("spirv.ULessThan", d[0], count), level)
     total = scratch.read(0)
-    ctx.ordering.barrier()
+    ctx.barriers.emit()
     return total
 
 
-PATTERNS: dict[str, Pattern] = {
+PATTERNS: dict[str, ConversionPattern] = {
     "gpu.all_reduce": _all_reduce,
     "gpu.subgroup_reduce": _subgroup_reduce,
 }

@@ -7,17 +7,16 @@ from typing import TYPE_CHECKING
 from spirvana.dialects.spirv.enums import enum
 from spirvana.errors import UnsupportedError
 from spirvana.ir import F32, I1, I32, EnumAttr, IntegerAttr, Operation, Type, Value
-from spirvana.lowering.entry.uniformity import is_uniform
+from spirvana.lowering.analysis.uniformity import is_uniform
 from spirvana.lowering.memory import addresses
-from spirvana.lowering.memory.scratch import Scratch, most_invocations
 from spirvana.lowering.patterns.gpu import ids
+from spirvana.lowering.patterns.gpu.scratch import Scratch, most_invocations
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from spirvana.lowering.context import Context
+    from spirvana.lowering.context import Context, ConversionPattern
     from spirvana.lowering.emitter import Attributes
-    from spirvana.lowering.patterns.table import Pattern
 
     Source = Callable[[Value], Value]
 
@@ -69,7 +68,7 @@ def _exchange(
     known, size = ctx.known(width), ctx.target.subgroup_size
     too_wide = isinstance(known, int) and size is not None and known > size
     if too_wide or not ctx.supports("GroupNonUniformShuffle"):
-        can_pretend = ctx.interface and not ctx.interface.survey.sees_subgroups
+        can_pretend = ctx.usage and not ctx.usage.sees_subgroups
         if isinstance(known, int) and known > 0 and can_pretend and is_uniform(op, ctx.calls):
             _exchange_through_memory(ctx, op, known, source_of)
             return
@@ -102,9 +101,9 @@ def _exchange_through_memory(ctx: Context, op: Operation, width: int, source_of:
     valid = ctx.test("spirv.ULessThan", source, limit)
     scratch = Scratch(ctx, value.type, most_invocations(ctx))
     scratch.write(own, value)
-    ctx.ordering.barrier()
+    ctx.barriers.emit()
     moved = scratch.read(addresses.add(ctx, first, ctx.select(valid, source, lane)))
-    ctx.ordering.barrier()
+    ctx.barriers.emit()
     ctx.set_all(op.results, [moved, valid])
 
 
@@ -152,7 +151,7 @@ def _broadcast(ctx: Context, op: Operation) -> None:
     ctx.set(op.result, moved)
 
 
-PATTERNS: dict[str, Pattern] = {
+PATTERNS: dict[str, ConversionPattern] = {
     "gpu.rotate": _rotate,
     "gpu.shuffle": _shuffle,
     "gpu.subgroup_broadcast": _broadcast,

@@ -1,4 +1,4 @@
-"""The `vector` ops that only move lanes. Most cost no instruction."""
+"""The `vector` ops that only move components. Most cost no instruction."""
 
 from __future__ import annotations
 
@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from spirvana import ir
-from spirvana.lowering.numbers.lanes import Bool, choose
-from spirvana.lowering.numbers.representation import Lane
+from spirvana.lowering.context import ConversionPattern
+from spirvana.lowering.numbers.components import Bool, choose
+from spirvana.lowering.numbers.representation import Component
 from spirvana.lowering.patterns import arith
-from spirvana.lowering.patterns.elementwise import Pattern
 
 if TYPE_CHECKING:
     from spirvana.lowering.context import Context
@@ -36,21 +36,21 @@ def flat_index(point: Iterable[int], shape: Sequence[int]) -> int:
     return index
 
 
-def lanes_of(ctx: Context, source: ir.Value) -> list[Lane]:
+def components_of(ctx: Context, source: ir.Value) -> list[Component]:
     return ctx.numbers.refer(ctx.chunks(source))
 
 
-def extracted(lane: Lane) -> Any:
-    chunk, index = lane
-    return chunk.lane(index)
+def extracted(component: Component) -> Any:
+    chunk, index = component
+    return chunk.component(index)
 
 
-def define(ctx: Context, result: ir.Value, lanes: Sequence[Lane]) -> None:
+def define(ctx: Context, result: ir.Value, components: Sequence[Component]) -> None:
     ctx.numbers.convert_type(result.type)
-    ctx.define(result, ctx.numbers.collect(lanes, result.type))
+    ctx.define(result, ctx.numbers.collect(components, result.type))
 
 
-def _poison(ctx: Context, type: ir.Type) -> Lane:
+def _poison(ctx: Context, type: ir.Type) -> Component:
     element = ir.element_type(type)
     value = ctx.undef(ctx.numbers.convert_type(element))
     return ctx.numbers.split(value, element)[0], 0
@@ -63,8 +63,8 @@ def _integers(op: ir.Operation, name: str) -> list[int]:
 
 def _rearrange(ctx: Context, op: ir.Operation, source_points: Iterable[Iterable[int]]) -> None:
     """Defines the result from these positions of the first operand."""
-    lanes, shape = lanes_of(ctx, op.operands[0]), shape_of(op.operands[0].type)
-    define(ctx, op.result, [lanes[flat_index(point, shape)] for point in source_points])
+    components, shape = components_of(ctx, op.operands[0]), shape_of(op.operands[0].type)
+    define(ctx, op.result, [components[flat_index(point, shape)] for point in source_points])
 
 
 def _broadcast(ctx: Context, op: ir.Operation) -> None:
@@ -97,10 +97,10 @@ def _insert_strided_slice(ctx: Context, op: ir.Operation) -> None:
     shape, offsets = shape_of(destination.type), _integers(op, "offsets")
     source_shape = shape_of(source.type)
     source_shape = (1,) * (len(shape) - len(source_shape)) + source_shape
-    lanes = lanes_of(ctx, destination)
-    for point, lane in zip(points(source_shape), lanes_of(ctx, source), strict=True):
-        lanes[flat_index(map(int.__add__, point, offsets), shape)] = lane
-    define(ctx, op.result, lanes)
+    components = components_of(ctx, destination)
+    for point, component in zip(points(source_shape), components_of(ctx, source), strict=True):
+        components[flat_index(map(int.__add__, point, offsets), shape)] = component
+    define(ctx, op.result, components)
 
 
 def _candidates(
@@ -132,9 +132,9 @@ def both(a: Bool | None, b: Bool | None) -> Bool | None:
     return b if a is None else a if b is None else a & b
 
 
-def _choose_lanes(
-    ctx: Context, condition: Bool | None, a: list[Lane], b: list[Lane], type: ir.Type
-) -> list[Lane]:
+def _choose_components(
+    ctx: Context, condition: Bool | None, a: list[Component], b: list[Component], type: ir.Type
+) -> list[Component]:
     if condition is None:
         return a
     numbers = ctx.numbers
@@ -144,54 +144,54 @@ def _choose_lanes(
 
 def _extract(ctx: Context, op: ir.Operation) -> None:
     source, *dynamic = op.operands
-    type, lanes = op.result.type, lanes_of(ctx, source)
+    type, components = op.result.type, components_of(ctx, source)
     size = math.prod(shape_of(type))
     result = None
     for start, condition in _candidates(ctx, op, shape_of(source.type), dynamic):
-        part = lanes[start : start + size]
-        result = part if result is None else _choose_lanes(ctx, condition, part, result, type)
+        part = components[start : start + size]
+        result = part if result is None else _choose_components(ctx, condition, part, result, type)
     define(ctx, op.result, result or [_poison(ctx, type)] * size)
 
 
 def _insert(ctx: Context, op: ir.Operation) -> None:
     source, destination, *dynamic = op.operands
-    part, lanes = lanes_of(ctx, source), lanes_of(ctx, destination)
+    part, components = components_of(ctx, source), components_of(ctx, destination)
     for start, condition in _candidates(ctx, op, shape_of(destination.type), dynamic):
         place = slice(start, start + len(part))
-        lanes[place] = _choose_lanes(ctx, condition, part, lanes[place], source.type)
-    define(ctx, op.result, lanes)
+        components[place] = _choose_components(ctx, condition, part, components[place], source.type)
+    define(ctx, op.result, components)
 
 
 def _shuffle(ctx: Context, op: ir.Operation) -> None:
-    lanes = [lane for source in op.operands for lane in lanes_of(ctx, source)]
+    components = [component for source in op.operands for component in components_of(ctx, source)]
     size = math.prod(shape_of(op.result.type)[1:])
-    result: list[Lane] = []
+    result: list[Component] = []
     for row in op.ints("mask"):
         if row == _POISON_INDEX:
             result += [_poison(ctx, op.result.type)] * size
         else:
-            result += lanes[row * size : (row + 1) * size]
+            result += components[row * size : (row + 1) * size]
     define(ctx, op.result, result)
 
 
 def _interleave(ctx: Context, op: ir.Operation) -> None:
-    pairs = zip(*(lanes_of(ctx, source) for source in op.operands), strict=True)
-    define(ctx, op.result, [lane for pair in pairs for lane in pair])
+    pairs = zip(*(components_of(ctx, source) for source in op.operands), strict=True)
+    define(ctx, op.result, [component for pair in pairs for component in pair])
 
 
 def _deinterleave(ctx: Context, op: ir.Operation) -> None:
-    lanes = lanes_of(ctx, op.operands[0])
+    components = components_of(ctx, op.operands[0])
     for start, result in enumerate(op.results):
-        define(ctx, result, lanes[start::2])
+        define(ctx, result, components[start::2])
 
 
 def _from_elements(ctx: Context, op: ir.Operation) -> None:
-    define(ctx, op.result, [lanes_of(ctx, element)[0] for element in op.operands])
+    define(ctx, op.result, [components_of(ctx, element)[0] for element in op.operands])
 
 
 def _to_elements(ctx: Context, op: ir.Operation) -> None:
-    for result, lane in zip(op.results, lanes_of(ctx, op.operands[0]), strict=True):
-        define(ctx, result, [lane])
+    for result, component in zip(op.results, components_of(ctx, op.operands[0]), strict=True):
+        define(ctx, result, [component])
 
 
 def _shape_cast(ctx: Context, op: ir.Operation) -> None:
@@ -225,7 +225,7 @@ def _create_mask(ctx: Context, op: ir.Operation) -> None:
     define(ctx, op.result, ctx.numbers.refer(tests))
 
 
-PATTERNS: dict[str, Pattern] = {
+PATTERNS: dict[str, ConversionPattern] = {
     "vector.bitcast": arith.bitcast,
     "vector.broadcast": _broadcast,
     "vector.constant_mask": _constant_mask,

@@ -1,6 +1,6 @@
-"""The `vector` ops on memory. A lane that is masked off or out of bounds is never touched.
+"""The `vector` ops on memory. A component that is masked off or out of bounds is never touched.
 
-A `mask` is the lanes of the enclosing `vector.mask`.
+A `mask` is the components of the enclosing `vector.mask`.
 """
 
 from __future__ import annotations
@@ -9,18 +9,18 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from spirvana import ir
-from spirvana.lowering.memory import access
+from spirvana.lowering.context import ConversionPattern
+from spirvana.lowering.memory import access, addresses
+from spirvana.lowering.numbers.components import Bool
 from spirvana.lowering.numbers.integers import Int, from_bool
-from spirvana.lowering.numbers.lanes import Bool
 from spirvana.lowering.numbers.operations import cast
-from spirvana.lowering.numbers.representation import Lane, lane_count, scalar_of
-from spirvana.lowering.patterns.elementwise import Pattern
+from spirvana.lowering.numbers.representation import Component, component_count, scalar_of
 from spirvana.lowering.patterns.vector.elements import (
     both,
+    components_of,
     define,
     extracted,
     flat_index,
-    lanes_of,
     points,
     shape_of,
 )
@@ -28,11 +28,11 @@ from spirvana.lowering.patterns.vector.elements import (
 if TYPE_CHECKING:
     from spirvana.lowering.context import Context
 
-Mask = Sequence[Lane] | None
+Mask = Sequence[Component] | None
 
 
-class Access(NamedTuple):
-    """Some consecutive lanes of the vector, and where and when they meet memory."""
+class VectorPiece(NamedTuple):
+    """Some consecutive components of the vector, and where and when they meet memory."""
 
     indices: Sequence[Int]
     type: ir.Type
@@ -53,12 +53,23 @@ def _when(ctx: Context, condition: Bool | None) -> bool | ir.Value:
     return condition.value if known is None else bool(known)
 
 
-def _read(ctx: Context, memref: ir.Value, place: Access, fallback: Sequence[Lane]) -> list[Lane]:
+def _read(
+    ctx: Context, memref: ir.Value, place: VectorPiece, fallback: Sequence[Component]
+) -> list[Component]:
     numbers = ctx.numbers
     indices = [index.value for index in place.indices]
 
     def load() -> list[ir.Value]:
-        return [access.load(ctx, memref, indices, place.type, place.alignment)]
+        return [
+            access.load(
+                ctx,
+                ctx.memref(memref),
+                ir.element_type(memref.type),
+                indices,
+                place.type,
+                place.alignment,
+            )
+        ]
 
     condition = _when(ctx, place.condition)
     if condition is False:
@@ -71,12 +82,22 @@ def _read(ctx: Context, memref: ir.Value, place: Access, fallback: Sequence[Lane
     return numbers.refer(numbers.split(value, place.type))
 
 
-def _write(ctx: Context, memref: ir.Value, place: Access, lanes: Sequence[Lane]) -> None:
-    value = ctx.numbers.join(ctx.numbers.collect(lanes, place.type))
+def _write(
+    ctx: Context, memref: ir.Value, place: VectorPiece, components: Sequence[Component]
+) -> None:
+    value = ctx.numbers.join(ctx.numbers.collect(components, place.type))
     indices = [index.value for index in place.indices]
 
     def store() -> None:
-        access.store(ctx, memref, indices, value, place.type, place.alignment)
+        access.store(
+            ctx,
+            ctx.memref(memref),
+            ir.element_type(memref.type),
+            indices,
+            value,
+            place.type,
+            place.alignment,
+        )
 
     condition = _when(ctx, place.condition)
     if condition is True:
@@ -89,22 +110,26 @@ def _read_all(
     ctx: Context,
     op: ir.Operation,
     memref: ir.Value,
-    places: Iterator[Access],
-    fallback: Sequence[Lane] = (),
+    places: Iterator[VectorPiece],
+    fallback: Sequence[Component] = (),
 ) -> None:
     ctx.numbers.convert_type(op.result.type)
-    lanes: list[Lane] = []
+    components: list[Component] = []
     for place in places:
-        start = len(lanes)
-        lanes += _read(ctx, memref, place, fallback[start : start + lane_count(place.type)])
-    define(ctx, op.result, lanes)
+        start = len(components)
+        components += _read(
+            ctx, memref, place, fallback[start : start + component_count(place.type)]
+        )
+    define(ctx, op.result, components)
 
 
-def _write_all(ctx: Context, memref: ir.Value, places: Iterator[Access], source: ir.Value) -> None:
-    lanes, start = lanes_of(ctx, source), 0
+def _write_all(
+    ctx: Context, memref: ir.Value, places: Iterator[VectorPiece], source: ir.Value
+) -> None:
+    components, start = components_of(ctx, source), 0
     for place in places:
-        end = start + lane_count(place.type)
-        _write(ctx, memref, place, lanes[start:end])
+        end = start + component_count(place.type)
+        _write(ctx, memref, place, components[start:end])
         start = end
 
 
@@ -129,17 +154,17 @@ def _spanned_shape(op: ir.Operation, type: ir.Type, rank: int) -> tuple[int, ...
     return shape[extra:]
 
 
-def _rows(ctx: Context, op: ir.Operation, position: int, type: ir.Type) -> Iterator[Access]:
+def _rows(ctx: Context, op: ir.Operation, position: int, type: ir.Type) -> Iterator[VectorPiece]:
     indices, element = _indices(ctx, op, position), _memref(op, op.operands[position]).element
     attribute = op.attributes.get("alignment")
     alignment = attribute.value if isinstance(attribute, ir.IntegerAttr) else 0
     shape = () if type is element else _spanned_shape(op, type, len(indices))
     if not shape:
-        yield Access(indices, element, None, alignment)
+        yield VectorPiece(indices, element, None, alignment)
         return
     for point in points(shape[:-1]):
         row = ir.VectorType(shape[-1:], element)
-        yield Access(_moved(indices, (*point, 0)), row, None, 0 if any(point) else alignment)
+        yield VectorPiece(_moved(indices, (*point, 0)), row, None, 0 if any(point) else alignment)
 
 
 def _load(ctx: Context, op: ir.Operation) -> None:
@@ -151,19 +176,21 @@ def _store(ctx: Context, op: ir.Operation) -> None:
     _write_all(ctx, memref, _rows(ctx, op, 1, source.type), source)
 
 
-def _masked_lanes(ctx: Context, op: ir.Operation, outer_mask: Mask) -> Iterator[Access]:
-    """The lanes of an op whose operands end with a mask and a vector."""
+def _masked_components(ctx: Context, op: ir.Operation, outer_mask: Mask) -> Iterator[VectorPiece]:
+    """The components of an op whose operands end with a mask and a vector."""
     numbers = ctx.numbers
     indices, vector = _indices(ctx, op, 0), op.operands[-1].type
-    mask = [extracted(lane) for lane in lanes_of(ctx, op.operands[-2])]
+    mask = [extracted(component) for component in components_of(ctx, op.operands[-2])]
     if outer_mask is not None:
-        mask = [test & extracted(lane) for test, lane in zip(mask, outer_mask, strict=True)]
+        mask = [
+            test & extracted(component) for test, component in zip(mask, outer_mask, strict=True)
+        ]
     steps: list[Sequence[Any]]
     if op.name in ("vector.gather", "vector.scatter"):
         offsets = op.operands[-3]
         steps = [
-            [cast(numbers, extracted(lane), scalar_of(offsets.type), ir.INDEX)]
-            for lane in lanes_of(ctx, offsets)
+            [cast(numbers, extracted(component), scalar_of(offsets.type), ir.INDEX)]
+            for component in components_of(ctx, offsets)
         ]
     elif op.name in ("vector.expandload", "vector.compressstore"):
         steps = [[0]]
@@ -174,21 +201,21 @@ def _masked_lanes(ctx: Context, op: ir.Operation, outer_mask: Mask) -> Iterator[
     if len(steps[0]) > len(indices):
         raise op.unsupported("needs a memref of rank 1 or more")
     for step, test in zip(steps, mask, strict=True):
-        yield Access(_moved(indices, step), scalar_of(vector), test)
+        yield VectorPiece(_moved(indices, step), scalar_of(vector), test)
 
 
 def _masked_read(ctx: Context, op: ir.Operation, mask: Mask = None) -> None:
-    fallback = lanes_of(ctx, op.operands[-1])
-    _read_all(ctx, op, op.operands[0], _masked_lanes(ctx, op, mask), fallback)
+    fallback = components_of(ctx, op.operands[-1])
+    _read_all(ctx, op, op.operands[0], _masked_components(ctx, op, mask), fallback)
 
 
 def _masked_write(ctx: Context, op: ir.Operation, mask: Mask = None) -> None:
-    _write_all(ctx, op.operands[0], _masked_lanes(ctx, op, mask), op.operands[-1])
+    _write_all(ctx, op.operands[0], _masked_components(ctx, op, mask), op.operands[-1])
 
 
 def _transfer(
     ctx: Context, op: ir.Operation, position: int, type: ir.Type, mask: Mask
-) -> Iterator[Access]:
+) -> Iterator[VectorPiece]:
     numbers = ctx.numbers
     memref, indices = op.operands[position], _indices(ctx, op, position)
     element = _memref(op, memref).element
@@ -200,7 +227,7 @@ def _transfer(
     shape = shape_of(type)[: len(axes)]
     flags: Sequence[Any] = op.attr("in_bounds", ir.ArrayAttr).values
     if op.ints("operandSegmentSizes")[-1]:
-        mask = lanes_of(ctx, op.operands[-1])
+        mask = components_of(ctx, op.operands[-1])
 
     # For each dimension of the memref that is crossed: each index, and whether it is inside.
     crossed: dict[int, list[tuple[Int, Bool | None]]] = {}
@@ -210,7 +237,7 @@ def _transfer(
         along = [indices[axis] + step for step in range(size)]
         crossed[axis] = [(index, None) for index in along]
         if not in_bounds.value:
-            limit = numbers.wrap(ir.INDEX, [access.size(ctx, memref, axis)])
+            limit = numbers.wrap(ir.INDEX, [addresses.value(ctx, ctx.memref(memref).sizes[axis])])
             crossed[axis] = [(index, index.compare("ult", limit)) for index in along]
 
     unit = element
@@ -227,9 +254,11 @@ def _transfer(
             place[axis], is_inside = along_axis[steps[axis]]
             condition = both(condition, is_inside)
         if mask is not None:
-            lane = mask[flat_index((steps[axis] for axis in mask_axes), mask_shape)]
-            condition = extracted(lane) if condition is None else condition & extracted(lane)
-        yield Access(place, unit, condition)
+            component = mask[flat_index((steps[axis] for axis in mask_axes), mask_shape)]
+            condition = (
+                extracted(component) if condition is None else condition & extracted(component)
+            )
+        yield VectorPiece(place, unit, condition)
 
 
 def _has_unit_stride(memref: ir.Value) -> bool:
@@ -240,8 +269,8 @@ def _has_unit_stride(memref: ir.Value) -> bool:
 def _transfer_read(ctx: Context, op: ir.Operation, mask: Mask = None) -> None:
     memref, type = op.operands[0], op.result.type
     ctx.numbers.convert_type(type)
-    padding = lanes_of(ctx, op.operands[1 + _memref(op, memref).rank])
-    fallback = padding * (lane_count(type) // len(padding))
+    padding = components_of(ctx, op.operands[1 + _memref(op, memref).rank])
+    fallback = padding * (component_count(type) // len(padding))
     _read_all(ctx, op, memref, _transfer(ctx, op, 0, type, mask), fallback)
 
 
@@ -256,7 +285,7 @@ MASKABLE = {
     "vector.transfer_write": _transfer_write,
 }
 
-PATTERNS: dict[str, Pattern] = {
+PATTERNS: dict[str, ConversionPattern] = {
     **MASKABLE,
     "vector.compressstore": _masked_write,
     "vector.expandload": _masked_read,

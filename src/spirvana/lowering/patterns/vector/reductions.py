@@ -1,6 +1,6 @@
-"""The `vector` ops that combine lanes. They go in index order, so float sums are reproducible.
+"""The `vector` ops that combine components. They go in index order, so float sums are reproducible.
 
-A `mask` is the lanes of the enclosing `vector.mask`, over the op's iteration space.
+A `mask` is the components of the enclosing `vector.mask`, over the op's iteration space.
 """
 
 from __future__ import annotations
@@ -12,15 +12,16 @@ from typing import TYPE_CHECKING, Any
 
 from spirvana import ir
 from spirvana.errors import UnsupportedError
+from spirvana.lowering.context import ConversionPattern
 from spirvana.lowering.numbers import operations
-from spirvana.lowering.numbers.lanes import Lanes, choose
-from spirvana.lowering.numbers.representation import Lane, scalar_of
-from spirvana.lowering.patterns.elementwise import Pattern, elementwise
+from spirvana.lowering.numbers.components import Components, choose
+from spirvana.lowering.numbers.representation import Component, scalar_of
+from spirvana.lowering.patterns.elementwise import elementwise
 from spirvana.lowering.patterns.vector.elements import (
     Point,
+    components_of,
     define,
     flat_index,
-    lanes_of,
     points,
     shape_of,
 )
@@ -31,9 +32,9 @@ if TYPE_CHECKING:
 MAX_STEPS = 1 << 18
 """Of one op's iteration space, which is unrolled."""
 
-Mask = Sequence[Lane] | None
-Operand = tuple[Sequence[Lane], Sequence[int]]
-"""Lanes, and the axis of the iteration space for each of their dimensions."""
+Mask = Sequence[Component] | None
+Operand = tuple[Sequence[Component], Sequence[int]]
+"""Components, and the axis of the iteration space for each of their dimensions."""
 
 
 def _kind(op: ir.Operation) -> str:
@@ -45,10 +46,10 @@ def _accumulate(
     space: Sequence[int],
     kept: Sequence[int],
     inputs: Sequence[Operand],
-    totals: list[Lanes] | None,
-    step: Callable[..., Lanes],
+    totals: list[Components] | None,
+    step: Callable[..., Components],
     mask: Mask,
-) -> list[Lanes]:
+) -> list[Components]:
     """Folds `step(total, *inputs)` along the axes of `space` that are not `kept`.
 
     All elements of the result advance together, so that each step is a vector instruction.
@@ -62,11 +63,11 @@ def _accumulate(
     order = [[*kept, *reduced].index(axis) for axis in range(len(space))]
 
     def at(operand: Operand, inner: Point) -> list[Any]:
-        lanes, axes = operand
+        components, axes = operand
         shape = [space[axis] for axis in axes]
         whole = (outer + inner for outer in result_points)
         places = (flat_index((point[order[axis]] for axis in axes), shape) for point in whole)
-        return ctx.numbers.collect([lanes[place] for place in places], result_type)
+        return ctx.numbers.collect([components[place] for place in places], result_type)
 
     for inner in points([space[axis] for axis in reduced]):
         columns = list(zip(*(at(operand, inner) for operand in inputs), strict=True))
@@ -79,7 +80,7 @@ def _accumulate(
     return totals
 
 
-def _start(ctx: Context, op: ir.Operation, position: int, mask: Mask) -> list[Lanes] | None:
+def _start(ctx: Context, op: ir.Operation, position: int, mask: Mask) -> list[Components] | None:
     """The optional accumulator. Under a mask there must be something to fall back on."""
     numbers, type = ctx.numbers, op.result.type
     if len(op.operands) > position:
@@ -93,15 +94,15 @@ def _reduce(ctx: Context, op: ir.Operation, mask: Mask = None) -> None:
     reduced = op.ints("reduction_dims") if "reduction_dims" in op.attributes else (0,)
     kept = [axis for axis in range(len(space)) if axis not in reduced]
 
-    def step(total: Lanes | None, lane: Lanes) -> Lanes:
-        return lane if total is None else operations.combine(kind, total, lane, flags)
+    def step(total: Components | None, component: Components) -> Components:
+        return component if total is None else operations.combine(kind, total, component, flags)
 
-    inputs = [(lanes_of(ctx, source), range(len(space)))]
+    inputs = [(components_of(ctx, source), range(len(space)))]
     totals = _accumulate(ctx, space, kept, inputs, _start(ctx, op, 1, mask), step, mask)
     ctx.define(op.result, totals)
 
 
-def _product_step(kind: str, total: Lanes | None, a: Lanes, b: Lanes) -> Lanes:
+def _product_step(kind: str, total: Components | None, a: Components, b: Components) -> Components:
     if total is not None and kind == "add":
         return operations.multiply_add(a, b, total)
     product = operations.combine("mul", a, b)
@@ -130,7 +131,7 @@ def _outer_product(ctx: Context, op: ir.Operation, mask: Mask = None) -> None:
     space = shape_of(op.result.type)
     ctx.numbers.convert_type(op.result.type)
     axes = range(len(space))
-    inputs = [(lanes_of(ctx, op.operands[i]), axes[i : i + 1]) for i in (0, 1)]
+    inputs = [(components_of(ctx, op.operands[i]), axes[i : i + 1]) for i in (0, 1)]
     step = partial(_product_step, _kind(op))
     totals = _accumulate(ctx, space, axes, inputs, _start(ctx, op, 2, mask), step, mask)
     ctx.define(op.result, totals)
@@ -139,14 +140,16 @@ def _outer_product(ctx: Context, op: ir.Operation, mask: Mask = None) -> None:
 def _scan(ctx: Context, op: ir.Operation) -> None:
     numbers = ctx.numbers
     source, initial = op.operands
-    shape, lanes = shape_of(source.type), lanes_of(ctx, source)
+    shape, components = shape_of(source.type), components_of(ctx, source)
     axis = op.attr("reduction_dim", ir.IntegerAttr).value
     is_inclusive = op.attr("inclusive", ir.IntegerAttr).value
     slices: list[list[int]] = [[] for _ in range(shape[axis])]
     for place, point in enumerate(points(shape)):
         slices[point[axis]].append(place)
     # An inclusive scan ignores the initial value, and an exclusive one the last slice.
-    terms = [numbers.collect([lanes[place] for place in each], initial.type) for each in slices]
+    terms = [
+        numbers.collect([components[place] for place in each], initial.type) for each in slices
+    ]
     if not is_inclusive:
         terms = [ctx.chunks(initial), *terms[:-1]]
     totals = None
@@ -154,10 +157,10 @@ def _scan(ctx: Context, op: ir.Operation) -> None:
         if totals is not None:
             term = [operations.combine(_kind(op), *pair) for pair in zip(totals, term, strict=True)]
         totals = term
-        for place, lane in zip(places, numbers.refer(totals), strict=True):
-            lanes[place] = lane
+        for place, component in zip(places, numbers.refer(totals), strict=True):
+            components[place] = component
     assert totals is not None
-    define(ctx, op.results[0], lanes)
+    define(ctx, op.results[0], components)
     ctx.define(op.results[1], totals)
 
 
@@ -168,7 +171,7 @@ MASKABLE = {
     "vector.reduction": _reduce,
 }
 
-PATTERNS: dict[str, Pattern] = {
+PATTERNS: dict[str, ConversionPattern] = {
     **MASKABLE,
     "vector.fma": elementwise(operations.multiply_add),
     "vector.scan": _scan,

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from spirvana import ir
-from spirvana.lowering.numbers.lanes import choose
-from spirvana.lowering.patterns.elementwise import Pattern
+from spirvana.lowering.context import ConversionPattern
+from spirvana.lowering.numbers.components import choose
 from spirvana.lowering.patterns.vector import elements, memory, reductions
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ def _mask(ctx: Context, op: ir.Operation) -> None:
     for inner in masked:
         if inner.name not in _MASKABLE:
             raise inner.unsupported("cannot be masked; mask its result with arith.select")
-        _MASKABLE[inner.name](ctx, inner, elements.lanes_of(ctx, mask))
+        _MASKABLE[inner.name](ctx, inner, elements.components_of(ctx, mask))
     for result, value in zip(op.results, terminator.operands, strict=True):
         chunks = ctx.chunks(value)
         if passthrough:
@@ -32,7 +32,7 @@ def _mask(ctx: Context, op: ir.Operation) -> None:
         ctx.define(result, chunks)
 
 
-PATTERNS: dict[str, Pattern] = {
+PATTERNS: dict[str, ConversionPattern] = {
     **elements.PATTERNS,
     **memory.PATTERNS,
     **reductions.PATTERNS,

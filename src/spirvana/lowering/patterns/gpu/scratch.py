@@ -25,17 +25,17 @@ class Scratch:
     """Ops share it, so each must end with a barrier after its last read."""
 
     def __init__(self, ctx: Context, unit: Type, count: int) -> None:
-        key = ("scratch", unit, count)
-        if key not in ctx.cache:
-            ctx.cache[key] = GlobalBuffer(ctx, "scratch", unit, count)
+        key = (unit, count)
+        if key not in ctx.scratch:
+            ctx.scratch[key] = GlobalBuffer(ctx, "scratch", unit, count)
         self.ctx = ctx
-        self.buffer: GlobalBuffer = ctx.cache[key]
+        self.buffer = ctx.scratch[key]
 
     def read(self, index: Index) -> Value:
         value = self.ctx.load(self.buffer.address(self.ctx, self.buffer.unit, index))
-        self.ctx.ordering.note(self.buffer, value.op, reads=True, writes=False)
+        self.ctx.barriers.note(self.buffer, value.op, reads=True, writes=False)
         return value
 
     def write(self, index: Index, value: Value) -> None:
         store = self.ctx.store(self.buffer.address(self.ctx, self.buffer.unit, index), value)
-        self.ctx.ordering.note(self.buffer, store, reads=False, writes=True)
+        self.ctx.barriers.note(self.buffer, store, reads=False, writes=True)

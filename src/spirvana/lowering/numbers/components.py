@@ -1,6 +1,7 @@
 """Numbers under construction: Python objects whose operators emit SPIR-V.
 
-One object stands for one to four lanes, so an algorithm is written once for scalars and vectors.
+One object stands for a scalar or for the two to four components of a vector, so an algorithm is
+written once for both. `choose(x < 0, -x, x)` emits OpFOrdLessThan, OpFNegate and OpSelect.
 """
 
 from __future__ import annotations
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from spirvana.lowering.numbers.registers import Registers
 
 
-class Lanes:
+class Components:
     """One to four numbers of a kind. `parts` hold them: one value, or two for emulated types."""
 
     __slots__ = ("count", "parts", "registers")
@@ -33,34 +34,34 @@ class Lanes:
         return type(self)(self.registers, parts)
 
     def constant(self, number: Any) -> Self:
-        """The same kind and count, with `number` in each lane."""
+        """The same kind and count, with `number` in each component."""
         return self.with_parts([self.registers.emitter.constant(self.value.type, number)])
 
     def lift(self, other: Self | float) -> Self:
         return self.constant(other) if isinstance(other, int | float) else other
 
-    def lane(self, index: int) -> Self:
+    def component(self, index: int) -> Self:
         if self.count == 1:
             return self
         return self.with_parts([self.registers.extract(part, index) for part in self.parts])
 
-    def lanes(self) -> list[Self]:
-        return [self.lane(index) for index in range(self.count)]
+    def components(self) -> list[Self]:
+        return [self.component(index) for index in range(self.count)]
 
-    def emit(self, name: str, *others: Lanes) -> Self:
+    def emit(self, name: str, *others: Components) -> Self:
         """Applies the `spirv` op `name`, whose result is of this kind."""
         operands = [self.value, *(other.value for other in others)]
         return self.with_parts([self.registers.emit(name, operands, self.value.type)])
 
-    def test(self, name: str, *others: Lanes) -> Bool:
-        """Applies the `spirv` op `name`, whose result is a truth value for each lane."""
+    def test(self, name: str, *others: Components) -> Bool:
+        """Applies the `spirv` op `name`, whose result is a truth value for each component."""
         registers = self.registers
         operands = [self.value, *(other.value for other in others)]
         result = registers.emit(name, operands, registers.integer_type(1, self.count))
         return Bool(registers, [result])
 
 
-class Bool(Lanes):
+class Bool(Components):
     __slots__ = ()
 
     def __and__(self, other: Bool) -> Bool:
@@ -79,27 +80,27 @@ class Bool(Lanes):
         raise TypeError("this value exists only on the device; use choose()")
 
     def any(self) -> Bool:
-        result, *others = self.lanes()
-        for lane in others:
-            result |= lane
+        result, *others = self.components()
+        for component in others:
+            result |= component
         return result
 
 
-L = TypeVar("L", bound=Lanes)
+L = TypeVar("L", bound=Components)
 
 
-def merge(lanes: Sequence[L]) -> L:
-    """Joins single lanes."""
-    first = lanes[0]
-    if len(lanes) == 1:
+def merge(components: Sequence[L]) -> L:
+    """Joins single components."""
+    first = components[0]
+    if len(components) == 1:
         return first
-    columns = zip(*(lane.parts for lane in lanes), strict=True)
+    columns = zip(*(component.parts for component in components), strict=True)
     return first.with_parts([first.registers.vector(column) for column in columns])
 
 
 def choose(condition: Bool, if_true: L | float, if_false: L | float) -> L:
-    """Selects lane by lane. One alternative may be a Python number."""
-    model: Any = if_true if isinstance(if_true, Lanes) else if_false
+    """Selects component by component. One alternative may be a Python number."""
+    model: Any = if_true if isinstance(if_true, Components) else if_false
     registers = condition.registers
     known = registers.uniform(condition.value)
     if known is not None:
@@ -115,7 +116,7 @@ def choose(condition: Bool, if_true: L | float, if_false: L | float) -> L:
     return result
 
 
-def flatten(numbers: Sequence[Lanes]) -> list[ir.Value]:
+def flatten(numbers: Sequence[Components]) -> list[ir.Value]:
     return [part for number in numbers for part in number.parts]
 
 
@@ -125,9 +126,9 @@ def unflatten(models: Sequence[L], values: Sequence[ir.Value]) -> list[L]:
 
 
 def loop(
-    state: Sequence[Any], unfinished: Callable[..., Bool], step: Callable[..., Sequence[Lanes]]
+    state: Sequence[Any], unfinished: Callable[..., Bool], step: Callable[..., Sequence[Components]]
 ) -> list[Any]:
-    """Repeats `step` until every lane is finished. It must leave finished lanes as they are."""
+    """Repeats `step` until every component is finished. It must not change a finished one."""
     results = state[0].registers.emitter.while_(
         flatten(state),
         lambda values: unfinished(*unflatten(state, values)).any().value,
@@ -136,10 +137,10 @@ def loop(
     return unflatten(state, results)
 
 
-def outline(name: str, function: Callable[..., L], first: L, *others: Lanes) -> L:
+def outline(name: str, function: Callable[..., L], first: L, *others: Components) -> L:
     """Calls `function`, whose result is of the kind of `first`, through one shared `spirv.func`."""
     registers = first.registers
-    arguments: list[Lanes] = [first, *others]
+    arguments: list[Components] = [first, *others]
     result = registers.emitter.call_helper(
         name,
         flatten(arguments),

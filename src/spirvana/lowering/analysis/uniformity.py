@@ -10,8 +10,16 @@ if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
 
 _SAME_FOR_ALL = (
-    *("arith.", "index.", "math.", "ub.", "memref.dim"),
-    *("gpu.block_id", "gpu.block_dim", "gpu.grid_dim", "gpu.subgroup_size", "gpu.num_subgroups"),
+    "arith.",
+    "gpu.block_dim",
+    "gpu.block_id",
+    "gpu.grid_dim",
+    "gpu.num_subgroups",
+    "gpu.subgroup_size",
+    "index.",
+    "math.",
+    "memref.dim",
+    "ub.",
 )
 _SCOPES = ("scf.execute_region", "memref.alloca_scope", "func.func", "gpu.func")
 
@@ -69,7 +77,8 @@ def _sources(value: Value, calls: Sequence[Operation]) -> Sequence[Value] | None
 def carried_sources(op: Operation, value: Value) -> list[Value]:
     """What an `scf` op may pass to one of its results or carried block arguments."""
     if op.name == "scf.for":
-        position = value.index - isinstance(value.owner, Block)
+        # The body's first argument is the induction variable.
+        position = value.index - 1 if isinstance(value.owner, Block) else value.index
         return [op.operands[3 + position], op.body.terminator.operands[position]]
     if op.name != "scf.while":
         return [region.blocks[0].terminator.operands[value.index] for region in op.regions]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING, NamedTuple
 
+from spirvana.dialects import gpu
 from spirvana.dialects.spirv.attributes import EntryPointAbiAttr
 from spirvana.dialects.spirv.enums import enum
 from spirvana.errors import UnsupportedError
@@ -19,15 +20,17 @@ from spirvana.ir import (
     StringAttr,
     SymbolRefAttr,
     Value,
+    constant_int,
 )
 from spirvana.ir.process import deep_recursion
+from spirvana.lowering.analysis.usage import Usage
 from spirvana.lowering.context import Context
-from spirvana.lowering.emitter import function_attributes, literals
+from spirvana.lowering.conversion import allocations
+from spirvana.lowering.converter import Converter
+from spirvana.lowering.emitter import function_attributes, literals, reference
 from spirvana.lowering.entry import aliasing
 from spirvana.lowering.entry.abi import KernelAbi
-from spirvana.lowering.entry.analysis import Survey
-from spirvana.lowering.entry.interface import Interface, reference
-from spirvana.lowering.memory import allocations
+from spirvana.lowering.entry.interface import Interface
 from spirvana.lowering.memory.buffers import GlobalBuffer
 from spirvana.target import lookup
 
@@ -35,11 +38,6 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from spirvana.lowering.emitter import Attributes
-
-_CONSTANTS = ("arith.constant", "index.constant", "spirv.Constant")
-
-# Groups of the operands of `gpu.launch_func`.
-_GRID, _BLOCK, _DYNAMIC_MEMORY, _ARGUMENTS = 1, 4, 10, 11
 
 
 class LoweredKernel(NamedTuple):
@@ -73,18 +71,20 @@ def _lower(
     module = Operation("spirv.module", regions=[Region([Block()])], location=kernel.location)
     target, demanded = lookup(kernel), _demanded_subgroup_size(kernel)
     target = target.replace(subgroup_size=demanded) if demanded else target
-    ctx, survey = Context(module, target, index_width), Survey(kernel)
+    usage = Usage(kernel)
+    ctx = Converter(module, target, index_width, usage)
     ctx.location = kernel.location
     name = ctx.unique_name(kernel.attr("sym_name", StringAttr).value)
     size = _workgroup_size(ctx, kernel, launches)
-    grid = _known_sizes(kernel, "known_grid_size", launches, _GRID)
+    grid = _known_sizes(kernel, "known_grid_size", [gpu.grid_sizes(each) for each in launches])
     split_axes = [
-        split_grid and not ctx.is_opencl and limit < 2**31 - 1 and (not n or max(n) > limit)
-        for n, limit in zip(grid, ctx.target.max_workgroup_count, strict=True)
+        split_grid and not ctx.is_opencl and _may_exceed(sizes, limit)
+        for sizes, limit in zip(grid, target.max_workgroup_count, strict=True)
     ]
-    interface = ctx.interface = Interface(ctx, kernel, survey, size, split_axes)
-    interface.dynamic_memory = max(_constants(launches, _DYNAMIC_MEMORY), default=None)
-    ctx.ordering.vulkan_model = survey.has("gpu.subgroup_mma", "spirv.KHR.CooperativeMatrix")
+    bytes_asked = [size for each in launches for size in each.group("dynamicSharedMemorySize")]
+    dynamic_memory = max(_constants(bytes_asked), default=None)
+    interface = ctx.interface = Interface(ctx, kernel, size, split_axes, dynamic_memory)
+    ctx.barriers.vulkan_model = usage.has("gpu.subgroup_mma", "spirv.KHR.CooperativeMatrix")
 
     with ctx.function_body(interface.entry):
         arguments = interface.open()
@@ -93,8 +93,8 @@ def _lower(
         ctx.lower_body(kernel.regions[0], arguments)
         ctx.return_()
     ctx.sweep()
-    aliasing.mark(interface, [_launch_operands(launch, _ARGUMENTS) for launch in launches])
-    ctx.ordering.finish()
+    aliasing.mark(interface.bindings, [launch.group("kernelOperands") for launch in launches])
+    ctx.barriers.finish()
     bindings, slots = interface.finish()
     attrs = function_attributes(interface.entry, ()) | {"sym_name": StringAttr(name)}
     body = [Region([interface.entry])]
@@ -103,14 +103,14 @@ def _lower(
 
     x, y, z = (n or 1 for n in size)
     id_x, id_y, id_z = (axis if n is None else None for axis, n in enumerate(size))
-    memory = sum(buffer.size for buffer in ctx.ordering.buffers if isinstance(buffer, GlobalBuffer))
+    memory = sum(buffer.size for buffer in ctx.barriers.buffers if isinstance(buffer, GlobalBuffer))
     abi = KernelAbi(
         name,
         (x, y, z),
         (id_x, id_y, id_z),
         bindings,
         slots,
-        tuple(interface.messages),
+        tuple(interface.bindings.messages),
         memory,
         target.subgroup_size if demanded or interface.uses_subgroups else None,
         tuple(interface.matrix_shapes),
@@ -119,27 +119,25 @@ def _lower(
     return LoweredKernel(module, abi)
 
 
-def _launch_operands(launch: Operation, group: int) -> Sequence[Value]:
-    segments = launch.ints("operandSegmentSizes")
-    return launch.operands[sum(segments[:group]) :][: segments[group]]
+def _may_exceed(sizes: set[int], limit: int) -> bool:
+    """Whether a grid may pass the device's limit along an axis. No `sizes` means any."""
+    return limit < 2**31 - 1 and (not sizes or max(sizes) > limit)
 
 
-def _constants(launches: Sequence[Operation], group: int) -> set[int]:
+def _constants(values: Sequence[Value]) -> set[int]:
     """All that the launches give for one operand; nothing if one of them is not a constant."""
-    ops = [value.op for launch in launches for value in _launch_operands(launch, group)]
-    values = [op.attributes["value"] if op and op.name in _CONSTANTS else None for op in ops]
-    numbers = [value.value for value in values if isinstance(value, IntegerAttr)]
-    return set(numbers) if len(numbers) == len(values) else set()
+    numbers = [constant_int(value) for value in values]
+    return set() if None in numbers else {number for number in numbers if number is not None}
 
 
 def _known_sizes(
-    kernel: Operation, attribute: str, launches: Sequence[Operation], first: int
+    kernel: Operation, attribute: str, launched: Sequence[Sequence[Value]]
 ) -> list[set[int]]:
     """Per axis, all the sizes of the grid or block."""
     known = kernel.attributes.get(attribute) or kernel.attributes.get(f"gpu.{attribute}")
     if isinstance(known, DenseArrayAttr):
         return [{size} for size in known.values]
-    return [_constants(launches, first + axis) for axis in range(3)]
+    return [_constants([sizes[axis] for sizes in launched]) for axis in range(3)]
 
 
 def _workgroup_size(
@@ -151,7 +149,9 @@ def _workgroup_size(
     if isinstance(abi, EntryPointAbiAttr) and abi.workgroup_size:
         size = list((*abi.workgroup_size, 1, 1)[:3])
     else:
-        axes = _known_sizes(kernel, "known_block_size", launches, _BLOCK)
+        axes = _known_sizes(
+            kernel, "known_block_size", [gpu.block_sizes(each) for each in launches]
+        )
         size = [min(sizes) if len(sizes) == 1 else None for sizes in axes]
     if any(n is not None and n < 1 for n in size):
         raise kernel.invalid("needs a workgroup size of at least 1 along each axis")
@@ -169,9 +169,11 @@ def _demanded_subgroup_size(kernel: Operation) -> int | None:
 def _declare_entry_point(ctx: Context, name: str, size: Sequence[int | None]) -> None:
     module, function = ctx.module, SymbolRefAttr(name)
     if ctx.is_opencl:
-        addressing, memory = "Physical64" if ctx.supports("Int64") else "Physical32", "OpenCL"
+        addressing = "Physical64" if ctx.supports("Int64") else "Physical32"
+        memory = "OpenCL"
     else:
-        addressing, memory = "Logical", "Vulkan" if ctx.ordering.vulkan_model else "GLSL450"
+        addressing = "Logical"
+        memory = "Vulkan" if ctx.barriers.vulkan_model else "GLSL450"
     module.attributes["addressing_model"] = enum("AddressingModel", addressing)
     module.attributes["memory_model"] = enum("MemoryModel", memory)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+from spirvana.errors import UnsupportedError
 from spirvana.ir import (
     IntegerAttr,
     MemRefType,
@@ -22,10 +23,41 @@ _BLOCK_ACCESSES = frozenset(
 )
 _SUBGROUP_OPS = ("gpu.subgroup_", "gpu.num_subgroups", "gpu.lane_id", "spirv.GroupNonUniform")
 _COLLECTIVE_OPS = (
-    *("gpu.barrier", "gpu.all_reduce", "gpu.shuffle", "gpu.rotate", "gpu.subgroup_reduce"),
-    *("gpu.subgroup_broadcast", "gpu.subgroup_mma", "scf.forall"),
-    *("spirv.ControlBarrier", "spirv.Group", "spirv.KHR.CooperativeMatrix"),
+    "gpu.all_reduce",
+    "gpu.barrier",
+    "gpu.rotate",
+    "gpu.shuffle",
+    "gpu.subgroup_broadcast",
+    "gpu.subgroup_mma",
+    "gpu.subgroup_reduce",
+    "scf.forall",
+    "spirv.ControlBarrier",
+    "spirv.Group",
+    "spirv.KHR.CooperativeMatrix",
 )
+VIEW_OPS = (
+    "memref.assume_alignment",
+    "memref.cast",
+    "memref.collapse_shape",
+    "memref.expand_shape",
+    "memref.extract_strided_metadata",
+    "memref.memory_space_cast",
+    "memref.reinterpret_cast",
+    "memref.reshape",
+    "memref.subview",
+    "memref.transpose",
+    "memref.view",
+    "vector.type_cast",
+)
+"""These give a memref in the memory of their first operand."""
+
+
+def callee(call: Operation) -> Operation:
+    symbol = call.attr("callee", SymbolRefAttr)
+    function = lookup_symbol(call, symbol)
+    if not (function and function.regions[0].blocks):
+        raise UnsupportedError(f"{symbol} has no body")
+    return function
 
 
 def _check_vectors(op: Operation) -> None:
@@ -41,11 +73,13 @@ def _check_vectors(op: Operation) -> None:
             )
 
 
-class Survey:
+class Usage:
+    """Which ops a function and its callees hold, and how they reach memory."""
+
     def __init__(self, function: Operation) -> None:
         self.names: set[str] = set()
         self.atomic_elements: set[Type] = set()
-        self._aligned_lanes: dict[Type, int] = {}
+        self._aligned_components: dict[Type, int] = {}
         self._matrix_elements: set[Type] = set()
         pending, seen = [function], {function}
         while pending:
@@ -57,31 +91,34 @@ class Survey:
                 elif op.name in _BLOCK_ACCESSES:
                     self._note_access(op)
                 elif op.name in ("func.call", "spirv.FunctionCall"):
-                    callee = lookup_symbol(op, op.attr("callee", SymbolRefAttr))
-                    if callee and callee not in seen:
-                        seen.add(callee)
-                        pending.append(callee)
+                    called = lookup_symbol(op, op.attr("callee", SymbolRefAttr))
+                    if called and called not in seen:
+                        seen.add(called)
+                        pending.append(called)
 
     def _note_access(self, op: Operation) -> None:
-        memref = op.operands[0 if op.results else 1].type
+        if op.results:
+            memref, vector = op.operands[0].type, op.result.type
+        else:
+            vector, memref = op.operands[0].type, op.operands[1].type
         if not isinstance(memref, MemRefType) or memref.memory_space is None:
             return
-        alignment, vector = op.attributes.get("alignment"), (op.results or op.operands)[0].type
+        alignment = op.attributes.get("alignment")
         if "mma" in op.name:
             self._matrix_elements.add(memref.element)
         elif isinstance(alignment, IntegerAttr) and isinstance(vector, VectorType):
             fit = max(alignment.value // byte_size(memref.element), 1)
-            lanes = math.gcd(4, fit, vector.count)
-            earlier = self._aligned_lanes.get(memref.element, 1)
-            self._aligned_lanes[memref.element] = max(earlier, lanes)
+            components = math.gcd(4, fit, vector.count)
+            earlier = self._aligned_components.get(memref.element, 1)
+            self._aligned_components[memref.element] = max(earlier, components)
 
-    def shared_lanes(self, element: Type) -> int:
+    def shared_components(self, element: Type) -> int:
         """How many elements of workgroup memory the widest aligned access takes, up to four."""
-        # A matrix is loaded through a pointer to an array's element, not to a vector's lane.
+        # A matrix is loaded through a pointer to an array's element, not to a vector's component.
         # An earlier pass's casts expect such a pointer too.
         if element in self._matrix_elements or "builtin.unrealized_conversion_cast" in self.names:
             return 1
-        return self._aligned_lanes.get(element, 1)
+        return self._aligned_components.get(element, 1)
 
     def has(self, *prefixes: str) -> bool:
         return any(name.startswith(prefixes) for name in self.names)

@@ -25,14 +25,14 @@ from spirvana.ir import (
     lookup_symbol,
     scalar_from_bits,
 )
-from spirvana.lowering.memory import addresses, buffers, views
-from spirvana.lowering.memory.buffers import Buffer, GlobalBuffer, PointerBuffer
-from spirvana.lowering.numbers.representation import lane_count
+from spirvana.lowering.memory import addresses, buffers, layouts, views
+from spirvana.lowering.memory.buffers import GlobalBuffer, KernelBuffer, PointerBuffer
+from spirvana.lowering.numbers.representation import component_count
 from spirvana.transforms.loops.bounds import upper_bound
 
 if TYPE_CHECKING:
     from spirvana.lowering.context import Context
-    from spirvana.lowering.memory.views import MemRef
+    from spirvana.lowering.memory.views import MemRefView
 
 ALLOCATING_OPS = ("memref.alloc", "memref.alloca", "memref.get_global")
 _LONGEST_INLINE_TABLE = 64
@@ -40,7 +40,7 @@ _LONGEST_CONSTANT = 65532  # An instruction has at most 65535 words.
 _MOST_PRIVATE = 1 << 20  # Vulkan has no such limit to ask for, and lavapipe hangs well below it.
 
 
-def declare(ctx: Context, name: str, type_: MemRefType, count: int | None) -> Buffer:
+def declare(ctx: Context, name: str, type_: MemRefType, count: int | None) -> KernelBuffer:
     """Workgroup memory, or memory of one invocation."""
     if count is None:
         raise UnsupportedError(
@@ -49,27 +49,27 @@ def declare(ctx: Context, name: str, type_: MemRefType, count: int | None) -> Bu
         )
     if count >> 31:
         raise UnsupportedError(f"{count} elements are too many for a kernel's own memory")
-    survey = ctx.interface.survey if ctx.interface else None
-    if survey and "vector.type_cast" in survey.names and isinstance(type_.element, VectorType):
+    usage = ctx.usage
+    if usage and "vector.type_cast" in usage.names and isinstance(type_.element, VectorType):
         # Such memory holds scalars, so that it can be seen as vectors of any shape.
         count, type_ = count * type_.element.count, type_.replace(element=type_.element.element)
     count, unit = max(count, 1), ctx.convert_type(type_.element)
     if buffers.storage_class(type_.memory_space, ctx.is_opencl) != "Workgroup":
-        if survey and not ctx.is_opencl and count * lane_count(type_.element) > _MOST_PRIVATE:
+        if usage and not ctx.is_opencl and count * component_count(type_.element) > _MOST_PRIVATE:
             raise UnsupportedError(
                 f"{type_} has more than {_MOST_PRIVATE} numbers, and each invocation would hold "
                 "its own; pass the memory as an argument"
             )
         return PointerBuffer(ctx, ctx.variable(ArrayType(unit, count)))
-    if survey and type_.element is I8 and "memref.view" in survey.names:
+    if usage and type_.element is I8 and "memref.view" in usage.names:
         words = GlobalBuffer(ctx, name, I32, -(-count // buffers.WORD))
         words.packed = True
         return words
-    if survey and type_.element in survey.atomic_elements:
+    if usage and type_.element in usage.atomic_elements:
         return GlobalBuffer(ctx, name, _atomic_unit(ctx, type_.element), count)
     is_scalar = isinstance(unit, IntegerType | FloatType)
-    lanes = survey.shared_lanes(type_.element) if survey and is_scalar else 1
-    return GlobalBuffer(ctx, name, unit, count, lanes)
+    components = usage.shared_components(type_.element) if usage and is_scalar else 1
+    return GlobalBuffer(ctx, name, unit, count, components)
 
 
 def _atomic_unit(ctx: Context, element: Type) -> Type:
@@ -79,9 +79,9 @@ def _atomic_unit(ctx: Context, element: Type) -> Type:
     return I64 if ctx.supports("Int64") else ctx.convert_type(element)
 
 
-def attribution(ctx: Context, name: str, value: Value) -> MemRef:
-    type_ = views.ranked(value.type)
-    buffer = declare(ctx, name, type_, views.extent(type_))
+def attribution(ctx: Context, name: str, value: Value) -> MemRefView:
+    type_ = layouts.ranked(value.type)
+    buffer = declare(ctx, name, type_, layouts.extent(type_))
     return views.describe(ctx, type_, (buffer,), lambda *_: 0)
 
 
@@ -89,26 +89,25 @@ def dynamic_shared_memory(ctx: Context, op: Operation) -> None:
     size = ctx.interface.dynamic_memory if ctx.interface else None
     if size is None:
         raise UnsupportedError("every launch must give a constant dynamic_shared_memory_size")
-    if op.name not in ctx.cache:
-        ctx.cache[op.name] = declare(ctx, "shared", op.result.type_as(MemRefType), size)
-    ctx.memrefs[op.result] = views.MemRef((ctx.cache[op.name],), 0, (size,), (1,))
+    if ctx.dynamic_shared_memory is None:
+        ctx.dynamic_shared_memory = declare(ctx, "shared", op.result.type_as(MemRefType), size)
+    ctx.memrefs[op.result] = views.MemRefView((ctx.dynamic_shared_memory,), 0, (size,), (1,))
 
 
-def reserve(ctx: Context, op: Operation) -> Buffer:
+def reserve(ctx: Context, op: Operation) -> KernelBuffer:
     """The buffer of an allocating op, which a loop may need to know before the op is reached."""
     if op.name == "memref.get_global":
         return _global(ctx, op)
-    if op not in ctx.cache:
+    if op not in ctx.reserved:
         type_ = op.result.type_as(MemRefType)
-        count = views.extent(type_)
+        count = layouts.extent(type_)
         if count is None and type_.layout is None:
             sizes = iter([_largest(ctx, size) for size in op.operands])
             shape = [next(sizes) if size < 0 else size for size in type_.shape]
             known = [size for size in shape if isinstance(size, int)]
             count = math.prod(known) if len(known) == len(shape) else None
-        ctx.cache[op] = declare(ctx, "shared", type_, count)
-    buffer: Buffer = ctx.cache[op]
-    return buffer
+        ctx.reserved[op] = declare(ctx, "shared", type_, count)
+    return ctx.reserved[op]
 
 
 def _largest(ctx: Context, size: Value) -> int | None:
@@ -119,18 +118,18 @@ def _largest(ctx: Context, size: Value) -> int | None:
 def allocate(ctx: Context, op: Operation) -> None:
     buffer, type_ = reserve(ctx, op), op.result.type_as(MemRefType)
     # A function that is inlined twice allocates twice.
-    ctx.cache.pop(op, None)
+    ctx.reserved.pop(op, None)
     sizes = iter(ctx.operands(op))
     ctx.memrefs[op.result] = views.describe(ctx, type_, (buffer,), lambda *_: next(sizes))
 
 
-def _global(ctx: Context, op: Operation) -> Buffer:
+def _global(ctx: Context, op: Operation) -> KernelBuffer:
     symbol = lookup_symbol(op, op.attr("name", SymbolRefAttr))
     assert symbol
     name, type_ = symbol.attr("sym_name", StringAttr).value, op.result.type_as(MemRefType)
     storage = buffers.storage_class(type_.memory_space, ctx.is_opencl)
     key = (symbol, None if storage == "Workgroup" else ctx.scope)
-    if key not in ctx.cache:
+    if key not in ctx.globals:
         initial = symbol.attributes.get("initial_value")
         is_private = storage in ("Private", "Function")
         is_table = "constant" in symbol.attributes and (
@@ -138,17 +137,16 @@ def _global(ctx: Context, op: Operation) -> Buffer:
         )
         table = _table(ctx, initial) if is_private or is_table else None
         if table and storage != "Workgroup":
-            ctx.cache[key] = PointerBuffer(ctx, ctx.variable(table.type, table))
+            ctx.globals[key] = PointerBuffer(ctx, ctx.variable(table.type, table))
         elif storage in buffers.PACKED_CLASSES and ctx.interface:
-            ctx.cache[key] = ctx.interface.bind_global(name, type_)
+            ctx.globals[key] = ctx.interface.bindings.bind_global(name, type_)
         elif storage in buffers.PACKED_CLASSES:
             raise UnsupportedError(f"@{name} needs a binding, which only a kernel can give it")
         elif isinstance(initial, DenseElementsAttr):
             raise UnsupportedError(f"{storage} memory of {type_.element} cannot be initialized")
         else:
-            ctx.cache[key] = declare(ctx, name, type_, views.extent(type_))
-    buffer: Buffer = ctx.cache[key]
-    return buffer
+            ctx.globals[key] = declare(ctx, name, type_, layouts.extent(type_))
+    return ctx.globals[key]
 
 
 def _table(ctx: Context, initial: object) -> Value | None:

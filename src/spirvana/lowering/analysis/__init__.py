@@ -1,0 +1,1 @@
+"""What must be known of the source before its ops are lowered."""
