@@ -57,8 +57,8 @@ def _add_call_options(parser: argparse.ArgumentParser) -> None:
         metavar="X",
         action="append",
         default=[],
-        help="an argument: a .npy file, an .npz of arg0, arg1, ..., or a literal such as "
-        "2x2xf32=1,2,3,4",
+        help="an argument: a .npy file or a literal such as 2x2xf32=1,2,3,4, after NAME= if it "
+        "goes by name; or an .npz whose keys are names or arg0, arg1, ...",
     )
     parser.add_argument("--grid", metavar="X,Y,Z", type=_grid, help="workgroups of a bare kernel")
     parser.add_argument(
@@ -88,7 +88,9 @@ def _add_filter_options(parser: argparse.ArgumentParser) -> None:
 
 def _define_run(parser: argparse.ArgumentParser) -> None:
     _add_call_options(parser)
-    parser.add_argument("-o", "--output", metavar="OUT.npz", help="save the results as out0, ...")
+    parser.add_argument(
+        "-o", "--output", metavar="OUT", help="an .npz for out0, out1, ..., or an .npy for one"
+    )
     parser.add_argument(
         "--check", action="store_true", help="compare each kernel with the checking simulator"
     )
@@ -188,6 +190,17 @@ def _take_passes(arguments: list[str]) -> tuple[list[str], list[str]]:
     return others, passes
 
 
+def _attach_negative_inputs(arguments: list[str]) -> list[str]:
+    """Joins `--input -inf` into one word, since argparse would take the value for an option."""
+    joined: list[str] = []
+    for word in arguments:
+        if joined[-1:] == ["--input"] and re.match(r"-([0-9.]|inf|nan)", word, re.IGNORECASE):
+            joined[-1] += f"={word}"
+        else:
+            joined.append(word)
+    return joined
+
+
 def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
     """Exits with status 2 if the command line is wrong."""
     arguments = list(argv)
@@ -206,6 +219,7 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
         if name == command:
             define(subparser)
 
+    arguments = _attach_negative_inputs(arguments)
     if command in ("opt", "translate"):
         # LLVM's tools take long options with one dash too.
         arguments = [re.sub(r"^-(?=[a-z]{2}[\w-]+(=|$))", "--", word) for word in arguments]

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from spirvana.cli.files import write_output
 from spirvana.cli.programs import call_settings, open_program
 from spirvana.cli.values import read_arguments
+from spirvana.errors import InvalidError
 from spirvana.plan import Plan, Print, PrintBuffer, Step
 from spirvana.runtime.calling.arguments import spell
 from spirvana.runtime.dtypes import plan_dtype
@@ -35,12 +36,28 @@ def run(options: Namespace) -> None:
         return
     outputs = _call(program, arguments, settings)
     if options.output:
-        archive = io.BytesIO()
-        np.savez(archive, **outputs)  # type: ignore[arg-type]
-        write_output(options.output, archive.getvalue())
+        _save(outputs, options.output)
         return
     for name, array in outputs.items():
         print(f"{name}: {spell(plan_dtype(array.dtype) or str(array.dtype), array.shape)}\n{array}")
+
+
+def _save(outputs: dict[str, NDArray[Any]], path: str) -> None:
+    arrays = {name: _storable(array) for name, array in outputs.items()}
+    file = io.BytesIO()
+    if not path.lower().endswith(".npy"):
+        np.savez(file, **arrays)  # type: ignore[arg-type]
+    elif len(arrays) == 1:
+        np.save(file, arrays["out0"])
+    else:
+        raise InvalidError(f"{path} can hold one array, but there are {len(arrays)}; give an .npz")
+    write_output(path, file.getvalue())
+
+
+def _storable(array: NDArray[Any]) -> NDArray[Any]:
+    """NumPy's file format lacks the types of `ml_dtypes`, so they go as opaque bytes."""
+    is_foreign = array.dtype.type.__module__ == "ml_dtypes"
+    return array.view(f"V{array.itemsize}") if is_foreign else array
 
 
 def _prints(steps: Sequence[Step]) -> bool:

@@ -171,7 +171,7 @@ def _needs_schedule(function: ir.Operation) -> bool:
         return True
     return any(
         op.name.startswith(("linalg.", "tensor.", "bufferization."))
-        and op.name != "bufferization.clone"
+        and op.name not in ("bufferization.clone", "bufferization.dealloc")
         and all(outer.name != "gpu.launch" for outer in op.ancestors())
         for op in function.walk()
     )

@@ -6,7 +6,6 @@ import sys
 from importlib import import_module
 from typing import NamedTuple
 
-import spirvana.dialects  # noqa: F401  (lets the parser find the dialects)
 from spirvana import ir
 from spirvana.errors import InvalidError, UnsupportedError
 from spirvana.legacy import modernize

@@ -3,7 +3,7 @@
 import re
 
 from spirvana import ir, plan
-from spirvana.compiler.host.context import Context, Handler, lane_shape
+from spirvana.compiler.host.context import Context, Handler
 
 _FILL = re.compile(r"fillResource\dD\w+")
 _PRINT_BUFFER = re.compile(r"(_mlir_ciface_)?printMemref(\dd)?(I\d+|B?F\d+|C\d+|Ind)")
@@ -20,7 +20,8 @@ def call_runner_function(context: Context, op: ir.Operation, name: str) -> None:
     elif _PRINT_BUFFER.fullmatch(name) and kinds == "m":
         context.emit(plan.PrintBuffer(context.buffer(op.operands[0])))
     elif _PRINT_SCALAR.fullmatch(name) and kinds == "s":
-        context.emit(plan.Print("{}", (context.scalar(op.operands[0]),)))
+        value = context.scalar(op.operands[0])
+        context.emit(plan.Print("{}", (_unsigned(value) if name == "printU64" else value,)))
     elif (found := _PRINT_PUNCTUATION.fullmatch(name)) and not kinds:
         context.emit(plan.Print(_PUNCTUATION[found[1].lower()]))
     else:
@@ -43,12 +44,24 @@ def _vector_print(context: Context, op: ir.Operation) -> None:
     if isinstance(literal, ir.StringAttr):
         context.emit(plan.Print(literal.value))
         return
-    text = "{}" if op.operands else ""
-    for size in reversed(lane_shape(op.operands[0].type) if op.operands else ()):
-        text = f"( {', '.join([text] * size)} )"
+    text, lanes = "", []
+    if op.operands:
+        type_ = op.operands[0].type
+        text = "{}"
+        if isinstance(type_, ir.VectorType):
+            for size in reversed(type_.shape or (1,)):
+                text = f"( {', '.join([text] * size)} )"
+        lanes = context.lanes(op.operands)
+        if ir.element_type(type_) is ir.INDEX:
+            lanes = [_unsigned(lane) for lane in lanes]
     ending = op.attributes.get("punctuation")
     text += _PUNCTUATION[ending.value] if isinstance(ending, ir.EnumAttr) else "\n"
-    context.emit(plan.Print(text, tuple(context.lanes(op.operands))))
+    context.emit(plan.Print(text, tuple(lanes)))
+
+
+def _unsigned(value: plan.Expr) -> plan.Expr:
+    """MLIR's runner prints an `index`, and the operand of `printU64`, without a sign."""
+    return plan.Apply("bitcast", (value,), "ui64", "i64")
 
 
 HANDLERS: dict[str, Handler] = {"vector.print": _vector_print}

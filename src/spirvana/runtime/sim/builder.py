@@ -47,6 +47,8 @@ class Target(NamedTuple):
     placement: Placement
     storage: str
     variable: Variable | None
+    array_stride: int = 0
+    """Of the array whose element it points to, or 0."""
 
 
 @dataclass(eq=False)

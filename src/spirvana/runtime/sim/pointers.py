@@ -82,15 +82,24 @@ def emit_access(
     builder.emit(step if target.variable else for_each_memory, [target.slot, *reads])
 
 
+def _element_stride(builder: Builder, pointer: int) -> int:
+    """How far a pointer moves for one element: by its type, else by the array it points into."""
+    declared = builder.value_types[pointer].decorations.get("ArrayStride")
+    target = builder.target(pointer)
+    return declared[0] if declared else target.array_stride or target.placement.size
+
+
 def _access_chain(builder: Builder, instruction: Instruction) -> Slots:
     base_id, *index_ids = instruction.operands
     base = builder.target(base_id)
     source, placement, fixed = base.slot, base.placement, 0
     if "PtrAccessChain" in instruction.name:
-        stride = builder.value_types[base_id].decorations.get("ArrayStride", (placement.size,))[0]
+        stride = _element_stride(builder, base_id)
         source = _step_pointer(builder, source, builder.scalar(index_ids.pop(0)), stride)
     indices = []
+    array_stride = base.array_stride
     for id in index_ids:
+        array_stride = placement.stride
         if placement.type.kind == "struct":
             member = builder.integer(id)
             fixed, placement = fixed + placement.offsets[member], placement.parts[member]
@@ -111,7 +120,9 @@ def _access_chain(builder: Builder, instruction: Instruction) -> Slots:
     emit_access(
         builder, base._replace(slot=source), step, [each.slot for each in indices], [result]
     )
-    builder.targets[instruction.result or 0] = base._replace(slot=result, placement=placement)
+    builder.targets[instruction.result or 0] = base._replace(
+        slot=result, placement=placement, array_stride=array_stride
+    )
     return [result]
 
 
@@ -278,8 +289,7 @@ def _array_length(builder: Builder, instruction: Instruction) -> Slots:
 def _compare_pointers(builder: Builder, instruction: Instruction) -> Slots:
     slots = [builder.scalar(operand) for operand in instruction.operands]
     results, dtype = builder.results(), builder.result_type.dtype
-    pointer_type = builder.value_types[instruction.operands[0]]
-    (stride,) = pointer_type.decorations.get("ArrayStride", (1,))
+    stride = _element_stride(builder, instruction.operands[0])
     compare = operator.eq if instruction.name == "OpPtrEqual" else operator.ne
 
     def step(registers: Registers, machine: Machine) -> None:
