@@ -903,6 +903,34 @@ class VkPhysicalDeviceCooperativeMatrixFeaturesKHR(Tagged):
     )
 
 
+class VkPhysicalDeviceDescriptorIndexingFeatures(Tagged):
+    tag = 1000161001
+    _fields_ = (
+        ("sType", c_int32),
+        ("pNext", c_void_p),
+        ("shaderInputAttachmentArrayDynamicIndexing", c_uint32),
+        ("shaderUniformTexelBufferArrayDynamicIndexing", c_uint32),
+        ("shaderStorageTexelBufferArrayDynamicIndexing", c_uint32),
+        ("shaderUniformBufferArrayNonUniformIndexing", c_uint32),
+        ("shaderSampledImageArrayNonUniformIndexing", c_uint32),
+        ("shaderStorageBufferArrayNonUniformIndexing", c_uint32),
+        ("shaderStorageImageArrayNonUniformIndexing", c_uint32),
+        ("shaderInputAttachmentArrayNonUniformIndexing", c_uint32),
+        ("shaderUniformTexelBufferArrayNonUniformIndexing", c_uint32),
+        ("shaderStorageTexelBufferArrayNonUniformIndexing", c_uint32),
+        ("descriptorBindingUniformBufferUpdateAfterBind", c_uint32),
+        ("descriptorBindingSampledImageUpdateAfterBind", c_uint32),
+        ("descriptorBindingStorageImageUpdateAfterBind", c_uint32),
+        ("descriptorBindingStorageBufferUpdateAfterBind", c_uint32),
+        ("descriptorBindingUniformTexelBufferUpdateAfterBind", c_uint32),
+        ("descriptorBindingStorageTexelBufferUpdateAfterBind", c_uint32),
+        ("descriptorBindingUpdateUnusedWhilePending", c_uint32),
+        ("descriptorBindingPartiallyBound", c_uint32),
+        ("descriptorBindingVariableDescriptorCount", c_uint32),
+        ("runtimeDescriptorArray", c_uint32),
+    )
+
+
 class VkConformanceVersion(Structure):
     _fields_ = (
         ("major", c_uint8),
