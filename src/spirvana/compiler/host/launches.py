@@ -6,7 +6,7 @@ from spirvana import ir, plan
 from spirvana.compiler.entries import launched_kernel
 from spirvana.compiler.host.context import Context, Handler, lane_type
 from spirvana.compiler.host.memory import global_buffer
-from spirvana.lowering.entry.abi import Binding, Slot
+from spirvana.lowering.entry.abi import ArgumentBinding, ArgumentSlot
 from spirvana.plan import Expr
 
 
@@ -38,7 +38,10 @@ def launch(
 
 
 def _buffer(
-    context: Context, function: ir.Operation, binding: Binding, arguments: Sequence[ir.Value]
+    context: Context,
+    function: ir.Operation,
+    binding: ArgumentBinding,
+    arguments: Sequence[ir.Value],
 ) -> str:
     if binding.argument is None:
         definition = ir.lookup_symbol(function, binding.symbol or "")
@@ -54,7 +57,7 @@ def _buffer(
     return name
 
 
-def _scalar(context: Context, slot: Slot, argument: ir.Value) -> Expr:
+def _scalar(context: Context, slot: ArgumentSlot, argument: ir.Value) -> Expr:
     if slot.role == "offset":
         return context.offset(argument)
     if slot.role == "scalar":
