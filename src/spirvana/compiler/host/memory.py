@@ -136,7 +136,21 @@ def _load(context: Context, op: ir.Operation) -> None:
     names = context.names_for(op.results)
     for name, place in zip(names, _places(context, memref, indices, op.result.type), strict=True):
         context.emit(plan.Load(name, *place))
-    context.bind(op.results, names)
+    element = lane_type(op.result.type)
+    context.bind(op.results, [_extended(context, name, element) for name in names])
+
+
+def _extended(context: Context, stored: Expr, type_: ir.Type) -> Expr:
+    """The number that an integer such as an `i4` stands for. Memory leaves its upper bits open."""
+    if not isinstance(type_, ir.IntegerType) or type_ is ir.I1:
+        return stored
+    dtype = context.dtype(type_)
+    padding = 8 * plan.ITEM_SIZES[dtype] - type_.width
+    if not padding:
+        return stored
+    shift_back = "shrui" if dtype.startswith("u") else "shrsi"
+    at_top = plan.Apply("shli", (stored, padding), dtype)
+    return context.define(plan.Apply(shift_back, (at_top, padding), dtype))
 
 
 def _store(context: Context, op: ir.Operation) -> None:
@@ -204,6 +218,21 @@ def _address(context: Context, op: ir.Operation) -> None:
     context.bind(op.results, [context.define(Query(context.buffer(op.operands[0]), "allocation"))])
 
 
+def _dealloc(context: Context, op: ir.Operation) -> None:
+    """Frees nothing, but says which of the retained memrefs it would have had to free."""
+    given = list(zip(op.group("memrefs"), context.lanes(op.group("conditions")), strict=True))
+    owned = []
+    for retained in op.group("retained"):
+        is_owned: Expr = 0
+        for memref, condition in given:
+            pair = tuple(Query(context.buffer(each), "allocation") for each in (memref, retained))
+            aliases = plan.Apply("cmpi.eq", pair, "i1", "index")
+            applies = plan.Apply("andi", (aliases, condition), "i1")
+            is_owned = context.define(plan.Apply("ori", (is_owned, applies), "i1"))
+        owned.append(is_owned)
+    context.bind(op.results, owned)
+
+
 def _rank(context: Context, op: ir.Operation) -> None:
     memref = op.operands[0]
     while not isinstance(memref.type, ir.MemRefType):
@@ -237,6 +266,7 @@ HANDLERS: dict[str, Handler] = {
     "memref.copy": _copy,
     "memref.realloc": _realloc,
     "bufferization.clone": _clone,
+    "bufferization.dealloc": _dealloc,
     "memref.dim": _dim,
     "memref.extract_aligned_pointer_as_index": _address,
     "memref.rank": _rank,
