@@ -1,5 +1,5 @@
 """Turns `linalg` and `tensor` ops into fused `gpu.func` kernels and the host code to launch them.
 
-`host` reads a function into a `graph` of lazy tensors, each an expression of its indices.
-`fusion` inlines those into one `job` for each kernel, and `dispatch` picks a generator for it.
+`readers` turn a function into a `graph` of lazy tensors, each an `expr` of its indices. Fusion
+inlines those into one job for each kernel, and `dispatch` picks one of the `kernels` for it.
 """

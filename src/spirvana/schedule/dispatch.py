@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
 from spirvana import ir
+from spirvana.dialects import arith, gpu, memref, scf
 from spirvana.ir import Builder, Operation, Value
 from spirvana.schedule.expr.algebra import Expr, Size, Var
 from spirvana.schedule.expr.job import Job, count
@@ -16,18 +18,18 @@ from spirvana.schedule.expr.nodes import (
     Reduce,
     find,
     rewrite,
-    source_of,
     walk,
 )
 from spirvana.schedule.expr.scalars import INDEX_LIMIT, ScalarOp, less
+from spirvana.schedule.expr.wide_indices import choose_widths
 from spirvana.schedule.graph.contraction import as_contraction
-from spirvana.schedule.graph.fusion import Group
-from spirvana.schedule.graph.tensors import HostEmitter, Tensor, flat_memref, tensor_of
+from spirvana.schedule.graph.overlap import doubtful_sources
+from spirvana.schedule.graph.tensors import HostEmitter, Task, Tensor, flat_memref, tensor_of
 from spirvana.schedule.kernels.builder import KernelBuilder
 from spirvana.schedule.kernels.pointwise import schedule_pointwise
 from spirvana.schedule.kernels.reduction.rows import schedule_rows
 from spirvana.schedule.kernels.variants import Choice, Recipe, Schedule
-from spirvana.schedule.readers.constants import Symbols
+from spirvana.schedule.readers.globals import Symbols
 from spirvana.target import Target
 
 
@@ -107,42 +109,52 @@ class Dispatcher:
             Operation("gpu.module", (), (), attributes, [ir.Region([body])]) if body.first else None
         )
 
-    def dispatch(self, group: Group) -> None:
-        marker = group.root.marker
-        job = group.finish()
-        host = HostEmitter(Builder.ahead_of(marker))
-        _check_extents(host, job)
-        if source_of(job.place) is group.root:
-            allocate(host, marker, group.root.size)
-        assert marker.next, "a terminator follows"
-        host.builder.before = marker.next
+    def dispatch(self, task: Task) -> None:
+        host = HostEmitter(Builder.ahead_of(task.marker))
+        lengths = _loop_lengths(task.job)
+        _check_lengths(host, lengths, "a loop of {} steps")
+        for tensor in task.results:
+            allocate(host, tensor.marker, tensor.size)
+        host.builder.before = task.marker.next
+        sizes = [tensor_of(access).size for access in find(task.job.roots, FlatRead)]
+        widths = choose_widths(task.job, [*lengths, *sizes])
+        _check_lengths(host, widths.limits, "an index of {}")
+        arms = [partial(self._launch, host, task, job) for job in (widths.narrow, widths.wide)]
+        host.branch(widths.fits, *arms)
+
+    def _launch(self, host: HostEmitter, task: Task, job: Job) -> None:
         numbered = number(job)
         if numbered.job not in self._schedules:
             self._schedules[numbered.job] = schedule_job(numbered.job, self.target)
         for symbol, original in numbered.symbols.items():
             host.remember(symbol, host.evaluate(original))
+        storages = {tensor: tensor.storage for tensor in numbered.buffers}
+        for source, target in doubtful_sources(job):
+            storages[source] = _apart(host.builder, storages[source], target.storage)
         for tensor, buffer in numbered.buffers.items():
-            host.remember(buffer, tensor.storage)
-        self._run(host, group, self._schedules[numbered.job])
+            host.remember(buffer, storages[tensor])
+        self._run(host, task, self._schedules[numbered.job])
 
-    def _run(self, host: HostEmitter, group: Group, steps: Schedule) -> None:
+    def _run(self, host: HostEmitter, task: Task, steps: Schedule) -> None:
         for step in steps:
             if isinstance(step, Choice):
-                arms = (partial(self._run, host, group, arm) for arm in (step.then, step.otherwise))
+                arms = (partial(self._run, host, task, arm) for arm in (step.then, step.otherwise))
                 host.branch(step.condition, *arms)
                 continue
-            function, parameters = self._build(step, group)
+            function, parameters = self._build(step, task)
             one = host.number(1)
-            sizes = [host.evaluate(step.groups), one, one, host.number(step.threads), one, one]
+            grid, block = (
+                [host.evaluate(step.groups), one, one],
+                [host.number(step.threads), one, one],
+            )
             arguments = [_argument(host, parameter) for parameter in parameters]
-            segments = [[], *([size] for size in sizes), [], [], [], [], arguments, []]
             kernel = ir.SymbolRefAttr(self._name, (function.symbol_name or "",))
-            host.builder.create_segmented("gpu.launch_func", segments, (), {"kernel": kernel})
+            gpu.launch_func(host.builder, kernel, grid, block, arguments)
 
-    def _build(self, recipe: Recipe, group: Group) -> Built:
+    def _build(self, recipe: Recipe, task: Task) -> Built:
         if recipe not in self._built:
-            kernel = KernelBuilder(self.target, recipe.threads, group.root.marker.location)
-            kernel.origins = {k: v for member in group.members for k, v in member.origins.items()}
+            kernel = KernelBuilder(self.target, recipe.threads, task.marker.location)
+            kernel.origins = task.origins
             recipe.build(kernel)
             function = kernel.finish(self._symbols.fresh(recipe.name))
             self._built[recipe] = Built(function, list(kernel.parameters))
@@ -155,25 +167,39 @@ def _argument(host: HostEmitter, parameter: JobBuffer | Expr) -> Value:
     buffer = host.recall(parameter)
     if buffer is None:
         assert parameter.size, "only a temporary buffer is not there yet"
-        groups = [[host.evaluate(parameter.size)], []]
-        buffer = host.builder.create_segmented(
-            "memref.alloc", groups, [flat_memref(parameter.element)]
-        ).result
+        size = host.evaluate(parameter.size)
+        buffer = memref.alloc(host.builder, flat_memref(parameter.element), [size])
         host.remember(parameter, buffer)
     return buffer
 
 
-def _check_extents(host: HostEmitter, job: Job) -> None:
+def _apart(builder: Builder, source: Value, target: Value) -> Value:
+    """`source`, or a copy of it in the calls in which it is the same buffer as `target`."""
+
+    def copy() -> list[Value]:
+        type_ = source.type_as(ir.MemRefType)
+        spare = memref.alloc(builder, type_, [memref.dim(builder, source, 0)])
+        memref.copy(builder, source, spare)
+        return [spare]
+
+    first, second = (
+        builder.value("memref.extract_aligned_pointer_as_index", [buffer], ir.INDEX)
+        for buffer in (source, target)
+    )
+    return scf.if_(builder, arith.cmpi(builder, "eq", first, second), copy, lambda: [source])[0]
+
+
+def _loop_lengths(job: Job) -> list[Expr]:
     """Loops over broadcasts can be longer than any buffer, and so than a kernel's indices."""
-    lengths = [
-        count(job.outer + job.inner),
-        *(var.extent for var in find(job.roots, Var) if var.args),
-    ]
+    return [count(job.outer + job.inner), *(var.extent for var in find(job.roots, Var) if var.args)]
+
+
+def _check_lengths(host: HostEmitter, lengths: Sequence[Expr], subject: str) -> None:
     for length in dict.fromkeys(lengths):
         if length.constant is not None and length.constant >= INDEX_LIMIT:
-            message = f"a loop of {length.constant} steps is past the limit of {INDEX_LIMIT - 1}"
+            message = f"{subject.format(length.constant)} is past the limit of {INDEX_LIMIT - 1}"
             raise ir.UnsupportedIRError(host.builder.location, message)
         if length.constant is None and length.on_host and not find(length, ScalarOp):
             fits = host.evaluate(less(length, INDEX_LIMIT))
-            text = ir.StringAttr("a loop of {} steps does not stay below the limit of {}")
+            text = ir.StringAttr(f"{subject} does not stay below the limit of {{}}")
             host.create("cf.assert", [fits], (), {"msg": text, "spirvana.size_check": ir.UNIT})

@@ -3,6 +3,16 @@
 An index is a polynomial over atoms: loop variables, sizes, quotients, remainders, and any other
 expression of type `index`. Ranges of variables let quotients and remainders cancel, which is what
 folds a chain of reshapes into one offset and shows when neighbouring elements are adjacent.
+
+    %flat = tensor.collapse_shape %x [[0, 1]] : tensor<6x8xf32> into tensor<48xf32>
+    %y = tensor.expand_shape %flat [[0, 1]] output_shape [12, 4] : ... into tensor<12x4xf32>
+
+Element `[i, j]` of `%y` is `x[(4*i + j) // 8, (4*i + j) % 8]`. Since `j < 4`, `_divmod` makes that
+`x[i // 2, i % 2 * 4 + j]`. Its offset is `i // 2 * 8 + i % 2 * 4 + j`, which `_merge_digits` makes
+`4*i + j` again: no division is left, and four steps of `j` are seen to be one aligned vector.
+
+Equal expressions are one object, so `is` compares them. The algebra is that of all integers;
+`wide_indices` sees to it that a kernel's 32 bits give the same results.
 """
 
 from __future__ import annotations
@@ -275,7 +285,9 @@ def _sum_bounds(value: Expr) -> tuple[Expr | None, Expr | None]:
                 return None
             term: Terms = {(): coefficient}
             for atom in monomial:
-                bound = bounds(atom)[upper == (coefficient > 0)]
+                low, high = bounds(atom)
+                # A negative coefficient turns the atom's least value into the term's greatest.
+                bound = high if upper == (coefficient > 0) else low
                 if bound is None:
                     return None
                 term = _multiply(term, bound.terms)
@@ -340,8 +352,10 @@ def _merge_digits(terms: Terms, remainders: Sequence[Mod]) -> Terms | None:
         digits = [quotient, *(other for other in remainders if other.args[0] is quotient)]
         for monomial, coefficient in terms.items():
             rest = _without(monomial, [low])
-            for high in digits if rest is not None else ():
-                scale: Terms = {rest or (): coefficient}
+            if rest is None:
+                continue
+            scale: Terms = {rest: coefficient}
+            for high in digits:
                 partner = _multiply(_multiply(scale, divisor.terms), high.terms)
                 if partner and all(terms.get(key) == value for key, value in partner.items()):
                     merged = whole if high is quotient else whole % (divisor * high.args[1])
@@ -366,6 +380,8 @@ def _is_below(value: Expr, limit: Expr) -> bool:
 
 
 def _common_factors(value: Expr, divisor: Expr) -> list[Expr]:
+    if len(divisor.terms) > 1:
+        return []
     ((atoms, factor),) = divisor.terms.items()
     found: dict[tuple[tuple[Expr, ...], int], None] = {}
     for monomial, coefficient in value.terms.items():
@@ -378,6 +394,15 @@ def _common_factors(value: Expr, divisor: Expr) -> list[Expr]:
 
 @remembered
 def _divmod(value: Expr, divisor: Expr) -> tuple[Expr, Expr]:
+    """The quotient and the remainder, with as little as possible left to divide at run time.
+
+    With `j < 4`, the steps below are, in order:
+
+        (8*i + j) // 4   is 2*i      Terms that divide evenly come out, and the rest is too small.
+        (4*i + j) // 8   is i // 2   A common factor cancels, if what it leaves is below it.
+        i // 2 // 3      is i // 6
+        i % 12 // 4      is i // 4 % 3
+    """
     if divisor.constant == 0:  # Only the indices of an empty tensor, which nothing evaluates.
         return index(0), index(0)
     whole, rest = _split(value, divisor)
@@ -386,7 +411,7 @@ def _divmod(value: Expr, divisor: Expr) -> tuple[Expr, Expr]:
     is_monomial = len(divisor.terms) == 1
     if not is_monomial or (is_nonnegative(value) and not is_nonnegative(rest)):
         whole, rest = index(0), value
-    for common in _common_factors(rest, divisor) if is_monomial else ():
+    for common in _common_factors(rest, divisor):
         upper, lower = _split(rest, common)
         if _is_below(lower, common):
             quotient, remainder = _divmod(upper, _split(divisor, common)[0])

@@ -15,7 +15,6 @@ from spirvana.schedule.expr.nodes import (
     Reduce,
     constant,
     find,
-    fold,
     guard,
     number_of,
     substitute,
@@ -31,6 +30,7 @@ from spirvana.schedule.expr.scalars import (
     select,
     to_index,
 )
+from spirvana.schedule.expr.wide_indices import wide_fold
 
 
 class Combiner(NamedTuple):
@@ -87,7 +87,7 @@ def last_value(recurrence: Recurrence, which: int, keep: Keep) -> Expr:
     return (
         _reorderable(recurrence, which)
         or _first_best(recurrence, which, keep)
-        or fold(*recurrence, which)
+        or wide_fold(*recurrence, which)
     )
 
 

@@ -5,10 +5,22 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
+from itertools import permutations
 from typing import NamedTuple, TypeGuard
 
-from spirvana.dialects.arith.folds import FLOAT_PREDICATES, INTEGER_PREDICATES
-from spirvana.ir import I1, I64, INDEX, Attribute, FloatType, IntegerAttr, IntegerType, Type
+from spirvana.ir import (
+    I1,
+    I64,
+    INDEX,
+    Attribute,
+    FloatType,
+    IntegerAttr,
+    IntegerType,
+    Type,
+    byte_size,
+)
+from spirvana.scalars import floats
+from spirvana.scalars.predicates import FLOAT_PREDICATES, INTEGER_PREDICATES
 from spirvana.schedule.expr.algebra import (
     Expr,
     Size,
@@ -34,14 +46,11 @@ _DIVISIONS: dict[str, Callable[[Expr, Expr], Expr]] = {
     **dict.fromkeys(("arith.ceildivsi", "arith.ceildivui"), ceil_div),
 }
 _FLOAT_OPS: dict[str, Callable[..., float]] = {
-    "arith.addf": float.__add__,
-    "arith.subf": float.__sub__,
-    "arith.mulf": float.__mul__,
-    "arith.divf": float.__truediv__,
-    "arith.negf": float.__neg__,
+    **{f"arith.{name}": floats.OPS[name] for name in ("addf", "subf", "mulf", "divf", "negf")},
     "math.sqrt": math.sqrt,
     "math.rsqrt": lambda x: 1 / math.sqrt(x),
 }
+_WIDENINGS = ("arith.extf", "arith.extsi", "arith.extui", "arith.sitofp", "arith.uitofp")
 _SIZE_OPS = {*_RING, *_DIVISIONS, "arith.minsi", "arith.maxsi", "arith.select", "arith.cmpi"}
 
 
@@ -64,6 +73,11 @@ class ScalarOp(Expr):
 
 def is_op(expr: Expr, *names: str) -> TypeGuard[ScalarOp]:
     return isinstance(expr, ScalarOp) and expr.data.name in names
+
+
+def is_widening(expr: Expr) -> TypeGuard[ScalarOp]:
+    """Whether it is a conversion whose result takes more bytes than its operand."""
+    return is_op(expr, *_WIDENINGS) and byte_size(expr.type) > byte_size(expr.args[0].type)
 
 
 def predicate_of(comparison: Expr) -> str:
@@ -163,25 +177,18 @@ def _division(expr: ScalarOp) -> Expr | None:
 
 
 def _extremum(expr: ScalarOp) -> Expr | None:
-    for low, high in (expr.args, expr.args[::-1]) if expr.type is INDEX else ():
+    if expr.type is not INDEX:
+        return None
+    for low, high in permutations(expr.args):
         if is_nonnegative(high - low):
             return low if expr.data.name == "arith.minsi" else high
     return None
-
-
-def _is_truncated(value: Expr) -> bool:
-    return is_op(value, "arith.index_cast") and value.args[0].type is I64 and not value.on_host
 
 
 def _comparison(expr: ScalarOp) -> Expr | None:
     left, right = expr.args
     if left.type is not INDEX:
         return None
-    if _is_truncated(left) or _is_truncated(right):
-        # A bounds check must see all 64 bits of the position that it is given.
-        return ScalarOp(
-            I1, tuple(apply("arith.index_cast", (x,), I64) for x in expr.args), expr.data
-        )
     predicate = predicate_of(expr)
     if predicate[0] == "u" and not (is_nonnegative(left) and is_nonnegative(right)):
         return None
@@ -208,7 +215,9 @@ def _select(expr: ScalarOp) -> Expr | None:
 
 
 def _logical(expr: ScalarOp) -> Expr | None:
-    for known, other in (expr.args, expr.args[::-1]) if expr.type is I1 else ():
+    if expr.type is not I1:
+        return None
+    for known, other in permutations(expr.args):
         if known.constant is not None:
             return other if known.constant == (expr.data.name == "arith.andi") else known
     return None
@@ -255,7 +264,7 @@ def _float_arithmetic(expr: ScalarOp) -> Expr | None:
 
 def _float_comparison(expr: ScalarOp) -> Expr | None:
     """Exporters widen a float to compare it with an `f64` constant, mostly for no gain."""
-    for wide, bound in (expr.args, expr.args[::-1]):
+    for wide, bound in permutations(expr.args):
         number = number_of(bound)
         if is_op(wide, "arith.extf") and number is not None:
             (value,) = wide.args

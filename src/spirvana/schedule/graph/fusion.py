@@ -1,5 +1,15 @@
 """Decides which tensors get a buffer and a kernel; the others are computed by their readers.
 
+Each lazy tensor is an expression of its indices, so to fuse is to substitute. From
+
+    product[i, j] = sum over k of x[i, k] * w[k, j]
+    bias[i, j]    = b[j]
+    result[i, j]  = max(product[i, j] + bias[i, j], 0)
+
+only `result` is needed by the host. It starts a group, which takes in the other two:
+
+    result[i * N + j] = max((sum over k of x[i * K + k] * w[k * N + j]) + b[j], 0)
+
 Tensors are visited from last to first, so that all the reads of one are known when its turn
 comes. A kernel can take in one matrix product, one sequential loop, or any number of reductions
 that run along the same rows. That last case is what makes softmax and layer norm one kernel.
@@ -7,14 +17,15 @@ that run along the same rows. That last case is what makes softmax and layer nor
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from spirvana.ir import INDEX
 from spirvana.schedule.expr.algebra import (
     Expr,
     Var,
+    bounds,
     delinearize,
     is_nonnegative,
     linearize,
@@ -30,17 +41,14 @@ from spirvana.schedule.expr.nodes import (
     Reduce,
     find,
     rewrite,
-    walk,
 )
-from spirvana.schedule.expr.scalars import ScalarOp
-from spirvana.schedule.graph.contraction import factors_of
-from spirvana.schedule.graph.tensors import Tensor, tensor_of
+from spirvana.schedule.graph.tensors import Graph, Task, Tensor, tensor_of
+from spirvana.schedule.graph.traits import DUPLICATE_COST, Traits, is_row_reduction, traits_of
 from spirvana.target import Target
 
 # Costs count roughly the instructions for one element.
 _KERNEL_COST = 600
 _BROADCAST_COST = 24  # The most that is recomputed for each read by one kernel.
-_DUPLICATE_COST = 8  # The most that several kernels each compute for themselves.
 _RESERVED_BUFFERS = 3  # For the result, for assertions and for arguments that spill.
 # One workgroup takes a whole row, so a few long rows are better off with separate kernels.
 _LONG_ROW, _FEW_ROWS = 2**18, 32
@@ -53,16 +61,6 @@ class Use(NamedTuple):
     access: Access
     scope: frozenset[Var]
     guarded: bool
-
-
-class Traits(NamedTuple):
-    cost: int
-    total_cost: int  # With all that would be computed along with it.
-    sources: frozenset[Tensor]
-    loop: Loop | None
-    is_view: bool
-    row_length: Expr | None  # Of the reduction that it is an elementwise function of.
-    is_epilogue: bool  # It can join the kernel of a loop that nothing else reads.
 
 
 class Group:
@@ -79,7 +77,7 @@ class Group:
         self.rows: frozenset[Var] | None = None
         self.step: Var | None = None  # What all its reductions run over, if it can take more.
 
-    def finish(self) -> Job:
+    def finish(self) -> Task:
         done: dict[Expr, Expr] = {}
 
         def replace(expr: Expr) -> Expr | None:
@@ -94,57 +92,10 @@ class Group:
 
         job = self.job.rewrite(replace)
         inner = tuple(var for var in job.outer if self.rows is not None and var not in self.rows)
-        return job._replace(outer=tuple(var for var in job.outer if var not in inner), inner=inner)
-
-
-def _cost(expr: Expr) -> int:
-    if isinstance(expr, ScalarOp) and expr.type is not INDEX:
-        name = expr.data.name
-        return 8 if name.startswith("math.") else 4 if "div" in name or "rem" in name else 1
-    return int(isinstance(expr, Access))
-
-
-def _is_product(loop: Loop | None) -> bool:
-    return isinstance(loop, Reduce) and factors_of(loop) is not None
-
-
-def _traits(tensors: Sequence[Tensor]) -> dict[Tensor, Traits]:
-    parts = {t: [e for value in t.job.values for e in walk(value)] for t in tensors if t.job}
-    reads = {
-        t: [tensor_of(e) for e in found if isinstance(e, Access)] for t, found in parts.items()
-    }
-    readers = Counter(source for sources in reads.values() for source in set(sources))
-    traits: dict[Tensor, Traits] = {}
-    for tensor, found in parts.items():
-        cost = sum(map(_cost, found))
-        loops = [expr for expr in found if isinstance(expr, Loop)]
-        loop = max(loops, key=lambda expr: isinstance(expr, Reduce), default=None)
-        upstream = [
-            (traits[s], readers[s] == 1) for s in reads[tensor] if s in traits and not s.pinned
-        ]
-        total = cost + sum(
-            source.total_cost - 1
-            for source, is_private in upstream
-            if not source.is_epilogue and (is_private or source.total_cost <= _DUPLICATE_COST)
-        )
-        lengths = [source.row_length for source, _ in upstream if source.row_length]
-        if loop:
-            lengths = (
-                [loop.var.extent] if isinstance(loop, Reduce) and not _is_product(loop) else []
-            )
-        is_view = not loop and len(reads[tensor]) <= 1 and cost <= 1 + _conditions(found)
-        is_epilogue = bool(loop) or any(s.is_epilogue and is_private for s, is_private in upstream)
-        length = next(iter(lengths), None)
-        traits[tensor] = Traits(
-            cost, total, frozenset(reads[tensor]), loop, is_view, length, is_epilogue
-        )
-    return traits
-
-
-def _conditions(parts: Sequence[Expr]) -> int:
-    """The cost of testing indices, as padding does."""
-    tests = {part for expr in parts if isinstance(expr, Guard) for part in walk(expr.args[0])}
-    return sum(map(_cost, tests))
+        job = job._replace(outer=tuple(var for var in job.outer if var not in inner), inner=inner)
+        results = (self.root,) if job.places[0].data is self.root else ()
+        origins = {op: at for member in self.members for op, at in member.origins.items()}
+        return Task(job, self.root.marker, results, origins)
 
 
 def _at_most(first: Expr, second: Expr) -> bool:
@@ -168,23 +119,27 @@ def _indices(access: Access) -> Sequence[Expr]:
 
 
 class Fusion:
-    def __init__(self, tensors: Sequence[Tensor], target: Target) -> None:
-        self._tensors = tensors
-        self._traits = _traits(tensors)
+    def __init__(self, graph: Graph, target: Target) -> None:
+        self._tensors = graph.tensors
+        self._traits = traits_of(graph)
         self._most_buffers = target.max_storage_buffers - _RESERVED_BUFFERS
         self._uses: dict[Tensor, list[Use]] = defaultdict(list)
 
-    def groups(self) -> Iterator[Group]:
+    def tasks(self) -> list[Task]:
+        """One for each kernel, in the order of the host code."""
+        return [group.finish() for group in reversed(list(self._groups()))]
+
+    def _groups(self) -> Iterator[Group]:
         """The kernels, last first. A group is complete only once the iteration has ended."""
         for tensor in reversed(self._tensors):
             uses = self._uses.pop(tensor, [])
             if tensor.job is None:
                 continue
             is_needed = tensor.pinned or bool(tensor.storage.users)
-            if tensor.reshapes and is_needed:
+            if tensor.reshapes and is_needed and self._traits[tensor].deadline == math.inf:
                 tensor.marker.name = "memref.cast"
                 tensor.marker.set_operands([tensor.reshapes.storage])
-            elif is_needed or (uses and not self._can_inline(tensor, uses)):
+            elif is_needed or not self._inlines(tensor, uses):
                 yield self._start(tensor, tensor.job)
             else:
                 for use in uses:
@@ -195,7 +150,7 @@ class Fusion:
         group.cost = self._traits[tensor].cost
         if loop or job.serial:
             group.rows = frozenset(job.outer)
-            if isinstance(loop, Reduce) and not _is_product(loop):
+            if loop and is_row_reduction(loop):
                 group.step = loop.var
         for value in (*job.values, *(place.args[0] for place in job.places)):
             self._register(group, value, frozenset(job.outer), guarded=False)
@@ -215,32 +170,41 @@ class Fusion:
         for position, arg in enumerate(expr.args):
             self._register(group, arg, scope, guarded or (isinstance(expr, Guard) and position > 0))
 
-    def _can_inline(self, tensor: Tensor, uses: Sequence[Use]) -> bool:
+    def _inlines(self, tensor: Tensor, uses: Sequence[Use]) -> bool:
+        """Whether its readers compute it. If it has a loop, their group then takes that on."""
         traits = self._traits[tensor]
-        if traits.is_view:
+        if tensor.has_assertions and not any(map(_reads_all, uses)):
+            return False
+        if any(use.group.root.time > traits.deadline for use in uses):
+            return False
+        if traits.is_view or not uses:
             return True
-        groups = {use.group: None for use in uses}
-        for group in groups:
-            buffers = len(group.buffers | traits.sources) - 1
-            if group.cost + traits.cost > _KERNEL_COST or buffers > max(
-                self._most_buffers, len(group.buffers)
-            ):
-                return False
-        group, accesses = uses[0].group, len({use.access for use in uses})
+        groups = list({use.group: None for use in uses})
+        if not all(self._has_room(group, traits) for group in groups):
+            return False
+        group, accesses = groups[0], len({use.access for use in uses})
         is_private = len(groups) == 1 and tensor.marker.block is group.root.marker.block
         if traits.loop:
             return is_private and accesses == 1 and self._take_loop(traits.loop, uses)
-        if is_private and accesses <= (2 if group.step else 1):
+        # A kernel of rows reads an element twice at no cost: to reduce it, and for the result.
+        free_accesses = 2 if group.step else 1
+        if is_private and accesses <= free_accesses:
             if not any(map(_is_repeated, uses)):
                 return True
             if traits.row_length and all(_rows(use, traits.row_length) is not None for use in uses):
                 return True
-        limit = _BROADCAST_COST if len(groups) == accesses == 1 else _DUPLICATE_COST
+        # Now each element would be computed several times, which only cheap ones are worth.
+        limit = _BROADCAST_COST if len(groups) == accesses == 1 else DUPLICATE_COST
         return not traits.is_epilogue and traits.total_cost <= limit
+
+    def _has_room(self, group: Group, traits: Traits) -> bool:
+        buffers = len(group.buffers | traits.sources) - 1
+        is_small = group.cost + traits.cost <= _KERNEL_COST
+        return is_small and buffers <= max(self._most_buffers, len(group.buffers))
 
     def _take_loop(self, loop: Loop, uses: Sequence[Use]) -> bool:
         group, access = uses[0].group, uses[0].access
-        if isinstance(loop, Reduce) and not _is_product(loop):
+        if is_row_reduction(loop):
             found = {_rows(use, loop.var.extent) for use in uses}
             if None in found:
                 return False
@@ -269,6 +233,20 @@ class Fusion:
             group.buffers.discard(tensor)
             group.cost += 0 if traits.is_view else traits.cost
         self._register(group, group.definitions[use.access], use.scope, use.guarded)
+
+
+def _reads_all(use: Use) -> bool:
+    """Whether every element is sure to be read: each index is a loop over its whole dimension."""
+    tensor = tensor_of(use.access)
+    if use.guarded or not use.access.free <= use.scope:
+        return False
+    positions = use.access.args
+    if isinstance(use.access, FlatRead):
+        variables = list(use.access.free)
+        return count(variables) is tensor.size and bounds(positions[0])[1] is tensor.size - 1
+    loops = [position for position in positions if position.constant != 0]
+    is_direct = len(set(loops)) == len(loops) and use.scope.issuperset(loops)
+    return is_direct and count(list(use.access.free)) is tensor.size
 
 
 def _is_gather(use: Use) -> bool:

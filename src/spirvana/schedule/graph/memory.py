@@ -1,16 +1,30 @@
-"""Passes between tensors and the memrefs of the host code."""
+"""Passes between tensors and the memrefs of the host code.
+
+A *view* is the lazy tensor of what some memory holds at one time. It costs nothing while that
+memory stays as it is. `fusion` sees to it that its readers run before the next write.
+"""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 
 from spirvana import ir
+from spirvana.dialects.memref import build
 from spirvana.ir import DYNAMIC, DYNAMIC_INDEX, INDEX, MemRefType, Value
 from spirvana.schedule.expr.algebra import Expr, Size, delinearize, index, linearize, product
 from spirvana.schedule.expr.job import Job
-from spirvana.schedule.expr.nodes import FlatRead, from_attribute, host
+from spirvana.schedule.expr.nodes import Access, FlatRead, Read, from_attribute, host
 from spirvana.schedule.expr.scalars import apply
-from spirvana.schedule.graph.tensors import Graph, Tensor, flat_memref
+from spirvana.schedule.graph.tensors import (
+    Graph,
+    Tensor,
+    flat_memref,
+    loop_indices,
+    tensor_of,
+    variables_of,
+)
+from spirvana.schedule.graph.writes import Memory, Owner
 
 _MOST_FOLDED_BYTES = 256
 
@@ -38,7 +52,7 @@ def _reinterpret(graph: Graph, source: Value, type_: MemRefType, shape: Sequence
     return graph.host.builder.create_segmented(name, groups, [type_], attributes).result
 
 
-def _flatten(graph: Graph, memref: Value, size: Expr) -> Value:
+def flatten(graph: Graph, memref: Value, size: Expr) -> Value:
     type_ = memref.type_as(MemRefType)
     flat = flat_memref(type_.element).replace(memory_space=type_.memory_space)
     return _reinterpret(graph, memref, flat, [size])
@@ -73,15 +87,16 @@ def as_memref(graph: Graph, tensor: Tensor, type_: ir.Type) -> Value:
 def as_tensor(graph: Graph, memref: Value) -> Tensor:
     """For a contiguous memref that nothing writes any more."""
     shape = _shape(graph, memref)
-    return graph.in_memory(shape, _flatten(graph, memref, product(shape)))
+    return graph.in_memory(shape, flatten(graph, memref, product(shape)))
 
 
-def view(graph: Graph, memref: Value) -> Tensor:
-    """What a memref holds. It is good only until the op being translated ends."""
+def view(graph: Graph, memref: Value, memory: Memory) -> Tensor:
+    """What a memref, which is a part of `memory`, holds now."""
     type_, shape = memref.type_as(MemRefType), _shape(graph, memref)
     layout = type_.layout
     if layout is None:
-        buffer = graph.in_memory([product(shape)], _flatten(graph, memref, product(shape)))
+        buffer = graph.in_memory([product(shape)], flatten(graph, memref, product(shape)))
+        buffer.memory = memory
         return graph.define(
             shape, lambda i: FlatRead(type_.element, (linearize(i, shape),), buffer)
         )
@@ -100,17 +115,70 @@ def view(graph: Graph, memref: Value) -> Tensor:
         return sum((i * stride for i, stride in zip(indices, strides, strict=True)), offset)
 
     span = apply("arith.maxsi", (position([size - 1 for size in shape]) + 1, index(0)))
-    buffer = graph.in_memory([span], _flatten(graph, base, span))
+    buffer = graph.in_memory([span], flatten(graph, base, span))
+    buffer.memory = memory
     return graph.define(
         shape, lambda indices: FlatRead(type_.element, (position(indices),), buffer)
     )
 
 
+def _stored_in(tensor: Tensor) -> Tensor | None:
+    """The view that `tensor` only selects from or rearranges, if there is one."""
+    while tensor.job and not tensor.pinned and isinstance(tensor.job.value, Access):
+        source = tensor_of(tensor.job.value)
+        if source.memory:
+            return tensor
+        tensor = source
+    return None
+
+
+def memory_of(tensor: Tensor) -> Memory | None:
+    """The memory that holds the elements of a view, or of a slice or reshape of one."""
+    seen = _stored_in(tensor)
+    return tensor_of(seen.job.value).memory if seen and seen.job else None
+
+
+def is_current(graph: Graph, tensor: Tensor) -> bool:
+    """Whether its memory still holds it. A view from outside a loop may be a step behind."""
+    seen, memory = _stored_in(tensor), memory_of(tensor)
+    if seen is None or memory is None or seen.marker.block is not graph.host.builder.block:
+        return False
+    return graph.writes.next(memory, seen.time) == math.inf
+
+
 def place(destination: Tensor, indices: Sequence[Expr]) -> Expr:
-    """Where an element of a `view`, or of a tensor in memory, is."""
-    if destination.job:
-        return destination.at(destination.job.value, indices)
-    return FlatRead(destination.element, (linearize(indices, destination.shape),), destination)
+    """Where an element is: of a tensor in memory, of a view, or of a slice or reshape of one."""
+    if destination.job is None:
+        return FlatRead(destination.element, (linearize(indices, destination.shape),), destination)
+    access = destination.at(destination.job.value, indices)
+    source = tensor_of(access)
+    if isinstance(access, Read):
+        return place(source, access.args)
+    return place(source, delinearize(access.args[0], source.shape)) if source.job else access
+
+
+def renewed(graph: Graph, destination: Tensor) -> Tensor:
+    """A view of what the place of `destination` holds now."""
+    result = graph.define(destination.shape, lambda i: graph.canonical(place(destination, i)))
+    assert result.job
+    buffer = tensor_of(result.job.value)
+    is_whole = result.job.value.args == result.job.place.args and result.size is buffer.size
+    if is_whole and buffer.memory and buffer.memory.owner is Owner.SCHEDULER:
+        result.reshapes = buffer
+    return result
+
+
+def writable_copy(graph: Graph, source: Tensor) -> Tensor:
+    """A view of a new buffer that holds `source`."""
+    buffer = copy(graph, source)
+    buffer.memory = Memory(Owner.SCHEDULER)
+    return renewed(graph, buffer)
+
+
+def allocate(graph: Graph, shape: Sequence[Expr], element: ir.Type) -> Tensor:
+    """A tensor in memory whose elements are not set yet."""
+    size = graph.host.evaluate(graph.canonical(product(shape)))
+    return graph.in_memory(shape, build.alloc(graph.host.builder, flat_memref(element), [size]))
 
 
 def flat_read(graph: Graph, tensor: Tensor, offset: Expr) -> Expr:
@@ -120,10 +188,21 @@ def flat_read(graph: Graph, tensor: Tensor, offset: Expr) -> Expr:
     return FlatRead(tensor.element, (offset,), tensor)
 
 
+def has_same_place(graph: Graph, first: Tensor, second: Tensor) -> bool:
+    if memory_of(first) is None or memory_of(first) is not memory_of(second):
+        return False
+    indices = loop_indices([graph.canonical(size) for size in first.shape])
+    offsets = {graph.canonical(place(tensor, indices).args[0]) for tensor in (first, second)}
+    return len(offsets) == 1
+
+
 def assign(graph: Graph, destination: Tensor, source: Tensor) -> None:
-    assert destination.job
-    value = graph.read(source, destination.indices)
-    graph.update(Job(destination.job.outer, (), destination.job.values, (value,)))
+    """Writes `source` to the place of `destination`, unless it is there already."""
+    if is_current(graph, source) and has_same_place(graph, source, destination):
+        return
+    indices = loop_indices([graph.canonical(size) for size in destination.shape])
+    target, value = place(destination, indices), graph.read(source, indices)
+    graph.update(Job(variables_of(indices), (), (target,), (value,)))
 
 
 def copy(graph: Graph, source: Tensor) -> Tensor:

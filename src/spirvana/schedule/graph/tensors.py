@@ -7,10 +7,11 @@ A tensor is an expression of its indices. It gets a buffer only if the host code
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from spirvana import ir
-from spirvana.dialects.arith.folds import INTEGER_PREDICATES
-from spirvana.ir import DYNAMIC, INDEX, Builder, Location, MemRefType, Operation, Type, Value
+from spirvana.ir import DYNAMIC, I64, INDEX, Builder, Location, MemRefType, Operation, Type, Value
+from spirvana.scalars.predicates import INTEGER_PREDICATES
 from spirvana.schedule.emitter import Emitter
 from spirvana.schedule.expr.algebra import (
     Expr,
@@ -33,7 +34,15 @@ from spirvana.schedule.expr.nodes import (
     substitute,
     walk,
 )
-from spirvana.schedule.expr.scalars import Operator, compare, predicate_of
+from spirvana.schedule.expr.scalars import (
+    Operator,
+    apply,
+    compare,
+    is_widening,
+    predicate_of,
+    to_index,
+)
+from spirvana.schedule.graph.writes import Memory, Writes
 
 UNDECIDED = "builtin.unrealized_conversion_cast"
 """Holds a tensor's place in the host code, until it becomes an allocation or is erased."""
@@ -42,15 +51,19 @@ UNDECIDED = "builtin.unrealized_conversion_cast"
 class Tensor:
     """Without a `job` it is in memory already. A `pinned` one is computed where it stands."""
 
-    def __init__(self, shape: Sequence[Expr], element: Type, storage: Value) -> None:
+    def __init__(self, shape: Sequence[Expr], element: Type, storage: Value, time: int) -> None:
         self.shape = shape
         self.element = element
         self.storage = storage
+        self.time = time  # Its number in the graph, which is the order of the host code.
+        self.memory: Memory | None = None  # Of a tensor in memory that can change.
         self.job: Job | None = None
         self.indices: Sequence[Expr] = ()  # For each dimension its variable, or 0 if its size is 1.
         self.reshapes: Tensor | None = None
         self.contents: ir.DenseElementsAttr | None = None
+        self.is_constant = False  # Whether it is the same in every call.
         self.pinned = False
+        self.has_assertions = False  # The program's own, which must run even if nothing reads it.
         self.origins: dict[Operator, Location] = {}
 
     @property
@@ -66,6 +79,24 @@ class Tensor:
         """`value`, an expression of this tensor's variables, at the given indices."""
         pairs = zip(self.indices, indices, strict=True)
         return substitute(value, {var: given for var, given in pairs if isinstance(var, Var)})
+
+
+class Task(NamedTuple):
+    """A job at its place in the host code. Its `results` are allocated just before."""
+
+    job: Job
+    marker: Operation
+    results: tuple[Tensor, ...]
+    origins: dict[Operator, Location]
+
+    def first(self, variables: Sequence[Var], value: Expr) -> tuple[Task, Expr]:
+        """A task to run before this one, which stores `value`; and the read of what it stores."""
+        shape = [var.extent for var in variables]
+        storage = Builder.ahead_of(self.marker).value(UNDECIDED, (), flat_memref(value.type))
+        tensor = Tensor(shape, value.type, storage, time=-1)
+        place = FlatRead(value.type, (linearize(variables, shape),), tensor)
+        job = Job(tuple(variables), (), (place,), (value,))
+        return Task(job, tensor.marker, (tensor,), self.origins), place
 
 
 def tensor_of(access: Expr) -> Tensor:
@@ -113,6 +144,7 @@ class Graph:
         self.host = HostEmitter(builder)
         self.host.before_load = self.settle
         self.tensors: list[Tensor] = []
+        self.writes = Writes()
         self._settled = 0
         self.names: dict[Expr, str] = {}
         self.origins: dict[Operator, Location] = {}
@@ -123,13 +155,32 @@ class Graph:
         self._canonical: dict[Expr, Expr] = {}
 
     def in_memory(self, shape: Sequence[Expr], storage: Value) -> Tensor:
-        self.tensors.append(Tensor(shape, storage.type_as(MemRefType).element, storage))
-        return self.tensors[-1]
+        tensor = Tensor(shape, storage.type_as(MemRefType).element, storage, len(self.tensors))
+        self.tensors.append(tensor)
+        return tensor
+
+    @property
+    def now(self) -> float:
+        """A time after all the tensors so far, and before the next."""
+        return len(self.tensors) - 0.5
 
     def define(self, shape: Sequence[Expr], compute: Callable[[Sequence[Expr]], Expr]) -> Tensor:
         shape = [self.canonical(size) for size in shape]
         indices = loop_indices(shape)
         value = compute(indices)
+        if isinstance(value, Access) or not find(value, Access):
+            return self._define(shape, indices, value)
+        if value.type is INDEX:  # A buffer of indices would keep only 32 bits.
+            wide = self._define(shape, indices, apply("arith.index_cast", [value], I64))
+            indices = loop_indices(shape)
+            return self._define(shape, indices, to_index(self.read(wide, indices)))
+        if is_widening(value) and not isinstance(value.args[0], Access):
+            # A widening cast is a view, so if anything gets a buffer it is the narrow value.
+            narrow = self._define(shape, indices, value.args[0])
+            return self.define(shape, lambda i: value.rebuild([self.read(narrow, i)]))
+        return self._define(shape, indices, value)
+
+    def _define(self, shape: Sequence[Expr], indices: Sequence[Expr], value: Expr) -> Tensor:
         tensor = self._add(shape, value.type, indices)
         place = FlatRead(value.type, (linearize(indices, shape),), tensor)
         tensor.job = Job(variables_of(indices), (), (place,), (value,))
@@ -139,10 +190,13 @@ class Graph:
         """Writes into memory that exists, at this point of the host code."""
         tensor = self._add((), job.value.type, ())
         tensor.job, tensor.pinned = job, True
+        for place in job.places:
+            if memory := tensor_of(place).memory:
+                self.writes.record(memory, tensor.time)
 
     def _add(self, shape: Sequence[Expr], element: Type, indices: Sequence[Expr]) -> Tensor:
         storage = self.host.create(UNDECIDED, (), [flat_memref(element)])[0]
-        tensor = Tensor(shape, element, storage)
+        tensor = Tensor(shape, element, storage, len(self.tensors))
         tensor.indices, tensor.origins = indices, self.origins
         self.tensors.append(tensor)
         return tensor
@@ -230,10 +284,11 @@ class Graph:
         Call it wherever the host may wait for kernels: those must not rely on a later check.
         """
         first, self._settled = self._settled, len(self.tensors)
-        for tensor in self.tensors[first:] if self._equal else ():
-            tensor.shape = [self.canonical(size) for size in tensor.shape]
-            tensor.indices = [self.canonical(position) for position in tensor.indices]
-            tensor.job = tensor.job and tensor.job.rewrite(self.canonical)
+        for tensor in self.tensors[first:]:
+            if self._equal:
+                tensor.shape = [self.canonical(size) for size in tensor.shape]
+                tensor.indices = [self.canonical(position) for position in tensor.indices]
+                tensor.job = tensor.job and tensor.job.rewrite(self.canonical)
             # Its kernel goes after the checks, since a runtime may start it at once.
             if tensor.job and tensor.marker.block is self.host.builder.block:
                 self.host.builder.insert(tensor.marker.detach())

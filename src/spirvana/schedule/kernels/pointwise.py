@@ -43,7 +43,7 @@ def schedule_serial(job: Job) -> Schedule:
 
 def schedule_pointwise(job: Job, target: Target) -> Schedule:
     job = job._replace(outer=job.outer + job.inner, inner=())
-    width = 1 if find(job.value, Loop) else vector_width(job)
+    width = 1 if find(job.value, Loop) or _is_masked(job) else vector_width(job)
     threads = usual_threads(target)
     if width > 1 and (axis := _transposed_axis(job)) is not None:
         return when_aligned(
@@ -60,6 +60,11 @@ def schedule_pointwise(job: Job, target: Target) -> Schedule:
     )
 
 
+def _is_masked(job: Job) -> bool:
+    """Whether some steps keep what their place holds. They store nothing: another step may."""
+    return isinstance(job.value, Guard) and job.value.args[2] is job.place
+
+
 def _flat(job: Job, width: int, threads: int) -> Recipe:
     """Each thread takes one vector, and then the threads after those one leftover element each."""
     total = count(job.outer)
@@ -71,7 +76,11 @@ def _flat(job: Job, width: int, threads: int) -> Recipe:
 
         def store(position: Expr) -> None:
             at = spread(position, job.outer)
-            kernel.store(substitute(job.place, at), substitute(job.value, at), all_of())
+            place, value = substitute(job.place, at), substitute(job.value, at)
+            if isinstance(value, Guard) and value.args[2] is place:
+                kernel.store(place, value.args[1], value.args[0])
+            else:
+                kernel.store(place, value, all_of())
 
         def vector() -> None:
             component = component_variable(width) if width > 1 else index(0)

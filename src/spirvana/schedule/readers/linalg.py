@@ -44,19 +44,9 @@ def structured(t: Translation, op: Operation) -> Sequence[Tensor]:
     results = [nest.result(which) for which in range(len(outputs))]
     if not on_memrefs:
         return results
-    aliased = [at for value, at in zip(values, indices, strict=True) if value is form.outputs[0]]
-    reads_other_elements = any(at != aliased[-1] for at in aliased)
-    _write_back(t.graph, outputs, results, buffered=len(outputs) > 1 or reads_other_elements)
+    for output, result in zip(outputs, results, strict=True):
+        memory.assign(t.graph, output, result)
     return ()
-
-
-def _write_back(
-    graph: Graph, outputs: Sequence[Tensor], results: Sequence[Tensor], buffered: bool
-) -> None:
-    """`buffered` results are complete before the first memref changes."""
-    sources = [memory.copy(graph, result) for result in results] if buffered else results
-    for output, source in zip(outputs, sources, strict=True):
-        memory.assign(graph, output, source)
 
 
 def _extents(
@@ -185,5 +175,5 @@ def softmax(t: Translation, op: Operation) -> Sequence[Tensor]:
     result = attention.softmax(graph, source, axis)
     if op.results:
         return [result]
-    _write_back(graph, [output], [result], buffered=op.operands[0] is op.operands[1])
+    memory.assign(graph, output, result)
     return ()

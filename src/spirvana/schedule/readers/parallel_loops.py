@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
+from spirvana.dialects.scf import for_nest
 from spirvana.ir import Builder, Operation, Value
 from spirvana.transforms.gpu.parallel_to_gpu import axes_of, iterate
-from spirvana.transforms.index_builder import for_nest
 
 
 def make_sequential(loop: Operation) -> None:

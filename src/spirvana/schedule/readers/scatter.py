@@ -1,24 +1,45 @@
-"""`tm_tensor.scatter`: updates of a copy of a tensor, at places that another tensor lists."""
+"""`tensor.scatter` and `tm_tensor.scatter`: updates at places that another tensor lists.
+
+The work is in proportion to the updates, apart from a copy of a tensor that must not change.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
-from spirvana.ir import I32, I64, INDEX, IntegerAttr, Operation
-from spirvana.schedule.expr.algebra import Expr, index, linearize
+from spirvana.ir import I32, IntegerAttr, Operation
+from spirvana.schedule.expr.algebra import Expr, index
 from spirvana.schedule.expr.job import Job
-from spirvana.schedule.expr.nodes import Checked, accumulator, constant, guard, substitute
-from spirvana.schedule.expr.scalars import all_of, apply, compare, less, select, to_index
+from spirvana.schedule.expr.nodes import accumulator, constant, guard, substitute
+from spirvana.schedule.expr.scalars import apply, compare, less, select, to_index
 from spirvana.schedule.graph import memory
-from spirvana.schedule.graph.tensors import Graph, Tensor, loop_indices, variables_of
+from spirvana.schedule.graph.tensors import Graph, Tensor, loop_indices, tensor_of, variables_of
+from spirvana.schedule.readers.tensor import checked_index, coordinates, reshaped
 from spirvana.schedule.readers.translation import Translation
+from spirvana.schedule.readers.updates import writable
+
+
+def unique_scatter(t: Translation, op: Operation) -> Tensor:
+    """`tensor.scatter`, whose places all differ."""
+    graph = t.graph
+    source, original, table = map(t.tensor, op.operands)
+    axes, rows = op.ints("scatter_dims"), table.shape[:-1]
+    rest = [index(1) if axis in axes else size for axis, size in enumerate(original.shape)]
+    updates = reshaped(graph, source, [*rows, *rest])
+    loops = loop_indices(updates.shape)
+    target = loops[len(rows) :]
+    for axis, given in coordinates(t, table, loops[: len(rows)], axes).items():
+        target[axis] = checked_index(graph, compare("ult", given, original.shape[axis]), given)
+    result = writable(t, op.operands[1], op.result)
+    place, value = memory.place(result, target), graph.read(updates, loops)
+    return _run(graph, result, Job(variables_of(loops), (), (place,), (value,)))
 
 
 def scatter(t: Translation, op: Operation) -> Sequence[Tensor]:
     graph = t.graph
     updates, table, original = map(t.tensor, op.operands)
     axes = op.ints("dimension_map")
-    graph.same(updates.shape[0], table.shape[0])
+    rows = graph.same(updates.shape[0], table.shape[0])
     graph.same(table.shape[1], index(len(axes)))
     row, *window = loops = loop_indices([graph.canonical(size) for size in updates.shape])
     target = [index(0)] * (len(original.shape) - len(window)) + window
@@ -26,49 +47,46 @@ def scatter(t: Translation, op: Operation) -> Sequence[Tensor]:
         message = "a slice of {} elements does not fit in a dimension of {}"
         graph.require("sle", size, original.shape[axis], message)
     for column, axis in enumerate(axes):
-        given = graph.read(table, [row, index(column)])
-        target[axis] = _checked(graph, given, target[axis], original.shape[axis])
+        given = to_index(graph.read(table, [row, index(column)]))
+        size = graph.canonical(original.shape[axis])
+        # As in PyTorch, -1 is the last element.
+        position = select(less(given, 0), given + size, given) + target[axis]
+        target[axis] = checked_index(graph, compare("ult", position, size), position)
 
     update, current = graph.read(updates, loops), accumulator(original.element)
     (combined,) = t.body(op.body, [update, current])
-    is_unique = op.attr("unique_indices", IntegerAttr).value
+    is_unique = op.attr("unique_indices", IntegerAttr).value or rows.constant == 1
     if combined is update and not is_unique:
-        return [_last_writes(graph, updates, original, loops, target)]
-    result = memory.copy(graph, original)
+        positions, sizes = ([part[axis] for axis in axes] for part in (target, original.shape))
+        is_last = _is_last_write(graph, loops, positions, sizes)
+        combined, is_unique = guard(is_last, update, current), True
+    result = writable(t, op.operands[2], op.result)
     place = memory.place(result, target)
     value = substitute(combined, {current: place})
-    graph.update(Job(variables_of(loops), (), (place,), (value,), serial=not is_unique))
-    return [result]
+    job = Job(variables_of(loops), (), (place,), (value,), serial=not is_unique)
+    return [_run(graph, result, job)]
 
 
-def _checked(graph: Graph, given: Expr, offset: Expr, size: Expr) -> Expr:
-    """`given + offset`, which must be below `size`. As in PyTorch, -1 is the last element."""
-
-    def wide(value: Expr) -> Expr:
-        return apply("arith.index_cast", [value], I64)
-
-    size = graph.canonical(size)
-    limit, start = wide(size), to_index(given)
-    position = select(less(start, 0), start + size, start) + offset
-    inside = compare("ult", position, size)
-    if given.type is I64:
-        inside = all_of(inside, less(given, limit), compare("sge", given, wide(size * -1)))
-    return Checked(INDEX, (inside, position), f"{graph.subject}: an index is out of bounds")
+def _run(graph: Graph, result: Tensor, job: Job) -> Tensor:
+    # Updates and places that come from the same memory are computed before it changes.
+    changed = tensor_of(job.place).memory
+    assert changed
+    graph.writes.record(changed, graph.now)
+    graph.update(job)
+    return memory.renewed(graph, result)
 
 
-def _last_writes(
-    graph: Graph, updates: Tensor, original: Tensor, loops: Sequence[Expr], target: Sequence[Expr]
-) -> Tensor:
-    """Finds the last update of each element by a maximum, which can be taken in any order."""
-    winners = memory.copy(graph, graph.define(original.shape, lambda _: constant(-1, I32)))
-    place = memory.place(winners, target)
-    number = apply("arith.index_cast", [linearize(loops, updates.shape)], I32)
-    value = apply("arith.maxsi", (place, number))
-    graph.update(Job(variables_of(loops), (), (place,), (value,), serial=True))
+def _is_last_write(
+    graph: Graph, loops: Sequence[Expr], positions: Sequence[Expr], sizes: Sequence[Expr]
+) -> Expr:
+    """Whether no later row has the same place. That is a maximum, which can be taken in any order.
 
-    def element(indices: Sequence[Expr]) -> Expr:
-        winner = to_index(graph.read(winners, indices))
-        update = memory.flat_read(graph, updates, winner)
-        return guard(less(winner, 0), graph.read(original, indices), update)
-
-    return graph.define(original.shape, element)
+    Only the entries of the places in use are ever set, so a large tensor costs no more.
+    """
+    winners = memory.allocate(graph, sizes, I32)
+    place = memory.place(winners, positions)
+    row = apply("arith.index_cast", [loops[0]], I32)
+    needed = tuple(var for var in variables_of(loops) if var in place.free or var is loops[0])
+    for value in (constant(0, I32), apply("arith.maxsi", (place, row))):
+        graph.update(Job(needed, (), (place,), (value,), serial=True))
+    return compare("eq", place, row)

@@ -2,27 +2,33 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 
 from spirvana import ir
 from spirvana.ir import DYNAMIC, Operation, TensorType
 from spirvana.schedule.expr.algebra import (
     Expr,
+    Size,
     ceil_div,
-    delinearize,
     index,
     linearize,
     product,
-    variable,
 )
-from spirvana.schedule.expr.nodes import accumulator, fold, guard
+from spirvana.schedule.expr.job import Job
+from spirvana.schedule.expr.nodes import Checked, guard, host
 from spirvana.schedule.expr.scalars import all_of, apply, compare, less, select, to_index
 from spirvana.schedule.graph import memory
-from spirvana.schedule.graph.tensors import Graph, Tensor
+from spirvana.schedule.graph.tensors import Graph, Tensor, loop_indices, moved, variables_of
 from spirvana.schedule.readers.translation import Translation, pick, zero
 
 _MOST_CONCATENATED = 4
 """A longer concatenation becomes a tree, so that no kernel needs many buffers."""
+
+_MOST_LAZY_PARTS = 16
+"""Of a still longer one, each part is copied to its place."""
+
+_WIDEST_VECTOR = 8
 
 
 def _result_type(op: Operation) -> TensorType:
@@ -130,7 +136,7 @@ def _reshape(t: Translation, op: Operation) -> Tensor:
     return reshaped(t.graph, source, shape)
 
 
-class _Slice:
+class Slice:
     """Offsets, sizes and strides, and the dimensions that the smaller tensor keeps."""
 
     def __init__(self, t: Translation, op: Operation, whole: Tensor, part: TensorType) -> None:
@@ -142,13 +148,32 @@ class _Slice:
             wanted = part.shape[len(self.kept) : len(self.kept) + 1]
             if static != 1 or wanted == (1,):
                 self.kept.append(axis)
-        for offset, size, stride, limit in zip(*self.lists, whole.shape, strict=True):
-            for end in (offset, offset + (size - 1) * stride) if (offset + stride).on_host else ():
-                require_inside(t.graph, end, limit, product(self.sizes))
+        steps = product(self.sizes)
+        for axis, (offset, limit) in enumerate(zip(self.offsets, whole.shape, strict=True)):
+            ends = offset, offset + (self.sizes[axis] - 1) * self.strides[axis]
+            if all(end.on_host for end in ends):
+                for end in ends:
+                    require_inside(t.graph, end, limit, steps)
+            else:
+                is_inside = all_of(*(compare("ult", end, limit) for end in ends))
+                is_valid = apply("arith.ori", (compare("eq", steps, 0), is_inside))
+                self.offsets[axis] = checked_index(t.graph, is_valid, offset)
 
-    @property
-    def lists(self) -> tuple[Sequence[Expr], ...]:
-        return self.offsets, self.sizes, self.strides
+    def of(self, graph: Graph, whole: Tensor) -> Tensor:
+        def element(indices: Sequence[Expr]) -> Expr:
+            positions = list(self.offsets)
+            for axis, position in zip(self.kept, indices, strict=True):
+                positions[axis] += position * self.strides[axis]
+            return graph.read(whole, positions)
+
+        return graph.define([self.sizes[axis] for axis in self.kept], element)
+
+
+def checked_index(graph: Graph, is_valid: Expr, position: Expr) -> Expr:
+    """`position`, for a kernel that first asserts what the host cannot know."""
+    if is_valid.constant:
+        return position
+    return Checked(ir.INDEX, (is_valid, position), f"{graph.subject}: an index is out of bounds")
 
 
 def _is_last(position: Expr, size: Expr, steps: Expr) -> bool:
@@ -159,7 +184,7 @@ def _is_last(position: Expr, size: Expr, steps: Expr) -> bool:
 def require_inside(graph: Graph, position: Expr, size: Expr, steps: Expr) -> None:
     """Checks that `position` is an index of a dimension, unless there are no `steps` at all."""
     position, size, steps = map(graph.canonical, (position, size, steps))
-    if _within([position], [size]).constant or _is_last(position, size, steps):
+    if within([position], [size]).constant or _is_last(position, size, steps):
         return
     is_empty = compare("eq", steps, 0)
     message = f"index {{}} is outside {graph.describe(size)}, which is {{}}"
@@ -177,54 +202,12 @@ def require_element(t: Translation, tensor: ir.Value, indices: Sequence[ir.Value
 
 def _extract_slice(t: Translation, op: Operation) -> Tensor:
     source = t.tensor(op.operands[0])
-    window = _Slice(t, op, source, _result_type(op))
-
-    def element(indices: Sequence[Expr]) -> Expr:
-        positions = list(window.offsets)
-        for axis, position in zip(window.kept, indices, strict=True):
-            positions[axis] += position * window.strides[axis]
-        return t.graph.read(source, positions)
-
-    return t.graph.define([window.sizes[axis] for axis in window.kept], element)
+    return Slice(t, op, source, _result_type(op)).of(t.graph, source)
 
 
-def _within(positions: Sequence[Expr], shape: Sequence[Expr]) -> Expr:
+def within(positions: Sequence[Expr], shape: Sequence[Expr]) -> Expr:
     pairs = list(zip(positions, shape, strict=True))
     return all_of(*(less(index(-1), p) for p, _ in pairs), *(less(p, size) for p, size in pairs))
-
-
-def _insert_slice(t: Translation, op: Operation) -> Tensor:
-    source, destination = map(t.tensor, op.operands[:2])
-    window = _Slice(t, op, destination, op.operands[0].type_as(TensorType))
-    for axis, size in zip(window.kept, source.shape, strict=True):
-        t.graph.same(size, window.sizes[axis], ("the source's size", "that of the slice"))
-
-    def element(indices: Sequence[Expr]) -> Expr:
-        positions, on_grid = [], []
-        for position, offset, stride in zip(indices, window.offsets, window.strides, strict=True):
-            positions.append(apply("arith.floordivsi", (position - offset, stride)))
-            on_grid.append(compare("eq", positions[-1] * stride, position - offset))
-        inside = all_of(_within(positions, window.sizes), *on_grid)
-        inserted = t.graph.read(source, [positions[axis] for axis in window.kept])
-        return guard(inside, inserted, t.graph.read(destination, indices))
-
-    return t.graph.define(destination.shape, element)
-
-
-def _all_equal(first: Sequence[Expr], second: Sequence[Expr]) -> Expr:
-    return all_of(*(compare("eq", a, b) for a, b in zip(first, second, strict=True)))
-
-
-def _insert(t: Translation, op: Operation) -> Tensor:
-    value, destination = t.scalar(op.operands[0]), t.tensor(op.operands[1])
-    require_element(t, op.operands[1], op.operands[2:])
-    place = t.scalars(op.operands[2:])
-    return t.graph.define(
-        destination.shape,
-        lambda indices: select(
-            _all_equal(indices, place), value, t.graph.read(destination, indices)
-        ),
-    )
 
 
 def _pad(t: Translation, op: Operation) -> Tensor:
@@ -235,7 +218,7 @@ def _pad(t: Translation, op: Operation) -> Tensor:
     def element(indices: Sequence[Expr]) -> Expr:
         positions = [position - low for position, low in zip(indices, lows, strict=True)]
         padding = t.body(op.body, indices)[0]
-        return guard(_within(positions, source.shape), t.graph.read(source, positions), padding)
+        return guard(within(positions, source.shape), t.graph.read(source, positions), padding)
 
     return t.graph.define(_typed(t, op, sizes), element)
 
@@ -264,7 +247,27 @@ def concatenate(graph: Graph, parts: Sequence[Tensor], axis: int) -> Tensor:
         for dimension, sizes in enumerate(zip(parts[0].shape, part.shape, strict=True)):
             if dimension != axis:
                 graph.same(*sizes)
+    if len(parts) > _MOST_LAZY_PARTS:
+        return _assemble(graph, parts, axis)
     return _concatenate(graph, parts, axis)
+
+
+def _assemble(graph: Graph, parts: Sequence[Tensor], axis: int) -> Tensor:
+    """Offsets are host values to the kernels, even if static, so that equal parts share one."""
+    sizes = [graph.canonical(part.shape[axis]) for part in parts]
+    unit = math.gcd(_WIDEST_VECTOR, *(n for size in sizes for n in size.terms.values()))
+    offsets = [index(0)]
+    for size in sizes:
+        units = graph.host.evaluate((offsets[-1] + size) // unit)
+        offsets.append(Size(ir.INDEX, (), host(units)) * unit)
+    is_static = all(size.constant is not None for size in sizes)
+    length = sum(sizes, index(0)) if is_static else offsets[-1]
+    result = memory.allocate(graph, moved(parts[0].shape, axis, length), parts[0].element)
+    for part, offset in zip(parts, offsets, strict=False):
+        indices = loop_indices([graph.canonical(size) for size in part.shape])
+        place = memory.place(result, moved(indices, axis, indices[axis] + offset))
+        graph.update(Job(variables_of(indices), (), (place,), (graph.read(part, indices),)))
+    return result
 
 
 def _concat(t: Translation, op: Operation) -> Tensor:
@@ -274,7 +277,7 @@ def _concat(t: Translation, op: Operation) -> Tensor:
     return result
 
 
-def _coordinates(
+def coordinates(
     t: Translation, table: Tensor, row: Sequence[Expr], axes: Sequence[int]
 ) -> dict[int, Expr]:
     return {axis: to_index(t.graph.read(table, [*row, index(i)])) for i, axis in enumerate(axes)}
@@ -286,31 +289,13 @@ def _gather(t: Translation, op: Operation) -> Tensor:
     rest = [index(1) if axis in axes else size for axis, size in enumerate(source.shape)]
 
     def element(indices: Sequence[Expr]) -> Expr:
-        chosen = _coordinates(t, table, indices[: len(rows)], axes)
+        chosen = coordinates(t, table, indices[: len(rows)], axes)
         return t.graph.read(source, [chosen.get(a, i) for a, i in enumerate(indices[len(rows) :])])
 
     result = t.graph.define([*rows, *rest], element)
     if len(result.shape) == _result_type(op).rank:
         return result
     return reshaped(t.graph, result, [*rows, *(n for a, n in enumerate(rest) if a not in axes)])
-
-
-def _scatter(t: Translation, op: Operation) -> Tensor:
-    source, destination, table = map(t.tensor, op.operands)
-    axes, rows = op.ints("scatter_dims"), table.shape[:-1]
-    rest = [index(1) if axis in axes else size for axis, size in enumerate(destination.shape)]
-    updates = reshaped(t.graph, source, [*rows, *rest])
-
-    def element(indices: Sequence[Expr]) -> Expr:
-        step, current = variable(product(rows)), accumulator(destination.element)
-        row = delinearize(step, rows)
-        chosen = _coordinates(t, table, row, axes)
-        hit = _all_equal([indices[axis] for axis in axes], list(chosen.values()))
-        within = [index(0) if axis in axes else i for axis, i in enumerate(indices)]
-        update = guard(hit, t.graph.read(updates, [*row, *within]), current)
-        return fold(step, [current], [t.graph.read(destination, indices)], [update], 0)
-
-    return t.graph.define(destination.shape, element)
 
 
 def _tiling(
@@ -340,7 +325,7 @@ def _pack(t: Translation, op: Operation) -> Tensor:
         positions = [indices[order.index(axis)] for axis in range(rank)]
         for (axis, tile), inner in zip(tiles.items(), indices[rank:], strict=True):
             positions[axis] = positions[axis] * tile + inner
-        return guard(_within(positions, source.shape), t.graph.read(source, positions), padding)
+        return guard(within(positions, source.shape), t.graph.read(source, positions), padding)
 
     return t.graph.define(destination.shape, element)
 
@@ -367,15 +352,12 @@ TENSOR_OPS: dict[str, Callable[[Translation, Operation], Tensor]] = {
     "tensor.expand_shape": _expand_shape,
     "tensor.reshape": _reshape,
     "tensor.extract_slice": _extract_slice,
-    "tensor.insert_slice": _insert_slice,
-    "tensor.insert": _insert,
     "tensor.pad": _pad,
     "tensor.concat": _concat,
     "tensor.gather": _gather,
-    "tensor.scatter": _scatter,
     "linalg.pack": _pack,
     "linalg.unpack": _unpack,
     "ub.poison": _empty,
     "bufferization.alloc_tensor": _alloc_tensor,
-    "bufferization.to_tensor": lambda t, op: memory.copy(t.graph, t.tensor(op.operands[0])),
+    "bufferization.to_tensor": lambda t, op: t.tensor(op.operands[0]),
 }

@@ -17,7 +17,6 @@ from spirvana.schedule.expr.nodes import (
     accumulator,
     constant,
     find,
-    fold,
     from_attribute,
     guard,
     walk,
@@ -30,8 +29,10 @@ from spirvana.schedule.expr.scalars import (
     select,
     to_index,
 )
+from spirvana.schedule.expr.wide_indices import wide_fold
 from spirvana.schedule.graph import memory
 from spirvana.schedule.graph.tensors import Graph, Tensor
+from spirvana.schedule.readers.destinations import Destinations
 
 _SCALAR_DIALECTS = ("arith", "math", "complex", "index")
 _SCALAR_TYPES = (ir.IntegerType, ir.IndexType, ir.FloatType, ir.ComplexType)
@@ -77,11 +78,11 @@ def pick(position: Expr, options: Sequence[Expr], start: int = 0) -> Expr:
 
 
 class Translation:
-    def __init__(self, graph: Graph) -> None:
+    def __init__(self, graph: Graph, destinations: Destinations) -> None:
         self.graph = graph
+        self.destinations = destinations
         self.values: dict[Value, Tensor | Expr] = {}
         self.loops: Sequence[Expr] = ()
-        self.reads_memrefs = False
         self._checks: list[tuple[Expr, str]] = []
 
     def scalar(self, value: Value) -> Expr:
@@ -103,8 +104,9 @@ class Translation:
         found = self.values[value]
         if isinstance(found, Tensor):
             return found
-        self.reads_memrefs = True
-        return memory.view(self.graph, self.graph.host.evaluate(found))
+        return memory.view(
+            self.graph, self.graph.host.evaluate(found), self.destinations.memory(value)
+        )
 
     def arithmetic(self, op: Operation, args: Sequence[Expr]) -> list[Expr]:
         """The results of an op of `arith` or its kin, for one element."""
@@ -206,7 +208,7 @@ def _for(translation: Translation, op: Operation) -> list[Expr]:
     position = apply("arith.addi", (lower, apply("arith.muli", (number, step))))
     accumulators = [accumulator(first.type) for first in firsts]
     nexts = translation.body(op.body, [position, *accumulators])
-    return [fold(var, accumulators, firsts, nexts, i) for i in range(len(firsts))]
+    return [wide_fold(var, accumulators, firsts, nexts, i) for i in range(len(firsts))]
 
 
 _PURE: dict[str, Callable[[Translation, Operation], Expr]] = {
