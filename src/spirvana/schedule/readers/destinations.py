@@ -20,8 +20,8 @@ from typing import NamedTuple
 from spirvana import ir
 from spirvana.dialects.common.views import slice_of
 from spirvana.ir import Operation, TensorType, Value
+from spirvana.ir.effects import Effect, effect_of
 from spirvana.schedule.graph.writes import Memory, Owner
-from spirvana.transforms.general.effects import Effect, effect_of
 
 _UPDATED_OPERAND = {
     "tensor.insert_slice": 1,

@@ -10,6 +10,7 @@ from spirvana.dialects.common import functions
 from spirvana.ir import Block, Builder, Operation, Region, TensorType, Value
 from spirvana.ir.definition import SEGMENT_SIZES
 from spirvana.ir.dominance import postorder
+from spirvana.ir.effects import Effect, effect_of
 from spirvana.ir.verifier import block_successors
 from spirvana.schedule.expr.algebra import Expr
 from spirvana.schedule.expr.nodes import host
@@ -22,7 +23,6 @@ from spirvana.schedule.readers.destinations import Carried, Destinations
 from spirvana.schedule.readers.globals import Globals
 from spirvana.schedule.readers.tensor import TENSOR_OPS, require_element, same_shape
 from spirvana.schedule.readers.translation import Translation, is_arithmetic, is_scalar
-from spirvana.transforms.general.effects import Effect, effect_of
 
 _TENSOR_TYPES = (TensorType, ir.UnrankedTensorType)
 # These pass tensors on without looking into them, so they work on buffers as they are.
