@@ -10,6 +10,7 @@ from spirvana.dialects.spirv.enums import enum_attribute_name, enum_names, enume
 from spirvana.dialects.spirv.instructions import extended_set, instruction_of, operands_of
 from spirvana.dialects.spirv.types import (
     ArrayType,
+    CooperativeMatrixType,
     ImageType,
     PointerType,
     RuntimeArrayType,
@@ -226,6 +227,12 @@ def _bitcast(op: ir.Operation) -> Iterator[Need]:
         yield Need("a cast between a pointer and a vector", extensions=extensions, version=(1, 5))
 
 
+def _conversion(op: ir.Operation) -> Iterator[Need]:
+    source, result = op.operands[0].type, op.result.type
+    if isinstance(source, CooperativeMatrixType) and source.use != getattr(result, "use", None):
+        yield capability("a matrix that changes its use", "CooperativeMatrixConversionsNV")
+
+
 def _dot(op: ir.Operation) -> Iterator[Need]:
     if ir.element_type(op.result.type) is ir.BF16:
         yield capability("bf16", "BFloat16DotProductKHR")
@@ -319,6 +326,7 @@ _RULES: dict[str, Callable[[ir.Operation], Iterator[Need]]] = {
     **dict.fromkeys(_DOTS, _integer_dot),
     "OpBitcast": _bitcast,
     "OpCopyMemory": _copy_memory,
+    "OpFConvert": _conversion,
     "OpDot": _dot,
     "OpGroupNonUniformBroadcast": _broadcast,
     "OpGroupNonUniformQuadBroadcast": _broadcast,
