@@ -10,6 +10,7 @@ from spirvana import ir
 from spirvana.dialects import arith, gpu, memref, scf
 from spirvana.ir import Builder, Operation, Value
 from spirvana.schedule.expr.algebra import Expr, Size, Var
+from spirvana.schedule.expr.attention import Attention
 from spirvana.schedule.expr.job import Job, count
 from spirvana.schedule.expr.nodes import (
     FlatRead,
@@ -76,6 +77,10 @@ def schedule_job(job: Job, target: Target) -> Schedule:
         from spirvana.schedule.kernels.updates import schedule_updates
 
         return schedule_updates(job, target)
+    if find(job.roots, Attention):
+        from spirvana.schedule.kernels.attention.generator import schedule_attention
+
+        return schedule_attention(job, target)
     if problem := as_contraction(job):
         from spirvana.schedule.kernels.matmul.generator import schedule_contraction
 

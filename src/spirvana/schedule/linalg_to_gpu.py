@@ -7,11 +7,13 @@ from spirvana.ir import Operation
 from spirvana.ir.process import deep_recursion
 from spirvana.schedule.dispatch import Dispatcher
 from spirvana.schedule.expr.algebra import expression_scope
+from spirvana.schedule.graph.attention import fuse_attention
 from spirvana.schedule.graph.fusion import Fusion
 from spirvana.schedule.graph.overlap import separate
 from spirvana.schedule.graph.tensors import UNDECIDED
 from spirvana.schedule.readers.globals import Globals, Symbols
 from spirvana.schedule.readers.host import HostWriter, convert_signature, needs_kernels
+from spirvana.schedule.readers.unranked import bufferize_unranked
 from spirvana.target import lookup
 
 _FRAMES_PER_OP = 8
@@ -39,6 +41,7 @@ def run(module: Operation) -> None:
 
 
 def _convert(function: Operation, globals_: Globals, dispatcher: Dispatcher) -> None:
+    bufferize_unranked(function)
     signature = function.attributes["function_type"]
     convert_signature(function)
     for loop in reversed([op for op in function.walk() if op.name in _PARALLEL]):
@@ -53,6 +56,7 @@ def _convert(function: Operation, globals_: Globals, dispatcher: Dispatcher) -> 
     # Expressions are walked recursively, and one can be as deep as the function is long.
     with deep_recursion(_FRAMES_PER_OP * len(ops)):
         graph = HostWriter(function, globals_).write()
+        fuse_attention(graph.tensors)
         fused = Fusion(graph, dispatcher.target).tasks()
         tasks = [part for each in fused for part in separate(each)]
         for task in tasks:

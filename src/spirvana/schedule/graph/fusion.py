@@ -31,6 +31,7 @@ from spirvana.schedule.expr.algebra import (
     linearize,
     variable,
 )
+from spirvana.schedule.expr.attention import Attention
 from spirvana.schedule.expr.job import Job, count
 from spirvana.schedule.expr.nodes import (
     Access,
@@ -74,6 +75,8 @@ class Group:
         self.seen: set[tuple[Expr, frozenset[Var], bool]] = set()
         self.buffers: set[Tensor] = set()
         self.cost = 0
+        # What counts an attention's keys. Each tile of queries reads all that depends on it again.
+        self.keys: set[Var] = set()
         self.rows: frozenset[Var] | None = None
         self.step: Var | None = None  # What all its reductions run over, if it can take more.
 
@@ -163,6 +166,8 @@ class Fusion:
         if isinstance(expr, Access) and expr not in group.definitions:
             self._uses[tensor_of(expr)].append(Use(group, expr, scope, guarded))
             group.buffers.add(tensor_of(expr))
+        if isinstance(expr, Attention):
+            group.keys.add(expr.var)
         if isinstance(expr, Loop):
             scope = (
                 group.rows if isinstance(expr, Reduce) and group.rows is not None else scope
@@ -179,6 +184,8 @@ class Fusion:
             return False
         if traits.is_view or not uses:
             return True
+        if any(use.access.free & use.group.keys for use in uses):
+            return False
         groups = list({use.group: None for use in uses})
         if not all(self._has_room(group, traits) for group in groups):
             return False
@@ -216,7 +223,7 @@ class Fusion:
             use.guarded or _is_repeated(use) or _is_gather(use) for use in uses
         ):
             return False
-        if isinstance(loop, Reduce) and not _keeps_roles(loop, access):
+        if isinstance(loop, Reduce | Attention) and not _keeps_roles(loop, access):
             return False
         group.rows = frozenset(group.job.outer)
         return True
@@ -271,12 +278,14 @@ def _rows(use: Use, length: Expr) -> frozenset[Var] | None:
     return rows if count(inner) is length and not (is_long and is_few) else None
 
 
-def _keeps_roles(product: Reduce, access: Access) -> bool:
+def _keeps_roles(product: Reduce | Attention, access: Access) -> bool:
     """Whether rows, columns and batches of a matrix product stay apart in its reader's loops."""
-    left, right = product.body.args
     roles: dict[Var, tuple[bool, bool]] = {}
     for own, given in zip(tensor_of(access).indices, _indices(access), strict=True):
-        role = own in left.free, own in right.free
+        if isinstance(product, Attention):
+            role = product.role(own)
+        else:
+            role = own in product.body.args[0].free, own in product.body.args[1].free
         if any(roles.setdefault(var, role) != role for var in given.free):
             return False
     return True
