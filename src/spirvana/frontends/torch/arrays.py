@@ -1,0 +1,36 @@
+"""PyTorch's dtypes and tensors as `ir` types and NumPy arrays, and back."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from spirvana import ir
+from spirvana.errors import UnsupportedError
+from spirvana.frontends import tensors
+
+_SAME_WIDTH = {1: torch.uint8, 2: torch.int16}
+
+
+@cache
+def element_of(dtype: torch.dtype) -> ir.Type:
+    return tensors.element_of(str(dtype).removeprefix("torch."))
+
+
+def as_array(tensor: torch.Tensor) -> NDArray[Any]:
+    """The tensor's own memory, if it is on the CPU."""
+    if tensor.layout is not torch.strided or tensor.is_meta or tensor.is_quantized:
+        raise UnsupportedError("a tensor must be dense and have data")
+    dtype = ir.numpy_dtype(element_of(tensor.dtype))
+    plain = tensor.detach().cpu().resolve_conj().resolve_neg()
+    # NumPy itself has no bf16 and no 8-bit floats, so those cross as integers.
+    array: NDArray[Any] = plain.view(_SAME_WIDTH.get(dtype.itemsize, plain.dtype)).numpy()
+    return array.view(dtype)
+
+
+def as_tensor(array: NDArray[Any], dtype: torch.dtype) -> torch.Tensor:
+    """The same memory, whose elements have the width of `dtype`."""
+    carrier = {1: np.uint8, 2: np.int16}.get(array.itemsize, array.dtype)
+    return torch.from_numpy(array.view(carrier)).view(dtype)

@@ -1,0 +1,164 @@
+"""Turns an `ExportedProgram` into a module whose `@main` takes the user's inputs."""
+
+from __future__ import annotations
+
+import warnings
+from functools import partial
+from typing import Any
+
+import numpy as np
+import sympy
+import torch
+from torch.export import ExportedProgram
+from torch.export.graph_signature import InputKind, OutputKind
+
+from spirvana import ir
+from spirvana.errors import InvalidError, UnsupportedError
+from spirvana.frontends import tensors
+from spirvana.frontends.tensors import Scalar, State, Tensor, TensorBuilder
+from spirvana.frontends.tensors.random import Generator, initial_state
+from spirvana.frontends.torch.arguments import add_argument, bind_arguments
+from spirvana.frontends.torch.arrays import as_array
+from spirvana.frontends.torch.interpreter import Interpreter, Session, example_of
+from spirvana.frontends.torch.locations import location_of
+from spirvana.frontends.torch.mutation import without_mutation
+from spirvana.frontends.torch.symbols import Symbols
+from spirvana.frontends.torch.tracing import is_input
+
+RANDOM_STATE = "random_state"
+_STATE_KINDS = (OutputKind.BUFFER_MUTATION, OutputKind.PARAMETER_MUTATION)
+_RESULT_KINDS = (OutputKind.USER_OUTPUT, OutputKind.LOSS_OUTPUT)
+_CONSTANT_TYPES = {bool: ir.I1, int: ir.I64, float: ir.F64}
+
+
+def import_model(model: ExportedProgram | str) -> ir.Operation:
+    """`model` may be the path of a `.pt2` file, which is trusted as by `torch.export.load`."""
+    program = _load(model) if isinstance(model, str) else model
+    with warnings.catch_warnings():
+        # PyTorch warns of its own deprecations while it traces. Users can do nothing about those.
+        warnings.simplefilter("ignore", FutureWarning)
+        return _Importer(without_mutation(program)).module()
+
+
+def _load(path: str) -> ExportedProgram:
+    try:
+        return torch.export.load(path)
+    except Exception as error:  # The loader raises whatever its unzipping and unpickling do.
+        reason = str(error).strip().partition("\n")[0]
+        raise InvalidError(f"{path} is no program saved by torch.export.save: {reason}") from None
+
+
+class _Importer:
+    def __init__(self, program: ExportedProgram) -> None:
+        self.program = program
+        location = next(filter(None, map(location_of, program.graph.nodes)), ir.UNKNOWN)
+        self.builder = TensorBuilder(location=location)
+        self.session = Session(self.builder, self._load_generator)
+        self.symbols = Symbols(self.builder)
+        self.states: dict[str, State] = {}
+        self.arguments: dict[str, Any] = {}
+        self._weights: dict[Any, Tensor] = {}
+
+    def module(self) -> ir.Operation:
+        program = self.program
+        interpreter = Interpreter(self.session, program.graph_module, self.symbols)
+        outputs = interpreter.run(self._inputs())
+        self.session.raise_missing()
+        results = []
+        for spec, value in zip(program.graph_signature.output_specs, outputs, strict=True):
+            if spec.kind in _STATE_KINDS:
+                state = self.states[spec.target]
+                self.builder.store(state, _like(value, state))
+            elif spec.kind is OutputKind.USER_INPUT_MUTATION:
+                argument = self.arguments[spec.target]
+                self.builder.update(argument, _like(value, argument))
+            elif spec.kind is not OutputKind.TOKEN and value is not None:
+                results.append(self._result(value))
+        if self.session.generator:
+            self.builder.store(self.states[RANDOM_STATE], self.session.generator.next_state())
+        return self.builder.finish(results)
+
+    def _inputs(self) -> list[Any]:
+        """A value for each placeholder. Weights are functions, so that unused ones cost nothing."""
+        signature = self.program.graph_signature
+        nodes = self.program.graph.find_nodes(op="placeholder")
+        mutated = {spec.target for spec in signature.output_specs if spec.kind not in _RESULT_KINDS}
+        inputs: dict[torch.fx.Node, Any] = {}
+        users = []
+        for spec, node in zip(signature.input_specs, nodes, strict=True):
+            example = example_of(node)
+            if spec.kind is InputKind.USER_INPUT and is_input(example):
+                users.append(node)
+                self.arguments[node.name] = add_argument(
+                    self.builder, example, node.name in mutated
+                )
+            elif spec.kind in (InputKind.USER_INPUT, InputKind.TOKEN):
+                inputs[node] = getattr(spec.arg, "value", None)
+            elif spec.kind is InputKind.CUSTOM_OBJ:
+                raise UnsupportedError(f"the script object '{spec.target}' is not supported")
+            elif spec.target in mutated:
+                array = as_array(self._stored(spec.target))
+                self.states[spec.target] = self.builder.state(spec.target, array)
+                inputs[node] = self.builder.load(self.states[spec.target])
+            else:
+                inputs[node] = partial(self._weight, spec.target)
+        examples = [example_of(node) for node in users]
+        bound = bind_arguments(self.symbols, examples, list(self.arguments.values()))
+        inputs.update(zip(users, bound, strict=True))
+        self._check_constraints(examples)
+        return [inputs[node] for node in nodes]
+
+    def _stored(self, name: str) -> torch.Tensor:
+        program = self.program
+        return program.state_dict[name] if name in program.state_dict else program.constants[name]
+
+    def _weight(self, name: str) -> Tensor:
+        """Tied weights are one global."""
+        stored = self._stored(name)
+        key = stored.data_ptr(), stored.dtype, stored.shape, stored.stride()
+        if key not in self._weights:
+            array = as_array(stored)
+            # A transposed or channels-last weight is used as it lies in memory, without a copy.
+            order = np.argsort([-stride for stride in array.strides], kind="stable").tolist()
+            if array.flags.c_contiguous or not array.transpose(order).flags.c_contiguous:
+                order = list(range(array.ndim))
+            weight = self.builder.weight(name, array.transpose(order))
+            self._weights[key] = tensors.transpose(weight, np.argsort(order).tolist())
+        return self._weights[key]
+
+    def _check_constraints(self, examples: list[Any]) -> None:
+        """The graph is right only for the sizes that it was exported for."""
+        symbols, guards = self.symbols, []
+        for symbol, bounds in self.program.range_constraints.items():
+            # PyTorch gives every size the lower bound 2, and still accepts 0 and 1.
+            if bounds.lower.is_Integer and bounds.lower > 2:
+                guards.append(sympy.Ge(symbol, bounds.lower))
+            if bounds.upper.is_Integer:
+                guards.append(sympy.Le(symbol, bounds.upper))
+        if symbols.values:
+            fake_mode = torch._guards.detect_fake_mode(examples)
+            guards += [guard.expr for guard in fake_mode.shape_env.guards] if fake_mode else []
+        for guard in filter(symbols.knows, guards):
+            message = f"the model was exported for {symbols.spell(guard)}"
+            self.builder.require(symbols.evaluate(guard), message)
+
+    def _load_generator(self) -> Generator:
+        """PyTorch's own generator gives the seed, so `torch.manual_seed` makes a run repeat."""
+        seed = int(torch.randint(2**63 - 1, ()))
+        self.states[RANDOM_STATE] = self.builder.state(RANDOM_STATE, initial_state(seed))
+        return Generator(self.builder.load(self.states[RANDOM_STATE]))
+
+    def _result(self, value: Any) -> Tensor | Scalar:
+        if isinstance(value, Tensor | Scalar):
+            return value
+        if type(value) not in _CONSTANT_TYPES:
+            raise UnsupportedError(f"a model must return tensors and numbers, not {value!r}")
+        return self.builder.scalar(value, _CONSTANT_TYPES[type(value)])
+
+
+def _like(value: Tensor, destination: Tensor | State) -> Tensor:
+    """As `copy_` into the destination."""
+    converted = tensors.cast(value, destination.element)
+    if converted.rank == len(destination.shape) and 1 not in converted.shape:
+        return tensors.reshape(converted, destination.shape)
+    return tensors.broadcast_to(converted, destination.shape)

@@ -1,0 +1,234 @@
+"""Walks an FX graph whose ops mutate nothing, and builds the IR of each node."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, NamedTuple
+
+import sympy
+import torch
+from torch.fx import GraphModule, Node
+from torch.fx.node import map_arg
+from torch.utils import _pytree as pytree
+
+from spirvana import ir
+from spirvana.errors import InvalidError, UnsupportedError
+from spirvana.frontends import tensors
+from spirvana.frontends.tensors import Scalar, Tensor, TensorBuilder
+from spirvana.frontends.tensors.random import Generator
+from spirvana.frontends.torch import tracing
+from spirvana.frontends.torch.arrays import as_array, element_of
+from spirvana.frontends.torch.locations import location_of
+from spirvana.frontends.torch.mutation import functional_op
+from spirvana.frontends.torch.rules import Call, find_rule
+from spirvana.frontends.torch.symbols import NUMBER_TYPES, SYMBOLIC, Symbols
+
+_MOST_NESTED_CALLS = 2
+"""A decomposition may call its own op with other arguments, but not for ever."""
+
+
+class MissingOp(NamedTuple):
+    node: Node
+    location: ir.Location
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.node.target} at {self.location}" + f" ({self.reason})" * bool(self.reason)
+
+
+class Session:
+    """What the graphs of one function share: the top one, its branches and its decompositions."""
+
+    def __init__(self, builder: TensorBuilder, make_generator: Callable[[], Generator]) -> None:
+        self.builder = builder
+        self.missing: list[MissingOp] = []
+        self.traces: dict[Hashable, tracing.Trace] = {}
+        self.decomposing: list[Any] = []
+        self.region_depth = 0  # How many loops and branches surround the ops being built.
+        self.generator: Generator | None = None
+        self.make_generator = make_generator
+        self.check_guard: Callable[[sympy.Basic], bool] = lambda guard: False
+        """Whether an assumption on the top graph's sizes is seen to without an assertion."""
+
+    def raise_missing(self) -> None:
+        """Names each missing op once, with its first use."""
+        firsts = {each.node.target: each for each in reversed(self.missing)}
+        if firsts:
+            listed = "".join(f"\n  {each}" for each in self.missing if each in firsts.values())
+            count = "this op is" if len(firsts) == 1 else f"these {len(firsts)} ops are"
+            raise ir.UnsupportedIRError(self.missing[0].location, f"{count} not supported:{listed}")
+
+
+def example_of(node: Node) -> Any:
+    """What a node gave when it was traced: fake tensors and symbolic numbers."""
+    if node.op == "get_attr" and "val" not in node.meta:
+        return operator.attrgetter(node.target)(node.graph.owning_module)
+    return node.meta.get("val")
+
+
+class Interpreter:
+    """One run of one graph."""
+
+    def __init__(self, session: Session, module: GraphModule, symbols: Symbols) -> None:
+        self.session = session
+        self.builder = session.builder
+        self.module = module
+        self.symbols = symbols
+        self._values: dict[Node, Any] = {}
+
+    def run(self, inputs: Sequence[Any]) -> Any:
+        """An input may be a function, which is called if the input is used."""
+        graph = self.module.graph
+        self._values.update(zip(graph.find_nodes(op="placeholder"), inputs, strict=True))
+        is_users_graph = not self.session.decomposing
+        for node in graph.nodes:
+            if node.op == "placeholder" and callable(self._values[node]) and node.users:
+                self._values[node] = self._values[node]()
+            elif node.op == "get_attr":
+                self._values[node] = self._attribute(node)
+            elif node.op.startswith("call_") and self._is_needed(node):
+                if is_users_graph:
+                    self.builder.location = location_of(node) or self.builder.location
+                self._values[node] = self._call(node) if not is_users_graph else self._try(node)
+        return map_arg(graph.output_node().args[0], self.value)
+
+    def run_branch(self, module: GraphModule, inputs: Sequence[Any]) -> list[Any]:
+        """Runs a graph that is an argument of an op such as `cond`."""
+        symbols = Symbols(self.builder, self.symbols.values)
+        for node, value in zip(module.graph.find_nodes(op="placeholder"), inputs, strict=True):
+            learn_sizes(symbols, example_of(node), value)
+        return list(pytree.tree_leaves(Interpreter(self.session, module, symbols).run(inputs)))
+
+    def value(self, node: Node) -> Any:
+        """Arithmetic on sizes is evaluated where it is used, from its simplified expression."""
+        if node in self._values:
+            return self._values[node]
+        example = example_of(node)
+        return (
+            self.symbols.evaluate(example.node.expr) if isinstance(example, SYMBOLIC) else example
+        )
+
+    def _is_needed(self, node: Node) -> bool:
+        example = example_of(node)
+        if isinstance(example, SYMBOLIC):
+            return not self.symbols.knows(example.node.expr)
+        if isinstance(example, bool | int | float):
+            return False
+        return bool(node.users) or example is None
+
+    def _attribute(self, node: Node) -> Any:
+        found = operator.attrgetter(node.target)(self.module)
+        if not isinstance(found, torch.Tensor):
+            return found
+        with torch.utils._python_dispatch._disable_current_modes():
+            return self.builder.constant(as_array(found))
+
+    def _try(self, node: Node) -> Any:
+        """Goes on after a missing op, so that all of them can be named at once."""
+        try:
+            return self._call(node)
+        except ir.LocatedError:
+            raise
+        except UnsupportedError as error:
+            self.session.missing.append(MissingOp(node, self.builder.location, str(error)))
+            return pytree.tree_map(self._stand_in, example_of(node))
+        except InvalidError as error:
+            raise ir.InvalidIRError(self.builder.location, f"{node.target}: {error}") from None
+
+    def _stand_in(self, example: Any) -> Any:
+        numbers = example.shape if isinstance(example, torch.Tensor) else [example]
+        for number in numbers:
+            for symbol in number.node.expr.free_symbols if isinstance(number, SYMBOLIC) else ():
+                unknown = self.builder.scalar(0, NUMBER_TYPES[type(number)])
+                self.symbols.values.setdefault(symbol, unknown)
+        if not isinstance(example, torch.Tensor):
+            return (
+                self.symbols.evaluate(example.node.expr)
+                if isinstance(example, SYMBOLIC)
+                else example
+            )
+        try:
+            return tensors.empty(
+                self.builder, self.symbols.shape(example), element_of(example.dtype)
+            )
+        except UnsupportedError:
+            return _Unrepresentable()
+
+    def _call(self, node: Node) -> Any:
+        args, kwargs = map_arg((node.args, node.kwargs), self.value)
+        if node.target is operator.getitem:
+            return args[0][args[1]]
+        if any(isinstance(argument, _Unrepresentable) for argument in args):
+            raise UnsupportedError("for the type of its input")
+        op = functional_op(node)
+        rule, refusal = find_rule(op), f"it needs {op}" if self.session.decomposing else ""
+        if rule:
+            try:
+                return self._conform(rule(Call(self, node), args, kwargs), example_of(node))
+            except UnsupportedError as error:
+                refusal = str(error)
+        decomposition = tracing.decomposition_of(op)
+        if not decomposition or self.session.decomposing.count(op) >= _MOST_NESTED_CALLS:
+            raise UnsupportedError(refusal)
+        result = self._decompose(op, node, decomposition, (args, kwargs))
+        return self._conform(result, example_of(node))
+
+    def _decompose(
+        self, op: Any, node: Node, decomposition: Callable[..., Any], arguments: Any
+    ) -> Any:
+        session, examples = self.session, map_arg((node.args, node.kwargs), example_of)
+        key = tracing.call_key(op, examples)
+        if key not in session.traces:
+            session.traces[key] = tracing.trace(decomposition, *examples)
+        trace = session.traces[key]
+        values = {own: self.symbols.evaluate(outer) for own, outer in trace.symbols.items()}
+        symbols = Symbols(self.builder, values)
+        for guard in filter(symbols.knows, trace.guards):
+            if session.decomposing or not session.check_guard(guard.xreplace(trace.symbols)):
+                message = f"{node.target} at {self.builder.location} was decomposed for other sizes"
+                self.builder.require(symbols.evaluate(guard), message)
+        pairs = zip(pytree.tree_leaves(arguments), pytree.tree_leaves(examples), strict=True)
+        inputs = [value for value, example in pairs if tracing.is_input(example)]
+        session.decomposing.append(op)
+        try:
+            results = Interpreter(session, trace.module, symbols).run(inputs)
+        finally:
+            session.decomposing.pop()
+        return pytree.tree_unflatten(results, trace.structure)
+
+    def _conform(self, result: Any, example: Any) -> Any:
+        """Gives a result the dtype and the dimensions of size 1 that PyTorch says it has."""
+        if isinstance(example, list | tuple):
+            return [self._conform(*pair) for pair in zip(result, example, strict=True)]
+        if isinstance(example, SYMBOLIC):
+            self.symbols.learn(example, result)
+        if not isinstance(example, torch.Tensor):
+            return result
+        if example.layout is not torch.strided:
+            raise UnsupportedError("its result is sparse")
+        if result is not None and result.rank == example.ndim:
+            learn_sizes(self.symbols, example, result)
+        shape, element = self.symbols.shape(example), element_of(example.dtype)
+        if 0 in shape:
+            return tensors.empty(self.builder, shape, element)
+        if result is None:
+            return None
+        both = (*shape, *result.shape)
+        proper = [[size for size in sizes if size != 1] for sizes in (shape, result.shape)]
+        if not any(isinstance(size, Scalar) for size in both) and proper[0] != proper[1]:
+            raise UnsupportedError(f"PyTorch expects the shape {shape}, not that of {result}")
+        return tensors.reshape(tensors.cast(result, element), shape)
+
+
+class _Unrepresentable:
+    """Stands in for the result of a missing op, whose dtype is missing too."""
+
+
+def learn_sizes(symbols: Symbols, example: Any, value: Any) -> None:
+    if isinstance(example, SYMBOLIC):
+        symbols.learn(example, value)
+    elif isinstance(example, torch.Tensor) and isinstance(value, Tensor):
+        for number, size in zip(example.shape, value.shape, strict=True):
+            if not isinstance(number, int):
+                symbols.learn(number, size)

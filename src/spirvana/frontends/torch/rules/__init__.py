@@ -1,0 +1,18 @@
+"""How each op is built. `table` explains rules, and importing the other modules registers theirs."""
+
+from spirvana.frontends.torch.rules import (  # noqa: F401
+    control,
+    creation,
+    indexing,
+    normalization,
+    pointwise,
+    pooling,
+    products,
+    random,
+    reductions,
+    strided,
+    views,
+)
+from spirvana.frontends.torch.rules.table import RULES, Call, find_rule
+
+__all__ = ["RULES", "Call", "find_rule"]
