@@ -88,13 +88,19 @@ def trace(decomposition: Callable[..., Any], args: Any, kwargs: Any) -> Trace:
     examples = _Examples()
     try:
         # `torch.compile` calls us in the middle of its own tracing, which must not see ours.
-        with _disable_current_modes(), tracing(None), torch.autocast("cpu", enabled=False):
-            with examples.mode, enable_python_dispatcher(), torch.no_grad():
-                inputs = [examples.copy(leaf) for leaf in leaves if is_input(leaf)]
-                module = make_fx(flat)(*inputs)
-                if mutates(module):
-                    functional = dispatch_functionalize(flat, FunctionalTensorMode())
-                    module = make_fx(lambda *given: functional(*given))(*inputs)
+        with (
+            _disable_current_modes(),
+            tracing(None),
+            torch.autocast("cpu", enabled=False),
+            examples.mode,
+            enable_python_dispatcher(),
+            torch.no_grad(),
+        ):
+            inputs = [examples.copy(leaf) for leaf in leaves if is_input(leaf)]
+            module = make_fx(flat)(*inputs)
+            if mutates(module):
+                functional = dispatch_functionalize(flat, FunctionalTensorMode())
+                module = make_fx(lambda *given: functional(*given))(*inputs)
     except UnsupportedError:
         raise
     except Exception as error:  # A decomposition refuses its arguments with any kind of error.
