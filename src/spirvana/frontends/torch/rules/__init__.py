@@ -1,4 +1,4 @@
-"""How each op is built. `table` explains rules, and importing the other modules registers theirs."""
+"""How each op is built. `table` explains rules, and the other modules register theirs."""
 
 from spirvana.frontends.torch.rules import (  # noqa: F401
     control,

@@ -122,7 +122,7 @@ class Call:
         return element_of(torch.result_type(*(stand_ins.get(type(x), x) for x in examples)))
 
     def map(self, formula: Callable[..., Any], *operands: Any) -> Tensor:
-        """A pointwise op. As in PyTorch, it computes in the result's type, or in f32 for 16 bits."""
+        """A pointwise op, computed in the result's type, or as in PyTorch in f32 for 16 bits."""
         element, builder = self.element, self.builder
         wide = tensors.widened(element)
 
