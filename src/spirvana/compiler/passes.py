@@ -20,7 +20,7 @@ _FUNCTIONS = {
     "map-memref-spirv-storage-class": "lowering.storage_classes:run",
     "prepare-for-spirv": "lowering.prepare:run",
     **{
-        f"convert-{dialect}-to-spirv": f"lowering.conversion.partial:convert_{dialect}"
+        f"convert-{dialect}-to-spirv": f"lowering.partial:convert_{dialect}"
         for dialect in _CONVERTED_DIALECTS.split()
     },
     "decorate-spirv-composite-type-layout": "transforms.spirv.decorate_layout.decorate:run",
