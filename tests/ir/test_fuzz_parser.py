@@ -84,7 +84,8 @@ def fuzz(texts, count, seed):
         except Exception as error:
             error.add_note(text)
             raise
-    assert accepted < count
+    # Too few accepted would leave the round trip and the passes untried.
+    assert count // 50 < accepted < count // 2
 
 
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.stem)

@@ -16,6 +16,7 @@ _FUNCTIONS = {
     "gpu-kernel-outlining": "transforms.gpu.outline_kernels:run",
     "gpu-map-parallel-loops": "transforms.gpu.parallel_to_gpu:run",
     "lift-cf-to-scf": "transforms.loops.lift_cf_to_scf:run",
+    "linalg-decompose-winograd": "transforms.general.decompose_winograd:run",
     "lower-affine": "transforms.loops.lower_affine:run",
     "map-memref-spirv-storage-class": "lowering.storage_classes:run",
     "prepare-for-spirv": "lowering.prepare:run",

@@ -224,8 +224,11 @@ class Dialect:
         self.types: dict[str, Callable[[AttributeParser], Type]] = {}
         self.attributes: dict[str, Callable[[AttributeParser], Attribute]] = {}
         self.enums: dict[str, Enum] = {}
-        # For dialects too large to build up front: may call `op` or `enum` for the name asked for.
+        # The mnemonics of the ops, types and attributes that MLIR has and we lack.
+        self.unsupported: tuple[str, ...] = ()
+        # For dialects too large to build up front: may define the name that is asked for.
         self.define_missing_op: Callable[[str], object] = lambda _: None
+        self.define_missing_type: Callable[[str], object] = lambda _: None
         self.define_missing_attribute: Callable[[str], object] = lambda _: None
         # Checks an attribute named `dialect.…` on any op.
         self.verify_attribute: Callable[[Operation, str, Attribute], None] | None = None

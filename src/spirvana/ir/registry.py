@@ -10,7 +10,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 from spirvana.errors import InvalidError
-from spirvana.ir.location import UNKNOWN, InvalidIRError, Location
+from spirvana.ir.location import UNKNOWN, InvalidIRError, Location, UnsupportedIRError
 
 if TYPE_CHECKING:
     from spirvana.ir.definition import Dialect, OpDefinition
@@ -60,11 +60,20 @@ def find_op(name: str) -> OpDefinition | None:
     return definition
 
 
+def refuse_if_unsupported(kind: str, name: str, location: Location) -> None:
+    """For a name that has no definition here: what MLIR has is unsupported, not invalid."""
+    prefix, _, mnemonic = name.partition(".")
+    dialect = find_dialect(prefix)
+    if dialect and mnemonic in dialect.unsupported:
+        raise UnsupportedIRError(location, f"the {kind} '{name}' is not supported")
+
+
 def lookup_op(name: str, location: Location = UNKNOWN) -> OpDefinition:
     """As `find_op`, but an op of a foreign dialect gets a definition that allows anything."""
     definition = find_op(name)
     if definition:
         return definition
+    refuse_if_unsupported("op", name, location)
     prefix = name.partition(".")[0]
     if find_dialect(prefix):
         raise InvalidIRError(location, f"the dialect '{prefix}' has no op '{name}'")

@@ -84,3 +84,8 @@ func.func @borders(%n: index, %m: memref<4xf32>) {
 }
 
 {-# dialect_resources: {builtin: {blob: "0x0200000001000200"}} #-}
+func.func @ownership(%c: i1, %m: memref<2xf32>) {
+  %0 = bufferization.dealloc (%m : memref<2xf32>) if (%c) retain (%m : memref<2xf32>)
+  bufferization.dealloc (%m : memref<2xf32>) if (%0)
+  return
+}

@@ -75,3 +75,11 @@ module attributes {gpu.container_module} {
     return
   }
 }
+func.func @warp(%lane: index, %v: vector<2xf32>) {
+  %0 = gpu.warp_execute_on_lane_0(%lane)[32] args(%v : vector<2xf32>) -> (vector<2xf32>) {
+  ^bb0(%whole: vector<64xf32>):
+    gpu.yield %whole : vector<64xf32>
+  }
+  gpu.warp_execute_on_lane_0(%lane)[32] {}
+  return
+}

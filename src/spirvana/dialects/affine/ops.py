@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from spirvana.dialects.common.folding import Bits, Constants, Folded
 
 dialect = Dialect("affine")
+dialect.unsupported = ("dma_start", "dma_wait")
 
 
 def _check_inputs(op: Operation, attribute: str, group: str) -> None:

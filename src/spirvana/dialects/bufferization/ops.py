@@ -3,9 +3,9 @@
 from spirvana.dialects.common import checks
 from spirvana.dialects.common.checks import ANY_MEMREF, ANY_TENSOR, TENSOR_OR_MEMREF
 from spirvana.dialects.common.syntax import CAST
-from spirvana.ir import INDEX, Dialect, Operation, Trait
+from spirvana.ir import I1, INDEX, Dialect, Operation, Trait
 from spirvana.ir.attribute_kinds import ANY_ATTR, FLAG
-from spirvana.ir.constraints import TENSOR
+from spirvana.ir.constraints import TENSOR, Derived
 
 dialect = Dialect("bufferization")
 _PROMISES = "{? restrict{restrict}}{? writable{writable}}"
@@ -75,4 +75,17 @@ dialect.op(
     traits=[Trait.BUFFERS],
     syntax="{source} in" + _PROMISES + " {dest}{attrs} : {signature}",
     verify=_verify_materialize,
+)
+
+
+def _verify_dealloc(op: Operation) -> None:
+    checks.check_count(op, "conditions", len(op.group("conditions")), len(op.group("memrefs")))
+
+
+dialect.op(
+    "dealloc",
+    operands={"memrefs*": ANY_MEMREF, "conditions*": I1, "retained*": ANY_MEMREF},
+    results={"updatedConditions*": Derived(lambda known: [I1] * len(known["retained"]))},
+    syntax="{? ({memrefs:typed}) if ({conditions})}{? retain ({retained:typed})}{attrs}",
+    verify=_verify_dealloc,
 )

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from spirvana.ir.definition import Folder
 
 dialect = Dialect("complex")
+dialect.unsupported = ("number",)
 
 _OF_FLOATS = Constraint(
     "a complex number of floats",

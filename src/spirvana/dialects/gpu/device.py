@@ -5,12 +5,12 @@ part depends on where the op stands, so it must not be merged across control flo
 """
 
 from spirvana import ir
-from spirvana.dialects.common import checks
+from spirvana.dialects.common import checks, syntax
 from spirvana.dialects.gpu import types
 from spirvana.dialects.gpu.types import MMAMatrixType
 from spirvana.dialects.memref.layouts import check_unit_stride
 from spirvana.ir import I1, I32, INDEX, Dialect, Operation, Trait
-from spirvana.ir.attribute_kinds import FLAG, I32_ATTR, STRING_ATTR, integer_kind
+from spirvana.ir.attribute_kinds import FLAG, I32_ATTR, I64_ATTR, STRING_ATTR, integer_kind
 from spirvana.ir.constraints import (
     ANY,
     FLOAT,
@@ -21,6 +21,7 @@ from spirvana.ir.constraints import (
     either,
     instance_of,
 )
+from spirvana.ir.text.syntax import Directive
 
 part = Dialect("gpu")
 
@@ -148,7 +149,7 @@ part.op(
     "yield",
     operands={"values*": ANY},
     traits=[Trait.PURE, Trait.TERMINATOR],
-    parents=["gpu.all_reduce"],
+    parents=["gpu.all_reduce", "gpu.warp_execute_on_lane_0"],
     syntax="{attrs}{? {values:typed}}",
 )
 part.op(
@@ -165,6 +166,50 @@ part.op(
     syntax="{op} {value}{? uniform{uniform}}"
     "{? cluster(size = {cluster_size}{?, stride = {cluster_stride}})}{attrs} : {signature}",
     verify=_verify_subgroup_reduce,
+)
+
+
+def _check_distributed(op: Operation, whole: ir.Type, share: ir.Type) -> None:
+    """A value is the same for all lanes, or is a vector that they divide among them."""
+    if whole is share:
+        return
+    lanes = op.attr("warp_size", ir.IntegerAttr).value
+    if isinstance(whole, ir.VectorType) and isinstance(share, ir.VectorType):
+        is_alike = (whole.rank, whole.element) == (share.rank, share.element)
+        divides = all(a % b == 0 for a, b in zip(whole.shape, share.shape, strict=False))
+        if is_alike and divides and whole.count == share.count * lanes:
+            return
+    raise op.invalid(f"cannot divide {whole} into {share} for each of {lanes} lanes")
+
+
+def _verify_warp_execute(op: Operation) -> None:
+    if not op.regions[0].blocks:
+        raise op.invalid("needs a block in its region")
+    for what, inside, outside in (
+        ("block arguments", op.body.arguments, op.group("args")),
+        ("yielded values", op.body.terminator.operands, op.results),
+    ):
+        checks.check_count(op, what, len(inside), len(outside))
+        for whole, share in zip(inside, outside, strict=True):
+            _check_distributed(op, whole.type, share.type)
+
+
+part.op(
+    "warp_execute_on_lane_0",
+    operands={"laneid": INDEX, "args*": ANY},
+    results={"results*": ANY},
+    attributes={"warp_size": I64_ATTR},
+    regions="warpRegion",
+    traits=[Trait.RECURSIVE],
+    terminator="gpu.yield",
+    syntax="({laneid})[{warp_size}]{? args({args:typed})}{arrow} {warpRegion}{attrs}",
+    directives={
+        "arrow": Directive(
+            lambda parser, state: state.types.update(results=syntax.parse_arrow(parser)),
+            lambda _, op: syntax.show_arrow(op),
+        )
+    },
+    verify=_verify_warp_execute,
 )
 
 

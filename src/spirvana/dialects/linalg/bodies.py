@@ -57,6 +57,8 @@ class _Body:
         source, sign = value.type, "ui" if unsigned else "si"
         if source is result:
             return value
+        if isinstance(result, ir.ComplexType) and isinstance(result.element, ir.FloatType):
+            return self.to_complex(value, result, unsigned)
         name = ""
         if isinstance(source, ir.FloatType) and isinstance(result, ir.FloatType):
             name = "extf" if source.width < result.width else "truncf"
@@ -71,6 +73,15 @@ class _Body:
         if not name:
             raise self.invalid(f"cannot convert {source} to {result}")
         return self.emit(f"arith.{name}", [value], result)
+
+    def to_complex(self, value: Value, result: ir.ComplexType, unsigned: bool) -> Value:
+        if isinstance(value.type, ir.ComplexType):
+            part_type = value.type.element
+            parts = [self.emit(f"complex.{part}", [value], part_type) for part in ("re", "im")]
+        else:
+            parts = [value, self.constant(0, result.element)]
+        parts = [self.cast(part, result.element, unsigned) for part in parts]
+        return self.emit("complex.create", parts, result)
 
     def apply(self, function: str, *operands: Value) -> Value:
         type_ = operands[-1].type

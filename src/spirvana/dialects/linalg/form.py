@@ -8,10 +8,18 @@ from spirvana.dialects.common import checks
 from spirvana.dialects.common.syntax import iterator_types
 from spirvana.dialects.linalg.bodies import body_type
 from spirvana.dialects.linalg.named import NAMED
+from spirvana.dialects.linalg.winograd import WINOGRAD_OPS
 from spirvana.ir import DYNAMIC, AffineDim, AffineMapAttr, Operation, Value, projection_map
 from spirvana.ir.affine import AffineConstant
 
-_UNSTRUCTURED = {"linalg.yield", "linalg.index", "linalg.softmax", "linalg.pack", "linalg.unpack"}
+_UNSTRUCTURED = {
+    "linalg.yield",
+    "linalg.index",
+    "linalg.softmax",
+    "linalg.pack",
+    "linalg.unpack",
+    *WINOGRAD_OPS,
+}
 
 
 class Structure(NamedTuple):
@@ -77,8 +85,11 @@ def verify_structured(op: Operation) -> None:
     inputs, outputs = op.group("inputs"), op.group("outputs")
     operands = [*inputs, *outputs]
     kinds = {type(value.type) for value in operands} & {ir.TensorType, ir.MemRefType}
-    if not outputs or len(kinds) > 1:
-        raise op.invalid("needs an output, and either tensors or memrefs throughout")
+    if len(kinds) > 1:
+        raise op.invalid("needs either tensors or memrefs throughout")
+    # A generic may be there only for its assertions.
+    if not outputs and op.name != "linalg.generic":
+        raise op.invalid("needs an output")
     tensors = checks.types_of(outputs) if ir.TensorType in kinds else []
     checks.check_types(op, "results", op.results, tensors)
     elements = [body_type(value.type) for value in operands]

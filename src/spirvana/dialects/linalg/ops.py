@@ -8,7 +8,7 @@ from spirvana import ir
 from spirvana.dialects.common import checks
 from spirvana.dialects.common.checks import AFFINE_MAPS, TENSOR_OR_MEMREF, shaped
 from spirvana.dialects.common.syntax import ITERATORS
-from spirvana.dialects.linalg import bodies, packing, syntax
+from spirvana.dialects.linalg import bodies, packing, syntax, winograd
 from spirvana.dialects.linalg.form import (
     is_structured,
     shape_of,
@@ -29,9 +29,11 @@ if TYPE_CHECKING:
 dialect = Dialect("linalg")
 ITERATOR_TYPE = dialect.enum("iterator_type", ITERATORS)
 _CAST = {"cast": dialect.enum("type_fn", ["cast_signed", "cast_unsigned"]).angled.optional()}
+dialect.unsupported = ("binary_fn", "ternary_fn", "unary_fn")
 _KIND = dialect.enum("elementwise_kind", bodies.ARITIES).angled._replace(show=str)
 _MAPS = "{? indexing_maps = {indexing_maps}}"
 packing.define(dialect)
+winograd.define(dialect)
 
 
 def _structured(name: str, check: Callable[[Operation], None] | None = None, **fields: Any) -> None:

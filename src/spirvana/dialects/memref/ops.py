@@ -17,6 +17,7 @@ from spirvana.ir.text.printer import Printer
 from spirvana.ir.text.syntax import Directive
 
 dialect = Dialect("memref")
+dialect.unsupported = ("dma_start", "dma_wait")
 views.define_reshapes(dialect, MEMREF, layouts.verify_reshape)
 views.define_shape_ops(dialect, ANY_MEMREF, MEMREF)
 

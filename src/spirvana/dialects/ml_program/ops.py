@@ -8,6 +8,16 @@ from spirvana.ir.attribute_kinds import ANY_ATTR, FLAG, SYMBOL_NAME, SYMBOL_REF,
 from spirvana.ir.constraints import ANY
 
 dialect = Dialect("ml_program")
+dialect.unsupported = (
+    "extern",
+    "func",
+    "global_load_graph",
+    "global_store_graph",
+    "output",
+    "return",
+    "subgraph",
+    "token",
+)
 
 
 def _verify_global(op: Operation) -> None:

@@ -19,7 +19,7 @@ from spirvana.dialects.spirv.enums import (
     set_bits,
     snake_case,
 )
-from spirvana.dialects.spirv.naming import Target, op_name, resolve
+from spirvana.dialects.spirv.naming import NamedInstruction, op_name, resolve
 from spirvana.dialects.spirv.types import PointerType
 from spirvana.errors import InvalidError
 from spirvana.ir import (
@@ -56,7 +56,7 @@ _ATTRIBUTE_NAMES = {
 }
 
 
-class Slot(NamedTuple):
+class OperandPlace(NamedTuple):
     """An operand of an instruction, and where its op keeps it."""
 
     kind: str
@@ -76,22 +76,22 @@ class Ids(Protocol):
     def type(self, id_: int, /) -> Type: ...
 
 
-def _slot(operand: spec.Operand, name: str, target: Target) -> Slot:
+def _slot(operand: spec.Operand, name: str, named: NamedInstruction) -> OperandPlace:
     kind, quantifier = operand.kind, operand.quantifier
     name = _ATTRIBUTE_NAMES.get(name, name)
-    if kind in _CONSTANT_IDS and not target.is_verbatim:
-        return Slot(kind, quantifier, name, _CONSTANT_IDS[kind])
+    if kind in _CONSTANT_IDS and not named.is_verbatim:
+        return OperandPlace(kind, quantifier, name, _CONSTANT_IDS[kind])
     if kind.startswith(("Id", "PairIdRefIdRef")):
-        return Slot(kind if kind.startswith("Id") else "IdRef", quantifier)
+        return OperandPlace(kind if kind.startswith("Id") else "IdRef", quantifier)
     if kind == "LiteralString":
-        return Slot(kind, quantifier, name, "string")
+        return OperandPlace(kind, quantifier, name, "string")
     # The enums of extended sets have no attributes of their own.
     is_enum = kind in spec.core().kind_names() and spec.kind(kind).category.endswith("Enum")
-    return Slot(kind, quantifier, name, kind if is_enum else "integer")
+    return OperandPlace(kind, quantifier, name, kind if is_enum else "integer")
 
 
-def _attribute_name(operand: spec.Operand, target: Target) -> str:
-    if operand.name == "Semantics" and target.instruction.category == "Barrier":
+def _attribute_name(operand: spec.Operand, named: NamedInstruction) -> str:
+    if operand.name == "Semantics" and named.instruction.category == "Barrier":
         return "memory_semantics"
     if operand.name == "Alignment":  # `alignment` alone would be the decoration.
         return "element_alignment"
@@ -102,49 +102,51 @@ def _attribute_name(operand: spec.Operand, target: Target) -> str:
 
 
 @cache
-def slots_of(target: Target) -> tuple[Slot, ...]:
-    slots: list[Slot] = []
-    is_matrix_op = target.instruction.name.startswith("OpCooperativeMatrix")
-    in_mlir = is_matrix_op and target.instruction.name.endswith("KHR") and not target.is_verbatim
-    for operand in target.instruction.operands:
-        slot = _slot(operand, _attribute_name(operand, target), target)
+def slots_of(named: NamedInstruction) -> tuple[OperandPlace, ...]:
+    slots: list[OperandPlace] = []
+    is_matrix_op = named.instruction.name.startswith("OpCooperativeMatrix")
+    in_mlir = is_matrix_op and named.instruction.name.endswith("KHR") and not named.is_verbatim
+    for operand in named.instruction.operands:
+        slot = _slot(operand, _attribute_name(operand, named), named)
         if in_mlir and operand.name == "MemoryLayout":
-            slot = Slot("IdRef", "", "matrix_layout", "CooperativeMatrixLayout")
+            slot = OperandPlace("IdRef", "", "matrix_layout", "CooperativeMatrixLayout")
         elif in_mlir and operand.name == "Type":
-            slot = Slot("IdRef", "", "cooperative_matrix_type", "type")
+            slot = OperandPlace("IdRef", "", "cooperative_matrix_type", "type")
         while slot.attribute and any(slot.attribute == other.attribute for other in slots):
             slot = slot._replace(attribute=f"source_{slot.attribute}")
         slots.append(slot)
     return tuple(slots)
 
 
-def parameter_slots(target: Target, slot: Slot, enumerant: spec.Enumerant) -> Iterator[Slot]:
+def parameter_slots(
+    named: NamedInstruction, slot: OperandPlace, enumerant: spec.Enumerant
+) -> Iterator[OperandPlace]:
     """For what follows an enumerant that is kept in `slot`."""
     prefix = "source_" if slot.attribute.startswith("source_") else ""
     for index, parameter in enumerate(enumerant.parameters):
-        found = _slot(parameter, snake_case(enumerant.name) + "_" * index, target)
+        found = _slot(parameter, snake_case(enumerant.name) + "_" * index, named)
         yield found._replace(attribute=prefix + found.attribute) if found.attribute else found
 
 
-def _target(name: str) -> Target:
-    target = resolve(name)
-    assert target, f"{name} is not one plain instruction"
-    return target
+def _target(name: str) -> NamedInstruction:
+    named = resolve(name)
+    assert named, f"{name} is not one plain instruction"
+    return named
 
 
 def instruction_of(name: str) -> spec.Instruction | None:
     """The core or extended instruction of the op with this name, if it is just that."""
-    target = resolve(name)
-    return target.instruction if target else None
+    named = resolve(name)
+    return named.instruction if named else None
 
 
 def extended_set(name: str) -> str | None:
-    target = resolve(name)
-    return target.extended_set if target else None
+    named = resolve(name)
+    return named.extended_set if named else None
 
 
 @cache
-def _layout(name: str) -> tuple[Target, tuple[Slot, ...]]:
+def _layout(name: str) -> tuple[NamedInstruction, tuple[OperandPlace, ...]]:
     return _target(name), slots_of(_target(name))
 
 
@@ -153,14 +155,14 @@ def operands_of(op: Operation) -> list[tuple[str, Any]]:
 
     An id is a `Value`, a `Type`, or an `int` for that 32-bit constant. Enums are numbers.
     """
-    target, slots = _layout(op.name)
+    named, slots = _layout(op.name)
     found: list[tuple[str, Any]] = []
     values = list(reversed(op.operands))
     attributes = _with_implied_attributes(op)
     for slot in slots:
-        _write(op, target, slot, attributes, values, found)
+        _write(op, named, slot, attributes, values, found)
     if values:
-        raise op.invalid(f"has {len(values)} more operands than {target.instruction.name} takes")
+        raise op.invalid(f"has {len(values)} more operands than {named.instruction.name} takes")
     return found
 
 
@@ -174,15 +176,15 @@ def _with_implied_attributes(op: Operation) -> dict[str, Attribute]:
 
 def _write(
     op: Operation,
-    target: Target,
-    slot: Slot,
+    named: NamedInstruction,
+    slot: OperandPlace,
     attributes: dict[str, Attribute],
     values: list[Value],
     found: list[tuple[str, Any]],
 ) -> None:
     if not slot.attribute:
         if not (values or slot.quantifier):
-            raise op.invalid(f"has fewer operands than {target.instruction.name} takes")
+            raise op.invalid(f"has fewer operands than {named.instruction.name} takes")
         for _ in range(len(values) if slot.quantifier == "*" else min(len(values), 1)):
             found.append((slot.kind, values.pop()))
         return
@@ -200,8 +202,8 @@ def _write(
         elif slot.holds[0].isupper() and _is_enum(item, slot.holds):
             found.append((slot.kind, enum_value(item)))
             for enumerant in enumerants_of(item):
-                for parameter in parameter_slots(target, slot, enumerant):
-                    _write(op, target, parameter, attributes, values, found)
+                for parameter in parameter_slots(named, slot, enumerant):
+                    _write(op, named, parameter, attributes, values, found)
         else:
             raise op.invalid(f"attribute '{slot.attribute}' must hold a {slot.holds}, not {item}")
 
@@ -213,17 +215,17 @@ def _is_enum(attribute: Attribute, kind: str) -> bool:
 class _Reader:
     """Deals an instruction's operands out to the operands and attributes of one of its ops."""
 
-    def __init__(self, target: Target, operands: Sequence[Any], ids: Ids) -> None:
-        self.target = target
+    def __init__(self, named: NamedInstruction, operands: Sequence[Any], ids: Ids) -> None:
+        self.named = named
         self.ids = ids
         self.pending = list(reversed(operands))
         self.operands: list[int] = []
         self.attributes: dict[str, Attribute] = {}
         self.fits = True  # False if an attribute would have to hold what is no constant.
-        for slot in slots_of(target):
+        for slot in slots_of(named):
             self._read(slot)
 
-    def _read(self, slot: Slot) -> None:
+    def _read(self, slot: OperandPlace) -> None:
         items: list[Attribute | None] = []
         while self.pending and (slot.quantifier == "*" or not items):
             items.append(self._item(slot, self.pending.pop()))
@@ -232,7 +234,7 @@ class _Reader:
         elif items and items[0]:
             self.attributes[slot.attribute] = items[0]
 
-    def _item(self, slot: Slot, raw: Any) -> Attribute | None:
+    def _item(self, slot: OperandPlace, raw: Any) -> Attribute | None:
         if not slot.attribute:
             self.operands.append(raw)
             return None
@@ -248,7 +250,7 @@ class _Reader:
             return None
         attribute = enum(slot.holds, int(number))
         for enumerant in enumerants_of(attribute):
-            for parameter in parameter_slots(self.target, slot, enumerant):
+            for parameter in parameter_slots(self.named, slot, enumerant):
                 self._read(parameter)
         return attribute
 
@@ -275,10 +277,10 @@ def from_instruction(
     set_name = grammar.name if grammar else None
     for verbatim in (False, True):
         full_name = op_name(name, set_name, verbatim)
-        target = resolve(full_name)
-        if target is None:
+        named = resolve(full_name)
+        if named is None:
             break
-        reader = _Reader(target, operands, ids)
+        reader = _Reader(named, operands, ids)
         if not reader.fits:
             continue
         if full_name == "spirv.GenericCastToPtrExplicit":

@@ -31,7 +31,7 @@ _STRUCTURAL = frozenset(
 )
 
 
-class Target(NamedTuple):
+class NamedInstruction(NamedTuple):
     """The instruction behind an op."""
 
     instruction: spec.Instruction
@@ -56,7 +56,7 @@ def is_plain(instruction: spec.Instruction) -> bool:
 
 
 @cache
-def resolve(name: str) -> Target | None:
+def resolve(name: str) -> NamedInstruction | None:
     if not name.startswith("spirv."):
         return None
     prefix, _, stem = name.removeprefix("spirv.").rpartition(".")
@@ -64,10 +64,14 @@ def resolve(name: str) -> Target | None:
     if grammar := spec.extended_set(set_name) if prefix else None:
         found = grammar.get(stem)
         is_verbatim = prefix not in _PREFIXED_SETS
-        return Target(found, set_name, is_verbatim) if found and grammar.name == set_name else None
+        return (
+            NamedInstruction(found, set_name, is_verbatim)
+            if found and grammar.name == set_name
+            else None
+        )
     is_verbatim = not prefix and stem in spec.core()
     written = stem if is_verbatim else f"Op{stem}{prefix}"
     found = spec.core().get(written)
     if not (found and is_plain(found) and name == op_name(written, verbatim=is_verbatim)):
         return None
-    return Target(found, None, is_verbatim)
+    return NamedInstruction(found, None, is_verbatim)

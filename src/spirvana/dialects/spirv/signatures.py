@@ -23,7 +23,9 @@ from typing import TYPE_CHECKING, Any
 
 from spirvana.dialects.spirv.constraints import lane_count, scalar_width, shape_of
 from spirvana.dialects.spirv.enums import enum_names
-from spirvana.dialects.spirv.naming import Target, resolve
+from spirvana.dialects.spirv.naming import NamedInstruction, resolve
+from spirvana.dialects.spirv.ops.logical import check_condition_shape
+from spirvana.dialects.spirv.ops.memory import check_access_chain
 from spirvana.dialects.spirv.types import (
     CooperativeMatrixType,
     ImageType,
@@ -191,8 +193,8 @@ def _signatures(extended_set: str | None) -> dict[str, str]:
     return {name: signature for signature, names in table.items() for name in names.split()}
 
 
-def signature_of(target: Target) -> str | None:
-    return _signatures(target.extended_set).get(target.instruction.name.removeprefix("Op"))
+def signature_of(named: NamedInstruction) -> str | None:
+    return _signatures(named.extended_set).get(named.instruction.name.removeprefix("Op"))
 
 
 def _has_opaque_types(op: Operation) -> bool:
@@ -204,9 +206,9 @@ def _has_opaque_types(op: Operation) -> bool:
 
 def check_signature(op: Operation, operands: Sequence[tuple[str, Any]]) -> None:
     """`operands` are those of the op's instruction."""
-    target = resolve(op.name)
-    signature = signature_of(target) if target else None
-    if target is None or signature is None or _has_opaque_types(op):
+    named = resolve(op.name)
+    signature = signature_of(named) if named else None
+    if named is None or signature is None or _has_opaque_types(op):
         return
     result_letter, _, letters = signature.partition(":")
     values = [value for kind, value in operands if kind == "IdRef" and isinstance(value, Value)]
@@ -222,7 +224,7 @@ def check_signature(op: Operation, operands: Sequence[tuple[str, Any]]) -> None:
                 wanted, other = first.setdefault(aspect, (found, value.type))
                 if found != wanted:
                     raise op.invalid(f"needs the same {aspect} in {other} and {value.type}")
-    if check := _FURTHER_RULES.get(target.instruction.name):
+    if check := _FURTHER_RULES.get(named.instruction.name):
         check(op)
 
 
@@ -254,37 +256,24 @@ def _check_array_length(op: Operation) -> None:
         raise op.invalid(f"attribute 'array_member' must be the last member, {len(members) - 1}")
 
 
-def _check_access_chain(op: Operation) -> None:
-    from spirvana.dialects.spirv.ops.memory import check_access_chain
-
-    check_access_chain(op)
-
-
-def _check_select(op: Operation) -> None:
-    from spirvana.dialects.spirv.ops.logical import check_condition_shape
-
-    check_condition_shape(op)
-
-
 _FURTHER_RULES: dict[str, Callable[[Operation], None]] = {
     "OpArrayLength": _check_array_length,
     "OpBitcast": _check_bitcast,
-    "OpInBoundsAccessChain": _check_access_chain,
-    "OpSelect": _check_select,
+    "OpInBoundsAccessChain": check_access_chain,
+    "OpSelect": check_condition_shape,
     **dict.fromkeys(("OpFConvert", "OpSConvert", "OpUConvert"), _check_conversion),
 }
 
 
 def needs_verbatim_form(op: Operation) -> bool:
     """Whether MLIR's op refuses this use, which the specification may yet allow."""
-    from spirvana.dialects.spirv.ops import DECLARED
-
-    target = resolve(op.name)
-    if op.name not in DECLARED or target is None or op.name == "spirv.Variable":
+    named = resolve(op.name)
+    is_from_grammar = op.definition.template is None
+    if is_from_grammar or named is None or op.name == "spirv.Variable":
         return False
     # A memory operand may bring an id, for which MLIR's ops have no place.
     has_more = "memory_access" in op.attributes and len(op.operands) > 1 + (not op.results)
-    if not (signature_of(target) or _has_opaque_types(op) or has_more):
+    if not (signature_of(named) or _has_opaque_types(op) or has_more):
         return False
     # MLIR knows the arguments of only three image operands, and of none in a fetch.
     known = () if op.name == "spirv.ImageFetch" else _MLIR_IMAGE_OPERANDS_WITH_IDS

@@ -50,9 +50,8 @@ def contraction_sizes(op: Operation) -> list[int]:
     for map_, type_ in zip(maps, checks.types_of(op.operands), strict=True):
         shape = type_.shape if isinstance(type_, VectorType) else ()
         axes = [expr.position for expr in map_.results if isinstance(expr, ir.AffineDim)]
-        if (map_.dims, map_.symbols) != (loops, 0) or not len(set(axes)) == len(
-            map_.results
-        ) == len(shape):
+        are_distinct_dimensions = len(set(axes)) == len(map_.results) == len(shape)
+        if (map_.dims, map_.symbols) != (loops, 0) or not are_distinct_dimensions:
             raise op.invalid(f"needs distinct dimensions, of {loops}, for {type_}, not {map_}")
         for axis, size in zip(axes, shape, strict=True):
             if sizes.setdefault(axis, size) != size:
@@ -69,8 +68,11 @@ def _verify_contract(op: Operation) -> None:
     if not set(kept) <= {*lhs, *rhs}:
         raise op.invalid("has a dimension in its result that neither factor has")
     for axis, iterator in enumerate(syntax.iterator_types(op)):
-        if (ir.AffineDim(axis) in kept) != (iterator == "parallel"):
+        is_kept = ir.AffineDim(axis) in kept
+        if is_kept and iterator != "parallel":
             raise op.invalid("needs exactly the parallel loops in its result")
+        if iterator == "parallel" and not is_kept:
+            raise op.unsupported("needs every parallel loop in its result")
 
 
 def _outer_product(known: Mapping[str, Any]) -> ir.Type | None:
@@ -170,11 +172,16 @@ def define(dialect: Dialect) -> None:
             **adding,
         },
         traits=[Trait.PURE],
-        syntax="{traits} {lhs}, {rhs}, {acc}{attrs} : {lhs:type}, {rhs:type} into {result:type}",
+        syntax="{traits} {lhs}, {rhs}, {acc}{attrs} "
+        ": {lhs:type}, {rhs:type}{ignored} into {result:type}",
         directives={
+            # MLIR lets the accumulator's type follow, and never prints it.
+            "ignored": Directive(
+                lambda parser, _: parser.accept(",") and parser.type(), lambda *_: ""
+            ),
             "traits": Directive(
                 syntax.parse_traits, lambda _, op: syntax.show_traits(op, _TRAITS), _TRAITS
-            )
+            ),
         },
         verify=_verify_contract,
     )

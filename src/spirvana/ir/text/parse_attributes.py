@@ -10,7 +10,7 @@ from spirvana.ir.attributes import Attribute, FloatAttr, IntegerAttr
 from spirvana.ir.elements import DenseResourceAttr, Resource, Scalar
 from spirvana.ir.floats import has_constants
 from spirvana.ir.limits import ALIAS_ALLOWANCE, ALIAS_GROWTH, MAX_INTEGER_WIDTH
-from spirvana.ir.registry import find_dialect
+from spirvana.ir.registry import find_dialect, refuse_if_unsupported
 from spirvana.ir.text.parse_affine import parse_affine_map, parse_integer_set
 from spirvana.ir.text.parse_elements import elements_type, parse_dense
 from spirvana.ir.text.parse_types import BRACKETED_TYPES
@@ -127,6 +127,11 @@ class AttributeParser(Scanner):
             raise self.error(f"aliases expand past the limit of {limit} characters", name.start())
         return alias.value
 
+    def written_out(self, alias: str) -> str:
+        """What `#name` or `!name` stands for, if that is an alias; else the name itself."""
+        found = PREFIXED_ID.fullmatch(alias)
+        return str(self._use_alias(found)) if found and alias in self._aliases else alias
+
     def _prefixed(self, make_opaque: Callable[[str], Any]) -> Any:
         """After `#` or `!`: an alias's value, an opaque value, or a dialect and a mnemonic."""
         token = self.require(PREFIXED_ID, "a name")
@@ -146,13 +151,19 @@ class AttributeParser(Scanner):
         if isinstance(found, Type):
             return found
         dialect: Dialect = found[0]
-        if found[1] not in dialect.types:
-            raise self.error(f"the dialect '{dialect.name}' has no type '{found[1]}'", start)
-        return dialect.types[found[1]](self)
+        mnemonic: str = found[1]
+        if mnemonic not in dialect.types:
+            dialect.define_missing_type(mnemonic)
+        if mnemonic not in dialect.types:
+            refuse_if_unsupported("type", f"{dialect.name}.{mnemonic}", self.location(start))
+            raise self.error(f"the dialect '{dialect.name}' has no type '{mnemonic}'", start)
+        return dialect.types[mnemonic](self)
 
     def _dialect_attribute(self) -> Attribute:
         start = self.position
         found = self._prefixed(attrs.OpaqueAttr)
+        if isinstance(found, attrs.OpaqueAttr) and "<" in found.text and self.accept(":"):
+            return attrs.OpaqueAttr(f"{found.text} : {self.type()}")
         if isinstance(found, Attribute):
             return found
         dialect: Dialect = found[0]
@@ -165,6 +176,7 @@ class AttributeParser(Scanner):
         elif enum := dialect.enums.get(mnemonic):
             attribute = enum.parse_angled(self) if self.at("<") else enum.parse_bare(self)
         else:
+            refuse_if_unsupported("attribute", f"{dialect.name}.{mnemonic}", self.location(start))
             raise self.error(f"the dialect '{dialect.name}' has no attribute '{mnemonic}'", start)
         if spaced:
             self.expect(">")
@@ -199,6 +211,8 @@ class AttributeParser(Scanner):
             return _KEYWORD_ATTRIBUTES[self.keyword()](self, type_)
         if self.at_type():
             return attrs.TypeAttr(self.type())
+        if self.peek_keyword() in ("sparse", "distinct"):
+            raise self.unsupported(f"'{self.peek_keyword()}' attributes are not supported")
         raise self.expected("an attribute")
 
     def dictionary(self) -> dict[str, Attribute]:
@@ -233,8 +247,13 @@ class AttributeParser(Scanner):
         if isinstance(type_, FloatType):
             if fraction and has_constants(type_):
                 return attrs.float_attr(-float(digits) if minus else float(digits), type_)
+            if fraction:
+                message = (
+                    f"decimals of type {type_} are not supported; write the bits in hexadecimal"
+                )
+                raise self.unsupported(message, start)
             if not digits.startswith("0x"):
-                fix = "its bits in hexadecimal" if fraction else f"{digits[:20]}.0"
+                fix = f"{digits[:20]}.0"
                 raise self.error(f"this is no literal of type {type_}; write {fix}", start)
             if minus or self.to_integer(digits, start) >> type_.width:
                 raise self.error(f"these bits do not fit {type_}", start)

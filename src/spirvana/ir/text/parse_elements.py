@@ -29,7 +29,7 @@ def elements_type(parser: AttributeParser, given: Type | None) -> ShapedType:
     if not (isinstance(given, ShapedType) and given.is_static):
         raise parser.error(f"elements need a type with a static shape, not {given}", start)
     if not isinstance(scalar_part(given.element), IntegerType | IndexType | FloatType):
-        raise parser.error(f"elements must be numbers, not {given.element}", start)
+        raise parser.unsupported(f"elements must be numbers, not {given.element}", start)
     return given
 
 

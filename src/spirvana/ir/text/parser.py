@@ -11,7 +11,8 @@ from spirvana.ir.definition import SEGMENT_SIZES, OpDefinition, Trait, derive
 from spirvana.ir.elements import Resource
 from spirvana.ir.location import InvalidIRError, Location, Source, UnsupportedIRError
 from spirvana.ir.process import deep_recursion
-from spirvana.ir.registry import find_dialect, find_op, lookup_op
+from spirvana.ir.registry import find_dialect, find_op, lookup_op, refuse_if_unsupported
+from spirvana.ir.text import verbatim
 from spirvana.ir.text.parse_attributes import PREFIXED_ID, AttributeParser
 
 if TYPE_CHECKING:
@@ -179,9 +180,10 @@ class Parser(AttributeParser):
         for label, (block, position) in self._labels.items():
             if not block.region:
                 raise self.error(f"the block ^{label} is not defined in this region", position)
-        for pending in self._scope.forward.values() if check_values else ():
-            for _, use in pending.values():
-                raise self.error(f"%{use.name} is not defined", use.position)
+        if check_values:
+            for pending in self._scope.forward.values():
+                for _, use in pending.values():
+                    raise self.error(f"%{use.name} is not defined", use.position)
 
     def operation(self) -> Operation:
         names, outer_start, self._op_start = [], self._op_start, self.position
@@ -231,6 +233,8 @@ class Parser(AttributeParser):
         location, name = self.location(), self.peek_keyword()
         if not name:
             raise self.expected("an op", here=True)
+        if name.startswith(verbatim.KEPT_DIALECT) and not find_op(name):
+            return verbatim.parse(self, name, location)
         self.advance(self.position + len(name))
         definition = find_op(name) or self._unprefixed(name, location)
         if definition.syntax is None:
@@ -246,6 +250,7 @@ class Parser(AttributeParser):
         for dialect in (*filter(None, defaults), "builtin"):
             if definition := find_op(f"{dialect}.{name}"):
                 return definition
+        refuse_if_unsupported("op", name, location)
         prefix, dot, _ = name.partition(".")
         if dot and not find_dialect(prefix):
             message = f"the dialect '{prefix}' is not supported; lower '{name}' first"
@@ -286,7 +291,8 @@ class Parser(AttributeParser):
         block, location = Block(), self.location()
         while not self.at_end:
             if self.accept("{-#"):
-                self.separated(self._metadata)
+                if not self.at("#-}"):
+                    self.separated(self._metadata)
                 self.expect("#-}")
             elif alias := self.match(PREFIXED_ID):
                 self.define_alias(alias)

@@ -9,6 +9,7 @@ from spirvana.ir.core import Block, Operation, Region, Value
 from spirvana.ir.definition import SEGMENT_SIZES, Trait
 from spirvana.ir.elements import DenseResourceAttr, Resource
 from spirvana.ir.process import deep_recursion
+from spirvana.ir.text import verbatim
 from spirvana.ir.types import FunctionType, comma
 
 if TYPE_CHECKING:
@@ -88,6 +89,8 @@ class Printer:
         return "\n".join([*lines, outer + "}"])
 
     def operation(self, op: Operation) -> str:
+        if op.name.startswith(verbatim.KEPT_DIALECT) and verbatim.TEXT in op.attributes:
+            return verbatim.show(op, self.indent)
         definition = op.definition
         for attribute in op.attributes.values():
             if isinstance(attribute, DenseResourceAttr):

@@ -7,7 +7,7 @@ import re
 from typing import TYPE_CHECKING, TypeVar
 
 from spirvana.ir.limits import MAX_LITERAL_DIGITS, MAX_NESTING
-from spirvana.ir.location import InvalidIRError, Location, Source
+from spirvana.ir.location import InvalidIRError, Location, Source, UnsupportedIRError
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Collection
@@ -56,6 +56,9 @@ class Scanner:
 
     def error(self, message: str, position: int | None = None) -> InvalidIRError:
         return InvalidIRError(self.location(position), message)
+
+    def unsupported(self, message: str, position: int | None = None) -> UnsupportedIRError:
+        return UnsupportedIRError(self.location(position), message)
 
     def expected(self, what: str, here: bool = False) -> InvalidIRError:
         token = _NEXT_TOKEN.match(self.text, self.position)

@@ -17,7 +17,7 @@ from spirvana.dialects.spirv.constraints import (
     scalar_width,
     vector_of,
 )
-from spirvana.dialects.spirv.ops.common import COMMUTATIVE, PURE, define, same_shape
+from spirvana.dialects.spirv.ops.common import COMMUTATIVE, PURE, Family, same_shape
 from spirvana.dialects.spirv.types import StructType
 from spirvana.ir import IntegerType, Operation
 from spirvana.ir.constraints import element_of
@@ -25,6 +25,8 @@ from spirvana.ir.text.syntax import Directive
 
 if TYPE_CHECKING:
     from spirvana.ir.text.parser import OpState, Parser
+
+family = Family()
 
 _ALL_INTEGERS, _ALL_FLOATS = lanes_or_cooperative(INTEGER), lanes_or_cooperative(FLOAT)
 _PACKED_WIDTH = 32
@@ -38,7 +40,7 @@ for _names, _type, _traits in (
     ("SMod SRem UMod", INTEGERS, PURE),
     ("BitwiseAnd BitwiseOr BitwiseXor", INTEGERS, COMMUTATIVE),
 ):
-    define(
+    family.define(
         _names,
         operands={"operand1": _type, "operand2": "operand1"},
         results={"result": "operand1"},
@@ -51,7 +53,7 @@ for _names, _type, _syntax in (
     ("SNegate", _ALL_INTEGERS, "{operand}{attrs} : {operand:type}"),
     ("Not BitCount BitReverse", INTEGERS, "{operand} : {operand:type}{attrs}"),
 ):
-    define(
+    family.define(
         _names,
         operands={"operand": _type},
         results={"result": "operand"},
@@ -59,7 +61,7 @@ for _names, _type, _syntax in (
         syntax=_syntax,
     )
 
-define(
+family.define(
     "ShiftLeftLogical ShiftRightArithmetic ShiftRightLogical",
     same_shape,
     operands={"operand1": INTEGERS, "operand2": INTEGERS},
@@ -68,14 +70,14 @@ define(
     syntax="{operand1}, {operand2}{attrs} : {operand1:type}, {operand2:type}",
 )
 _FIELD = "{offset}, {count}{attrs} : {base:type}, {offset:type}, {count:type}"
-define(
+family.define(
     "BitFieldInsert",
     operands={"base": INTEGERS, "insert": "base", "offset": INTEGER, "count": INTEGER},
     results={"result": "base"},
     traits=PURE,
     syntax="{base}, {insert}, " + _FIELD,
 )
-define(
+family.define(
     "BitFieldSExtract BitFieldUExtract",
     operands={"base": INTEGERS, "offset": INTEGER, "count": INTEGER},
     results={"result": "base"},
@@ -100,7 +102,7 @@ def _check_pair(op: Operation) -> None:
 
 
 for _names, _traits in (("IAddCarry SMulExtended UMulExtended", COMMUTATIVE), ("ISubBorrow", PURE)):
-    define(
+    family.define(
         _names,
         _check_pair,
         operands={"operand1": INTEGERS, "operand2": INTEGERS},
@@ -110,14 +112,14 @@ for _names, _traits in (("IAddCarry SMulExtended UMulExtended", COMMUTATIVE), ("
         directives={"pair": Directive(_parse_pair_type, lambda _, op: str(op.result.type))},
     )
 
-define(
+family.define(
     "Dot",
     operands={"vector1": vector_of(ANY_FLOAT), "vector2": "vector1"},
     results={"result": element_of("vector1")},
     traits=PURE,
     syntax="{vector1}, {vector2}{attrs} : {vector1:type} -> {result:type}",
 )
-define(
+family.define(
     "VectorTimesScalar",
     operands={"vector": vector_of(FLOAT, (2, 3, 4)), "scalar": element_of("vector")},
     results={"result": "vector"},
@@ -143,7 +145,7 @@ for _names, _accumulator in (
     ("SDot UDot SUDot", {}),
     ("SDotAccSat UDotAccSat SUDotAccSat", {"accumulator": "result"}),
 ):
-    define(
+    family.define(
         _names,
         _check_integer_dot,
         operands={"vector1": INTEGERS, "vector2": "vector1", **_accumulator},

@@ -2,10 +2,12 @@
 
 from spirvana.dialects.spirv.constraints import FLOAT, INTEGER, NUMBER, POINTER, angled, pointee_of
 from spirvana.dialects.spirv.enums import enum_names
-from spirvana.dialects.spirv.ops.common import define
+from spirvana.dialects.spirv.ops.common import Family
 from spirvana.dialects.spirv.types import PointerType
 from spirvana.ir import Operation
 from spirvana.ir.constraints import Constraint
+
+family = Family()
 
 _ORDERS = ("Acquire", "Release", "AcquireRelease", "SequentiallyConsistent")
 _SCOPE, _SEMANTICS = angled("Scope"), angled("MemorySemantics")
@@ -29,7 +31,7 @@ def _define_atomic(
     operands = {"pointer": POINTER, **dict.fromkeys(values.split(), pointee_of("pointer"))}
     enums = " ".join(f"{{{name}}}" for name in attributes)
     uses = ", ".join(f"{{{name}}}" for name in operands)
-    define(
+    family.define(
         names,
         check_pointee,
         check_memory_order,
@@ -53,19 +55,19 @@ _define_atomic(
 )
 
 _MEMORY = {"memory_scope": _SCOPE, "memory_semantics": _SEMANTICS}
-define(
+family.define(
     "MemoryBarrier",
     check_memory_order,
     attributes=_MEMORY,
     syntax="{memory_scope}, {memory_semantics}{attrs}",
 )
-define(
+family.define(
     "ControlBarrier",
     check_memory_order,
     attributes={"execution_scope": _SCOPE, **_MEMORY},
     syntax="{execution_scope}, {memory_scope}, {memory_semantics}{attrs}",
 )
-define(
+family.define(
     "INTEL.ControlBarrierArrive INTEL.ControlBarrierWait",
     attributes={"execution_scope": _SCOPE, **_MEMORY},
     syntax="{execution_scope} {memory_scope} {memory_semantics}{attrs}",

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from spirvana.dialects.spirv.constraints import I32_LIST, INTEGER, TYPE, numbers_in
 from spirvana.dialects.spirv.control_flow import LOOP, SELECTION
 from spirvana.dialects.spirv.ops.common import (
-    define,
+    Family,
     enclosing_function,
     has_only_own_attributes,
     in_function,
@@ -41,6 +41,8 @@ if TYPE_CHECKING:
 
     from spirvana.ir.text.parser import OpState, Parser
     from spirvana.ir.text.printer import Printer
+
+family = Family()
 
 TERMINATOR = (Trait.TERMINATOR,)
 
@@ -87,7 +89,7 @@ def _edge(index: int, successor: str, group: str) -> Directive:
     return Directive(parse, lambda out, op: _show_edge(out, op.successors[index], op.group(group)))
 
 
-define(
+family.define(
     "Branch",
     in_function,
     _check_edges,
@@ -112,7 +114,7 @@ _WEIGHTS = I32_LIST.optional()._replace(
     parse=lambda parser: ArrayAttr(tuple(parser.delimited("[", "]", lambda: parser.scalar(I32)))),
     show=lambda weights: f"[{comma(numbers_in(weights))}]",
 )
-define(
+family.define(
     "BranchConditional",
     in_function,
     _check_weights,
@@ -182,7 +184,7 @@ def _check_cases(op: Operation) -> None:
         raise op.invalid("needs the number of each case's operands in 'case_operand_segments'")
 
 
-define(
+family.define(
     "Switch",
     in_function,
     _check_cases,
@@ -219,8 +221,8 @@ def _check_unreachable(op: Operation) -> None:
         raise op.invalid("cannot end an entry block, which is reachable")
 
 
-define("Return", in_function, check_return, traits=TERMINATOR, syntax="{attrs}")
-define(
+family.define("Return", in_function, check_return, traits=TERMINATOR, syntax="{attrs}")
+family.define(
     "ReturnValue",
     in_function,
     check_return,
@@ -228,5 +230,5 @@ define(
     traits=TERMINATOR,
     syntax="{value}{attrs} : {value:type}",
 )
-define("Unreachable", in_function, _check_unreachable, traits=TERMINATOR, syntax="{attrs}")
-define("Kill", traits=TERMINATOR, syntax="{attrs}")
+family.define("Unreachable", in_function, _check_unreachable, traits=TERMINATOR, syntax="{attrs}")
+family.define("Kill", traits=TERMINATOR, syntax="{attrs}")

@@ -13,10 +13,12 @@ from spirvana.dialects.spirv.constraints import (
     scalar_width,
 )
 from spirvana.dialects.spirv.enums import enum_names
-from spirvana.dialects.spirv.ops.common import PURE, define, enclosing_module, same_shape
+from spirvana.dialects.spirv.ops.common import PURE, Family, enclosing_module, same_shape
 from spirvana.dialects.spirv.types import PointerType
 from spirvana.ir import I16, IntegerType, Operation
 from spirvana.ir.constraints import either
+
+family = Family()
 
 _INTEGERS, _FLOATS = lanes_or_cooperative(INTEGER), lanes_or_cooperative(ANY_FLOAT)
 _SINGLES, _HALF_WORDS = lanes_of(FLOAT32), lanes_of(one_of("i16", I16))
@@ -83,7 +85,7 @@ for _names, _source, _result, _checks in (
     ("INTEL.ConvertFToBF16", _SINGLES, _HALF_WORDS, [same_shape]),
     ("INTEL.RoundFToTF32", _SINGLES, _SINGLES, [same_shape]),
 ):
-    define(
+    family.define(
         _names,
         *_checks,
         operands={"operand": _source},

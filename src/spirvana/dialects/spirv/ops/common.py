@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from spirvana.dialects.spirv import dialect
 from spirvana.dialects.spirv.constraints import shape_of
 from spirvana.dialects.spirv.folding import find_folder
 from spirvana.dialects.spirv.patterns import find_patterns
 from spirvana.ir import (
+    Dialect,
     IntegerAttr,
     Operation,
     StringAttr,
@@ -29,16 +29,22 @@ COMMUTATIVE = (Trait.PURE, Trait.COMMUTATIVE)
 REMOVABLE = (Trait.READS,)
 
 
-def define(names: str, *checks: Check, **fields: Any) -> None:
-    """Defines an op for each of the names; `fields` are those of `OpDefinition`."""
+class Family(Dialect):
+    """The ops of one file, which `declared.py` puts together."""
 
-    def verify(op: Operation) -> None:
-        for check in checks:
-            check(op)
+    def __init__(self) -> None:
+        super().__init__("spirv")
 
-    fields["verify"] = verify if checks else None
-    for name in names.split():
-        dialect.op(name, fold=find_folder(name), canonicalize=find_patterns(name), **fields)
+    def define(self, names: str, *checks: Check, **fields: Any) -> None:
+        """Defines an op for each of the names; `fields` are those of `OpDefinition`."""
+
+        def verify(op: Operation) -> None:
+            for check in checks:
+                check(op)
+
+        fields["verify"] = verify if checks else None
+        for name in names.split():
+            self.op(name, fold=find_folder(name), canonicalize=find_patterns(name), **fields)
 
 
 def has_only_own_attributes(op: Operation) -> bool:

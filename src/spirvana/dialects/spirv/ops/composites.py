@@ -14,7 +14,7 @@ from spirvana.dialects.spirv.constraints import (
     lane_count,
     numbers_in,
 )
-from spirvana.dialects.spirv.ops.common import PURE, define, has_only_own_attributes
+from spirvana.dialects.spirv.ops.common import PURE, Family, has_only_own_attributes
 from spirvana.dialects.spirv.types import CooperativeMatrixType, element_count, element_type
 from spirvana.ir import ArrayAttr, IntegerAttr, Operation, Type, VectorType
 from spirvana.ir import element_type as scalar_type
@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
     from spirvana.ir import Attribute
     from spirvana.ir.text.parser import OpState, Parser
+
+family = Family()
 
 _UNDEFINED_COMPONENT = -1
 
@@ -56,7 +58,7 @@ def _check_construct(op: Operation) -> None:
     check_constituents(op, result, given)
 
 
-define(
+family.define(
     "CompositeConstruct",
     _check_construct,
     operands={"constituents*": TYPE},
@@ -97,7 +99,7 @@ def _infer_component(_: Parser, state: OpState) -> None:
     ]
 
 
-define(
+family.define(
     "CompositeExtract",
     _check_part,
     operands={"composite": COMPOSITE},
@@ -108,7 +110,7 @@ define(
     directives={"infer": Directive(_infer_component, lambda *_: "")},
     has_custom_form=has_only_own_attributes,
 )
-define(
+family.define(
     "CompositeInsert",
     _check_part,
     operands={"object": TYPE, "composite": COMPOSITE},
@@ -118,14 +120,14 @@ define(
     syntax="{object}, {composite}{indices} : {object:type} into {composite:type}",
     has_custom_form=has_only_own_attributes,
 )
-define(
+family.define(
     "VectorExtractDynamic",
     operands={"vector": VECTOR, "index": INTEGER},
     results={"result": element_of("vector")},
     traits=PURE,
     syntax="{vector}[{index}]{attrs} : {vector:type}, {index:type}",
 )
-define(
+family.define(
     "VectorInsertDynamic",
     operands={"vector": VECTOR, "component": element_of("vector"), "index": INTEGER},
     results={"result": "vector"},
@@ -147,7 +149,7 @@ def _check_shuffle(op: Operation) -> None:
             raise op.invalid(f"component {component} is out of range: use 0 to {total - 1}, or -1")
 
 
-define(
+family.define(
     "VectorShuffle",
     _check_shuffle,
     operands={"vector1": VECTOR, "vector2": VECTOR},

@@ -14,7 +14,7 @@ from spirvana.dialects.spirv.constraints import (
 from spirvana.dialects.spirv.ops.branches import TERMINATOR
 from spirvana.dialects.spirv.ops.common import (
     PURE,
-    define,
+    Family,
     has_only_own_attributes,
     in_function,
     in_module,
@@ -53,6 +53,8 @@ from spirvana.ir.types import comma
 if TYPE_CHECKING:
     from spirvana.ir.text.parser import OpState, Parser
     from spirvana.ir.text.printer import Printer
+
+family = Family()
 
 SPEC_CONSTANTS = (
     "spirv.SpecConstant",
@@ -113,7 +115,7 @@ def _check_flattened(op: Operation, value: DenseElementsAttr, array: ArrayType) 
         raise op.invalid(f"has {value.type.count} elements, but {array} takes {count}")
 
 
-define(
+family.define(
     "Constant",
     lambda op: _check_value(op, op.attributes["value"], op.result.type),
     results={"constant": TYPE},
@@ -123,7 +125,7 @@ define(
     directives={"type": Directive(_parse_constant_type, _show_constant_type)},
     has_custom_form=has_only_own_attributes,
 )
-define("Undef", results={"result": TYPE}, traits=PURE, syntax="{attrs} : {result:type}")
+family.define("Undef", results={"result": TYPE}, traits=PURE, syntax="{attrs} : {result:type}")
 
 
 def _value_type(value: Attribute) -> Type | None:
@@ -149,7 +151,7 @@ def _check_replicated(op: Operation) -> None:
         )
 
 
-define(
+family.define(
     "EXT.ConstantCompositeReplicate",
     _check_replicated,
     results={"replicated_constant": COMPOSITE},
@@ -175,7 +177,7 @@ def _parse_spec_id(parser: Parser, state: OpState) -> None:
         raise parser.error("expected an integer", start)
 
 
-define(
+family.define(
     "SpecConstant",
     in_module,
     _check_default,
@@ -239,7 +241,7 @@ _CONSTITUENTS = SYMBOL_LIST._replace(
     parse=lambda parser: ArrayAttr(tuple(parser.delimited("(", ")", parser.attribute))),
     show=lambda array: f"({comma(array.values)})",
 )
-define(
+family.define(
     "SpecConstantComposite",
     in_module,
     _check_spec_composite,
@@ -247,7 +249,7 @@ define(
     syntax="{sym_name} {constituents} : {type}",
     has_custom_form=has_only_own_attributes,
 )
-define(
+family.define(
     "EXT.SpecConstantCompositeReplicate",
     in_module,
     _check_spec_replicated,
@@ -263,7 +265,7 @@ def _check_reference(op: Operation) -> None:
         raise op.invalid(f"result must have the constant's type {wanted}, not {op.result.type}")
 
 
-define(
+family.define(
     "mlir.referenceof",
     _check_reference,
     results={"reference": TYPE},
@@ -294,7 +296,7 @@ def _check_wrapped(op: Operation) -> None:
         raise op.invalid(f"result must have the wrapped op's type {ops[0].result.type}")
 
 
-define(
+family.define(
     "SpecConstantOperation",
     in_function,
     _check_wrapped,
@@ -308,7 +310,7 @@ define(
     },
     has_custom_form=has_only_own_attributes,
 )
-define(
+family.define(
     "mlir.yield",
     operands={"operand": ANY},
     traits=TERMINATOR,

@@ -14,11 +14,13 @@ from spirvana.dialects.spirv.control_flow import (
 )
 from spirvana.dialects.spirv.enums import enum
 from spirvana.dialects.spirv.ops.branches import TERMINATOR, check_edge
-from spirvana.dialects.spirv.ops.common import define, has_only_own_attributes, in_function
+from spirvana.dialects.spirv.ops.common import Family, has_only_own_attributes, in_function
 from spirvana.ir import Operation
 from spirvana.ir.attribute_kinds import I32_ATTR
 from spirvana.ir.constraints import ANY
 from spirvana.ir.types import comma
+
+family = Family()
 
 _MERGE = "spirv.mlir.merge"
 
@@ -81,7 +83,7 @@ for _name, _kind, _check in (
     ("selection", "SelectionControl", _check_selection),
     ("loop", "LoopControl", _check_loop),
 ):
-    define(
+    family.define(
         f"mlir.{_name}",
         in_function,
         _check_merge_block,
@@ -93,7 +95,7 @@ for _name, _kind, _check in (
         has_custom_form=has_only_own_attributes,
     )
 
-define(
+family.define(
     "mlir.merge",
     operands={"operands*": ANY},
     traits=TERMINATOR,
@@ -117,11 +119,11 @@ def _check_exit(op: Operation) -> None:
         check_edge(op, exit_target(op), op.operands)
 
 
-define(
+family.define(
     " ".join(name.removeprefix("spirv.") for name in (BREAK, CONTINUE)),
     _check_exit,
     operands={"operands*": ANY},
     attributes={"depth": I32_ATTR},
     traits=TERMINATOR,
 )
-define("mlir.continue_target", parents=[LOOP])
+family.define("mlir.continue_target", parents=[LOOP])

@@ -16,10 +16,12 @@ from spirvana.dialects.spirv.constraints import (
     shape_of,
     vector_of,
 )
-from spirvana.dialects.spirv.ops.common import PURE, define, same_shape
+from spirvana.dialects.spirv.ops.common import PURE, Family, same_shape
 from spirvana.dialects.spirv.types import StructType
 from spirvana.ir import F16, F32, Operation, element_type
 from spirvana.ir.constraints import Constraint
+
+family = Family()
 
 _SHORT_FLOATS = lanes_of(one_of("a float (f16 or f32)", F16, F32))
 _EXPONENTS = lanes_of(integers((32,)))
@@ -31,7 +33,7 @@ _ELEMENTWISE_SYNTAX = {
 
 
 def _define_elementwise(prefix: str, names: str, arity: int, type_: Constraint) -> None:
-    define(
+    family.define(
         " ".join(f"{prefix}.{name}" for name in names.split()),
         operands={"x": type_, **dict.fromkeys("yz"[: arity - 1], "x")},
         results={"result": "x"},
@@ -67,7 +69,7 @@ def _gives_component(op: Operation) -> None:
         raise op.invalid(f"result must be the operand's component type {wanted}")
 
 
-define(
+family.define(
     "GL.Length",
     _gives_component,
     operands={"operand": FLOATS},
@@ -75,7 +77,7 @@ define(
     traits=PURE,
     syntax="{operand}{attrs} : {operand:type} -> {result:type}",
 )
-define(
+family.define(
     "GL.Distance",
     _gives_component,
     operands={"p0": FLOATS, "p1": "p0"},
@@ -83,14 +85,14 @@ define(
     traits=PURE,
     syntax="{p0}, {p1}{attrs} : {p0:type}, {p1:type} -> {result:type}",
 )
-define(
+family.define(
     "GL.FMix",
     operands={"x": FLOATS, "y": "x", "a": "x"},
     results={"result": "x"},
     traits=PURE,
     syntax="{attrs} {x} : {x:type}, {y} : {y:type}, {a} : {a:type} -> {result:type}",
 )
-define(
+family.define(
     "GL.Ldexp",
     same_shape,
     operands={"x": FLOATS, "exp": INTEGERS},
@@ -119,7 +121,7 @@ for _name, _operand, _result, _checks in (
     ("UnpackHalf2x16", INT32, vector_of(FLOAT32, (2,)), []),
     ("UnpackSnorm4x8", INT32, vector_of(FLOAT32, (4,)), []),
 ):
-    define(
+    family.define(
         f"GL.{_name}",
         *_checks,
         operands={"operand": _operand},
@@ -128,7 +130,7 @@ for _name, _operand, _result, _checks in (
         syntax="{attrs} {operand} : {operand:type} -> {result:type}",
     )
 
-define(
+family.define(
     "CL.printf",
     operands={"format": POINTER, "arguments*": TYPE},
     results={"result": INTEGER},

@@ -2,7 +2,7 @@
 
 from spirvana import spec
 from spirvana.dialects.spirv.constraints import TYPE
-from spirvana.dialects.spirv.ops.common import PURE, define, in_function
+from spirvana.dialects.spirv.ops.common import PURE, Family, in_function
 from spirvana.dialects.spirv.ops.constants import symbol_type
 from spirvana.ir import (
     NONE,
@@ -15,6 +15,8 @@ from spirvana.ir import (
 )
 from spirvana.ir.attribute_kinds import ANY_ATTR, STRING_ATTR, TYPE_ATTR, attr_of
 from spirvana.ir.constraints import ANY
+
+family = Family()
 
 
 def _check_symbol(op: Operation, attribute: Attribute) -> Operation | None:
@@ -37,7 +39,7 @@ def _check_instruction(op: Operation) -> None:
         _check_symbol(op, operand)
 
 
-define(
+family.define(
     "mlir.instruction",
     _check_instruction,
     operands={"values*": ANY},
@@ -59,7 +61,7 @@ def _check_id(op: Operation) -> None:
         raise op.invalid(f"result must have the symbol's type {wanted}, not {op.result.type}")
 
 
-define(
+family.define(
     "mlir.id",
     in_function,
     _check_id,

@@ -12,7 +12,7 @@ from spirvana.dialects.spirv.enums import enum
 from spirvana.dialects.spirv.ops.branches import TERMINATOR, check_return
 from spirvana.dialects.spirv.ops.common import (
     PURE,
-    define,
+    Family,
     enclosing_function,
     in_function,
     in_module,
@@ -36,6 +36,8 @@ from spirvana.ir.text.syntax import Directive
 if TYPE_CHECKING:
     from spirvana.ir.text.parser import OpState, Parser
     from spirvana.ir.text.printer import Printer
+
+family = Family()
 
 _CONTROL = quoted("FunctionControl")
 _SIGNATURE = {"sym_name": SYMBOL_NAME, **functions.SIGNATURE_ATTRIBUTES}
@@ -97,7 +99,7 @@ def _check_function(op: Operation) -> None:
 
 
 _DEFINITION = Directive(_parse_definition, _show_definition)
-define(
+family.define(
     "func",
     in_module,
     _check_definition,
@@ -118,7 +120,7 @@ def _check_call(op: Operation) -> None:
     check_types(op, f"results from {name}", op.results, functions.signature(callee).results)
 
 
-define(
+family.define(
     "FunctionCall",
     in_function,
     _check_call,
@@ -149,7 +151,7 @@ def _in_graph(op: Operation) -> None:
         raise op.invalid("must be inside a spirv.ARM.Graph")
 
 
-define(
+family.define(
     "ARM.Graph",
     in_module,
     _check_definition,
@@ -159,7 +161,7 @@ define(
     traits=[Trait.ISOLATED],
     syntax=_DEFINITION,
 )
-define(
+family.define(
     "ARM.GraphConstant",
     _in_graph,
     results={"output": TENSOR},
@@ -167,7 +169,7 @@ define(
     traits=PURE,
     syntax="{attrs} : {output:type}",
 )
-define(
+family.define(
     "ARM.GraphOutputs",
     _in_graph,
     check_return,

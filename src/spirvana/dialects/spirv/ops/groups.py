@@ -22,12 +22,14 @@ from spirvana.dialects.spirv.constraints import (
     vector_of,
 )
 from spirvana.dialects.spirv.enums import enum_names
-from spirvana.dialects.spirv.ops.common import REMOVABLE, constant_integer, define, is_constant
+from spirvana.dialects.spirv.ops.common import REMOVABLE, Family, constant_integer, is_constant
 from spirvana.ir import I1, Operation
 from spirvana.ir.constraints import Constraint, either
 
 if TYPE_CHECKING:
     from spirvana.dialects.spirv.ops.common import Check
+
+family = Family()
 
 _BALLOT = vector_of(UNSIGNED, (4,))
 _PLAIN = lanes_of(Constraint("a bool, integer or float", either(BOOL, INTEGER, FLOAT).accepts))
@@ -46,7 +48,7 @@ def _define(names: str, *checks: Check, syntax: str, subgroup: bool = False, **f
     if "{group_operation}" in syntax:
         attributes["group_operation"] = angled("GroupOperation")
     syntax = "{execution_scope}" + syntax
-    define(
+    family.define(
         names,
         check_scope,
         *checks,
@@ -170,7 +172,7 @@ _define(
     results={"result": UNSIGNED},
     syntax=" {group_operation} {value}{attrs} : {value:type} -> {result:type}",
 )
-define(
+family.define(
     "KHR.SubgroupBallot",
     operands={"predicate": I1},
     results={"result": vector_of(INT32, (4,))},

@@ -19,13 +19,15 @@ from spirvana.dialects.spirv.constraints import (
     vector_of,
 )
 from spirvana.dialects.spirv.enums import enumerants_of, spelling
-from spirvana.dialects.spirv.ops.common import PURE, REMOVABLE, define
+from spirvana.dialects.spirv.ops.common import PURE, REMOVABLE, Family
 from spirvana.dialects.spirv.types import ImageType, PointerType, SampledImageType
 from spirvana.ir import NONE, Operation, Trait, Value, element_type
 from spirvana.ir.constraints import Constraint, Derived, either, instance_of
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
+
+family = Family()
 
 _IMAGE = instance_of("an image", ImageType)
 _SAMPLED_IMAGE = instance_of("a sampled image", SampledImageType)
@@ -125,7 +127,7 @@ for _name, _access, _image, _coordinate, _third, _result in (
     ("Write", _Access(("SubpassData",), False, True), _IMAGE, NUMBERS, {"texel": NUMBERS}, None),
 ):
     _operands = {"image": _image, "coordinate": _coordinate, **_third}
-    define(
+    family.define(
         f"Image{_name}",
         _access.check,
         _check_image_operands,
@@ -140,7 +142,7 @@ for _name, _access, _image, _coordinate, _third, _result in (
         + (" -> {result:type}" if _result else ""),
     )
 
-define(
+family.define(
     "Image",
     operands={"sampled_image": _SAMPLED_IMAGE},
     results={"result": Derived(lambda known: getattr(known["sampled_image"], "image", None))},
@@ -160,7 +162,7 @@ def _check_size_query(op: Operation) -> None:
         raise op.invalid(f"result must have {count} components, not {lane_count(op.result.type)}")
 
 
-define(
+family.define(
     "ImageQuerySize",
     _check_size_query,
     operands={"image": _IMAGE},
@@ -177,15 +179,15 @@ def _check_payload(op: Operation) -> None:
 
 
 _COUNT = integers((32,), signed=False)
-define("EmitVertex EndPrimitive", syntax="{attrs}")
-define(
+family.define("EmitVertex EndPrimitive", syntax="{attrs}")
+family.define(
     "EXT.EmitMeshTasks",
     _check_payload,
     operands={"x": _COUNT, "y": _COUNT, "z": _COUNT, "payload?": POINTER},
     traits=[Trait.TERMINATOR],
     syntax="{x}, {y}, {z}{?, {payload}}{attrs} : {x:type}, {y:type}, {z:type}{?, {payload:type}}",
 )
-define(
+family.define(
     "EXT.SetMeshOutputs",
     operands={"vertex_count": _COUNT, "primitive_count": _COUNT},
     syntax="{vertex_count}, {primitive_count}{attrs} : {vertex_count:type}, {primitive_count:type}",

@@ -8,9 +8,11 @@ from spirvana.dialects.spirv.constraints import (
     SCALARS,
     lane_count,
 )
-from spirvana.dialects.spirv.ops.common import COMMUTATIVE, PURE, define
+from spirvana.dialects.spirv.ops.common import COMMUTATIVE, PURE, Family
 from spirvana.ir import I1, Operation, VectorType
 from spirvana.ir.constraints import bool_like, either
+
+family = Family()
 
 
 def _orderings(*prefixes: str) -> str:
@@ -25,7 +27,7 @@ for _names, _type, _traits in (
     (_orderings("S", "U"), INTEGERS, PURE),
     ("LogicalAnd LogicalOr LogicalEqual LogicalNotEqual", BOOLS, COMMUTATIVE),
 ):
-    define(
+    family.define(
         _names,
         operands={"operand1": _type, "operand2": "operand1"},
         results={"result": bool_like("operand1")},
@@ -34,7 +36,7 @@ for _names, _type, _traits in (
     )
 
 for _names, _type in (("IsFinite IsInf IsNan", FLOATS), ("LogicalNot", BOOLS)):
-    define(
+    family.define(
         _names,
         operands={"operand": _type},
         results={"result": bool_like("operand")},
@@ -53,7 +55,7 @@ def check_condition_shape(op: Operation) -> None:
         raise op.invalid(f"needs the same number of components in {condition} and {result}")
 
 
-define(
+family.define(
     "Select",
     check_condition_shape,
     operands={"condition": BOOLS, "true_value": "result", "false_value": "result"},
@@ -61,4 +63,4 @@ define(
     traits=PURE,
     syntax="{condition}, {true_value}, {false_value}{attrs} : {condition:type}, {result:type}",
 )
-define("KHR.AssumeTrue", operands={"condition": I1}, syntax="{condition}{attrs}")
+family.define("KHR.AssumeTrue", operands={"condition": I1}, syntax="{condition}{attrs}")

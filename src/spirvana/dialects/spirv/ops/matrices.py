@@ -13,12 +13,14 @@ from spirvana.dialects.spirv.constraints import (
     vector_of,
 )
 from spirvana.dialects.spirv.enums import enum_names
-from spirvana.dialects.spirv.ops.common import PURE, REMOVABLE, define
+from spirvana.dialects.spirv.ops.common import PURE, REMOVABLE, Family
 from spirvana.dialects.spirv.ops.memory import check_alignment
 from spirvana.dialects.spirv.types import CooperativeMatrixType, MatrixType, PointerType
 from spirvana.ir import I32, IntegerType, Operation, Type, VectorType
 from spirvana.ir.attribute_kinds import TYPE_ATTR
 from spirvana.ir.constraints import Derived, either
+
+family = Family()
 
 
 def _dimensions(type_: Type, as_row: bool) -> tuple[int, int]:
@@ -50,7 +52,7 @@ for _name, _left, _right, _result in (
     ("MatrixTimesVector", MATRIX, vector_of(FLOAT), vector_of(FLOAT)),
     ("VectorTimesMatrix", vector_of(FLOAT), MATRIX, vector_of(FLOAT)),
 ):
-    define(
+    family.define(
         _name,
         _same_components,
         _check_product,
@@ -67,7 +69,7 @@ def _check_transpose(op: Operation) -> None:
         raise op.invalid(f"result must have {matrix.count} rows and {matrix.rows} columns")
 
 
-define(
+family.define(
     "Transpose",
     _check_transpose,
     _same_components,
@@ -76,7 +78,7 @@ define(
     traits=PURE,
     syntax="{matrix}{attrs} : {matrix:type} -> {result:type}",
 )
-define(
+family.define(
     "MatrixTimesScalar",
     operands={
         "matrix": either(MATRIX, cooperative_of(FLOAT)._replace(description="one of floats")),
@@ -86,7 +88,7 @@ define(
     traits=PURE,
     syntax="{matrix}, {scalar}{attrs} : {matrix:type}, {scalar:type}",
 )
-define(
+family.define(
     "KHR.CooperativeMatrixLength",
     results={"result": I32},
     attributes={
@@ -116,7 +118,7 @@ _ACCESS = {
     "alignment": ALIGNMENT,
 }
 _ACCESS_SYNTAX = "{stride}, {matrix_layout}{?, {memory_operand}}{?, {alignment}}{attrs}"
-define(
+family.define(
     "KHR.CooperativeMatrixLoad",
     _check_access,
     operands={"pointer": POINTER, "stride": INTEGER},
@@ -124,7 +126,7 @@ define(
     attributes=_ACCESS,
     syntax="{pointer}, " + _ACCESS_SYNTAX + " : {pointer:type}, {stride:type} -> {result:type}",
 )
-define(
+family.define(
     "KHR.CooperativeMatrixStore",
     _check_access,
     operands={"pointer": POINTER, "object": COOPERATIVE_MATRIX, "stride": INTEGER},
@@ -152,7 +154,7 @@ def _check_multiply_add(op: Operation) -> None:
         raise op.invalid("takes matrix operands only when all components are integers")
 
 
-define(
+family.define(
     "KHR.CooperativeMatrixMulAdd",
     _check_multiply_add,
     operands=dict.fromkeys("abc", COOPERATIVE_MATRIX),

@@ -16,8 +16,8 @@ from spirvana.dialects.spirv.constraints import (
 from spirvana.dialects.spirv.enums import enum, enum_names, spelling
 from spirvana.dialects.spirv.ops.common import (
     PURE,
+    Family,
     constant_integer,
-    define,
     has_only_own_attributes,
     is_constant,
 )
@@ -39,6 +39,8 @@ if TYPE_CHECKING:
     from spirvana.ir.text.parse_attributes import AttributeParser
     from spirvana.ir.text.parser import OpState, Parser
     from spirvana.ir.text.printer import Printer
+
+family = Family()
 
 UNSPECIFIED_ALIASING = "spirvana.unspecified_aliasing"
 _MASK = quoted("MemoryAccess").optional()
@@ -124,7 +126,7 @@ def _is_plain_write(op: Operation) -> bool:
     return _has_plain_pointers(op) and has_only_own_attributes(op)
 
 
-define(
+family.define(
     "Load",
     _check_access,
     operands={"ptr": POINTER},
@@ -134,7 +136,7 @@ define(
     directives=_DIRECTIVES,
     has_custom_form=_has_plain_pointers,
 )
-define(
+family.define(
     "Store",
     _check_access,
     operands={"ptr": POINTER, "value": pointee_of("ptr")},
@@ -151,7 +153,7 @@ def _check_copy(op: Operation) -> None:
         raise op.invalid(f"needs pointers to the same type, not to {target} and {source}")
 
 
-define(
+family.define(
     "CopyMemory",
     _check_copy,
     _check_access,
@@ -176,14 +178,14 @@ def _parse_block_type(parser: Parser, state: OpState) -> None:
     state.types["value"] = [value]
 
 
-define(
+family.define(
     "INTEL.SubgroupBlockRead",
     _check_block_access,
     operands={"ptr": POINTER},
     results={"value": TYPE},
     syntax="{ptr}{attrs} : {ptr:type} -> {value:type}",
 )
-define(
+family.define(
     "INTEL.SubgroupBlockWrite",
     _check_block_access,
     operands={"ptr": POINTER, "value": TYPE},
@@ -219,7 +221,7 @@ def _member_number(op: Operation, index: Value, struct: StructType) -> int:
     return member
 
 
-define(
+family.define(
     "AccessChain",
     check_access_chain,
     operands={"base_ptr": POINTER, "indices*": INTEGER},
@@ -234,7 +236,7 @@ define(
     },
     has_custom_form=lambda op: len(op.operands) > 1,
 )
-define(
+family.define(
     "PtrAccessChain InBoundsPtrAccessChain",
     check_access_chain,
     operands={"base_ptr": POINTER, "element": INTEGER, "indices*": INTEGER},
@@ -316,7 +318,7 @@ def _check_variable(op: Operation) -> None:
             )
 
 
-define(
+family.define(
     "Variable",
     _check_variable,
     operands={"initializer?": ANY},

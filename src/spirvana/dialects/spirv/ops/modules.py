@@ -16,7 +16,7 @@ from spirvana.dialects.spirv.constraints import (
 )
 from spirvana.dialects.spirv.ops.common import (
     PURE,
-    define,
+    Family,
     has_only_own_attributes,
     in_function,
     in_module,
@@ -41,6 +41,8 @@ from spirvana.ir.attribute_kinds import I32_ATTR, STRING_ATTR, SYMBOL_NAME, TYPE
 
 if TYPE_CHECKING:
     from spirvana.ir.text.parse_attributes import AttributeParser
+
+family = Family()
 
 LINKAGE = attr_of("a #spirv.linkage_attributes", LinkageAttr).optional()
 _VARIABLES = ("spirv.GlobalVariable", "spirv.mlir.instruction")
@@ -89,7 +91,7 @@ def _check_entry_point(op: Operation) -> None:
             raise op.invalid(f"has {reference} in its interface, which is no global variable")
 
 
-define(
+family.define(
     "module",
     _check_module,
     attributes={
@@ -116,7 +118,7 @@ def _check_global(op: Operation) -> None:
         raise op.invalid(f"initializer {initializer} names no specialization constant")
 
 
-define(
+family.define(
     "GlobalVariable",
     in_module,
     _check_global,
@@ -142,7 +144,7 @@ def _check_address(op: Operation) -> None:
         raise op.invalid(f"result must have the variable's type {wanted}, not {op.result.type}")
 
 
-define(
+family.define(
     "mlir.addressof",
     in_function,
     _check_address,
@@ -168,7 +170,7 @@ def _mode_values(parser: AttributeParser) -> ArrayAttr:
 _INTERFACE_LIST = SYMBOL_LIST._replace(
     parse=_after_commas, show=lambda array: "".join(f", {symbol}" for symbol in array.values)
 )
-define(
+family.define(
     "EntryPoint",
     in_module,
     attributes={
@@ -179,14 +181,14 @@ define(
     syntax="{execution_model} {fn}{interface}",
     has_custom_form=has_only_own_attributes,
 )
-define(
+family.define(
     "ARM.GraphEntryPoint",
     in_module,
     attributes={"fn": FLAT_SYMBOL, "interface": _INTERFACE_LIST},
     syntax="{fn}{interface}",
     has_custom_form=has_only_own_attributes,
 )
-define(
+family.define(
     "ExecutionMode",
     in_module,
     attributes={
