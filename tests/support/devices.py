@@ -2,13 +2,17 @@
 
 import os
 import tempfile
+from functools import cache
+from unittest import mock
 
 import pytest
 
 from spirvana.errors import DeviceError
 from spirvana.runtime import discovery
-from spirvana.runtime.vulkan.instance import instance, validation_listeners
-from support.oracles import missing
+from spirvana.runtime.vulkan.adapter import adapters_of
+from spirvana.runtime.vulkan.backend import VulkanBackend
+from spirvana.runtime.vulkan.instance import Instance, instance, validation_listeners
+from support.oracles import missing, other_driver
 
 messages = []
 validation_listeners.append(messages.append)
@@ -22,7 +26,32 @@ _cache = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
 os.environ["XDG_CACHE_HOME"] = _cache.name
 
 
+# The Vulkan device of the running test, if that is not the default one.
+_chosen = None
+
+
+@cache
+def swiftshader():
+    """On an instance of its own, so that the other tests and their processes never see it."""
+    manifest = str(other_driver("swiftshader") / "swiftshader" / "vk_swiftshader_icd.json")
+    vulkan_device()  # First, since lavapipe does not load beside libraries that SwiftShader brought.
+    with mock.patch.dict(os.environ, VK_DRIVER_FILES=manifest, VK_ICD_FILENAMES=manifest):
+        (adapter,) = adapters_of(Instance())
+        return discovery.device(VulkanBackend(adapter))
+
+
+@pytest.fixture(autouse=True)
+def vulkan_driver(request):
+    """conftest.py gives this the parameter "swiftshader", to repeat a test there."""
+    global _chosen
+    _chosen = swiftshader() if getattr(request, "param", None) == "swiftshader" else None
+    yield
+    _chosen = None
+
+
 def vulkan_device():
+    if _chosen:
+        return _chosen
     try:
         found = discovery.device("vulkan")
     except DeviceError:

@@ -57,6 +57,14 @@ def glslang(source, *flags, stage="comp", env="vulkan1.1"):
         return output.read_bytes()
 
 
+def other_driver(name):
+    """The folder into which scripts/other-drivers has unpacked this driver."""
+    folder = os.environ.get("SPIRVANA_DRIVERS")
+    if not (folder and Path(folder, f"{name}.installed").exists()):
+        missing(f"the {name} driver")
+    return Path(folder)
+
+
 def old_lavapipe():
     """The environment of a process that sees only Debian's lavapipe, which has no matrices."""
     manifests = sorted(Path("/usr/share/vulkan/icd.d").glob("lvp_icd*.json"))

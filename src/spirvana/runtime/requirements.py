@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from spirvana.errors import UnsupportedError
 from spirvana.plan import ITEM_SIZES, Kernel, Slot
 from spirvana.runtime.backend import Backend
-from spirvana.target import Target
+from spirvana.target import PROFILES, Target
 
 # The version of SPIR-V that took each extension in. A target need not list those that it includes.
 _CORE_SINCE = {
@@ -15,10 +15,22 @@ _CORE_SINCE = {
     "SPV_KHR_variable_pointers": (1, 3),
     "SPV_KHR_float_controls": (1, 4),
     "SPV_KHR_8bit_storage": (1, 5),
+    "SPV_EXT_descriptor_indexing": (1, 5),
+    "SPV_KHR_physical_storage_buffer": (1, 5),
     "SPV_KHR_vulkan_memory_model": (1, 5),
     "SPV_KHR_integer_dot_product": (1, 6),
     "SPV_KHR_non_semantic_info": (1, 6),
 }
+
+_IN_NO_PROFILE = """
+    DeviceGroup StoragePushConstant8 StoragePushConstant16 VariablePointers
+    VariablePointersStorageBuffer DenormPreserve DenormFlushToZero RoundingModeRTZ
+    BFloat16DotProductKHR AtomicFloat16AddEXT AtomicFloat16MinMaxEXT AtomicFloat32MinMaxEXT
+    AtomicFloat64MinMaxEXT"""
+SUPPORTED_CAPABILITIES = frozenset(_IN_NO_PROFILE.split()).union(
+    *(profile.capabilities for profile in PROFILES.values() if not profile.is_opencl)
+)
+"""Those that the Vulkan backend switches on where a device offers them."""
 
 
 def slot_size(slot: Slot) -> int:
@@ -54,6 +66,12 @@ def check_workgroup_size(kernel: Kernel, size: tuple[int, ...], backend: Backend
 
 
 def check_kernel(kernel: Kernel, backend: Backend) -> None:
+    missing = set(kernel.requires.capabilities) - backend.target.capabilities
+    if unsupported := ", ".join(sorted(missing - SUPPORTED_CAPABILITIES)):
+        raise UnsupportedError(
+            f"kernel '{kernel.name}' needs capability {unsupported}, which Spirvana does not "
+            "support, whatever the device offers"
+        )
     lacking = list(_lacking(kernel, backend.target))
     size = kernel.requires.subgroup_size
     if size is not None and not backend.offers_subgroup_size(size):

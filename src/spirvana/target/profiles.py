@@ -1,8 +1,9 @@
 """Named targets.
 
-A Vulkan profile allows the optional number types and subgroup operations of its version, because
-ordinary models hold i64 and f64. A compiled program records the ones that it uses, and a device
-that lacks one refuses it by name. Limits that shape the code are the version's guaranteed ones.
+A Vulkan profile allows the optional number types, images and subgroup operations of its version,
+because ordinary models hold i64 and f64. A compiled program records the ones that it uses, and a
+device that lacks one refuses it by name. Limits that shape the code are the version's guaranteed
+ones.
 """
 
 from spirvana.errors import InvalidError
@@ -41,7 +42,8 @@ def _byte_shapes(m: int, n: int, k: int) -> list[MatrixShape]:
 
 _PHONE = _extend(
     Target("phone", (1, 3), frozenset()),
-    "Shader Matrix GroupNonUniform",
+    """Shader Matrix GroupNonUniform
+    Sampled1D Image1D SampledBuffer ImageBuffer ImageQuery StorageImageExtendedFormats""",
     "SPV_KHR_storage_buffer_storage_class",
 )
 
@@ -57,13 +59,20 @@ _VULKAN_1_1 = _extend(
     StorageBuffer8BitAccess UniformAndStorageBuffer8BitAccess
     StorageBuffer16BitAccess UniformAndStorageBuffer16BitAccess
     GroupNonUniformVote GroupNonUniformArithmetic GroupNonUniformBallot GroupNonUniformShuffle
-    GroupNonUniformShuffleRelative GroupNonUniformClustered GroupNonUniformQuad""",
+    GroupNonUniformShuffleRelative GroupNonUniformClustered GroupNonUniformQuad
+    ImageCubeArray SampledCubeArray ImageGatherExtended
+    StorageImageReadWithoutFormat StorageImageWriteWithoutFormat
+    UniformBufferArrayDynamicIndexing StorageBufferArrayDynamicIndexing
+    SampledImageArrayDynamicIndexing StorageImageArrayDynamicIndexing""",
     "SPV_KHR_8bit_storage SPV_KHR_16bit_storage",
 )
 _VULKAN_1_2 = _extend(
     _VULKAN_1_1.replace(name="vulkan1.2", version=(1, 5)),
-    "SignedZeroInfNanPreserve RoundingModeRTE PhysicalStorageBufferAddresses",
-    "SPV_KHR_float_controls SPV_KHR_physical_storage_buffer",
+    """SignedZeroInfNanPreserve RoundingModeRTE PhysicalStorageBufferAddresses
+    ShaderNonUniform RuntimeDescriptorArray
+    UniformBufferArrayNonUniformIndexing StorageBufferArrayNonUniformIndexing
+    SampledImageArrayNonUniformIndexing StorageImageArrayNonUniformIndexing""",
+    "SPV_KHR_float_controls SPV_KHR_physical_storage_buffer SPV_EXT_descriptor_indexing",
 )
 _VULKAN_1_3 = _extend(
     _VULKAN_1_2.replace(name="vulkan1.3", version=(1, 6)),
@@ -185,7 +194,7 @@ _MALI = _without(_RECENT_GPU, "Float64").replace(
 )
 # An Arc A770 under Mesa's ANV 25.0.
 _ARC = _with_matrices(
-    _without(_WITH_FLOAT_ADD, "Float64").replace(
+    _without(_WITH_FLOAT_ADD, "Float64 StorageImageReadWithoutFormat").replace(
         name="arc",
         subgroup_size=16,
         max_workgroup_memory=65536,

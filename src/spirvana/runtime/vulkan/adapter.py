@@ -211,7 +211,7 @@ class Adapter:
         return enabled
 
     def _capabilities(self) -> set[str]:
-        found = {"Shader", "Matrix", "DeviceGroup"}
+        found = set(features.ALWAYS.split())
         found |= _allowed(self._core_features, features.CORE_FEATURES)
         for feature in features.FEATURES:
             if feature.struct in self._enabled:
@@ -265,7 +265,9 @@ def _offered(struct: Any, members: Iterable[str]) -> dict[str, int]:
 
 def _allowed(struct: Any, members: dict[str, str]) -> set[str]:
     return {
-        capability for capability, name in members.items() if capability and getattr(struct, name)
+        capability
+        for capability, name in members.items()
+        if capability and (not name or getattr(struct, name))
     }
 
 

@@ -14,8 +14,8 @@ NEVER = (9, 9)
 class Feature(NamedTuple):
     """Functionality that an extension offers, or the core from version `core`.
 
-    `members` maps a capability to the member of `struct` that it needs. Those under the empty
-    name relax a rule of validation and have no capability.
+    `members` maps a capability to the member of `struct` that it needs, if any. Those under the
+    empty name relax a rule of validation and have no capability.
     """
 
     extension: str
@@ -31,7 +31,23 @@ class Feature(NamedTuple):
         return " ".join([*self.members.values(), *for_workgroups]).split()
 
 
-CORE_FEATURES = {"Float64": "shaderFloat64", "Int64": "shaderInt64", "Int16": "shaderInt16"}
+ALWAYS = """Shader Matrix DeviceGroup Sampled1D Image1D SampledBuffer ImageBuffer ImageQuery
+    StorageImageExtendedFormats"""
+
+_ARRAYS = ("UniformBuffer", "StorageBuffer", "SampledImage", "StorageImage")
+
+CORE_FEATURES = {
+    "Float64": "shaderFloat64",
+    "Int64": "shaderInt64",
+    "Int16": "shaderInt16",
+    "ImageCubeArray": "imageCubeArray",
+    "SampledCubeArray": "imageCubeArray",
+    "ImageGatherExtended": "shaderImageGatherExtended",
+    "StorageImageExtendedFormats": "shaderStorageImageExtendedFormats",
+    "StorageImageReadWithoutFormat": "shaderStorageImageReadWithoutFormat",
+    "StorageImageWriteWithoutFormat": "shaderStorageImageWriteWithoutFormat",
+    **{f"{kind}ArrayDynamicIndexing": f"shader{kind}ArrayDynamicIndexing" for kind in _ARRAYS},
+}
 
 FLOAT_CONTROLS = Feature("VK_KHR_shader_float_controls", (1, 2), "SPV_KHR_float_controls")
 SUBGROUP_SIZE_CONTROL = Feature(
@@ -125,6 +141,27 @@ FEATURES = (
         "SPV_KHR_physical_storage_buffer",
         vk.VkPhysicalDeviceBufferDeviceAddressFeatures,
         {"PhysicalStorageBufferAddresses": "bufferDeviceAddress"},
+    ),
+    Feature(
+        "VK_EXT_descriptor_indexing",
+        (1, 2),
+        "SPV_EXT_descriptor_indexing",
+        vk.VkPhysicalDeviceDescriptorIndexingFeatures,
+        {
+            "ShaderNonUniform": "",
+            "RuntimeDescriptorArray": "runtimeDescriptorArray",
+            **{
+                f"{kind}ArrayNonUniformIndexing": f"shader{kind}ArrayNonUniformIndexing"
+                for kind in _ARRAYS
+            },
+        },
+    ),
+    Feature(
+        "VK_EXT_image_robustness",
+        (1, 3),
+        "",
+        vk.VkPhysicalDeviceImageRobustnessFeatures,
+        {"": "robustImageAccess"},
     ),
     Feature(
         "VK_EXT_scalar_block_layout",

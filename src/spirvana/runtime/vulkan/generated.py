@@ -25,9 +25,11 @@ VK_ACCESS_UNIFORM_READ_BIT = 8
 VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT = 256
 VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT = 131072
 VK_BUFFER_USAGE_STORAGE_BUFFER_BIT = 32
+VK_BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT = 8
 VK_BUFFER_USAGE_TRANSFER_DST_BIT = 2
 VK_BUFFER_USAGE_TRANSFER_SRC_BIT = 1
 VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT = 16
+VK_BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT = 4
 VK_COMMAND_BUFFER_LEVEL_PRIMARY = 0
 VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT = 1
 VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT = 4
@@ -974,6 +976,15 @@ class VkPhysicalDeviceFloatControlsProperties(Tagged):
         ("shaderRoundingModeRTZFloat16", c_uint32),
         ("shaderRoundingModeRTZFloat32", c_uint32),
         ("shaderRoundingModeRTZFloat64", c_uint32),
+    )
+
+
+class VkPhysicalDeviceImageRobustnessFeatures(Tagged):
+    tag = 1000335000
+    _fields_ = (
+        ("sType", c_int32),
+        ("pNext", c_void_p),
+        ("robustImageAccess", c_uint32),
     )
 
 

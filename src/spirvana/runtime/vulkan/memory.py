@@ -21,6 +21,8 @@ from spirvana.runtime.vulkan.queue import Queue
 _USAGE = (
     vk.VK_BUFFER_USAGE_STORAGE_BUFFER_BIT
     | vk.VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT
+    | vk.VK_BUFFER_USAGE_STORAGE_TEXEL_BUFFER_BIT
+    | vk.VK_BUFFER_USAGE_UNIFORM_TEXEL_BUFFER_BIT
     | vk.VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT
     | vk.VK_BUFFER_USAGE_TRANSFER_SRC_BIT
     | vk.VK_BUFFER_USAGE_TRANSFER_DST_BIT
@@ -106,9 +108,6 @@ class Allocation:
         self.gaps[first:last] = [(start, end)]
 
 
-Block = Allocation
-
-
 class Buffer:
     """A Vulkan buffer. `mapped` is its contents, if the host can reach them."""
 
@@ -126,10 +125,6 @@ class Buffer:
         if allocation.address:
             data = (ctypes.c_uint8 * size).from_address(allocation.address + offset)
             self.mapped = np.frombuffer(memoryview(data), np.uint8)
-
-    @property
-    def block(self) -> Allocation:
-        return self.allocation
 
     @property
     def is_read_in_place(self) -> bool:
