@@ -1,55 +1,55 @@
-"""Times Spirvana beside PyTorch CUDA, and prints a Markdown table.
+"""Times Spirvana beside PyTorch CUDA at its best, and prints a Markdown table.
 
-    python benchmarks/speed.py build/workloads [--only TEXT] [--chart docs/speed.svg] [--kernels]
+    python benchmarks/speed.py [--only REGEX] [--chart docs/speed.svg] [--kernels] [--jobs N]
 
-The folder comes from `export.py`. Both sides get the same random inputs on the device and are
-timed alike: the median wall time of a call, over batches of calls that end with a wait.
+PyTorch runs eagerly, as a CUDA graph, and through `torch.compile` as a CUDA graph. All sides get
+the same random inputs on the device and are timed alike: the median wall time of a call, over
+batches of calls that end with a wait. Several processes compile at once; then each is timed alone.
 """
 
 import argparse
+import copy
+import multiprocessing
+import re
 import statistics
 import time
+import traceback
 from typing import NamedTuple
 
 import ml_dtypes
 import numpy as np
 import torch
-from export import mlir_path
-from workloads import WORKLOADS, Workload
+from workloads import WORKLOADS
 
 import spirvana
 from spirvana.runtime.inspection.timing import time_kernels
 
 BATCHES, BATCH_SECONDS = 5, 0.02
-# The error allowed, as a share of the largest result.
-TOLERANCES = {torch.float16: 2e-3, torch.bfloat16: 1e-2}
+# The error allowed, as a share of the largest result. In a network, roundings add up on both sides.
+TOLERANCES = {torch.float32: 1e-4, torch.float16: 2e-3, torch.bfloat16: 1e-2}
+NETWORK_TOLERANCES = {torch.float32: 1e-4, torch.float16: 3e-2}
 HEADER = """\
-| Work | PyTorch ms | Spirvana ms | Ratio | Goal | Rate | Dynamic shapes | `torch.compile` ms |
+| Work | Eager ms | Graph ms | Compiled ms | Spirvana ms | Ratio | Rate | Dynamic shapes |
 | --- | ---: | ---: | ---: | ---: | ---: | ---: | ---: |"""
 
 
 class Result(NamedTuple):
-    workload: Workload
-    eager: float
-    static: float
-    dynamic: float
-    compiled: float | None
-    moved: int
+    name: str
+    seconds: dict[str, float]
+    rate: str
+    notes: list[str]
+
+    @property
+    def ratio(self):
+        peers = [self.seconds.get(side, np.inf) for side in ("eager", "graph", "compiled")]
+        return min(peers) / self.seconds["static"]
 
     def row(self):
-        work = self.workload
-        amount, unit = (work.flops, "TFLOP/s") if work.flops else (self.moved, "TB/s")
-        cells = [
-            work.name,
-            f"{self.eager * 1e3:.3f}",
-            f"{self.static * 1e3:.3f}",
-            f"{self.eager / self.static:.2f}",
-            str(work.goal),
-            f"{amount / self.static / 1e12:.3g} {unit}",
-            f"{self.dynamic / self.static - 1:+.0%}",
-            f"{self.compiled * 1e3:.3f}" if self.compiled else "",
-        ]
-        return f"| {' | '.join(cells)} |"
+        seconds = self.seconds
+        sides = ("eager", "graph", "compiled", "static")
+        times = [f"{seconds[side] * 1e3:.3f}" if side in seconds else "" for side in sides]
+        extra = f"{seconds['dynamic'] / seconds['static'] - 1:+.0%}" if "dynamic" in seconds else ""
+        return f"| {' | '.join([self.name, *times, f'{self.ratio:.2f}', self.rate, extra])} |"
 
 
 def seconds_per_call(call, wait):
@@ -71,58 +71,111 @@ def to_numpy(tensor):
     return tensor.cpu().numpy()
 
 
-def check(workload, found, expected):
-    found = torch.from_numpy(np.asarray(found).astype(np.float32)).to(expected.device)
-    assert found.shape == expected.shape, f"{workload.name}: the shape is {found.shape}"
-    error = ((found - expected).abs().max() / expected.abs().max()).item()
-    assert error <= TOLERANCES.get(workload.dtype, 1e-4), f"{workload.name}: off by {error:.2g}"
+def as_tuple(results):
+    return results if isinstance(results, tuple) else (results,)
 
 
-def measure(workload, options, gpu):
-    inputs, function = workload.inputs("cuda"), workload.callable("cuda")
-    expected = function(*inputs)
-    arrays = [gpu.upload(to_numpy(tensor)) for tensor in inputs]
-
-    def time_torch(call):
-        return seconds_per_call(lambda: call(*inputs), torch.cuda.synchronize)
-
-    def time_ours(dynamic):
-        program = spirvana.compile(mlir_path(options.folder, workload, dynamic), device=gpu)
-        check(workload, program(*arrays), expected)
-        for kernel, launches, seconds, _ in (
-            time_kernels(program, arrays) if options.kernels else ()
-        ):
-            print(f"    {kernel.name} ×{launches}: {seconds * 1e6:.1f} µs")
-        return seconds_per_call(lambda: program(*arrays), gpu.synchronize)
-
-    eager, static, dynamic = time_torch(function), time_ours(False), time_ours(True)
-    compiled = (
-        time_torch(torch.compile(function, dynamic=False))
-        if workload.compiled and options.compile
-        else None
-    )
-    moved = sum(tensor.nbytes for tensor in (*inputs, expected))
-    return Result(workload, eager, static, dynamic, compiled, moved)
+def as_cuda_graph(call):
+    stream, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
+    with torch.cuda.stream(stream):
+        call()
+        call()
+    torch.cuda.synchronize()
+    with torch.cuda.graph(graph):
+        call()
+    return graph.replay
 
 
-def enqueue_seconds(gpu):
-    """The host's time for a call of a program of many kernels, while the device keeps up."""
-    square = "tensor<32x32xf32>"
-    lines = [f"func.func @main(%x0: {square}) -> {square} {{"]
-    for i in range(50):
-        lines.append(
-            f"%x{i + 1} = linalg.matmul ins(%x{i}, %x0 : {square}, {square}) "
-            f"outs(%x{i} : {square}) -> {square}"
-        )
-    program = spirvana.compile("\n".join([*lines, f"return %x50 : {square} }}"]), device=gpu)
-    array, times = gpu.upload(np.zeros((32, 32), np.float32)), []
-    for call in range(1000):
-        start = time.perf_counter()
-        program(array)
-        times.append(time.perf_counter() - start)
-        if call % 4 == 3:
-            gpu.synchronize()
-    return statistics.median(times)
+class Contest:
+    """All sides of one workload, compiled and checked."""
+
+    def __init__(self, workload, options):
+        torch.manual_seed(0)
+        self.workload, self.options = workload, options
+        self.gpu = spirvana.device("vulkan")
+        with torch.device("cuda"):
+            module, inputs = workload.module(), workload.inputs()
+        on_host = copy.deepcopy(module).cpu(), tuple(tensor.cpu() for tensor in inputs)
+        self.arrays = [self.gpu.upload(to_numpy(tensor)) for tensor in inputs]
+        if workload.network and workload.shapes == "bchh" and workload.dtype != torch.float32:
+            module = module.to(memory_format=torch.channels_last)
+            inputs = [inputs[0].contiguous(memory_format=torch.channels_last)]
+        expected = as_tuple(module(*inputs))
+        self.moved = sum(each.nbytes for each in (*inputs, *expected, *module.parameters()))
+
+        self.peers = {"eager": lambda: module(*inputs)}
+        self.peers["graph"] = as_cuda_graph(self.peers["eager"])
+        if options.compile:
+            torch.compiler.reset()
+            compiled = torch.compile(module, dynamic=False)
+            self.kept = compiled  # A graph does not keep the compiled code's constants alive.
+            self.peers["compiled"] = as_cuda_graph(lambda: compiled(*inputs))
+        shapes = {"static": None}
+        if workload.dynamic and options.dynamic:
+            shapes["dynamic"] = workload.dynamic_shapes()
+        self.programs, self.notes = {}, []
+        for side, dynamic_shapes in shapes.items():
+            exported = torch.export.export(*on_host, dynamic_shapes=dynamic_shapes)
+            self.programs[side] = spirvana.compile(exported, device=self.gpu)
+            self.check(as_tuple(self.programs[side](*self.arrays))[0], expected[0])
+        torch.cuda.empty_cache()
+
+    def check(self, found, expected):
+        workload = self.workload
+        found = torch.from_numpy(np.asarray(found).astype(np.float32)).to(expected.device)
+        assert found.shape == expected.shape, f"{workload.name}: the shape is {found.shape}"
+        error = ((found - expected).abs().max() / expected.abs().max()).item()
+        tolerance = (NETWORK_TOLERANCES if workload.network else TOLERANCES)[workload.dtype]
+        assert error <= tolerance, f"{workload.name}: off by {error:.2g}"
+
+    def run(self):
+        seconds = {
+            side: seconds_per_call(call, torch.cuda.synchronize)
+            for side, call in self.peers.items()
+        }
+        for side, program in self.programs.items():
+            seconds[side] = seconds_per_call(lambda: program(*self.arrays), self.gpu.synchronize)  # noqa: B023
+            if self.options.kernels:
+                times = time_kernels(program, self.arrays, repeat=5)
+                cells = [f"{t.kernel.name} ×{t.launches} {t.seconds * 1e6:.0f}" for t in times]
+                self.notes.append(f"{self.workload.name}, {side}, µs: {', '.join(cells)}")
+        flops = self.workload.flops
+        amount, unit = (flops, "TFLOP/s") if flops else (self.moved, "TB/s")
+        rate = f"{amount / seconds['static'] / 1e12:.3g} {unit}"
+        return Result(self.workload.name, seconds, rate, self.notes)
+
+
+def work(numbers, options, all_ready, alone, results):
+    """One process. It takes numbers of workloads until there are no more."""
+    torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
+    torch.backends.cudnn.benchmark = True
+    torch.set_grad_enabled(False)
+    contests = {}
+    while (number := numbers.get()) is not None:
+        try:
+            contests[number] = Contest(WORKLOADS[number], options)
+        except Exception:
+            results.put((number, traceback.format_exc()))
+    all_ready.wait()
+    with alone:
+        for number, contest in contests.items():
+            try:
+                results.put((number, contest.run()))
+            except Exception:
+                results.put((number, traceback.format_exc()))
+    all_ready.wait()
+
+
+def measure(chosen, options):
+    context, jobs = multiprocessing.get_context("spawn"), min(options.jobs, len(chosen))
+    numbers, results = context.Queue(), context.Queue()
+    for number in [*chosen, *[None] * jobs]:
+        numbers.put(number)
+    shared = numbers, options, context.Barrier(jobs), context.Lock(), results
+    for _ in range(jobs):
+        context.Process(target=work, args=shared).start()
+    found = dict(results.get() for _ in chosen)
+    return [found[number] for number in chosen]
 
 
 def draw(results, path):
@@ -130,12 +183,11 @@ def draw(results, path):
 
     plt.rcParams.update({"svg.fonttype": "none", "font.size": 9})
     figure, axes = plt.subplots(figsize=(8, 0.26 * len(results) + 1), layout="constrained")
-    names = [result.workload.name for result in results]
-    ratios = [result.eager / result.static for result in results]
+    names, ratios = zip(*((result.name, result.ratio) for result in results), strict=True)
     bars = axes.barh(names, ratios, color=["#2a7f62" if r >= 1 else "#7a8fa6" for r in ratios])
     axes.bar_label(bars, fmt="%.2f", padding=3)
     axes.axvline(1, color="black", linewidth=0.8)
-    axes.set(xlabel=f"PyTorch CUDA's time over Spirvana's, {torch.cuda.get_device_name()}")
+    axes.set(xlabel=f"PyTorch CUDA's best time over Spirvana's, {torch.cuda.get_device_name()}")
     axes.invert_yaxis()
     axes.margins(x=0.08, y=0.01)
     figure.savefig(path, metadata={"Date": None, "Creator": None})
@@ -143,24 +195,23 @@ def draw(results, path):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("folder")
-    parser.add_argument("--only", default="", help="only the work whose name holds this text")
+    parser.add_argument("--only", default="", help="only the work whose name matches this")
     parser.add_argument("--chart", help="draw the ratios to this file")
     parser.add_argument("--kernels", action="store_true", help="show each kernel's device time")
-    parser.add_argument("--compile", default=True, action=argparse.BooleanOptionalAction)
+    parser.add_argument("--jobs", type=int, default=12, help="how many processes compile")
+    for side in ("compile", "dynamic"):
+        parser.add_argument(f"--{side}", default=True, action=argparse.BooleanOptionalAction)
     options = parser.parse_args()
-    torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
-    torch.set_grad_enabled(False)
-    gpu = spirvana.device("vulkan")
-    print(f"{gpu.name}, PyTorch {torch.__version__}\n\n{HEADER}")
-    results = []
-    for workload in WORKLOADS:
-        if options.only in workload.name:
-            results.append(measure(workload, options, gpu))
-            print(results[-1].row(), flush=True)
-    print(f"\nEnqueueing 50 kernels takes {enqueue_seconds(gpu) * 1e6:.1f} µs.")
+    chosen = [i for i, workload in enumerate(WORKLOADS) if re.search(options.only, workload.name)]
+    outcomes = measure(chosen, options)
+    results = [outcome for outcome in outcomes if isinstance(outcome, Result)]
+    print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}\n\n{HEADER}")
+    print(*(result.row() for result in results), sep="\n")
+    print("", *(note for result in results for note in result.notes), sep="\n")
     if options.chart:
         draw(results, options.chart)
+    failures = [outcome for outcome in outcomes if isinstance(outcome, str)]
+    raise SystemExit("\n".join(failures) or None)
 
 
 if __name__ == "__main__":

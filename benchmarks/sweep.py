@@ -158,34 +158,39 @@ class Bench:
             result = program(*inputs)
         return found[0], result, program
 
-    def run(self, commands):
-        recording = self.backend.record(commands)
+    def seconds(self, recording):
         start = time.perf_counter()
         self.backend.submit(recording)
         self.backend.synchronize()
-        seconds = time.perf_counter() - start
-        self.backend.release(recording)
-        return seconds
+        return time.perf_counter() - start
 
-    def microseconds(self, commands, seconds=0.005):
-        """A long command buffer of repeats leaves out the host, and holds the clock rate up."""
-        repeats, best = 2, math.inf
-        for _ in range(3):
-            best = min(best, self.run(list(commands) * repeats) / repeats)
-            repeats = min(max(round(seconds / best), 4), 300 // len(commands))
-        return round(best * 1e6, 1)
+    def microseconds(self, batches):
+        """Long command buffers of repeats leave out the host.
 
-    def measure(self, plans):
-        """For the plans of one problem: time, registers, and distance from the first's result."""
+        A GPU that idles even briefly drops to a fifth of its clock rate, so all are recorded
+        first. They then run back to back several times, and the least time counts.
+        """
+        once = [self.backend.record(list(commands) * 2) for commands in batches]
+        guesses = [min(self.seconds(each), self.seconds(each)) / 2 for each in once]
+        repeats = [min(max(round(0.01 / guess), 4), 100) for guess in guesses]
+        recordings = [
+            self.backend.record(list(commands) * count)
+            for commands, count in zip(batches, repeats, strict=True)
+        ]
+        rounds = [[self.seconds(recording) for recording in recordings] for _ in range(4)]
+        return np.round(np.min(rounds, axis=0) / repeats * 1e6, 1).tolist()
+
+    def inspect(self, plans):
+        """For each plan of one problem: its call, registers, and distance from the first result."""
         calls, first = [self.commands(plan) for plan in plans], None
         # Building all pipelines at once uses all cores.
-        self.run([command for commands, _, _ in calls for command in commands])
-        for commands, result, program in calls:
-            sample = np.asarray(result).ravel()[::61].astype(np.float32)
+        self.seconds(self.backend.record([command for call in calls for command in call[0]]))
+        for call in calls:
+            sample = np.asarray(call[1]).ravel()[::61].astype(np.float32)
             first = sample if first is None else first
             error = float(np.abs(sample - first).max() / np.abs(first).max())
-            statistics = kernel_statistics(self.gpu, program.kernels[0])
-            yield self.microseconds(commands), statistics and statistics.registers, round(error, 4)
+            statistics = kernel_statistics(self.gpu, call[2].kernels[0])
+            yield call, statistics and statistics.registers, round(error, 4)
 
 
 def main(problems=PROBLEMS, wanted=lambda problem, option: True):
@@ -206,9 +211,14 @@ def main(problems=PROBLEMS, wanted=lambda problem, option: True):
             jobs = [(problem, rank, target) for rank, _ in kept]
             trials.append((problem, kept, pool.starmap_async(compile_with, jobs, chunksize=1)))
         trials = [(problem, kept, plans.get()) for problem, kept, plans in trials]
-    for problem, kept, plans in trials:
-        for option, figures in zip(kept, bench.measure(plans), strict=True):
-            print(json.dumps([names[problem], *option, *figures], ensure_ascii=False), flush=True)
+    lines = [
+        (names[problem], *option, *found)
+        for problem, kept, plans in trials
+        for option, found in zip(kept, bench.inspect(plans), strict=True)
+    ]
+    times = bench.microseconds([line[3][0] for line in lines])
+    for line, microseconds in zip(lines, times, strict=True):
+        print(json.dumps([*line[:3], microseconds, *line[4:]], ensure_ascii=False))
 
 
 if __name__ == "__main__":
