@@ -131,7 +131,7 @@ RECURSIVE = "func.func @f() { func.call @f() : () -> ()\n return }"
         (kernel("", "func.call @f() : () -> ()", beside=RECURSIVE), "func.func @f", "forbids recursion"),
         (kernel("", "func.call @f() : () -> ()", beside="func.func private @f()"), "func.call", "@f has no body"),
         (kernel("", "%m = memref.alloca(%tid) : memref<?xf32>"), "memref.alloca", "must be a constant"),
-        (kernel("", 'gpu.printf "x"'), "gpu.printf", "capability Kernel"),
+        (kernel("%x: i64", 'gpu.printf "%ld", %x : i64'), "gpu.printf", "capability Int64"),
         (kernel("%x: f32", "%y = gpu.subgroup_reduce add %x : (f32) -> f32"), "gpu.subgroup_reduce", "GroupNonUniformArithmetic"),
         (kernel("%x: f80", ""), "gpu.func", "f80"),
         (kernel("%a: memref<i64>, %x: i64", "memref.atomic_rmw addi %x, %a[] : (i64, memref<i64>) -> i64"), "atomic_rmw", "Int64Atomics"),
@@ -189,3 +189,15 @@ def test_lone_invocations_may_repeat_a_write_of_hidden_arithmetic():
     cell = np.zeros((), np.int64)
     build(source, "sim")(21, cell, grid=(3, 1, 1))
     assert cell == 42
+
+
+@pytest.mark.parametrize("target", ["phone", "vulkan1.3"])
+def test_printf_is_a_debug_printf_with_narrow_numbers_promoted(target):
+    source = kernel("%x: f16, %n: i8", 'gpu.printf "%f %d\\n", %x, %n : f16, i8')
+    assert 'OpString "%f %d' in assembly(source, target)
+    [call] = [
+        op
+        for op in spirvana.deserialize(build(source, target=target).kernels[0].spirv).walk()
+        if "DebugPrintf" in op.name
+    ]
+    assert [str(value.type) for value in call.operands[1:]] == ["f32", "i32"]

@@ -1,16 +1,34 @@
 """Lowers `gpu.func` kernels to binaries, and describes them for the plan."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from spirvana import ir, plan, target
 from spirvana.binary.serializer import serialize
 from spirvana.lowering.entry import abi as kernel_abi
 from spirvana.lowering.kernel import lower_kernel
+from spirvana.lowering.numbers.representation import scalar_of
 from spirvana.lowering.workarounds.avoid_faults import avoid_driver_faults
 from spirvana.transforms.spirv.update_vce.deduce import update_vce
 
 _LONGEST_EXCERPT = 160
+_PRINTING = "SPV_KHR_non_semantic_info"
+# These only move or convert numbers, which costs little without Float64.
+_MOVES = ("bitcast", "constant", "create", "extf", "im", "re", "select", "truncf")
+_ARITHMETIC = (
+    "arith.",
+    "complex.",
+    "gpu.all_reduce",
+    "gpu.subgroup_reduce",
+    "math.",
+    "vector.contract",
+    "vector.fma",
+    "vector.multi_reduction",
+    "vector.outerproduct",
+    "vector.reduction",
+    "vector.scan",
+)
 
 
 class CompiledKernel(NamedTuple):
@@ -33,6 +51,8 @@ def compile_kernel(
     module, abi = lowered.module, lowered.abi
     its_target = target.lookup(function)
     avoid_driver_faults(module, its_target)
+    if not standalone:  # Our runtime prints by itself, so the driver need not know how to.
+        its_target = its_target.replace(extensions=its_target.extensions | {_PRINTING})
     vce = update_vce(module, its_target)
     size_ids = [number for number in abi.workgroup_size_ids if number is not None]
     kernel = plan.Kernel(
@@ -56,6 +76,30 @@ def compile_kernel(
         sources=source_lines(function),
     )
     return CompiledKernel(number, kernel, abi, module)
+
+
+def warn_of_emulated_f64(kernels: Iterable[ir.Operation]) -> None:
+    """Gives one warning for a program, at the first line whose f64 arithmetic the target lacks."""
+    for holder in dict.fromkeys(kernel.parent or kernel for kernel in kernels):
+        allowed = target.lookup(holder)
+        if "Float64" in allowed.capabilities or allowed.is_opencl:
+            continue
+        if op := next(filter(_computes_in_f64, holder.walk()), None):
+            message = (
+                f"the target '{allowed.name}' has no f64, so '{op.name}' and any other f64 "
+                "arithmetic are emulated, which is slow to build and to run. To compute them in "
+                "f32, pass --demote-f64, or demote_f64=True to spirvana.compile"
+            )
+            warnings.warn_explicit(
+                message, RuntimeWarning, op.location.source.name, op.location.line
+            )
+            return
+
+
+def _computes_in_f64(op: ir.Operation) -> bool:
+    if not op.name.startswith(_ARITHMETIC) or op.name.partition(".")[2] in _MOVES:
+        return False
+    return any(scalar_of(value.type) is ir.F64 for value in (*op.operands, *op.results))
 
 
 def _binding(binding: kernel_abi.ArgumentBinding) -> plan.Binding:

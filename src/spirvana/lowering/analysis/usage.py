@@ -30,6 +30,7 @@ _COLLECTIVE_OPS = (
     "gpu.subgroup_broadcast",
     "gpu.subgroup_mma",
     "gpu.subgroup_reduce",
+    "gpu.warp_execute_on_lane_0",
     "scf.forall",
     "spirv.ControlBarrier",
     "spirv.Group",

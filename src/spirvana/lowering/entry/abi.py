@@ -56,6 +56,3 @@ class KernelAbi(Record):
     subgroup_size: int | None
     """The size that the code assumes, if any."""
     matrix_shapes: tuple[MatrixShape, ...]
-
-
-Binding, Slot = ArgumentBinding, ArgumentSlot  # The former names.

@@ -22,6 +22,7 @@ _NEED_THE_KERNEL = (
     "gpu.barrier",
     "gpu.rotate",
     "gpu.shuffle",
+    "gpu.warp_execute_on_lane_0",
     "memref.get_global",
     "scf.forall",
 )

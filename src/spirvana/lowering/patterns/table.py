@@ -22,6 +22,7 @@ MODULES = {
         "patterns.gpu.reductions",
         "patterns.gpu.matrices",
         "patterns.gpu.printf",
+        "patterns.gpu.warps",
     ),
     "index": ("patterns.index",),
     "math": ("patterns.math",),

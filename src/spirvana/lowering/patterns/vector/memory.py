@@ -200,8 +200,34 @@ def _masked_components(ctx: Context, op: ir.Operation, outer_mask: Mask) -> Iter
         steps = list(points(_spanned_shape(op, vector, len(indices))))
     if len(steps[0]) > len(indices):
         raise op.unsupported("needs a memref of rank 1 or more")
+    is_indexed = op.name in ("vector.gather", "vector.scatter")
+    has_gaps = _memref(op, op.operands[0]).layout is not None
     for step, test in zip(steps, mask, strict=True):
-        yield VectorPiece(_moved(indices, step), scalar_of(vector), test)
+        place = _moved(indices, step)
+        if is_indexed and has_gaps:
+            place = _carried_over(ctx, op.operands[0], place)
+        yield VectorPiece(place, scalar_of(vector), test)
+
+
+def _carried_over(ctx: Context, memref: ir.Value, indices: list[Int]) -> list[Int]:
+    """The element that `indices` name if the last may run on into other rows.
+
+    The offsets of a gather count elements in row-major order, whatever the strides are. In a 4x2
+    view, [0, 6] is the element [3, 0].
+    """
+    sizes = [
+        ctx.numbers.wrap(ir.INDEX, [addresses.value(ctx, n)]) for n in ctx.memref(memref).sizes
+    ]
+    # An empty view has no component that is not masked off, but must not divide by zero.
+    sizes = [size if size.known else size.extreme("sgt", 1) for size in sizes]
+    position = indices[0]
+    for index, size in zip(indices[1:], sizes[1:], strict=True):
+        position = position * size + index
+    inner: list[Int] = []
+    for size in reversed(sizes[1:]):
+        inner.insert(0, position % size)
+        position //= size
+    return [position, *inner]
 
 
 def _masked_read(ctx: Context, op: ir.Operation, mask: Mask = None) -> None:

@@ -17,6 +17,7 @@ from spirvana.lowering.numbers import operations
 from spirvana.lowering.numbers.components import Components, choose
 from spirvana.lowering.numbers.representation import Component, scalar_of
 from spirvana.lowering.patterns.elementwise import elementwise
+from spirvana.lowering.patterns.vector.dot_products import Factor, as_factor, sums_of_products
 from spirvana.lowering.patterns.vector.elements import (
     Point,
     components_of,
@@ -41,6 +42,11 @@ def _kind(op: ir.Operation) -> str:
     return op.attr("kind", ir.EnumAttr).value
 
 
+def _check_steps(space: Sequence[int]) -> None:
+    if math.prod(space) > MAX_STEPS:
+        raise UnsupportedError(f"it takes more than {MAX_STEPS} steps; tile it with a loop")
+
+
 def _accumulate(
     ctx: Context,
     space: Sequence[int],
@@ -55,8 +61,7 @@ def _accumulate(
     All elements of the result advance together, so that each step is a vector instruction.
     The total is None at the first step if there are no `totals` to start from.
     """
-    if math.prod(space) > MAX_STEPS:
-        raise UnsupportedError(f"it takes more than {MAX_STEPS} steps; tile it with a loop")
+    _check_steps(space)
     reduced = [axis for axis in range(len(space)) if axis not in kept]
     result_points = list(points([space[axis] for axis in kept]))
     result_type = ir.VectorType((len(result_points),), ir.I1)
@@ -88,11 +93,36 @@ def _start(ctx: Context, op: ir.Operation, position: int, mask: Mask) -> list[Co
     return None if mask is None else numbers.split(numbers.identity(_kind(op), type), type)
 
 
+def _by_dot_products(
+    ctx: Context,
+    op: ir.Operation,
+    factors: Sequence[Factor | None],
+    space: Sequence[int],
+    kept: Sequence[int],
+    accumulator: Sequence[ir.Value],
+) -> bool:
+    """Defines the result, if `op` adds products of bytes and the target has instructions for it."""
+    if _kind(op) != "add" or None in factors:
+        return False
+    _check_steps(space)
+    sums = sums_of_products(ctx, op.result, factors, space, kept)
+    if sums is None:
+        return False
+    for start in accumulator:
+        sums = [a + b for a, b in zip(sums, ctx.chunks(start), strict=True)]
+    ctx.define(op.result, sums)
+    return True
+
+
 def _reduce(ctx: Context, op: ir.Operation, mask: Mask = None) -> None:
     source, kind, flags = op.operands[0], _kind(op), operations.fastmath(op)
     space = shape_of(source.type)
     reduced = op.ints("reduction_dims") if "reduction_dims" in op.attributes else (0,)
     kept = [axis for axis in range(len(space)) if axis not in reduced]
+    if mask is None and (product := source.defined_by("arith.muli")):
+        factors = [as_factor(operand, range(len(space))) for operand in product.operands]
+        if _by_dot_products(ctx, op, factors, space, kept, op.operands[1:]):
+            return
 
     def step(total: Components | None, component: Components) -> Components:
         return component if total is None else operations.combine(kind, total, component, flags)
@@ -114,10 +144,15 @@ def _contract(ctx: Context, op: ir.Operation, mask: Mask = None) -> None:
     maps: Sequence[Any] = op.attr("indexing_maps", ir.ArrayAttr).values
     *input_axes, kept = ([result.position for result in each.results] for each in maps)
     space = [1] * maps[0].dims
-    inputs = []
-    for source, axes in zip(op.operands, input_axes, strict=False):
+    sources = list(zip(op.operands[:2], input_axes, strict=True))
+    for source, axes in sources:
         for axis, size in zip(axes, shape_of(source.type), strict=True):
             space[axis] = size
+    factors = [as_factor(source, axes) for source, axes in sources]
+    if mask is None and _by_dot_products(ctx, op, factors, space, kept, op.operands[2:]):
+        return
+    inputs = []
+    for source, axes in sources:
         # Narrower inputs are first promoted to the accumulator's type.
         elements = scalar_of(source.type), scalar_of(op.result.type)
         chunks = [operations.cast(numbers, chunk, *elements) for chunk in ctx.chunks(source)]

@@ -1,3 +1,0 @@
-"""Moved to `spirvana.lowering.partial`."""
-
-from spirvana.lowering.partial import *  # noqa: F403
