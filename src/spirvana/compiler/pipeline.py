@@ -170,7 +170,7 @@ def _needs_schedule(function: ir.Operation) -> bool:
     if any(isinstance(type_, tensors) for type_ in (*types.inputs, *types.results)):
         return True
     return any(
-        op.name.startswith(("linalg.", "tensor.", "bufferization."))
+        op.name.startswith(("linalg.", "tensor.", "bufferization.", "ml_program."))
         and op.name not in ("bufferization.clone", "bufferization.dealloc")
         and all(outer.name != "gpu.launch" for outer in op.ancestors())
         for op in function.walk()
