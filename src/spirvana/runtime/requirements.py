@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 from spirvana.errors import UnsupportedError
-from spirvana.plan import ITEM_SIZES, Kernel, Slot
+from spirvana.plan import ITEM_SIZES, Kernel, ScalarSlot
 from spirvana.runtime.backend import Backend
 from spirvana.target import PROFILES, Target
 
@@ -33,7 +33,7 @@ SUPPORTED_CAPABILITIES = frozenset(_IN_NO_PROFILE.split()).union(
 """Those that the Vulkan backend switches on where a device offers them."""
 
 
-def slot_size(slot: Slot) -> int:
+def slot_size(slot: ScalarSlot) -> int:
     return 4 if slot.dtype == "i1" else ITEM_SIZES[slot.dtype]
 
 

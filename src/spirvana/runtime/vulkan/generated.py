@@ -17,6 +17,7 @@ class Tagged(Structure):
 
 
 VK_ACCESS_HOST_READ_BIT = 8192
+VK_ACCESS_INDIRECT_COMMAND_READ_BIT = 1
 VK_ACCESS_SHADER_READ_BIT = 32
 VK_ACCESS_SHADER_WRITE_BIT = 64
 VK_ACCESS_TRANSFER_READ_BIT = 2048
@@ -73,6 +74,7 @@ VK_PIPELINE_EXECUTABLE_STATISTIC_FORMAT_UINT64_KHR = 2
 VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT = 2
 VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT = 8192
 VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT = 2048
+VK_PIPELINE_STAGE_DRAW_INDIRECT_BIT = 2
 VK_PIPELINE_STAGE_HOST_BIT = 16384
 VK_PIPELINE_STAGE_TRANSFER_BIT = 4096
 VK_QUERY_RESULT_64_BIT = 1
@@ -90,6 +92,7 @@ VK_SUBGROUP_FEATURE_QUAD_BIT = 128
 VK_SUBGROUP_FEATURE_SHUFFLE_BIT = 16
 VK_SUBGROUP_FEATURE_SHUFFLE_RELATIVE_BIT = 32
 VK_SUBGROUP_FEATURE_VOTE_BIT = 2
+VK_WHOLE_SIZE = 18446744073709551615
 
 
 RESULT_NAMES = {
@@ -1330,10 +1333,12 @@ COMMANDS: dict[str, tuple[Any, ...]] = {
     "vkCmdBindPipeline": (None, c_void_p, c_int32, c_uint64),
     "vkCmdCopyBuffer": (None, c_void_p, c_uint64, c_uint64, c_uint32, POINTER(VkBufferCopy)),
     "vkCmdDispatch": (None, c_void_p, c_uint32, c_uint32, c_uint32),
+    "vkCmdDispatchIndirect": (None, c_void_p, c_uint64, c_uint64),
     "vkCmdFillBuffer": (None, c_void_p, c_uint64, c_uint64, c_uint64, c_uint32),
     "vkCmdPipelineBarrier": (None, c_void_p, c_uint32, c_uint32, c_uint32, c_uint32, POINTER(VkMemoryBarrier), c_uint32, c_void_p, c_uint32, c_void_p),
     "vkCmdPushConstants": (None, c_void_p, c_uint64, c_uint32, c_uint32, c_uint32, c_void_p),
     "vkCmdResetQueryPool": (None, c_void_p, c_uint64, c_uint32, c_uint32),
+    "vkCmdUpdateBuffer": (None, c_void_p, c_uint64, c_uint64, c_uint64, c_void_p),
     "vkCmdWriteTimestamp": (None, c_void_p, c_uint32, c_uint64, c_uint32),
     "vkCreateBuffer": (c_int32, c_void_p, POINTER(VkBufferCreateInfo), c_void_p, POINTER(c_uint64)),
     "vkCreateCommandPool": (c_int32, c_void_p, POINTER(VkCommandPoolCreateInfo), c_void_p, POINTER(c_uint64)),
