@@ -43,6 +43,11 @@ def _add_compiler_options(parser: argparse.ArgumentParser, fallback: str) -> Non
         choices=PROFILES,
         help=f"%(choices)s (default: the module's spirv.target_env, else {fallback})",
     )
+    parser.add_argument(
+        "--demote-f64",
+        action="store_true",
+        help="compute f64 in f32, and so need no f64 of a device",
+    )
 
 
 def _add_call_options(parser: argparse.ArgumentParser) -> None:

@@ -17,6 +17,7 @@ def run(options: Namespace) -> None:
             profile(options.target) if options.target else None,
             standalone=is_binary,
             before_stage=before_stage,
+            demote_f64=options.demote_f64,
             after_stage=dump_ir if options.mlir_print_ir_after_all else Pipeline.after_stage,
         )
         if is_binary:

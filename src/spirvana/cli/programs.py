@@ -28,6 +28,7 @@ def open_program(options: Namespace) -> Program:
             profile(options.target) if options.target else None,
             lambda: device(options.device).target,
             before_stage=before_stage,
+            demote_f64=options.demote_f64,
         )
         return Program(pipeline.to_plan(read_input(options.file)), options.device)
 

@@ -24,12 +24,15 @@ def compile(
     entry: str | None = None,
     device: Selector = None,
     target: Target | str | None = None,
+    *,
+    demote_f64: bool = False,
 ) -> Program:
     """Compiles MLIR, SPIR-V bytes, an `ExportedProgram`, an ONNX model, or a path to one of them.
 
     MLIR is text, a module from `parse`, which is left unchanged, or whatever prints as MLIR.
     `entry` defaults to `main`, else to the only candidate. `target` is a profile's name or a
     `Target`; without it the module's `spirv.target_env` applies, and then the device's own.
+    With `demote_f64`, kernels compute in f32 what the source computes in f64.
     """
     from spirvana.runtime import discovery
     from spirvana.runtime.program import Program
@@ -41,6 +44,7 @@ def compile(
         entry,
         profile(target) if isinstance(target, str) else target,
         lambda: discovery.device(opened).target,
+        demote_f64=demote_f64,
     )
     return Program(pipeline.to_plan(sources.read(source)), opened)
 

@@ -33,6 +33,8 @@ class Pipeline(Record):
     """Whether kernels are for another runtime than ours."""
     before_stage: Callable[[str], object] = lambda name: None
     after_stage: Callable[[str, ir.Operation], object] = lambda name, module: None
+    demote_f64: bool = False
+    """Whether kernels compute in f32 what the source computes in f64."""
 
     def to_plan(self, source: Input) -> Plan:
         with working_on_ir():
@@ -130,12 +132,14 @@ class Pipeline(Record):
         entry = ir.symbol_in(module, name) or entry
         if entry.name == "func.func" and offload(entry):
             self._run(module, "prepare-for-spirv")
+        if self.demote_f64:
+            self._run(root, "demote-f64")
         if target.lookup(entry).max_loop_steps:
             self._run(module, "check-loop-limit")
         return plan_function(entry, self._compile_kernels(entry))
 
     def _compile_kernels(self, entry: ir.Operation) -> dict[ir.Operation, "CompiledKernel"]:
-        from spirvana.compiler.kernels import compile_kernel
+        from spirvana.compiler.kernels import compile_kernel, warn_of_emulated_f64
 
         launches: dict[ir.Operation, list[ir.Operation]] = {}
         if entry.name == "gpu.func":
@@ -144,6 +148,7 @@ class Pipeline(Record):
             hosts = [each for each in entries.reachable(entry) if each.name == "func.func"]
             for op in (op for host in hosts for op in host.walk() if op.name == "gpu.launch_func"):
                 launches.setdefault(entries.launched_kernel(op), []).append(op)
+        warn_of_emulated_f64(launches)
         compiled = {}
         for index, (function, its_launches) in enumerate(launches.items()):
             self.before_stage(f"kernel {index + 1} of {len(launches)}")
