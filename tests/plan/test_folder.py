@@ -1,4 +1,4 @@
-"""Saved programs: the round trip, the version 1 fixture, and folders that cannot be trusted."""
+"""Saved programs: the round trip, a fixture of each version, and folders that cannot be trusted."""
 
 import copy
 import json
@@ -6,6 +6,7 @@ import math
 import os
 import random
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from spirvana.runtime.program import Program, load
 from support import plans
 
 FIXTURE = Path(__file__).parent / "version1"
+FIXTURE_2 = Path(__file__).parent / "version2"
 X = np.float32([1, 2, 3, 4])
 
 
@@ -49,11 +51,51 @@ def test_version_1_still_runs(device, capsys):
     assert capsys.readouterr().out.endswith("[24,  42,  63,  0.5]\nlast = 84\n")
 
 
-def test_saving_what_was_loaded_gives_the_same_files(tmp_path):
-    folder.save(folder.load(FIXTURE), tmp_path)
-    assert {p.name: data for p, data in snapshot(tmp_path).items()} == {
-        p.name: data for p, data in snapshot(FIXTURE).items()
-    }
+def test_version_2_still_runs(device):
+    """It adds `scale` times its weights to its state, and returns the sum of that and `x`."""
+    program = load(FIXTURE_2, device)
+    assert_array_equal(program(x=X, scale=2), np.float32([22, 43, 64, 85]), strict=True)
+    assert_array_equal(program(X, 1), np.float32([32, 63, 94, 125]), strict=True)
+    assert (list(program.weights), list(program.state)) == (["layer.weight"], ["total"])
+
+
+@pytest.mark.parametrize("fixture", [FIXTURE, FIXTURE_2])
+def test_saving_what_was_loaded_loses_nothing(tmp_path, fixture):
+    def comparable(plan):
+        return plan.replace(kernels=tuple(map(vars, plan.kernels)))
+
+    folder.save(folder.load(fixture), tmp_path)
+    assert json.loads((tmp_path / "plan.json").read_text())["version"] == 2
+    assert comparable(folder.load(tmp_path)) == comparable(folder.load(fixture))
+
+
+def test_saving_clears_up_after_a_save_that_was_killed(saved):
+    (saved / ".0123456789abcdef.part").write_bytes(b"half")
+    (saved / "mine.part").write_bytes(b"mine")
+    folder.save(plans.checked_plan(), saved)
+    assert [path.name for path in saved.glob("*.part")] == ["mine.part"]
+
+
+def test_loading_while_another_saves_gives_a_whole_program(saved, monkeypatch):
+    def parse_and_be_overtaken(file, parse=folder._parse):
+        monkeypatch.undo()
+        document = parse(file)
+        folder.save(plans.checked_plan(), saved)
+        return document
+
+    monkeypatch.setattr(folder, "_parse", parse_and_be_overtaken)
+    assert folder.load(saved).name == "checked"
+
+
+def test_saves_and_loads_at_once(saved):
+    def work(plan):
+        for _ in range(20):
+            folder.save(plan, saved)
+            assert folder.load(saved).name in ("checked", "main", "axpy")
+
+    with ThreadPoolExecutor(3) as threads:
+        list(threads.map(work, [plans.checked_plan(), plans.axpy_plan(), folder.load(FIXTURE)]))
+    assert not list(saved.glob("*.part"))
 
 
 def test_odd_values_and_names_survive(tmp_path):
@@ -127,7 +169,7 @@ def test_links_pipes_and_damage_are_refused(saved, pattern):
 @pytest.mark.parametrize(
     ("path", "value", "error", "message"),
     [
-        (["version"], 2, UnsupportedError, "format version 2"),
+        (["version"], 3, UnsupportedError, "format version 3"),
         (["format"], "other", InvalidError, "not a saved program"),
         (["extra"], 1, InvalidError, "unknown member 'extra'"),
         (

@@ -56,12 +56,12 @@ def test_an_assertion_outranks_the_faults_that_follow_from_it(device):
 
 
 def test_a_buffer_past_the_limit(device):
-    count = device.target.max_buffer_size // 4 + 1
+    count = device.target.max_allocation_size // 4 + 1
     huge = Plan("f", steps=(Alloc("a", "f32", (count,)), Fill("a", 0.0)))
     program = Program(plans.chain_plan(1), device)
     zeros = np.broadcast_to(np.float32(0), count)
     for fault in (Program(huge, device), lambda: program(zeros), lambda: device.upload(zeros)):
-        with pytest.raises(DeviceError, match="maxStorageBufferRange"):
+        with pytest.raises(DeviceError, match="maxMemoryAllocationSize"):
             fault()
     assert_array_equal(program(X), 2 * X)
 

@@ -111,6 +111,20 @@ def test_uniforms_sets_spilled_scalars_and_exact_lengths(device):
         program(bytes(8), data, (5, 6), 1, grid=1)
 
 
+@pytest.mark.parametrize("kind", ["uniform", "buffer"])
+@pytest.mark.parametrize("count", [1, 3])
+def test_a_buffer_that_ends_within_a_word(device, kind, count):
+    source = f"""
+    #extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
+    layout(binding = 0) {kind} In {{ float16_t {", ".join("cba"[-count:])}; }};
+    layout(binding = 1) writeonly buffer Data {{ float data[]; }};
+    void main() {{ data[0] = a; }}"""
+    program = direct(device, plans.glsl_kernel("half", source), (Parameter("in", "raw"), RAW))
+    data = np.zeros(1, np.float32)
+    program(np.full(count, 3, np.float16), data, grid=1)
+    assert data[0] == 3
+
+
 def test_push_constants_as_one_block(device):
     source = """
     layout(binding = 0) writeonly buffer Data { float data[]; };

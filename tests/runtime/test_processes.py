@@ -70,7 +70,7 @@ def test_loading_imports_no_compiler(gpu, tmp_path):
     out, _ = run(tmp_path, plans.chain_plan(1), "program(x); print(*sys.modules)")
     packages = {name.split(".")[1] for name in out.split() if name.startswith("spirvana.")}
     verifier = {"binary", "spec", "dialects", "ir", "layout"}
-    assert packages <= {"errors", "records", "plan", "runtime", "target", *verifier}
+    assert packages <= {"errors", "records", "scalars", "plan", "runtime", "target", *verifier}
 
 
 def test_exit_with_work_enqueued_and_a_thread_calling(gpu, tmp_path):
@@ -100,6 +100,42 @@ print(after[0] - before[0], after[1] - before[1])
 """
     resident, objects = map(int, run(tmp_path, plans.chain_plan(2), script)[0].split())
     assert resident < 4 << 20 and objects < 500
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_child_is_told_to_spawn(gpu, tmp_path):
+    script = """
+import multiprocessing, os, spirvana
+y = program(program.device.upload(x))
+if os.fork() == 0:
+    for use in (lambda: program(x), lambda: np.asarray(y), lambda: load(sys.argv[1])):
+        try:
+            use()
+        except spirvana.DeviceError as error:
+            print("fork" in str(error) and "spawn" in str(error))
+    print(load(sys.argv[1], "sim")(x))
+    sys.exit()
+os.wait()
+with multiprocessing.get_context("spawn").Pool(1) as pool:
+    print(*pool.map(program, [x]))
+"""
+    out, _ = run(tmp_path, plans.chain_plan(1), script)
+    assert out == 3 * "True\n" + 2 * "[0. 2. 4. 6. 8.]\n"
+
+
+def test_saving_and_loading_do_not_copy_the_weights(tmp_path):
+    script = """
+import tracemalloc
+big = program.with_weights({"layer.weight": np.arange(1 << 24, dtype=np.float32)})
+tracemalloc.start()
+big.save(sys.argv[1])
+again = load(sys.argv[1])
+print(again.weights["layer.weight"][-1], tracemalloc.get_traced_memory()[1] < 16 << 20)
+"""
+    plan = plans.accumulator_plan()
+    weights = plan.constants[0].replace(shape=(1 << 24,), data=bytes(4))
+    out, _ = run(tmp_path, plan.replace(constants=(weights, plan.constants[1])), script)
+    assert float(out.split()[0]) == 2**24 - 1 and out.split()[1] == "True"
 
 
 def test_ctrl_c_interrupts_a_wait(gpu, tmp_path):

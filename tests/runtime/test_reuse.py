@@ -11,32 +11,13 @@ from numpy.testing import assert_array_equal
 
 from spirvana.errors import ExecutionError
 from spirvana.plan import Alloc, Copy, Fill, Plan, Query
-from spirvana.runtime.backend import Discard
 from spirvana.runtime.devices.device import Device
-from spirvana.runtime.inspection.observer import Observer
 from spirvana.runtime.program import Program
 from spirvana.runtime.vulkan.recording import needs_barrier
 from support import plans
+from support.spies import Spy
 
 X = np.arange(100, dtype=np.float32)
-
-
-class Spy(Observer):
-    def __init__(self, inner):
-        super().__init__(inner)
-        self.recorded, self.released, self.submitted = [], 0, 0
-
-    def record(self, commands):
-        self.recorded.append([each for each in commands if not isinstance(each, Discard)])
-        return self.inner.record(commands)
-
-    def submit(self, recording):
-        self.submitted += 1
-        self.inner.submit(recording)
-
-    def release(self, recording):
-        self.released += 1
-        self.inner.release(recording)
 
 
 @pytest.fixture
@@ -136,6 +117,7 @@ def test_calls_that_feed_each_other_need_no_wait(gpu):
 
 def test_caches_are_bounded_and_go_with_their_program(spy, monkeypatch):
     monkeypatch.setattr("spirvana.runtime.calling.runner._MAX_TRACES", 10)
+    monkeypatch.setattr("spirvana.runtime.calling.families._COMMANDS_BEFORE_GENERALIZING", 100)
     device = Device(spy)
     program, x = Program(plans.axpy_plan(), device), device.upload(X)
     for scale in range(50):

@@ -2,11 +2,14 @@
 
 from functools import cache
 
+import numpy as np
+
 from spirvana.binary.reflection import reflect
 from spirvana.plan import (
     Alloc,
     Apply,
     Binding,
+    Constant,
     Kernel,
     Launch,
     Parameter,
@@ -113,3 +116,18 @@ def checked_plan():
 def identity_plan(dtype, rank):
     shape = (None,) * rank
     return Plan("identity", (Parameter("x", "tensor", dtype, shape),), (Result("x", dtype, shape),))
+
+
+def accumulator_plan(weights=(10, 20, 30, 40)):
+    """total += scale * weight; return total + x"""
+    data = np.asarray(weights, np.float32).data.cast("B").toreadonly()
+    constants = (
+        Constant("w", "f32", (len(weights),), data, "layer.weight"),
+        Constant("t", "f32", (len(weights),), np.float32(1).tobytes(), "total", mutable=True),
+    )
+    parameters = (
+        Parameter("a0", "tensor", "f32", (len(weights),), "x"),
+        Parameter("a1", "scalar", "f32", (), "scale"),
+    )
+    steps = (launch_axpy("a1", "w", "t", "t"), *new_axpy(1.0, "t", "a0", "out"))
+    return Plan("accumulate", parameters, (vector_result("out"),), (axpy(),), steps, constants)

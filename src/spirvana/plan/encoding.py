@@ -8,6 +8,7 @@ from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 from spirvana.errors import InvalidError
 from spirvana.plan import steps
 from spirvana.plan.expressions import Apply, Query
+from spirvana.plan.program import Data
 from spirvana.records import Record
 
 MAX_DEPTH = 100
@@ -37,7 +38,7 @@ def _check_depth(depth: int) -> None:
         raise InvalidError(f"steps and expressions nest more than {MAX_DEPTH} deep")
 
 
-def encode(value: Any, store: Callable[[Any, bytes], Any], depth: int = 0) -> Any:
+def encode(value: Any, store: Callable[[Any, Data], Any], depth: int = 0) -> Any:
     """`store` puts a record's bytes into a file, and returns the reference to them."""
     _check_depth(depth)
     if isinstance(value, tuple):
@@ -49,7 +50,7 @@ def encode(value: Any, store: Callable[[Any, bytes], Any], depth: int = 0) -> An
         return value
     record: dict[str, Any] = {"type": TAGS[type(value)]} if type(value) in TAGS else {}
     for name, item in vars(value).items():
-        is_data = type(value).__annotations__[name] is bytes
+        is_data = isinstance(item, Data)
         record[name] = store(value, item) if is_data else encode(item, store, depth + 1)
     return record
 
@@ -77,11 +78,14 @@ def _name(schema: Any) -> str:
 class Decoder:
     """Builds records from JSON values, and refuses all that the schema does not describe."""
 
-    def __init__(self, fetch: Callable[[Blob], bytes]) -> None:
+    def __init__(self, fetch: Callable[[Blob], memoryview]) -> None:
         self._fetch = fetch
 
     def decode(self, value: Any, schema: Any, path: str, depth: int = 0) -> Any:
         origin = get_origin(schema)
+        if schema in (bytes, Data):
+            data = self._fetch(self.decode(value, Blob, path, depth))
+            return bytes(data) if schema is bytes else data
         if origin in (Union, UnionType):
             return self._choice(value, get_args(schema), path, depth)
         if origin is Literal:
@@ -90,8 +94,6 @@ class Decoder:
             return value
         if origin is tuple and type(value) is list:
             return self._tuple(value, get_args(schema), path, depth)
-        if schema is bytes:
-            return self._fetch(self.decode(value, Blob, path, depth))
         if origin is None and issubclass(schema, Record) and type(value) is dict:
             return self._record(value, schema, path, depth + 1)
         if type(value) is not schema:

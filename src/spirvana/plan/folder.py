@@ -2,72 +2,85 @@
 
 import hashlib
 import json
+import math
 import os
 import re
 import stat
-from contextlib import ExitStack, suppress
+from collections.abc import Callable
 from typing import Any, BinaryIO
 
 from spirvana.errors import Error, InvalidError, UnsupportedError
+from spirvana.plan import safetensors
 from spirvana.plan.encoding import Blob, Decoder, encode
+from spirvana.plan.expressions import ITEM_SIZES
 from spirvana.plan.kernels import Kernel
-from spirvana.plan.program import Plan
+from spirvana.plan.program import Constant, Data, Plan
+from spirvana.plan.replacing import replace_files
 
 FORMAT = "spirvana-plan"
-VERSION = 1
+VERSION = 2
 INDEX = "plan.json"
 MAX_INDEX_SIZE = 64 << 20
 
-_WEIGHT_ALIGNMENT = 64
+_SMALLEST_MAPPED = 1 << 20
 _FILE_NAME = re.compile(r"\w[\w.-]{0,200}", re.ASCII)
 _OUR_INDEX = re.compile(rb'"format":\s*"%b"' % FORMAT.encode())
-_OUR_FILES = re.compile(rb'"file":\s*"(\w+-[0-9a-f]{12}\.(?:spv|bin))"')
+_OUR_FILES = re.compile(rb'"file":\s*"(\w+-[0-9a-f]{12}\.(?:spv|bin|safetensors))"')
 
 
-def save(plan: Plan, folder: str | os.PathLike[str]) -> None:
+# Is told the share of the weights that was just hashed.
+Advance = Callable[[float], None]
+
+
+def save(plan: Plan, folder: str | os.PathLike[str], advance: Advance = lambda _: None) -> None:
     """Replaces a program that is already there, and leaves all other files alone.
 
     Data files are named after their contents and `plan.json` is replaced last, so the folder holds
     either the old program or the new one at every moment.
     """
     folder = _path(folder)
-    files = _Files()
+    files = _Files(plan, advance)
     document = {"format": FORMAT, "version": VERSION, **encode(plan, files.store)}
-    contents = files.finish() | {INDEX: [json.dumps(document, indent=1).encode(), b"\n"]}
+    contents = files.contents | {INDEX: [json.dumps(document, indent=1).encode(), b"\n"]}
+    if os.path.exists(folder) and not os.path.isdir(folder):
+        raise Error(f"{folder}: cannot save the program: this is a file, not a folder")
     try:
-        old_files = _files_of_old_program(folder)
-        with ExitStack() as undo:
-            _make_folder(os.path.realpath(folder), undo)
-            for name, parts in contents.items():
-                path = os.path.join(folder, name)
-                if not os.path.lexists(path):
-                    undo.callback(_remove, path)
-                _write(path, parts)
-            undo.pop_all()
+        replace_files(folder, contents, lambda: _files_of_old_program(folder))
     except (OSError, ValueError) as error:
         raise Error(f"{folder}: cannot save the program: {_reason(error)}") from None
-    for name in old_files - contents.keys():
-        _remove(os.path.join(folder, name))
 
 
-def load(folder: str | os.PathLike[str]) -> Plan:
-    """Reads only plain files that lie directly in the folder."""
-    from spirvana.plan.validation import validate
-
+def load(folder: str | os.PathLike[str], advance: Advance = lambda _: None) -> Plan:
+    """Reads only plain files that lie directly in the folder. Weights are mapped, not copied."""
     folder = _path(folder)
     index = os.path.join(folder, INDEX)
     if os.path.isfile(folder):
         raise InvalidError(f"{folder} is a file; a saved program is the folder that holds {INDEX}")
     try:
-        with _open(index) as file:
-            document = _parse(file)
-        plan: Plan = Decoder(_Reader(folder).fetch).decode(document, Plan, "plan")
-        validate(plan)
+        while (plan := _read_unless_replaced(folder, index, advance)) is None:
+            pass
     except OSError as error:
         where = error.filename or folder
         raise InvalidError(f"{where}: cannot load the saved program: {_reason(error)}") from None
     except Error as error:
         raise type(error)(f"{index}: {error}") from None
+    return plan
+
+
+def _read_unless_replaced(folder: str, index: str, advance: Advance) -> Plan | None:
+    """None if another process saved meanwhile, and so removed a file that was still to be read."""
+    from spirvana.plan.validation import validate
+
+    reader = _Reader(folder)
+    with _open(index) as file:
+        try:
+            plan: Plan = Decoder(reader.fetch).decode(_parse(file), Plan, "plan")
+        except FileNotFoundError:
+            if os.path.samestat(os.fstat(file.fileno()), os.stat(index)):
+                raise
+            return None
+    reader.check_hashes(advance)
+    validate(plan)
     return plan
 
 
@@ -83,72 +96,53 @@ def _reason(error: Exception) -> str:
 
 
 class _Files:
-    """Gathers a file for each kernel, and one for all constants."""
+    """Gathers a file for each kernel, and a safetensors file for all constants."""
 
-    def __init__(self) -> None:
-        self._contents: dict[str, list[bytes]] = {}
-        self._weights: list[bytes] = []
-        self._weight_references: list[dict[str, Any]] = []
-        self._weights_size = 0
+    def __init__(self, plan: Plan, advance: Advance) -> None:
+        self.contents: dict[str, list[Data]] = {}
+        self._weights: dict[str, Blob] = {}
+        if plan.constants:
+            self._gather_weights(plan.constants, advance)
 
-    def store(self, owner: object, data: bytes) -> dict[str, Any]:
+    def store(self, owner: Kernel | Constant, data: Data) -> dict[str, Any]:
+        if isinstance(owner, Constant):
+            return vars(self._weights[owner.name])
         digest = hashlib.sha256(data).hexdigest()
-        if isinstance(owner, Kernel):
-            stem = re.sub(r"\W", "_", owner.name, flags=re.ASCII)[:80] or "kernel"
-            name = f"{stem}-{digest[:12]}.spv"
-            self._contents[name] = [data]
-            return vars(Blob(name, 0, len(data), digest))
-        padding = bytes(-self._weights_size % _WEIGHT_ALIGNMENT)
-        offset = self._weights_size + len(padding)
-        self._weights += [padding, data]
-        self._weights_size = offset + len(data)
-        self._weight_references.append(dict(vars(Blob("", offset, len(data), digest))))
-        return self._weight_references[-1]
+        stem = re.sub(r"\W", "_", owner.name, flags=re.ASCII)[:80] or "kernel"
+        name = f"{stem}-{digest[:12]}.spv"
+        self.contents[name] = [data]
+        return vars(Blob(name, 0, len(data), digest))
 
-    def finish(self) -> dict[str, list[bytes]]:
-        """Names the weights' file, in the references too."""
-        if self._weight_references:
-            digest = hashlib.sha256(repr(self._weight_references).encode()).hexdigest()
-            name = f"weights-{digest[:12]}.bin"
-            self._contents[name] = self._weights
-            for reference in self._weight_references:
-                reference["file"] = name
-        return self._contents
+    def _gather_weights(self, constants: tuple[Constant, ...], advance: Advance) -> None:
+        total = sum(len(constant.data) for constant in constants) or 1
+        tensors: dict[str, safetensors.Tensor] = {}
+        stored: dict[str, tuple[str, str]] = {}
+        for constant in constants:
+            key = constant.label
+            while key in tensors or not safetensors.is_valid_name(key):
+                key = f"_{key!a}"
+            is_whole = len(constant.data) == math.prod(constant.shape) * ITEM_SIZES[constant.dtype]
+            shape = constant.shape if is_whole else ()
+            tensors[key] = safetensors.Tensor(constant.dtype, shape, constant.data)
+            stored[constant.name] = key, hashlib.sha256(constant.data).hexdigest()
+            advance(len(constant.data) / total)
+        parts, offsets = safetensors.lay_out(tensors)
+        whole = hashlib.sha256(bytes(parts[0]) + repr(stored).encode()).hexdigest()
+        file = f"weights-{whole[:12]}.safetensors"
+        self.contents[file] = parts
+        for name, (key, digest) in stored.items():
+            self._weights[name] = Blob(file, offsets[key], len(tensors[key].data), digest)
 
 
 def _files_of_old_program(folder: str) -> set[str]:
-    if os.path.exists(folder) and not os.path.isdir(folder):
-        raise Error(f"{folder}: cannot save the program: this is a file, not a folder")
     index = os.path.join(folder, INDEX)
     if not os.path.lexists(index):
         return set()
     with _open(index) as file:
-        text = file.read(MAX_INDEX_SIZE)
+        text = file.read(min(os.fstat(file.fileno()).st_size, MAX_INDEX_SIZE))
     if not _OUR_INDEX.search(text):
         raise Error(f"{index} is not a saved program; remove it or choose another folder")
     return {name.decode() for name in _OUR_FILES.findall(text)}
-
-
-def _make_folder(path: str, undo: ExitStack) -> None:
-    if not os.path.lexists(path) and path != os.path.dirname(path):
-        _make_folder(os.path.dirname(path), undo)
-        os.mkdir(path)
-        undo.callback(os.rmdir, path)
-
-
-def _write(path: str, parts: list[bytes]) -> None:
-    partial = os.path.join(os.path.dirname(path), f".{os.urandom(8).hex()}.part")
-    try:
-        with open(partial, "xb") as file:
-            file.writelines(parts)
-        os.replace(partial, path)
-    finally:
-        _remove(partial)
-
-
-def _remove(path: str) -> None:
-    with suppress(OSError):
-        os.unlink(path)
 
 
 def _open(path: str) -> BinaryIO:
@@ -171,37 +165,51 @@ def _parse(file: BinaryIO) -> dict[str, Any]:
     version = document.pop("version", None)
     if type(version) is not int:
         raise InvalidError('"version" must be an integer')
-    if version != VERSION:
+    # Version 2 only added members that have defaults, so one reader serves both.
+    if not 1 <= version <= VERSION:
         raise UnsupportedError(
-            f"format version {version} is not supported, only {VERSION}; "
+            f"format version {version} is not supported, only 1 to {VERSION}; "
             "upgrade Spirvana or compile the program again"
         )
     return document
 
 
 class _Reader:
-    """Reads blobs, never more in all than their files hold."""
+    """Gives blobs, never more in all than their files hold."""
 
     def __init__(self, folder: str) -> None:
         self._folder = folder
-        self._blobs: dict[Blob, bytes] = {}
+        self._files: dict[str, memoryview] = {}
+        self._blobs: dict[Blob, memoryview] = {}
         self._taken: dict[str, int] = {}
 
-    def fetch(self, blob: Blob) -> bytes:
+    def fetch(self, blob: Blob) -> memoryview:
         if blob not in self._blobs:
-            self._blobs[blob] = self._read(blob)
-        return self._blobs[blob]
-
-    def _read(self, blob: Blob) -> bytes:
-        if not _FILE_NAME.fullmatch(blob.file):
-            raise InvalidError(f"{blob.file[:80]!r} must name a file directly in the folder")
-        with _open(os.path.join(self._folder, blob.file)) as file:
-            size = os.fstat(file.fileno()).st_size
+            contents = self._contents(blob.file)
+            size = len(contents)
             self._taken[blob.file] = taken = self._taken.get(blob.file, 0) + blob.size
             if not 0 <= blob.offset <= blob.offset + blob.size <= size or taken > size:
                 raise InvalidError(f"{blob.file} has {size} bytes, fewer than the plan needs")
-            file.seek(blob.offset)
-            data = file.read(blob.size)
-        if hashlib.sha256(data).hexdigest() != blob.sha256:
-            raise InvalidError(f"{blob.file} is damaged: its SHA-256 differs from the plan's")
-        return data
+            self._blobs[blob] = contents[blob.offset : blob.offset + blob.size]
+        return self._blobs[blob]
+
+    def check_hashes(self, advance: Advance) -> None:
+        total = sum(self._taken.values()) or 1
+        for blob, data in self._blobs.items():
+            if hashlib.sha256(data).hexdigest() != blob.sha256:
+                raise InvalidError(
+                    f"{blob.file} is damaged: its SHA-256 differs from the plan's; "
+                    "to run with other weights, pass their file as `weights=`"
+                )
+            advance(len(data) / total)
+
+    def _contents(self, name: str) -> memoryview:
+        if not _FILE_NAME.fullmatch(name):
+            raise InvalidError(f"{name[:80]!r} must name a file directly in the folder")
+        if name not in self._files:
+            with _open(os.path.join(self._folder, name)) as file:
+                # A mapping holds a file descriptor, which is too dear for each small file.
+                is_small = os.fstat(file.fileno()).st_size < _SMALLEST_MAPPED
+                contents = memoryview(file.read()) if is_small else safetensors.map_file(file)
+            self._files[name] = contents
+        return self._files[name]

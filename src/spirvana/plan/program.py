@@ -1,6 +1,6 @@
 """A whole compiled program: its signature, data, kernels and host steps."""
 
-from typing import Literal
+from typing import Any, Literal, TypeAlias
 
 from spirvana.plan.expressions import Expr
 from spirvana.plan.kernels import Kernel
@@ -10,31 +10,46 @@ from spirvana.records import Record
 # The variables that hold the caller's `grid=`.
 GRID = ("grid.x", "grid.y", "grid.z")
 
+# Weights stay where they are, as flat read-only bytes: in a framework's memory or a mapped file.
+Data: TypeAlias = bytes | memoryview
+
 
 class Parameter(Record):
     """An argument, bound to the variable `name`. `None` in a shape is a dynamic size.
 
     A tensor is never changed and a memref is updated in place; both arrive row-major. A raw buffer
     is any array, seen as bytes, and its shape holds the least size. A scalar with a shape is a
-    group of scalars, such as a vector among the push constants.
+    group of scalars, such as a vector among the push constants. Callers may pass it by its `label`.
     """
 
     name: str
     kind: Literal["tensor", "memref", "scalar", "raw"]
     dtype: str = "ui8"
     shape: tuple[int | None, ...] = ()
+    label: str = ""
 
 
 class Constant(Record):
     """A buffer that is uploaded once. Data of a single element is repeated over the shape.
 
-    Steps may write to it, as to a `memref.global`; it then keeps its contents between calls.
+    `symbol` is the name of the global that it was made from. A constant that is `mutable`, or that
+    steps write to, is part of the program's state, and `data` is its initial value.
     """
 
     name: str
     dtype: str
     shape: tuple[int, ...]
-    data: bytes
+    data: Data
+    symbol: str = ""
+    mutable: bool = False
+
+    @property
+    def label(self) -> str:
+        """What users call it."""
+        return self.symbol or self.name
+
+    def __reduce__(self) -> Any:
+        return Constant, tuple(vars(self.replace(data=bytes(self.data))).values())
 
 
 class Result(Record):

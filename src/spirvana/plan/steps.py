@@ -29,11 +29,15 @@ class Check(Record):
 
 
 class Alloc(Record):
-    """A row-major buffer with undefined contents."""
+    """A row-major buffer with undefined contents.
+
+    A `folded` one is filled from the weights alone, so a runtime may do that once and keep it.
+    """
 
     name: str
     dtype: str
     shape: tuple[Expr, ...]
+    folded: bool = False
 
 
 class View(Record):

@@ -21,6 +21,7 @@ _MAGIC_NUMBERS = (b"\x03\x02\x23\x07", b"\x07\x23\x02\x03")
 def validate(plan: Plan) -> None:
     names = [each.name for each in plan.parameters] + [each.name for each in plan.constants]
     _require(_distinct(names), "parameters and constants must have distinct names")
+    _require(_distinct([each.label for each in plan.constants]), "symbols must be distinct")
     pending: list[Any] = [plan]
     while pending:
         item = pending.pop()

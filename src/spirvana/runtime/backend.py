@@ -21,6 +21,10 @@ Memory: TypeAlias = Any
 Recording: TypeAlias = Any
 
 
+# The size of a range that is as large as its memory, or as much of that as one binding can hold.
+WHOLE_MEMORY = -1
+
+
 class OutOfMemoryError(DeviceError):
     """An allocation failed. The device is still usable."""
 
@@ -38,14 +42,12 @@ class BufferRange(NamedTuple):
     offset: int = 0
 
 
-Region = BufferRange  # Until its users have moved.
-
-
 class Dispatch(NamedTuple):
     """Runs a grid that is within the limits, with one range for each of the kernel's bindings.
 
     `specialization` pairs constant ids with little-endian values. A launch that was split has
-    `first_piece` set on one of its dispatches only.
+    `first_piece` set on one of its dispatches only. With a `grid_source` the grid is the three
+    words that lie there when the dispatch runs; no command of the same recording writes them.
     """
 
     kernel: Kernel
@@ -54,10 +56,7 @@ class Dispatch(NamedTuple):
     grid: tuple[int, int, int]
     specialization: tuple[tuple[int, bytes], ...] = ()
     first_piece: bool = True
-
-    @property
-    def regions(self) -> tuple[BufferRange, ...]:  # Until its users have moved.
-        return self.ranges
+    grid_source: BufferRange | None = None
 
 
 class CopyBytes(NamedTuple):
@@ -104,7 +103,9 @@ def rebind(command: Command, memory_of: Callable[[Memory], Memory]) -> Command:
     """The same command on other memories."""
     if isinstance(command, Dispatch):
         ranges = [BufferRange(memory_of(each.memory), *each[1:]) for each in command.ranges]
-        return command._replace(ranges=tuple(ranges))
+        source = command.grid_source
+        source = source and BufferRange(memory_of(source.memory), *source[1:])
+        return command._replace(ranges=tuple(ranges), grid_source=source)
     if isinstance(command, CopyBytes):
         return command._replace(source=memory_of(command.source), target=memory_of(command.target))
     return command._replace(memory=memory_of(command.memory))
@@ -117,6 +118,10 @@ class Backend(ABC):
     target: Target
     memory_size: int = 1 << 30
     survives_fork = True
+    # Whether it takes `Dispatch.grid_source` and ranges of `WHOLE_MEMORY`.
+    has_indirect_dispatch = False
+    # Whether a range past `target.max_buffer_size` is bound as 8 bytes that hold its address.
+    binds_addresses = False
 
     @abstractmethod
     def allocate(self, size: int, *, polled: bool = False) -> Memory:
@@ -148,6 +153,14 @@ class Backend(ABC):
 
     def release(self, recording: Recording) -> None:  # noqa: B027
         """Frees a recording once the work submitted so far is done."""
+
+    def run(self, commands: Sequence[Command]) -> None:
+        """Enqueues commands once."""
+        recording = self.record(commands)
+        try:
+            self.submit(recording)
+        finally:
+            self.release(recording)
 
     def discard(self, memory: Memory) -> None:  # noqa: B027
         """Does what the `Discard` command does."""

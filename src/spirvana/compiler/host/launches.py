@@ -6,6 +6,7 @@ from spirvana import ir, plan
 from spirvana.compiler.entries import launched_kernel
 from spirvana.compiler.host.context import Context, Handler, lane_type
 from spirvana.compiler.host.memory import global_buffer
+from spirvana.compiler.host.sizes import check_bindings
 from spirvana.lowering.entry.abi import ArgumentBinding, ArgumentSlot
 from spirvana.plan import Expr
 
@@ -25,6 +26,8 @@ def launch(
         for binding in abi.bindings
         if binding.role not in ("spill", "status")
     ]
+    bound = [arguments[x.argument] for x in abi.bindings if x.argument is not None]
+    check_bindings(context, function, bound, len(abi.bindings))
     scalars = [
         _scalar(context, slot, arguments[slot.argument])
         for slot in abi.slots

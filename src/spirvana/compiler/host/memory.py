@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from spirvana import ir, plan
 from spirvana.compiler.host.context import Context, Handler, lane_shape, lane_type, positions
+from spirvana.compiler.host.sizes import byte_size, check_allocation, describe
 from spirvana.plan import Expr, Query
 
 _HOST_INDEX_SIZE = 8
@@ -27,11 +28,13 @@ def strided_layout(context: Context, type_: ir.MemRefType) -> ir.StridedLayoutAt
     return None if is_row_major else ir.StridedLayoutAttr(tuple(strides), offset)
 
 
-def allocate(context: Context, type_: ir.MemRefType, sizes: Sequence[Expr]) -> str:
+def allocate(
+    context: Context, type_: ir.MemRefType, sizes: Sequence[Expr], folded: bool = False
+) -> str:
     name, dtype, inner = context.name(), context.dtype(type_), lane_shape(type_.element)
     layout = strided_layout(context, type_)
     if layout is None:
-        context.emit(plan.Alloc(name, dtype, (*sizes, *inner)))
+        context.emit(plan.Alloc(name, dtype, (*sizes, *inner), folded))
         return name
     if min([layout.offset or 0, *(stride or 0 for stride in layout.strides)]) < 0:
         raise context.op.unsupported(f"cannot allocate {type_}, which has a negative stride")
@@ -54,7 +57,10 @@ def _alloc(context: Context, op: ir.Operation) -> None:
         raise op.unsupported("with symbols in its layout cannot run on the host")
     dynamic = iter(context.lanes(op.group("dynamicSizes")))
     sizes = [next(dynamic) if size == ir.DYNAMIC else size for size in type_.shape]
-    context.bind(op.results, [allocate(context, type_, sizes), 0])
+    check_allocation(op, describe(memref), byte_size(context, type_, sizes))
+    context.bind(
+        op.results, [allocate(context, type_, sizes, "spirvana.folded" in op.attributes), 0]
+    )
 
 
 def global_buffer(context: Context, definition: ir.Operation) -> str:
@@ -68,11 +74,16 @@ def global_buffer(context: Context, definition: ir.Operation) -> str:
         data = _initial_bytes(definition) or bytes(plan.ITEM_SIZES[dtype])
         shape = (*type_.shape, *lane_shape(type_.element))
         name = f"global{len(context.constants)}"
-        context.constants[definition] = plan.Constant(name, dtype, shape, data)
+        symbol = definition.symbol_name or ""
+        check_allocation(definition, f"@{symbol} ({type_})", byte_size(context, type_, type_.shape))
+        if any(other.symbol == symbol for other in context.constants.values()):
+            symbol += f".{name}"  # Each `gpu.module` has its own symbols.
+        mutable = "constant" not in definition.attributes
+        context.constants[definition] = plan.Constant(name, dtype, shape, data, symbol, mutable)
     return context.constants[definition].name
 
 
-def _initial_bytes(definition: ir.Operation) -> bytes:
+def _initial_bytes(definition: ir.Operation) -> bytes | memoryview:
     value = definition.attributes.get("initial_value")
     if value is None:
         raise definition.unsupported("is external, and nothing here defines it")

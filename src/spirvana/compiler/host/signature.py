@@ -10,6 +10,7 @@ from spirvana.compiler.host.context import Context, lane_shape, lane_type, posit
 from spirvana.compiler.host.handlers import HANDLERS
 from spirvana.compiler.host.launches import launch
 from spirvana.compiler.host.memory import allocate, strided_layout
+from spirvana.compiler.host.sizes import byte_size, check_allocation, describe
 from spirvana.dialects.common.functions import argument_attributes, signature
 
 if TYPE_CHECKING:
@@ -53,13 +54,17 @@ def _buffer_shape(type_: ir.MemRefType) -> tuple[int | None, ...]:
 
 def _parameter(context: Context, entry: ir.Operation, argument: ir.Value) -> plan.Parameter:
     name, type_ = f"arg{argument.index}", argument.type
+    attributes = argument_attributes(entry, argument.index)
+    given = attributes.get("spirvana.name")
+    label = given.value if isinstance(given, ir.StringAttr) else ""
     if isinstance(type_, ir.UnrankedMemRefType):
         raise entry.unsupported(f"takes {type_}, but the entry's arguments need a rank")
     if not isinstance(type_, ir.MemRefType):
-        return plan.Parameter(name, "scalar", context.dtype(type_), lane_shape(type_))
+        return plan.Parameter(name, "scalar", context.dtype(type_), lane_shape(type_), label)
     dtype, shape = context.dtype(type_), _buffer_shape(type_)
-    is_tensor = "spirvana.tensor" in argument_attributes(entry, argument.index)
-    return plan.Parameter(name, "tensor" if is_tensor else "memref", dtype, shape)
+    check_allocation(entry, describe(argument), byte_size(context, type_, type_.shape))
+    is_tensor = "spirvana.tensor" in attributes
+    return plan.Parameter(name, "tensor" if is_tensor else "memref", dtype, shape, label)
 
 
 def _receive(context: Context, argument: ir.Value, name: str) -> None:

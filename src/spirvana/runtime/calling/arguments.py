@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,9 +12,18 @@ from spirvana.errors import InvalidError
 from spirvana.plan import ITEM_SIZES, Parameter, Plan
 from spirvana.runtime.devices.arrays import DeviceArray
 from spirvana.runtime.devices.host_arrays import as_array
+from spirvana.runtime.devices.pool import Lease
 from spirvana.runtime.dtypes import COMPLEX, FLOATS, numpy_dtype, plan_dtype
 from spirvana.runtime.execution import scalars
 from spirvana.runtime.execution.scalars import Scalar
+
+
+class ArrayArgument(NamedTuple):
+    """A device array as a walk of the plan sees it. Its sizes may be symbols."""
+
+    lease: Lease
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...]
 
 
 def spell(dtype: str, shape: Sequence[int | None]) -> str:
@@ -39,9 +48,29 @@ def check_count(plan: Plan, count: int) -> None:
         )
 
 
+def in_order(plan: Plan, values: Sequence[Any], named: Mapping[str, Any]) -> list[Any]:
+    """The arguments by position, of which the first are `values` and the others `named`."""
+    labels = [parameter.label or parameter.name for parameter in plan.parameters]
+    for name in named:
+        if name not in labels:
+            raise InvalidError(
+                f"'{plan.name}' has no argument {name!r}; it has {', '.join(labels) or 'none'}"
+            )
+        if name in labels[: len(values)]:
+            raise InvalidError(f"'{plan.name}' got the argument {name!r} by position and by name")
+    if missing := [label for label in labels[len(values) :] if label not in named]:
+        plural = "s" if missing[1:] else ""
+        raise InvalidError(f"'{plan.name}' lacks the argument{plural} {', '.join(missing)}")
+    return [*values, *(named[label] for label in labels[len(values) :])]
+
+
+def least_size(raw: Parameter) -> int:
+    return math.prod(size or 0 for size in raw.shape) if raw.shape else 0
+
+
 def check_array(position: int, parameter: Parameter, array: NDArray[Any] | DeviceArray) -> None:
     if parameter.kind == "raw":
-        least = math.prod(size or 0 for size in parameter.shape) if parameter.shape else 0
+        least = least_size(parameter)
         if array.nbytes < least:
             raise InvalidError(
                 f"argument {position}: expected a buffer of at least {least} bytes, "
@@ -49,18 +78,25 @@ def check_array(position: int, parameter: Parameter, array: NDArray[Any] | Devic
             )
         return
     dtype = plan_dtype(array.dtype)
-    wanted = "i32" if parameter.dtype == "index" else parameter.dtype
-    # MLIR's integers have no sign, so an unsigned array of the same width will do.
-    same_dtype = dtype in (wanted, f"u{wanted}")
     same_shape = len(array.shape) == len(parameter.shape) and all(
         size in (None, actual) for size, actual in zip(parameter.shape, array.shape, strict=True)
     )
-    if not (same_dtype and same_shape):
+    if not (has_dtype(array, parameter.dtype) and same_shape):
         raise InvalidError(
-            f"argument {position}: expected {describe(parameter)} "
+            f"{_called(position, parameter)}: expected {describe(parameter)} "
             f"({numpy_dtype(parameter.dtype)}, shape {_shape_text(parameter.shape)}), "
             f"got {spell(dtype or 'struct', array.shape)} ({array.dtype}, shape {array.shape})"
         )
+
+
+def _called(position: int, parameter: Parameter) -> str:
+    return f"argument {position} ({parameter.label})" if parameter.label else f"argument {position}"
+
+
+def has_dtype(array: NDArray[Any] | DeviceArray, dtype: str) -> bool:
+    """MLIR's integers have no sign, so an unsigned array of the same width will do."""
+    wanted = "i32" if dtype == "index" else dtype
+    return plan_dtype(array.dtype) in (wanted, f"u{wanted}")
 
 
 def _shape_text(shape: tuple[int | None, ...]) -> str:
@@ -69,7 +105,7 @@ def _shape_text(shape: tuple[int | None, ...]) -> str:
 
 def host_array(position: int, parameter: Parameter, value: Any) -> NDArray[Any]:
     """The argument as an array. Python's own numbers and lists take the parameter's dtype."""
-    what = f"argument {position}"
+    what = _called(position, parameter)
     array = as_array(value, what)
     plain = type(value) in (list, tuple, bool, int, float, complex)
     if plain and parameter.kind == "raw":
@@ -92,7 +128,7 @@ def narrowed(position: int, parameter: Parameter, array: NDArray[Any]) -> NDArra
 
 
 def scalar(position: int, parameter: Parameter, value: Any) -> Scalar | list[Scalar]:
-    what = f"argument {position}"
+    what = _called(position, parameter)
     if not parameter.shape and type(value) in (bool, int, float, complex):
         return number(what, parameter.dtype, value)
     array = as_array(value, what)

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from spirvana.errors import InvalidError
 from spirvana.runtime.calling import arguments
 from spirvana.runtime.calling.runner import Runner
+from spirvana.runtime.calling.slices import Slices
+from spirvana.runtime.calling.state import BoundState
 from spirvana.runtime.devices.arrays import DeviceArray, array_type
 from spirvana.runtime.devices.host_arrays import packed
 from spirvana.runtime.devices.pool import Lease
@@ -25,7 +27,11 @@ class _Mutable(NamedTuple):
 
 
 def call_from_host(
-    runner: Runner, values: Sequence[Any], grid: Any, specialization: Any
+    runner: Runner,
+    values: Sequence[Any],
+    grid: Any,
+    specialization: Any,
+    state: BoundState | None = None,
 ) -> list[Any]:
     """Returns device arrays if any argument is one, else NumPy arrays."""
     plan, device = runner.plan, runner.device
@@ -38,10 +44,12 @@ def call_from_host(
     }
     with device.engine.lock:
         uploaded, mutable = _upload(runner, values, hosts)
-        outcome = runner.run(uploaded, grid, specialization)
+        slices = Slices(device, plan.parameters, uploaded)
+        outcome = runner.run(uploaded, grid, specialization, state)
         assert outcome is not None
         written = set(itertools.compress(positions, outcome.written))
         _check_updates(mutable, written)
+        slices.write_back(written, outcome.verdict)
         for position, host, copy in mutable:
             if position in written:
                 host[...] = np.asarray(copy)

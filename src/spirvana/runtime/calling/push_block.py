@@ -8,10 +8,10 @@ import numpy as np
 
 from spirvana.errors import InvalidError
 from spirvana.plan import ITEM_SIZES, Expr, Launch, Parameter, Plan, Query
-from spirvana.runtime.calling.requirements import block_size
 from spirvana.runtime.devices.host_arrays import as_array, packed
 from spirvana.runtime.dtypes import numpy_dtype
 from spirvana.runtime.execution.scalars import from_bytes
+from spirvana.runtime.requirements import block_size
 
 
 def spread(plan: Plan, values: Sequence[Any]) -> Sequence[Any]:

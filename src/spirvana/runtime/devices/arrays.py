@@ -28,18 +28,24 @@ class Owner(Protocol):
 
 
 class ArrayType(NamedTuple):
-    """Where an array lives and what it holds. `key` says the same, and hashes faster."""
+    """Where an array lives and what it holds. `key` says the same, and hashes faster.
+
+    `kind` is like `key`, but has only the shape's rank.
+    """
 
     device: Owner
     dtype: np.dtype[Any]
     shape: tuple[int, ...]
     nbytes: int
     key: str
+    kind: str
 
 
 def array_type(device: Owner, dtype: np.dtype[Any], shape: tuple[int, ...]) -> ArrayType:
-    key = f"{id(device)} {dtype.num} {dtype.itemsize} {shape}"
-    return ArrayType(device, dtype, shape, math.prod(shape) * dtype.itemsize, key)
+    kind = f"{id(device)} {dtype.num} {dtype.itemsize} {len(shape)}"
+    return ArrayType(
+        device, dtype, shape, math.prod(shape) * dtype.itemsize, f"{kind} {shape}", kind
+    )
 
 
 class DeviceArray:

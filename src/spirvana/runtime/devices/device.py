@@ -22,7 +22,6 @@ class Device:
     def __init__(self, backend: Backend, selector: str | int | None = None) -> None:
         self.engine = Engine(backend)
         self.selector = selector
-        self._backend, self._lock = backend, self.engine.lock  # Until their users have moved.
 
     @property
     def name(self) -> str:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from spirvana.errors import DeviceError
 from spirvana.runtime.backend import Backend
 from spirvana.runtime.devices.assertions import Assertions
+from spirvana.runtime.devices.constants import SharedConstants
 from spirvana.runtime.devices.host_arrays import bytes_of
 from spirvana.runtime.devices.pool import Lease, Pool
 
@@ -22,6 +23,7 @@ class Engine:
         self.backend = backend
         self.lock: AbstractContextManager[Any] = threading.RLock()
         self.pool = Pool(backend)
+        self.constants = SharedConstants(backend, self.pool)
         self.assertions = Assertions()
         _engines.add(self)
 

@@ -18,7 +18,7 @@ _SMALLEST_CLASS = 256
 
 def padded(size: int) -> int:
     """Rounds up to 16 bytes, so that a kernel's widest access stays inside the buffer."""
-    return max(16, (size + 15) & -16)
+    return (size + 15) & -16 or 16
 
 
 class Lease(Holder):
@@ -62,17 +62,19 @@ class Pool:
 
     def check_size(self, size: int) -> None:
         """Refuses a buffer past the limit. Callers ask before they copy that much on the host."""
-        limit = self._backend.target.max_buffer_size
+        limit = self._backend.target.max_allocation_size
         if padded(size) > limit:
             raise DeviceError(
                 f"a buffer of {size:,} bytes is past the limit of {self._backend.name}, "
-                f"{limit:,} bytes (maxStorageBufferRange); split the data or use a smaller batch"
+                f"{limit:,} bytes (maxMemoryAllocationSize); split the data or use a smaller batch"
             )
 
     def size_class(self, size: int) -> int:
-        """Rounds up by at most a quarter, within the device's limit for one buffer."""
+        """Rounds up by at most a quarter, within the device's limit for one binding."""
         self.check_size(size)
         limit = self._backend.target.max_buffer_size
+        if padded(size) > limit:
+            return padded(size)
         step = max(_SMALLEST_CLASS, 1 << max(0, size.bit_length() - 3))
         return min(limit, max(step, (size + step - 1) & -step))
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from spirvana.errors import InvalidError
 from spirvana.plan import ITEM_SIZES
 from spirvana.plan.validation import MAX_RANK
-from spirvana.runtime.backend import BufferRange, Bytes
+from spirvana.runtime.backend import BufferRange, Bytes, Memory
 from spirvana.runtime.devices.pool import Lease, padded
 from spirvana.runtime.dtypes import numpy_dtype
 
@@ -19,7 +19,17 @@ from spirvana.runtime.dtypes import numpy_dtype
 class Storage:
     """An allocation. Commands name it in place of a memory until it is given one."""
 
-    __slots__ = ("dirty", "dtype", "exact", "host", "lease", "number", "size", "written")
+    __slots__ = (
+        "dirty",
+        "dtype",
+        "exact",
+        "folded_as",
+        "host",
+        "lease",
+        "number",
+        "size",
+        "written",
+    )
 
     def __init__(self, size: int, dtype: str | None, lease: Lease | None = None) -> None:
         self.size = size
@@ -28,6 +38,7 @@ class Storage:
         # Bound without padding, since the shader may ask for its length.
         self.exact = False
         self.written = False
+        self.folded_as = ""  # The variable of its `Alloc`, if that is marked as folded.
         self.number = 0  # Given when a plan first asks for it.
         # A copy on the host, and whether the device has yet to receive it.
         self.host: Bytes | None = None
@@ -36,6 +47,11 @@ class Storage:
     def whole_range(self) -> BufferRange:
         size = max(self.size, 1) if self.exact else padded(self.size)
         return BufferRange(self, size, self.size, self.dtype)
+
+
+def memory_of(storage: Storage) -> Memory:
+    assert storage.lease is not None
+    return storage.lease.memory
 
 
 def row_major(shape: tuple[int, ...]) -> tuple[int, ...]:
@@ -102,6 +118,3 @@ class MemRef(NamedTuple):
         axes = zip(self.shape, self.strides, strict=True)
         strides = [stride * dtype.itemsize if size > 1 else 0 for size, stride in axes]
         return np.ndarray(self.shape, dtype, data.data, self.byte_offset, strides)
-
-
-Buffer = MemRef  # Until its users have moved.

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from spirvana.runtime.backend import Bytes, Command, Discard, Memory, accesses, rebind
+from spirvana.runtime.backend import Bytes, Command, Discard, accesses, rebind
 from spirvana.runtime.devices.engine import Engine
 from spirvana.runtime.devices.pool import Lease
-from spirvana.runtime.execution.buffers import Storage
+from spirvana.runtime.execution.buffers import Storage, memory_of
 from spirvana.runtime.execution.interpreter import Machine
 
 _MAX_BATCH_COMMANDS = 1024
@@ -34,7 +34,7 @@ class EagerMachine(Machine):
             if writes:
                 storage.host = None
                 storage.written = True
-        self._batch.append(rebind(command, _memory_of))
+        self._batch.append(rebind(command, memory_of))
         too_much = self._allocated > self.backend.memory_size // 8
         if too_much or len(self._batch) >= _MAX_BATCH_COMMANDS:
             self.flush()
@@ -71,15 +71,6 @@ class EagerMachine(Machine):
     def flush(self) -> None:
         batch, self._batch = self._batch, []
         if batch:
-            recording = self.backend.record(batch)
-            try:
-                self.backend.submit(recording)
-            finally:
-                self.backend.release(recording)
+            self.backend.run(batch)
         self._leases.clear()
         self._allocated = 0
-
-
-def _memory_of(storage: Storage) -> Memory:
-    assert storage.lease is not None
-    return storage.lease.memory

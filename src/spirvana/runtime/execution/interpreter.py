@@ -1,4 +1,7 @@
-"""Walks a plan's steps and hands the device's work to a machine."""
+"""Walks a plan's steps and hands the device's work to a machine.
+
+While a call is traced, any scalar or size may be a `Symbol`, though it is typed as a number.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -13,11 +16,13 @@ from spirvana.errors import ExecutionError, InvalidError
 from spirvana.plan import ITEM_SIZES, Apply, Expr, Kernel, Plan, Query, Step
 from spirvana.runtime.backend import Backend, Bytes, Command, CopyBytes, FillWords
 from spirvana.runtime.dtypes import numpy_dtype
-from spirvana.runtime.execution import scalars
+from spirvana.runtime.execution import scalars, symbolic_scalars
 from spirvana.runtime.execution.buffers import MemRef, Storage, row_major
 from spirvana.runtime.execution.launches import dispatches
 from spirvana.runtime.execution.printing import format_buffer, substitute
 from spirvana.runtime.execution.scalars import Scalar
+from spirvana.runtime.execution.symbolic_scalars import fixed, is_integer, is_true_now
+from spirvana.runtime.execution.symbols import sample
 
 Value: TypeAlias = Scalar | MemRef | list[Scalar]
 
@@ -64,7 +69,7 @@ class Interpreter:
         results: list[Scalar | MemRef] = []
         for result in self._plan.results:
             if result.shape is None:
-                results.append(scalars.convert(self._scalar(result.value), result.dtype))
+                results.append(symbolic_scalars.convert(self._scalar(result.value), result.dtype))
                 continue
             buffer = self._buffer(result.value)
             whole = buffer.contiguous and buffer.nbytes == buffer.storage.size
@@ -92,34 +97,35 @@ class Interpreter:
                 place[:] = scalars.to_bytes(self._scalar(step.value), dtype)
             case steps.Launch():
                 self._launch(step)
-            case steps.Alloc(name, dtype, shape):
-                variables[name] = MemRef.new(dtype, self._integers(shape))
+            case steps.Alloc(name, dtype, shape, folded):
+                variables[name] = memref = MemRef.new(dtype, self._integers(shape))
+                memref.storage.folded_as = name if folded else ""
             case steps.View():
                 variables[step.name] = self._view(step)
             case steps.Check(condition, message, values, kind):
-                if not self._scalar(condition):
-                    text = substitute(message, [self._scalar(x) for x in values])
+                if not self._holds(condition):
+                    text = substitute(message, [sample(self._scalar(x)) for x in values])
                     if kind == "argument":
                         raise InvalidError(text)
                     raise ExecutionError(f"assertion failed: {text}")
             case steps.Copy(source, target):
                 self.copy(self._buffer(source), self._buffer(target))
             case steps.Fill(buffer, value):
-                self._fill(self._buffer(buffer), self._scalar(value))
+                self._fill(self._buffer(buffer), fixed(self._scalar(value)))
             case steps.PrintBuffer(buffer):
                 shown = self._buffer(buffer)
                 self._machine.print(format_buffer(shown, self._on_host(shown, writes=False)))
             case steps.Print(text, values):
-                self._machine.print(substitute(text, [self._scalar(x) for x in values]))
+                self._machine.print(substitute(text, [sample(self._scalar(x)) for x in values]))
             case steps.For():
                 self._for(step)
             case steps.While(before, condition, body):
                 self._run(before)
-                while self._scalar(condition):
+                while self._holds(condition):
                     self._run(body)
                     self._run(before)
             case steps.If(condition, then, otherwise):
-                self._run(then if self._scalar(condition) else otherwise)
+                self._run(then if self._holds(condition) else otherwise)
 
     def _for(self, loop: steps.For) -> None:
         lower, upper, stride = self._integers((loop.lower, loop.upper, loop.step))
@@ -140,7 +146,7 @@ class Interpreter:
 
     def _launch(self, step: steps.Launch) -> None:
         kernel = self._plan.kernels[step.kernel]
-        constants = {number: self._scalar(value) for number, value in step.specialization}
+        constants = {number: fixed(self._scalar(value)) for number, value in step.specialization}
         for dispatch in dispatches(
             kernel,
             self._machine.backend,
@@ -210,7 +216,9 @@ class Interpreter:
             return self._variables[expr]
         if isinstance(expr, Apply):
             operands = [self._scalar(operand) for operand in expr.operands]
-            return scalars.apply(expr.op, operands, expr.dtype, expr.operand_dtype or expr.dtype)
+            return symbolic_scalars.apply(
+                expr.op, operands, expr.dtype, expr.operand_dtype or expr.dtype
+            )
         return self._query(expr) if isinstance(expr, Query) else expr
 
     def _query(self, query: Query) -> Scalar:
@@ -236,11 +244,14 @@ class Interpreter:
             raise InvalidError(f"the plan uses {expr!r} as a scalar, but it is none")
         return value
 
+    def _holds(self, condition: Expr) -> bool:
+        return is_true_now(self._scalar(condition))
+
     def _integers(self, exprs: Sequence[Expr]) -> tuple[int, ...]:
-        values = []
+        values: list[Any] = []
         for expr in exprs:
             value = self._value(expr)
-            if not isinstance(value, int):
+            if not is_integer(value):
                 raise InvalidError(f"the plan uses {expr!r} as an integer, but it is none")
             values.append(value)
         return tuple(values)

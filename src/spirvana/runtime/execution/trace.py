@@ -1,19 +1,26 @@
-"""A call's device work, worked out once per signature and replayed with one submission."""
+"""A call's device work, worked out once and then replayed with one submission."""
 
+import itertools
 from collections import Counter
-from collections.abc import Sequence
-from typing import Any, NoReturn
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, NoReturn
 
-from spirvana.runtime.backend import Backend, Command, Discard, Memory, accesses
-from spirvana.runtime.devices.arrays import ArrayType, DeviceArray
-from spirvana.runtime.devices.engine import Engine
+import numpy as np
+
+from spirvana.runtime.backend import Backend, Command, Discard, Memory, accesses, rebind
+from spirvana.runtime.devices.arrays import ArrayType, DeviceArray, Owner, array_type
 from spirvana.runtime.devices.pool import Lease
 from spirvana.runtime.execution.buffers import Storage
 from spirvana.runtime.execution.interpreter import Machine
 from spirvana.runtime.execution.liveness import assign_scratch, waves
 from spirvana.runtime.execution.recordings import Recordings
+from spirvana.runtime.execution.symbols import Symbol, resolved, sample
+from spirvana.runtime.execution.varying import LaunchTable, is_varying, resolve
 
 _MAX_COMMANDS = 16384
+# An intermediate whose size varies gets room to grow, since outgrowing it takes a new trace.
+_LEAST_ROOM = 1 << 20
+_GENEROUS_UP_TO = 16 << 20
 
 
 class UntraceableError(Exception):
@@ -41,73 +48,133 @@ class Tracer(Machine):
         raise UntraceableError
 
 
-class Trace:
-    """Commands with memory for everything but the arguments and results.
+class ArrayResult(NamedTuple):
+    storage: Storage
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...]
 
-    A result is a scalar, or the storage and the type of an array.
+
+class ScalarResult(NamedTuple):
+    value: Any
+    dtype: np.dtype[Any]
+
+
+class Trace:
+    """Commands with memory for everything but the results and the `given` storages.
+
+    Any number in them may be a symbol. The caller finishes the symbols' tape afterwards.
     """
 
     def __init__(
         self,
-        engine: Engine,
+        device: Owner,
         commands: Sequence[Command],
-        arguments: Sequence[Storage],
-        results: Sequence[tuple[Storage, ArrayType] | Any],
+        given: Sequence[Storage],
+        results: Sequence[ArrayResult | ScalarResult],
     ) -> None:
-        self._engine = engine
-        self.written = tuple(storage.written for storage in arguments)
-        pool = engine.pool
-        arrays = [result for result in results if isinstance(result, tuple)]
-        self._outputs = [(type, pool.shelf(type.nbytes)) for _, type in arrays]
-        self._scalars = [(at, x) for at, x in enumerate(results) if not isinstance(x, tuple)]
-        open_storages = [*arguments, *(storage for storage, _ in arrays)]
+        self.written = tuple(storage.written for storage in given)
+        self.length = len(commands)
+        self._device = device
+        self._backend = device.engine.backend
+        self._pool = device.engine.pool
+        self._arrays = [result for result in results if isinstance(result, ArrayResult)]
+        self._scalars = [(at, x) for at, x in enumerate(results) if isinstance(x, ScalarResult)]
+        self._results_vary = any(Symbol in map(type, array.shape) for array in self._arrays)
+        self._outputs = self._outputs_of(sample)
+        self._open = [*given, *(array.storage for array in self._arrays)]
 
         self._leases: dict[Storage, Lease] = {}
-        given = set(open_storages)
-        for storage in dict.fromkeys(s for command in commands for s, _ in accesses(command)):
+        sequence = self._place(commands)
+        table = LaunchTable(device.engine)
+        sequence = [table.absorb(each) if is_varying(each) else each for each in sequence]
+        self._table = table if table.finish() else None
+        if table.storage.lease:
+            self._leases[table.storage] = table.storage.lease
+        self._fixed = {storage: lease.memory for storage, lease in self._leases.items()}
+        # Stretches that are recorded once take turns with those that are recorded for each call.
+        self._stretches = [
+            list(run) if varies else Recordings(device.engine, list(run), self._fixed, self._open)
+            for varies, run in itertools.groupby(sequence, is_varying)
+        ]
+
+    def replay(self, memories: list[Memory], values: Sequence[Any]) -> list[Any]:
+        """Enqueues the work on the given memories, with the values of the symbols."""
+        if self._results_vary:
+            self._outputs = self._outputs_of(lambda size: resolved(size, values))
+        outputs = self._outputs
+        if len(outputs) > 1:
+            # Then the same idle memories go to the same results, and a recording is found again.
+            for shelf in self._shelves:
+                shelf.sort(key=id)
+        results: list[Any] = []
+        for result_type, shelf in outputs:
+            lease = Lease(shelf.pop(), shelf) if shelf else self._pool.lease(result_type.nbytes)
+            memories.append(lease.memory)
+            results.append(DeviceArray(result_type, lease))
+        if self._table:
+            self._table.update(values)
+        key = tuple(memories)
+        for stretch in self._stretches:
+            if isinstance(stretch, list):
+                memory_of = (self._fixed | dict(zip(self._open, key, strict=True))).__getitem__
+                self._backend.run([rebind(resolve(each, values), memory_of) for each in stretch])
+            elif (recording := stretch.whole.get(key)) is not None:
+                self._backend.submit(recording)
+            else:
+                stretch.submit_new(key)
+        for position, (value, dtype) in self._scalars:
+            results.insert(position, dtype.type(resolved(value, values)))
+        return results
+
+    def _outputs_of(self, size_of: Callable[[Any], int]) -> list[tuple[ArrayType, list[Memory]]]:
+        """Each array result's type, and the shelf that its memory comes from."""
+        kinds = [(array.dtype, tuple(map(size_of, array.shape))) for array in self._arrays]
+        types = {kind: array_type(self._device, *kind) for kind in set(kinds)}
+        outputs = {kind: (each, self._pool.shelf(each.nbytes)) for kind, each in types.items()}
+        self._shelves = [shelf for _, shelf in outputs.values()]
+        return [outputs[kind] for kind in kinds]
+
+    def _place(self, commands: Sequence[Command]) -> list[Command]:
+        """Finds memory for constants and intermediates, and returns the commands in their order."""
+        is_open = set(self._open)
+        used = dict.fromkeys(s for command in commands for s, _ in accesses(command))
+        for storage in used:
             if storage.host is not None:
-                self._leases[storage] = engine.upload(storage.host)
-            elif storage.lease and storage not in given:
+                self._leases[storage] = self._device.engine.upload(storage.host)
+            elif storage.lease and storage not in is_open:
                 self._leases[storage] = storage.lease
+            elif type(storage.size) is Symbol and storage not in is_open:
+                storage.size = self._room_for(storage.size)
         ordered = waves(commands)
-        sizes, places = assign_scratch(ordered, given.union(self._leases))
+        sizes, places = assign_scratch(ordered, is_open.union(self._leases))
         scratch = self._scratch(sizes)
         self._leases.update({storage: scratch[place] for storage, place in places.items()})
 
-        undefined = {*places, *(storage for storage, _ in arrays)}
+        undefined = {*places, *(array.storage for array in self._arrays)}
         sequence: list[Command] = []
-        for command in (command for wave in ordered for command in wave):
+        for command in itertools.chain.from_iterable(ordered):
             for storage, _ in accesses(command):
                 if storage in undefined:
                     undefined.remove(storage)
                     sequence.append(Discard(storage))
             sequence.append(command)
-        fixed = {storage: lease.memory for storage, lease in self._leases.items()}
-        self._recordings = Recordings(engine, sequence, fixed, open_storages)
+        return sequence
 
-    def replay(self, memories: list[Memory]) -> list[Any]:
-        """Enqueues the work on the arguments' memories. Every repeated call passes here."""
-        engine = self._engine
-        results: list[Any] = []
-        for type, shelf in self._outputs:
-            lease = Lease(shelf.pop(), shelf) if shelf else engine.pool.lease(type.nbytes)
-            memories.append(lease.memory)
-            results.append(DeviceArray(type, lease))
-        key = tuple(memories)
-        recording = self._recordings.whole.get(key)
-        if recording is None:
-            self._recordings.submit_new(key)
-        else:
-            engine.backend.submit(recording)
-        for position, scalar in self._scalars:
-            results.insert(position, scalar)
-        return results
+    def _room_for(self, size: Symbol) -> int:
+        now: int = size.value
+        wished = max(_LEAST_ROOM, 4 * now) if now <= _GENEROUS_UP_TO else now + now // 4
+        target = self._backend.target
+        limit = (
+            target.max_buffer_size if now <= target.max_buffer_size else target.max_allocation_size
+        )
+        room = max(now, min(wished, limit & -16))
+        size.keep_within(highest=room)
+        return room
 
     def _scratch(self, sizes: Sequence[int]) -> list[Lease]:
-        pool = self._engine.pool
         taken: Counter[int] = Counter()
         leases = []
-        for capacity in map(pool.size_class, sizes):
-            leases.append(pool.scratch(capacity, taken[capacity]))
+        for capacity in map(self._pool.size_class, sizes):
+            leases.append(self._pool.scratch(capacity, taken[capacity]))
             taken[capacity] += 1
         return leases

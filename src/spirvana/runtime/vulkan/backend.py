@@ -5,6 +5,8 @@ import itertools
 from collections.abc import Sequence
 from functools import partial
 
+import numpy as np
+
 from spirvana.errors import DeviceError
 from spirvana.runtime.backend import Backend, Bytes, Command, Discard
 from spirvana.runtime.vulkan import generated as vk
@@ -15,11 +17,14 @@ from spirvana.runtime.vulkan.queue import Queue
 from spirvana.runtime.vulkan.recording import Recording
 from spirvana.runtime.vulkan.staging import Staging
 
+_CELL_SIZE = 16
+
 
 class VulkanBackend(Backend):
     """Stays open until the process ends."""
 
     survives_fork = False
+    has_indirect_dispatch = True
 
     def __init__(self, adapter: Adapter) -> None:
         self.name = adapter.name
@@ -29,6 +34,10 @@ class VulkanBackend(Backend):
         self.memory_size = self.allocator.capacity
         self._staging = Staging(self.queue, self.allocator)
         self._pipelines = Pipelines(self.queue)
+        needed = {"PhysicalStorageBufferAddresses", "Int64"}
+        self.binds_addresses = needed <= self.target.capabilities
+        # For each buffer that is too large to bind, a small one that holds its address.
+        self._address_cells: dict[Buffer, Buffer] = {}
 
     def offers_subgroup_size(self, size: int) -> bool:
         return size in self.queue.adapter.subgroup_sizes
@@ -38,6 +47,8 @@ class VulkanBackend(Backend):
 
     def free(self, memory: Buffer) -> None:
         self.queue.when_done(partial(self.allocator.free, memory))
+        if memory in self._address_cells:
+            self.free(self._address_cells.pop(memory))
 
     def write(self, memory: Buffer, offset: int, data: Bytes) -> None:
         # A staged write queues behind earlier work, where a direct one would have to wait for it.
@@ -56,7 +67,15 @@ class VulkanBackend(Backend):
             data[:] = memory.mapped[offset : offset + len(data)]
 
     def record(self, commands: Sequence[Command]) -> Recording:
-        return Recording(self.queue, self._pipelines, commands)
+        return Recording(self.queue, self._pipelines, self._address_cell, commands)
+
+    def _address_cell(self, memory: Buffer) -> Buffer:
+        if memory not in self._address_cells:
+            cell = self.allocate(_CELL_SIZE)
+            address = np.array([self.allocator.address(memory)], np.uint64)
+            self.write(cell, 0, address.view(np.uint8))
+            self._address_cells[memory] = cell
+        return self._address_cells[memory]
 
     def submit(self, recording: Recording) -> None:
         self.queue.submit(recording.buffer)
@@ -77,7 +96,7 @@ class VulkanBackend(Backend):
         pool = queue.create(queue.api.vkCreateQueryPool, info)
         ticks = (ctypes.c_uint64 * count)()
         try:
-            recording = Recording(queue, self._pipelines, commands, pool)
+            recording = Recording(queue, self._pipelines, self._address_cell, commands, pool)
             self.submit(recording)
             self.synchronize()
             self.release(recording)

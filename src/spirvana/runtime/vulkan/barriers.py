@@ -1,5 +1,6 @@
 """Global memory barriers, as narrow as the commands around them allow."""
 
+from functools import cache
 from typing import NamedTuple
 
 from spirvana.runtime.vulkan import generated as vk
@@ -23,6 +24,7 @@ COMPUTE = Scope(
     vk.VK_ACCESS_SHADER_WRITE_BIT,
 )
 UNIFORM = Scope(vk.VK_PIPELINE_STAGE_COMPUTE_SHADER_BIT, vk.VK_ACCESS_UNIFORM_READ_BIT)
+INDIRECT = Scope(vk.VK_PIPELINE_STAGE_DRAW_INDIRECT_BIT, vk.VK_ACCESS_INDIRECT_COMMAND_READ_BIT)
 TRANSFER = Scope(
     vk.VK_PIPELINE_STAGE_TRANSFER_BIT,
     vk.VK_ACCESS_TRANSFER_READ_BIT,
@@ -30,13 +32,16 @@ TRANSFER = Scope(
 )
 HOST = Scope(vk.VK_PIPELINE_STAGE_HOST_BIT, vk.VK_ACCESS_HOST_READ_BIT)
 # Every command buffer opens with a barrier from this scope, which orders it after all earlier ones.
-EARLIER_WORK = COMPUTE | TRANSFER
+EARLIER_WORK = COMPUTE | TRANSFER | INDIRECT
+
+
+@cache
+def _memory_barrier(before: int, after: int) -> vk.VkMemoryBarrier:
+    return vk.VkMemoryBarrier(srcAccessMask=before, dstAccessMask=after)
 
 
 def barrier(api: Commands, command_buffer: int, before: Scope, after: Scope) -> None:
-    memory = vk.VkMemoryBarrier(
-        srcAccessMask=before.writes, dstAccessMask=after.reads | after.writes
-    )
+    memory = _memory_barrier(before.writes, after.reads | after.writes)
     api.vkCmdPipelineBarrier(
         command_buffer, before.stages, after.stages, 0, 1, memory, 0, None, 0, None
     )

@@ -2,11 +2,21 @@
 
 import ctypes
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import reduce
 from operator import or_
 
-from spirvana.runtime.backend import Command, CopyBytes, Discard, Dispatch, FillWords, accesses
+from spirvana.plan import Binding
+from spirvana.runtime.backend import (
+    WHOLE_MEMORY,
+    BufferRange,
+    Command,
+    CopyBytes,
+    Discard,
+    Dispatch,
+    FillWords,
+    accesses,
+)
 from spirvana.runtime.vulkan import barriers
 from spirvana.runtime.vulkan import generated as vk
 from spirvana.runtime.vulkan.barriers import Scope, barrier
@@ -31,11 +41,22 @@ def needs_barrier(commands: Sequence[Command]) -> list[bool]:
     return answers
 
 
-def _scope(command: Command) -> Scope:
-    if not isinstance(command, Dispatch):
-        return barriers.TRANSFER
-    uniform = any(binding.kind == "uniform" for binding in command.kernel.bindings)
-    return barriers.COMPUTE | barriers.UNIFORM if uniform else barriers.COMPUTE
+def _scopes(commands: Sequence[Command]) -> tuple[Scope, Scope]:
+    """What the commands do, and the part of that in which they can conflict with each other."""
+    written = {buffer for each in commands for buffer, writes in accesses(each) if writes}
+    inner, opening = set(), set()
+    for command in commands:
+        if not isinstance(command, Dispatch):
+            inner.add(barriers.TRANSFER)
+            continue
+        inner.add(barriers.COMPUTE)
+        if command.grid_source:
+            opening.add(barriers.INDIRECT)
+        for binding, bound in zip(command.kernel.bindings, command.ranges, strict=True):
+            if binding.kind == "uniform":
+                (inner if bound.memory in written else opening).add(barriers.UNIFORM)
+    conflicting = reduce(or_, inner or {barriers.COMPUTE})
+    return reduce(or_, opening, conflicting), conflicting
 
 
 class Recording:
@@ -45,11 +66,17 @@ class Recording:
     """
 
     def __init__(
-        self, queue: Queue, pipelines: Pipelines, commands: Sequence[Command], timestamps: int = 0
+        self,
+        queue: Queue,
+        pipelines: Pipelines,
+        address_cell: Callable[[Buffer], Buffer],
+        commands: Sequence[Command],
+        timestamps: int = 0,
     ) -> None:
         commands = [command for command in commands if not isinstance(command, Discard)]
         dispatches = [command for command in commands if isinstance(command, Dispatch)]
         self._queue = queue
+        self._address_cell = address_cell
         self._pipelines = pipelines.get(dispatches)
         self._descriptor_pool = 0
         self.buffer = queue.command_buffer()
@@ -68,8 +95,8 @@ class Recording:
         api, handle = self._queue.api, self.buffer.handle
         begin = vk.VkCommandBufferBeginInfo(flags=vk.VK_COMMAND_BUFFER_USAGE_SIMULTANEOUS_USE_BIT)
         api.vkBeginCommandBuffer(handle, begin)
-        scope = reduce(or_, set(map(_scope, commands)) or {barriers.COMPUTE})
-        barrier(api, handle, barriers.EARLIER_WORK, scope)
+        everything, scope = _scopes(commands)
+        barrier(api, handle, barriers.EARLIER_WORK, everything)
         last_stage = vk.VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT
         if timestamps:
             api.vkCmdResetQueryPool(handle, timestamps, 0, len(commands) + 1)
@@ -102,7 +129,10 @@ class Recording:
         if data := dispatch.push_constants:
             stage = vk.VK_SHADER_STAGE_COMPUTE_BIT
             api.vkCmdPushConstants(handle, layout, stage, 0, len(data), data)
-        api.vkCmdDispatch(handle, *dispatch.grid)
+        if source := dispatch.grid_source:
+            api.vkCmdDispatchIndirect(handle, source.memory.handle, source.offset)
+        else:
+            api.vkCmdDispatch(handle, *dispatch.grid)
 
     def _descriptor_sets(self, dispatches: Sequence[Dispatch]) -> list[list[int]]:
         """For each dispatch, its filled sets."""
@@ -131,15 +161,24 @@ class Recording:
             self._fill(dispatch, its_sets)
         return sets
 
+    def _descriptor(self, binding: Binding, bound: BufferRange) -> vk.VkDescriptorBufferInfo:
+        memory, size, adapter = bound.memory, bound.size, self._queue.adapter
+        limit = adapter.target.max_buffer_size
+        if binding.kind == "uniform":
+            # A block has a fixed size, so the rest of a larger array is never read. And a
+            # driver may read it in 16 bytes at a time, giving zeros for those bound only in part.
+            size = min((size + 15) & -16, adapter.limits.maxUniformBufferRange)
+        elif size == WHOLE_MEMORY:
+            size = vk.VK_WHOLE_SIZE if memory.size <= limit else limit
+        elif size > limit:
+            memory, size = self._address_cell(memory), vk.VK_WHOLE_SIZE
+        return vk.VkDescriptorBufferInfo(memory.handle, bound.offset, size)
+
     def _fill(self, dispatch: Dispatch, sets: list[int]) -> None:
         queue = self._queue
         writes = []
         for binding, bound in zip(dispatch.kernel.bindings, dispatch.ranges, strict=True):
-            size = bound.size
-            if binding.kind == "uniform":
-                # A uniform block has a fixed size, so the rest of a larger array is never read.
-                size = min(size, queue.adapter.limits.maxUniformBufferRange)
-            span = vk.VkDescriptorBufferInfo(bound.memory.handle, bound.offset, size)
+            span = self._descriptor(binding, bound)
             write = vk.VkWriteDescriptorSet(
                 dstSet=sets[binding.set],
                 dstBinding=binding.binding,

@@ -9,10 +9,14 @@ from spirvana.runtime.backend import Bytes
 from spirvana.runtime.vulkan import generated as vk
 from spirvana.runtime.vulkan.barriers import EARLIER_WORK, HOST, TRANSFER, barrier
 from spirvana.runtime.vulkan.memory import Allocator, Buffer, Place
-from spirvana.runtime.vulkan.queue import Queue
+from spirvana.runtime.vulkan.queue import CommandBuffer, Queue
 
 CHUNK_SIZE = 4 << 20
 _CHUNKS = 8
+# A small write travels inside a command buffer, and the host may be this many of them ahead.
+_MAX_INLINE_SIZE = 16 << 10
+_MAX_INLINE_WRITES = 1024
+_ONE_TIME = vk.VkCommandBufferBeginInfo(flags=vk.VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT)
 
 
 class _Chunk:
@@ -30,8 +34,13 @@ class Staging:
     def __init__(self, queue: Queue, allocator: Allocator) -> None:
         self._queue = queue
         self._ring = deque(_Chunk(queue, allocator) for _ in range(_CHUNKS))
+        # Each with the number of its last submission, the oldest first.
+        self._inline: deque[tuple[int, CommandBuffer]] = deque()
 
     def write(self, buffer: Buffer, offset: int, data: Bytes) -> None:
+        if 0 < len(data) <= _MAX_INLINE_SIZE and len(data) % 4 == offset % 4 == 0:
+            self._write_inline(buffer, offset, data)
+            return
         for start in range(0, len(data), CHUNK_SIZE):
             part = data[start : start + CHUNK_SIZE]
             chunk = self._next_chunk()
@@ -50,6 +59,21 @@ class Staging:
         for chunk, part in pending:
             self._collect(chunk, part)
 
+    def _write_inline(self, buffer: Buffer, offset: int, data: Bytes) -> None:
+        queue, api = self._queue, self._queue.api
+        if len(self._inline) == _MAX_INLINE_WRITES:
+            queue.wait(self._inline[0][0])
+        is_idle = self._inline and self._inline[0][0] <= queue.completed
+        commands = self._inline.popleft()[1] if is_idle else queue.command_buffer()
+        api.vkBeginCommandBuffer(commands.handle, _ONE_TIME)
+        barrier(api, commands.handle, EARLIER_WORK, TRANSFER)
+        api.vkCmdUpdateBuffer(commands.handle, buffer.handle, offset, len(data), data.tobytes())
+        if buffer.is_read_in_place:
+            barrier(api, commands.handle, TRANSFER, HOST)
+        api.vkEndCommandBuffer(commands.handle)
+        queue.submit(commands)
+        self._inline.append((queue.submitted, commands))
+
     def _collect(self, chunk: _Chunk, part: Bytes) -> None:
         self._queue.wait(chunk.last_use)
         part[:] = chunk.data[: len(part)]
@@ -61,9 +85,8 @@ class Staging:
 
     def _copy(self, chunk: _Chunk, source: Buffer, target: Buffer, span: vk.VkBufferCopy) -> None:
         api, commands = self._queue.api, chunk.commands.handle
-        begin = vk.VkCommandBufferBeginInfo(flags=vk.VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT)
         api.vkResetCommandBuffer(commands, 0)  # Ctrl-C may have left it half recorded.
-        api.vkBeginCommandBuffer(commands, begin)
+        api.vkBeginCommandBuffer(commands, _ONE_TIME)
         barrier(api, commands, EARLIER_WORK, TRANSFER)
         api.vkCmdCopyBuffer(commands, source.handle, target.handle, 1, span)
         if target.is_read_in_place:

@@ -1,0 +1,92 @@
+"""A plan's weights as arrays, and the same plan with other weights."""
+
+import difflib
+import os
+from collections.abc import Collection, Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from spirvana.errors import InvalidError
+from spirvana.plan import Constant, Plan
+from spirvana.plan.effects import state_of
+from spirvana.runtime.calling.arguments import has_dtype, spell
+from spirvana.runtime.devices.arrays import DeviceArray
+from spirvana.runtime.devices.host_arrays import as_array, bytes_of, packed
+from spirvana.runtime.dtypes import numpy_dtype, plan_dtype
+
+Weights: TypeAlias = Mapping[str, Any] | str | os.PathLike[str]
+
+
+def weights_of(plan: Plan) -> dict[str, NDArray[Any]]:
+    """Read-only views of the constants that are not state."""
+    state = {constant.name for constant in state_of(plan)}
+    return {each.label: _as_array(each) for each in plan.constants if each.name not in state}
+
+
+def _as_array(constant: Constant) -> NDArray[Any]:
+    elements = np.frombuffer(constant.data, numpy_dtype(constant.dtype))
+    shaped = elements.reshape(() if len(elements) == 1 else constant.shape)
+    return np.broadcast_to(shaped, constant.shape)
+
+
+def with_weights(plan: Plan, weights: Weights) -> Plan:
+    """Keeps the constants that are not named. A file may hold more than the plan needs."""
+    is_file = isinstance(weights, str | os.PathLike)
+    if isinstance(weights, str | os.PathLike):
+        weights = _read_file(weights, plan)
+    if not isinstance(weights, Mapping):
+        raise InvalidError(
+            "weights are a mapping from names to arrays, or the path of a safetensors file, "
+            f"but got {type(weights).__name__}"
+        )
+    labels = dict.fromkeys(constant.label for constant in plan.constants)
+    unknown = [name for name in weights if name not in labels]
+    if unknown and (not is_file or len(unknown) == len(weights)):
+        raise unknown_name("weight", unknown[0], labels)
+    constants = (
+        _replaced(each, weights[each.label]) if each.label in weights else each
+        for each in plan.constants
+    )
+    return plan.replace(constants=tuple(constants))
+
+
+def _replaced(constant: Constant, value: Any) -> Constant:
+    what = f"the weight '{constant.label}'"
+    # PyTorch does not export a parameter that wants gradients.
+    array = as_array(value.detach() if hasattr(value, "detach") else value, what)
+    check_fits(constant, array, what)
+    if array.size and not any(array.strides):
+        array = array.reshape(-1)[:1]
+    return constant.replace(data=bytes_of(packed(array)).data.toreadonly())
+
+
+def _read_file(path: str | os.PathLike[str], plan: Plan) -> dict[str, NDArray[Any]]:
+    from spirvana.plan import safetensors
+
+    constants = {constant.label: constant for constant in plan.constants}
+    arrays = {}
+    for name, (dtype, shape, data) in safetensors.read(path).items():
+        constant = constants.get(name)
+        # A saved program holds a repeated element once, and the rarer dtypes as bytes.
+        if constant and (dtype, shape) in (
+            safetensors.stored_type(constant.dtype, constant.shape),
+            safetensors.stored_type(constant.dtype, ()),
+        ):
+            arrays[name] = _as_array(constant.replace(data=data))
+        else:
+            arrays[name] = np.frombuffer(data, numpy_dtype(dtype)).reshape(shape)
+    return arrays
+
+
+def check_fits(constant: Constant, array: NDArray[Any] | DeviceArray, what: str) -> None:
+    if not has_dtype(array, constant.dtype) or array.shape != constant.shape:
+        given = spell(plan_dtype(array.dtype) or "struct", array.shape)
+        raise InvalidError(f"{what} is {spell(constant.dtype, constant.shape)}, but got {given}")
+
+
+def unknown_name(kind: str, name: object, known: Collection[str]) -> InvalidError:
+    nearest = difflib.get_close_matches(str(name), known, cutoff=0)
+    hint = f"the nearest are {', '.join(nearest)}" if nearest else "it has none"
+    return InvalidError(f"the program has no {kind} {name!r}; {hint}")

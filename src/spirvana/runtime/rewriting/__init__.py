@@ -1,0 +1,1 @@
+"""Adapts a finished binary to what one call needs, by moving its variables elsewhere."""
