@@ -1,0 +1,108 @@
+"""Generates text with a language model from Hugging Face, whose cache stays on the device.
+
+pip install torch transformers
+python examples/generate.py --model HuggingFaceTB/SmolLM2-135M-Instruct "Why is the sky blue?"
+"""
+
+import argparse
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from quantized import KINDS, quantize
+from transformers import AttentionInterface, AutoModelForCausalLM, AutoTokenizer, TextStreamer
+
+import spirvana
+
+
+def cached_attention(layer, query, key, value, _mask, *, scaling, positions, **_):
+    """Writes the new keys and values into the layer's buffers, and attends to all up to them."""
+    layer.keys.index_copy_(2, positions, key)
+    layer.values.index_copy_(2, positions, value)
+    mask = torch.arange(layer.keys.shape[2]) <= positions[:, None]
+    mixed = F.scaled_dot_product_attention(
+        query, layer.keys, layer.values, mask, scale=scaling, enable_gqa=True
+    )
+    return mixed.transpose(1, 2).contiguous(), None
+
+
+class Generator(torch.nn.Module):
+    """Takes the tokens from position `start` on, and gives the next one."""
+
+    def __init__(self, model, length, temperature, top_k):
+        super().__init__()
+        self.model, self.temperature, self.top_k = model, temperature, top_k
+        heads = getattr(model.config, "num_key_value_heads", model.config.num_attention_heads)
+        for layer in model.modules():
+            if hasattr(layer, "head_dim") and hasattr(layer, "layer_idx"):
+                for name in ("keys", "values"):
+                    layer.register_buffer(name, torch.zeros(1, heads, length, layer.head_dim))
+
+    def forward(self, tokens, start):
+        positions = start + torch.arange(tokens.shape[1])
+        logits = self.model(
+            tokens,
+            position_ids=positions[None],
+            positions=positions,
+            use_cache=False,
+            logits_to_keep=1,
+        ).logits[:, -1]
+        if not self.temperature:
+            return logits.argmax(-1, keepdim=True)
+        best, choices = logits.topk(self.top_k)
+        return choices.gather(1, (best / self.temperature).softmax(-1).multinomial(1))
+
+
+def compiled(generator, tokens, device):
+    sizes = None, torch.export.Dim.DYNAMIC
+    exported = torch.export.export(generator, (tokens, 2), dynamic_shapes=sizes)
+    return spirvana.compile(exported, device=device)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("prompt")
+    parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
+    parser.add_argument("--quantize", choices=KINDS)
+    parser.add_argument("--tokens", type=int, default=64, help="the most to generate")
+    parser.add_argument("--temperature", type=float, default=0, help="0 takes the likeliest token")
+    parser.add_argument("--top-k", type=int, default=40, help="how many tokens to sample from")
+    parser.add_argument("--device", help="as `spirvana devices` lists them")
+    options = parser.parse_args()
+
+    AttentionInterface.register("cached", cached_attention)
+    tokenizer = AutoTokenizer.from_pretrained(options.model)
+    model = AutoModelForCausalLM.from_pretrained(
+        options.model, dtype=torch.float32, attn_implementation="cached"
+    )
+    text = options.prompt
+    if tokenizer.chat_template:
+        chat = [{"role": "user", "content": text}]
+        text = tokenizer.apply_chat_template(chat, add_generation_prompt=True, tokenize=False)
+    prompt = tokenizer(text, return_tensors="pt", add_special_tokens=not tokenizer.chat_template)
+    prompt = prompt["input_ids"]
+    start, limit = prompt.shape[1], model.config.max_position_embeddings
+    if not 0 < start < limit or options.tokens < 1:
+        parser.error(f"the prompt needs 1 to {limit - 1} tokens, and --tokens at least 1")
+    end = min(start + options.tokens, limit)
+    if options.quantize:
+        quantize(model, options.quantize)
+
+    # Two programs over one copy of the weights and one cache: for the prompt, and for each token.
+    generator = Generator(model, max(end, 2 + start), options.temperature, options.top_k).eval()
+    read_prompt = compiled(generator, prompt, options.device)
+    step = compiled(generator, prompt[:, :1], options.device).with_state(read_prompt.state)
+
+    stops = np.ravel(model.generation_config.eos_token_id)
+    streamer = TextStreamer(tokenizer, skip_special_tokens=True)
+    token = read_prompt(read_prompt.device.upload(prompt), 0)
+    for position in range(start, end):
+        streamer.put(latest := np.asarray(token))
+        if latest.item() in stops or position + 1 == end:
+            break
+        token = step(token, position)
+    streamer.end()
+
+
+if __name__ == "__main__":
+    main()
