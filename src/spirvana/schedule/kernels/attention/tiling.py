@@ -38,7 +38,7 @@ _REGISTERS = [
     (8, 1, 8),
 ]
 _REGISTERS_FEW = [(4, 1, 32), (4, 1, 16), (4, 1, 8)]
-_REGISTERS_NARROW = [(16, 4, 32), (16, 4, 16)]
+_REGISTERS_NARROW = [(16, 4, 16)]
 
 
 class Sizes(NamedTuple):
