@@ -3,7 +3,6 @@
 import re
 from pathlib import Path
 
-import spirvana.dialects  # noqa: F401
 from spirvana import ir
 from spirvana.transforms.general.passes import PASSES
 from support.oracles import mlir_opt

@@ -27,8 +27,13 @@ _FUNCTIONS = {
     "decorate-spirv-composite-type-layout": "transforms.spirv.decorate_layout.decorate:run",
     "spirv-attach-target": "transforms.spirv.attach_target:run",
     "spirv-avoid-driver-faults": "lowering.workarounds.avoid_faults:run",
+    "spirv-canonicalize-gl": "transforms.spirv.canonicalize_gl:run",
     "spirv-lower-abi-attrs": "transforms.spirv.lower_abi:run",
+    "spirv-promote-to-replicated-constants": "transforms.spirv.replicate_constants:run",
+    "spirv-rewrite-inserts": "transforms.spirv.rewrite_inserts:run",
+    "spirv-unify-aliased-resource": "transforms.spirv.unify_aliased:run",
     "spirv-update-vce": "transforms.spirv.update_vce.deduce:run",
+    "spirv-webgpu-prepare": "transforms.spirv.webgpu_prepare:run",
 }
 PASSES = GENERAL_PASSES | {name: f"spirvana.{path}" for name, path in _FUNCTIONS.items()}
 

@@ -30,9 +30,12 @@ class Interned:
             instance = cls._instances.setdefault(values, fresh)
         return cast("Self", instance)
 
+    def fields(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self._fields}
+
     def replace(self, **changes: Any) -> Self:
         """The record that differs from this one in the given fields."""
-        return type(self)(**{name: getattr(self, name) for name in self._fields} | changes)
+        return type(self)(**self.fields() | changes)
 
     def __repr__(self) -> str:
         if type(self).__str__ is object.__str__:

@@ -2,7 +2,6 @@
 
 import pytest
 
-import spirvana.dialects  # noqa: F401
 from spirvana import InvalidError, ir, spec
 from spirvana.dialects.spirv.decorations import add_decoration, decorations_of
 from spirvana.dialects.spirv.enums import enum, enum_names, enum_value

@@ -83,7 +83,7 @@ def _show_generic(printer: Printer, op: Operation) -> str:
         show_traits(op, _GENERIC_ATTRIBUTES)
         + _show_operands(printer, op)
         + (f" attrs ={others}" if others else "")
-        + f" {printer.region(op.regions[0])}{_show_arrow(op)}"
+        + f" {printer.region(op.regions[0], terminator=True)}{_show_arrow(op)}"
     )
 
 

@@ -30,7 +30,6 @@ from spirvana.ir import (
     constant_int,
     i32_array,
 )
-from spirvana.transforms.kernel_ops import KERNEL_OPS as KERNEL_OPS
 from spirvana.transforms.kernel_ops import referenced_symbols
 
 if TYPE_CHECKING:

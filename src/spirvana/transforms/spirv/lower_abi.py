@@ -3,12 +3,18 @@
 A shader's entry point is `void(void)`, so its arguments become global variables: where
 `spirv.interface_var_abi` says, else buffers at set 0 by position and scalars as push constants.
 An OpenCL kernel keeps its arguments.
+
+    spirv.func @f(%a: !spirv.ptr<…>)          spirv.GlobalVariable @f_arg_0 bind(0, 0)
+      attributes {spirv.entry_point_abi =     spirv.func @f() { %a = spirv.mlir.addressof @f_arg_0 …
+        <workgroup_size = [64, 1, 1]>}   →    spirv.EntryPoint "GLCompute" @f
+                                              spirv.ExecutionMode @f "LocalSize", 64, 1, 1
 """
 
 from collections.abc import Sequence
 
 from spirvana import ir, target
-from spirvana.dialects.common.functions import signature
+from spirvana.dialects import spirv
+from spirvana.dialects.common.functions import argument_attributes, signature
 from spirvana.dialects.spirv.attributes import EntryPointAbiAttr, InterfaceVarAbiAttr
 from spirvana.dialects.spirv.enums import enum
 from spirvana.dialects.spirv.types import PointerType, StructType, struct
@@ -110,32 +116,24 @@ class _Arguments:
             "type": ir.TypeAttr(pointer),
             **dict(zip(("descriptor_set", "binding"), map(_i32, place), strict=False)),
         }
-        ir.Builder.ahead_of(self.function).create("spirv.GlobalVariable", attributes=attributes)
-        symbol = ir.SymbolRefAttr(name)
-        return self.builder.value("spirv.mlir.addressof", (), pointer, variable=symbol)
+        outside = ir.Builder.ahead_of(self.function)
+        variable = outside.create("spirv.GlobalVariable", attributes=attributes)
+        return spirv.address_of(self.builder, variable)
 
     def member(self, block: ir.Value, index: int) -> ir.Value:
-        pointer = block.type_as(PointerType)
-        assert isinstance(pointer.pointee, StructType)
-        position = self.builder.value("spirv.Constant", (), ir.I32, value=_i32(index))
-        member = PointerType(pointer.pointee.members[index], pointer.storage_class)
-        return self.builder.value("spirv.AccessChain", (block, position), member)
+        return spirv.access_chain(self.builder, block, [spirv.constant(self.builder, index)])
 
     def load(self, block: ir.Value, index: int, type_: ir.Type) -> ir.Value:
-        member = self.member(block, index)
-        stored = member.type_as(PointerType).pointee
-        value = self.builder.value("spirv.Load", (member,), stored)
-        if stored is type_:
+        value = spirv.load(self.builder, self.member(block, index))
+        if value.type is type_:
             return value
-        zero = self.builder.value("spirv.ConstantNull", (), stored)
-        return self.builder.value("spirv.INotEqual", (value, zero), type_)
+        zero = self.builder.value("spirv.ConstantNull", (), value.type)
+        return spirv.inot_equal(self.builder, value, zero)
 
     def bound(self, argument: ir.Value, abi: InterfaceVarAbiAttr) -> ir.Value:
-        suffix, place, type_ = (
-            f"arg_{argument.index}",
-            (abi.descriptor_set, abi.binding),
-            argument.type,
-        )
+        """What stands for an argument that a descriptor supplies."""
+        suffix, type_ = f"arg_{argument.index}", argument.type
+        place = abi.descriptor_set, abi.binding
         if not isinstance(type_, PointerType):
             pointer = PointerType(struct([_stored(type_)]), abi.storage_class or "StorageBuffer")
             return self.load(self.variable(suffix, pointer, place), 0, type_)
@@ -157,11 +155,9 @@ def _stored(type_: ir.Type) -> ir.Type:
 def _move_arguments(module: ir.Operation, function: ir.Operation) -> None:
     mover = _Arguments(module, function)
     block = function.body
-    given = function.attributes.pop("arg_attrs", None)
     pushed: list[ir.Value] = []
     for argument in block.arguments:
-        own = given.values[argument.index] if isinstance(given, ir.ArrayAttr) else None
-        abi = own.get("spirv.interface_var_abi") if isinstance(own, ir.DictionaryAttr) else None
+        abi = argument_attributes(function, argument.index).get("spirv.interface_var_abi")
         storage = argument.type.storage_class if isinstance(argument.type, PointerType) else None
         if not isinstance(abi, InterfaceVarAbiAttr):
             is_bound = storage not in (None, "PhysicalStorageBuffer")
@@ -176,4 +172,5 @@ def _move_arguments(module: ir.Operation, function: ir.Operation) -> None:
         for index, argument in enumerate(pushed):
             argument.replace_all_uses_with(mover.load(constants, index, argument.type))
     block.arguments.clear()
+    function.attributes.pop("arg_attrs", None)
     function.attributes["function_type"] = ir.TypeAttr(ir.FunctionType((), ()))

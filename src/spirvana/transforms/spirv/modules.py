@@ -1,6 +1,6 @@
 """Questions about a `spirv.module` that several passes ask."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from spirvana import ir, spec, target
 from spirvana.dialects.spirv.attributes import VceAttr
@@ -11,6 +11,8 @@ from spirvana.dialects.spirv.types import PointerType
 # From this version on, an entry point lists every global that it uses, not only inputs and outputs.
 FULL_INTERFACE = (1, 4)
 STAGE_STORAGE = ("Input", "Output")
+# On a module: for each identified struct, its name in the binary and then those of its members.
+STRUCT_NAMES = "spirvana.struct_names"
 
 
 def spirv_modules(root: ir.Operation) -> Iterator[ir.Operation]:
@@ -25,6 +27,17 @@ def spirv_modules(root: ir.Operation) -> Iterator[ir.Operation]:
 def declared_vce(module: ir.Operation) -> VceAttr | None:
     vce = module.attributes.get("vce_triple")
     return vce if isinstance(vce, VceAttr) else None
+
+
+def require(
+    module: ir.Operation, capabilities: Iterable[str], extensions: Iterable[str] = ()
+) -> None:
+    """Adds to a module's requirements if it lists them, so that it can still be serialized."""
+    if vce := declared_vce(module):
+        module.attributes["vce_triple"] = vce.replace(
+            capabilities=tuple(dict.fromkeys((*vce.capabilities, *capabilities))),
+            extensions=tuple(dict.fromkeys((*vce.extensions, *extensions))),
+        )
 
 
 def is_opencl(module: ir.Operation) -> bool:

@@ -128,9 +128,10 @@ family.define(
 family.define("Undef", results={"result": TYPE}, traits=PURE, syntax="{attrs} : {result:type}")
 
 
-def _value_type(value: Attribute) -> Type | None:
+def value_type(value: Attribute) -> Type | None:
+    """The type that a constant has where none is written beside it."""
     if isinstance(value, ArrayAttr) and value.values:
-        element = _value_type(value.values[0])
+        element = value_type(value.values[0])
         return element and ArrayType(element, len(value.values))
     return attribute_type(value)
 
@@ -144,7 +145,7 @@ def _check_replicated(op: Operation) -> None:
     parts = [op.result.type]
     while part := _first_part(parts[-1]):
         parts.append(part)
-    given = _value_type(op.attributes["value"])
+    given = value_type(op.attributes["value"])
     if given not in parts[1:]:
         raise op.invalid(
             f"value must have the type {' or '.join(map(str, parts[1:]))}, not {given}"

@@ -2,6 +2,9 @@
 
 A layout is part of a type, so the types of pointers change with it, wherever they flow. Values
 keep their plain types, and are converted where they are loaded or stored.
+
+    !spirv.ptr<!spirv.struct<(f32, !spirv.rtarray<vector<3xf32>>)>, StorageBuffer>
+      →  !spirv.ptr<!spirv.struct<(f32 [0], !spirv.rtarray<vector<3xf32>, stride=16> [16])>, …>
 """
 
 from collections.abc import Iterator
@@ -18,6 +21,7 @@ from spirvana.transforms.spirv.decorate_layout.pointers import (
 from spirvana.transforms.spirv.decorate_layout.uses import (
     convert_accesses,
 )
+from spirvana.transforms.spirv.modules import STRUCT_NAMES as STRUCT_NAMES
 from spirvana.transforms.spirv.modules import (
     defined_values,
     intended_version,
@@ -27,7 +31,6 @@ from spirvana.transforms.spirv.modules import (
 )
 
 RULE_ATTRIBUTE = "spirvana.layout"
-STRUCT_NAMES = "spirvana.struct_names"
 _TIGHT_RULES = frozenset({"scalar", "dx", "c"})
 
 
@@ -105,8 +108,12 @@ def _with_block(type_: ir.Type, block: ir.Type) -> ir.Type:
 def _check(type_: ir.Type, lenient: bool, needs_std140: bool = False) -> None:
     """From the loosest rule up, so that an error can name one that allows the layout."""
     layout.check_layout(type_, layout.RULES["scalar"])
-    steps = (("scalar", "std430"), ("std430", "std140"))
-    for looser, stricter in () if lenient else steps[: 1 + needs_std140]:
+    if lenient:
+        return
+    steps = [("scalar", "std430")]
+    if needs_std140:
+        steps.append(("std430", "std140"))
+    for looser, stricter in steps:
         try:
             layout.check_layout(type_, layout.RULES[stricter])
         except InvalidError as error:
