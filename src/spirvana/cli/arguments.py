@@ -141,6 +141,15 @@ def _define_translate(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def _define_link(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "files", metavar="FILE", nargs="+", help=".spv, or .mlir with spirv.modules; - for stdin"
+    )
+    parser.add_argument(
+        "-o", "--output", metavar="OUT", default="-", help="a binary if OUT.spv (default: stdout)"
+    )
+
+
 def _define_layout(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help=_SOURCE_HELP)
     parser.add_argument(
@@ -170,6 +179,7 @@ _COMMANDS = {
     "compile": ("write SPIR-V, or a folder that runs without the compiler", _define_compile),
     "opt": ("run passes, as mlir-opt does", _define_opt),
     "translate": ("convert between the spirv dialect and binaries", _define_translate),
+    "link": ("combine SPIR-V modules into one", _define_link),
     "layout": ("show each buffer's offsets, strides, padding and NumPy dtype", _define_layout),
     "bench": ("show each kernel's device time, bandwidth and source lines", _define_bench),
     "devices": ("list the devices, or test them", _define_devices),

@@ -9,12 +9,8 @@ from spirvana.compiler.pipeline import Pipeline
 from spirvana.compiler.sources import Input, to_module
 from spirvana.dialects.spirv.types import PointerType, StructType
 from spirvana.transforms.spirv import lower_abi
-from spirvana.transforms.spirv.decorate_layout.decorate import (
-    STRUCT_NAMES,
-    decorate,
-    is_descriptor_array,
-)
-from spirvana.transforms.spirv.modules import is_opencl
+from spirvana.transforms.spirv.decorate_layout.decorate import decorate, is_descriptor_array
+from spirvana.transforms.spirv.modules import STRUCT_NAMES, is_opencl
 
 
 class Buffer(NamedTuple):
