@@ -67,10 +67,9 @@ def test_jobs_run_side_by_side(monkeypatch):
 def test_slow_jobs_show_their_progress_on_a_terminal(monkeypatch, stream, is_shown):
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr(sys, "stderr", stream())
-    monkeypatch.setattr(threads, "QUIET_SECONDS", 0)
-    threads.run_side_by_side([lambda: time.sleep(0.3)] * 2, "building [red]")
+    threads.run_side_by_side([lambda: time.sleep(0.8)] * 2, "building [red]")
     shown = sys.stderr.getvalue()
-    assert ("building [red]" in shown and "2/2" in shown) if is_shown else not shown
+    assert ("building [red]" in shown and "100%" in shown) if is_shown else not shown
 
 
 def test_a_failure_drops_the_jobs_that_wait(monkeypatch):

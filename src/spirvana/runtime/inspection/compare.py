@@ -14,7 +14,7 @@ from spirvana.runtime.program import Program
 from spirvana.runtime.sim import Simulator
 
 # Drivers may round functions differently, fuse multiplies and reorder a subgroup's sums.
-_TOLERANCES = {
+TOLERANCES = {
     "f16": 4e-3,
     "bf16": 3e-2,
     "f32": 1e-4,
@@ -129,14 +129,14 @@ def _close(
             # Words that read as normal floats may be floats; small integers read as subnormals.
             actual, expected = actual.view(np.float32), expected.view(np.float32)
             normal = np.abs(expected) >= np.finfo(np.float32).tiny
-            return normal & np.isclose(actual, expected, rtol=_TOLERANCES["f32"], atol=0)
-        if dtype not in _TOLERANCES:
+            return normal & np.isclose(actual, expected, rtol=TOLERANCES["f32"], atol=0)
+        if dtype not in TOLERANCES:
             return np.zeros(actual.size, np.bool_)
         wide = np.complex128 if actual.dtype.kind == "c" else np.float64
         actual, expected = actual.astype(wide), expected.astype(wide)
         # A sum that cancels is only as exact as its terms, whose size the typical result suggests.
         sizes = np.abs(expected[written & np.isfinite(expected)])
         typical = float(np.median(sizes)) if sizes.size else 0.0
-        tolerance = _TOLERANCES[dtype]
+        tolerance = TOLERANCES[dtype]
         margin = tolerance * max(typical, tolerance)
         return np.isclose(actual, expected, rtol=tolerance, atol=margin, equal_nan=True)

@@ -1,4 +1,4 @@
-"""Keeps the driver's compiled pipelines between processes. Any failure only costs time."""
+"""Keeps compiled pipelines and tuning's winners between processes. Any failure only costs time."""
 
 import hashlib
 import os
@@ -13,11 +13,15 @@ MAX_FILES = 8192
 _DIGEST_SIZE = 32
 
 
+def cache_folder() -> Path:
+    return platformdirs.user_cache_path("spirvana")
+
+
 class DiskCache:
     """One file per key. A checksum comes first, since drivers crash on damaged data."""
 
     def __init__(self, folder: Path | None = None) -> None:
-        self._folder = folder or platformdirs.user_cache_path("spirvana") / "pipelines"
+        self._folder = folder or cache_folder() / "pipelines"
 
     def get(self, key: str) -> bytes:
         """The data, or nothing."""

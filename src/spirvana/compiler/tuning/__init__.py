@@ -1,0 +1,1 @@
+"""Times the scheduler's options on the user's device, and remembers the winners."""
