@@ -9,18 +9,22 @@ import torch
 
 from spirvana.errors import UnsupportedError
 from spirvana.frontends import tensors
-from spirvana.frontends.tensors import Scalar, Tensor, TensorBuilder
+from spirvana.frontends.tensors import Tensor, TensorBuilder
 from spirvana.frontends.torch.arrays import element_of
 from spirvana.frontends.torch.symbols import NUMBER_TYPES, SYMBOLIC, Symbols, expression_of
 
 
-def add_argument(builder: TensorBuilder, example: Any, is_updated: bool = False) -> Tensor | Scalar:
-    """The function's next argument, for a fake tensor or a symbolic number."""
-    if isinstance(example, SYMBOLIC):
+def add_argument(
+    builder: TensorBuilder, example: Any, is_updated: bool = False, order: Sequence[int] = ()
+) -> Any:
+    """The function's next argument, for a number or a fake tensor, whose axes come in `order`."""
+    if type(example) in NUMBER_TYPES:
         return builder.scalar_argument(NUMBER_TYPES[type(example)])
+    if not isinstance(example, torch.Tensor):
+        raise UnsupportedError(f"an input of type {type(example).__name__} is not supported")
     if example.layout is not torch.strided:
         raise UnsupportedError("sparse tensors are not supported")
-    sizes = [expression_of(size) for size in example.shape]
+    sizes = [expression_of(example.shape[axis]) for axis in order or range(example.ndim)]
     shape = [int(size) if size.is_Integer else None for size in sizes]
     return builder.argument(shape, element_of(example.dtype), is_updated=is_updated)
 

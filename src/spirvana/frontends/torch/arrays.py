@@ -26,7 +26,8 @@ def as_array(tensor: torch.Tensor) -> NDArray[Any]:
     dtype = ir.numpy_dtype(element_of(tensor.dtype))
     plain = tensor.detach().cpu().resolve_conj().resolve_neg()
     # NumPy itself has no bf16 and no 8-bit floats, so those cross as integers.
-    array: NDArray[Any] = plain.view(_SAME_WIDTH.get(dtype.itemsize, plain.dtype)).numpy()
+    # `Tensor.numpy` would forbid the user to resize the tensor ever after.
+    array: NDArray[Any] = np.from_dlpack(plain.view(_SAME_WIDTH.get(dtype.itemsize, plain.dtype)))
     return array.view(dtype)
 
 

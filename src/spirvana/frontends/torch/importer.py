@@ -22,13 +22,12 @@ from spirvana.frontends.torch.arrays import as_array
 from spirvana.frontends.torch.interpreter import Interpreter, Session, example_of
 from spirvana.frontends.torch.locations import location_of
 from spirvana.frontends.torch.mutation import without_mutation
-from spirvana.frontends.torch.symbols import Symbols
+from spirvana.frontends.torch.symbols import NUMBER_TYPES, Symbols
 from spirvana.frontends.torch.tracing import is_input
 
 RANDOM_STATE = "random_state"
 _STATE_KINDS = (OutputKind.BUFFER_MUTATION, OutputKind.PARAMETER_MUTATION)
 _RESULT_KINDS = (OutputKind.USER_OUTPUT, OutputKind.LOSS_OUTPUT)
-_CONSTANT_TYPES = {bool: ir.I1, int: ir.I64, float: ir.F64}
 
 
 def import_model(model: ExportedProgram | str) -> ir.Operation:
@@ -151,9 +150,9 @@ class _Importer:
     def _result(self, value: Any) -> Tensor | Scalar:
         if isinstance(value, Tensor | Scalar):
             return value
-        if type(value) not in _CONSTANT_TYPES:
+        if type(value) not in NUMBER_TYPES:
             raise UnsupportedError(f"a model must return tensors and numbers, not {value!r}")
-        return self.builder.scalar(value, _CONSTANT_TYPES[type(value)])
+        return self.builder.scalar(value, NUMBER_TYPES[type(value)])
 
 
 def _like(value: Tensor, destination: Tensor | State) -> Tensor:

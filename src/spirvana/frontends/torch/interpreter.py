@@ -32,6 +32,8 @@ class MissingOp(NamedTuple):
     node: Node
     location: ir.Location
     reason: str
+    outermost: Node
+    """The node itself, or the one of the top graph in whose branch it is."""
 
     def __str__(self) -> str:
         return f"{self.node.target} at {self.location}" + f" ({self.reason})" * bool(self.reason)
@@ -44,6 +46,7 @@ class Session:
         self.builder = builder
         self.missing: list[MissingOp] = []
         self.traces: dict[Hashable, tracing.Trace] = {}
+        self.calling: list[Node] = []
         self.decomposing: list[Any] = []
         self.region_depth = 0  # How many loops and branches surround the ops being built.
         self.generator: Generator | None = None
@@ -121,20 +124,25 @@ class Interpreter:
         found = operator.attrgetter(node.target)(self.module)
         if not isinstance(found, torch.Tensor):
             return found
-        with torch.utils._python_dispatch._disable_current_modes():
-            return self.builder.constant(as_array(found))
+        return self.builder.constant(as_array(found))
 
     def _try(self, node: Node) -> Any:
         """Goes on after a missing op, so that all of them can be named at once."""
+        session = self.session
+        session.calling.append(node)
         try:
             return self._call(node)
         except ir.LocatedError:
             raise
         except UnsupportedError as error:
-            self.session.missing.append(MissingOp(node, self.builder.location, str(error)))
+            session.missing.append(
+                MissingOp(node, self.builder.location, str(error), session.calling[0])
+            )
             return pytree.tree_map(self._stand_in, example_of(node))
         except InvalidError as error:
             raise ir.InvalidIRError(self.builder.location, f"{node.target}: {error}") from None
+        finally:
+            session.calling.pop()
 
     def _stand_in(self, example: Any) -> Any:
         numbers = example.shape if isinstance(example, torch.Tensor) else [example]
@@ -165,13 +173,17 @@ class Interpreter:
         rule, refusal = find_rule(op), f"it needs {op}" if self.session.decomposing else ""
         if rule:
             try:
-                return self._conform(rule(Call(self, node), args, kwargs), example_of(node))
+                return self._conform(rule(Call(self, node, args, kwargs)), example_of(node))
             except UnsupportedError as error:
                 refusal = str(error)
         decomposition = tracing.decomposition_of(op)
         if not decomposition or self.session.decomposing.count(op) >= _MOST_NESTED_CALLS:
             raise UnsupportedError(refusal)
         result = self._decompose(op, node, decomposition, (args, kwargs))
+        for user in node.users:
+            is_item = user.target is operator.getitem and user.users
+            if is_item and result[user.args[1]] is None and example_of(user) is not None:
+                raise UnsupportedError(f"where its result {user.args[1]} is used")
         return self._conform(result, example_of(node))
 
     def _decompose(
@@ -184,8 +196,11 @@ class Interpreter:
         trace = session.traces[key]
         values = {own: self.symbols.evaluate(outer) for own, outer in trace.symbols.items()}
         symbols = Symbols(self.builder, values)
+        symbols.origins = {
+            own: outer.xreplace(self.symbols.origins) for own, outer in trace.symbols.items()
+        }
         for guard in filter(symbols.knows, trace.guards):
-            if session.decomposing or not session.check_guard(guard.xreplace(trace.symbols)):
+            if not session.check_guard(guard.xreplace(symbols.origins)):
                 message = f"{node.target} at {self.builder.location} was decomposed for other sizes"
                 self.builder.require(symbols.evaluate(guard), message)
         pairs = zip(pytree.tree_leaves(arguments), pytree.tree_leaves(examples), strict=True)
@@ -207,13 +222,13 @@ class Interpreter:
             return result
         if example.layout is not torch.strided:
             raise UnsupportedError("its result is sparse")
-        if result is not None and result.rank == example.ndim:
+        if result is None:
+            return None
+        if result.rank == example.ndim:
             learn_sizes(self.symbols, example, result)
         shape, element = self.symbols.shape(example), element_of(example.dtype)
         if 0 in shape:
             return tensors.empty(self.builder, shape, element)
-        if result is None:
-            return None
         both = (*shape, *result.shape)
         proper = [[size for size in sizes if size != 1] for sizes in (shape, result.shape)]
         if not any(isinstance(size, Scalar) for size in both) and proper[0] != proper[1]:

@@ -13,10 +13,11 @@ import torch
 from spirvana.errors import UnsupportedError
 from spirvana.frontends import tensors
 from spirvana.frontends.tensors import Scalar, Size, TensorBuilder
-from spirvana.ir import F64, I1, I64, INDEX
+from spirvana.ir import F64, I1, I64, INDEX, Type
 
 SYMBOLIC = (torch.SymInt, torch.SymFloat, torch.SymBool)
-NUMBER_TYPES = {torch.SymInt: I64, torch.SymFloat: F64, torch.SymBool: I1}
+NUMBER_TYPES: dict[type, Type] = {torch.SymInt: I64, torch.SymFloat: F64, torch.SymBool: I1}
+NUMBER_TYPES |= {int: I64, float: F64, bool: I1}
 
 
 def expression_of(number: Any) -> sympy.Basic:
@@ -91,6 +92,8 @@ class Symbols:
         self.builder = builder
         self.values = dict(values or {})
         self.names: dict[sympy.Symbol, str] = {}
+        self.origins: dict[sympy.Symbol, sympy.Basic] = {}
+        """In a decomposition, what each symbol is in terms of those of the user's graph."""
 
     def spell(self, expression: sympy.Basic) -> str:
         """With "dimension 0 of argument 1" where PyTorch says "s77"."""

@@ -6,7 +6,8 @@ times faster than `run_decompositions`, which traces the whole model again.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import sympy
@@ -22,7 +23,8 @@ from torch.utils import _pytree as pytree
 from torch.utils._python_dispatch import _disable_current_modes
 
 from spirvana.errors import UnsupportedError
-from spirvana.frontends.torch.formulas import FORMULAS
+from spirvana.frontends.torch import gradients  # noqa: F401  (registers its formulas)
+from spirvana.frontends.torch.formulas import find_formula
 from spirvana.frontends.torch.symbols import SYMBOLIC, expression_of
 
 
@@ -44,7 +46,9 @@ def decomposition_of(op: Any) -> Callable[..., Any] | None:
     """Ours where PyTorch has none, then what the op is made of, then PyTorch's reference."""
     if not isinstance(op, torch._ops.OpOverload):
         return None
-    formula = FORMULAS.get(op) or FORMULAS.get(op.overloadpacket)
+    if op._schema.is_mutable:
+        return None
+    formula = find_formula(op)
     found: Callable[..., Any] | None
     found = formula or (op.decompose if op._can_decompose() else decomposition_table.get(op))
     return found
@@ -69,6 +73,13 @@ def mutates(module: torch.fx.GraphModule) -> bool:
     )
 
 
+@contextmanager
+def outside_tracing() -> Iterator[None]:
+    """`torch.compile` calls us in the middle of its own tracing, which must not see our tensors."""
+    with _disable_current_modes(), tracing(None), torch.autocast("cpu", enabled=False):
+        yield
+
+
 def trace(decomposition: Callable[..., Any], args: Any, kwargs: Any) -> Trace:
     """`args` and `kwargs` hold the example tensors of the caller's graph."""
     leaves, structure = pytree.tree_flatten((args, kwargs))
@@ -87,15 +98,7 @@ def trace(decomposition: Callable[..., Any], args: Any, kwargs: Any) -> Trace:
 
     examples = _Examples()
     try:
-        # `torch.compile` calls us in the middle of its own tracing, which must not see ours.
-        with (
-            _disable_current_modes(),
-            tracing(None),
-            torch.autocast("cpu", enabled=False),
-            examples.mode,
-            enable_python_dispatcher(),
-            torch.no_grad(),
-        ):
+        with outside_tracing(), examples.mode, enable_python_dispatcher(), torch.no_grad():
             inputs = [examples.copy(leaf) for leaf in leaves if is_input(leaf)]
             module = make_fx(flat)(*inputs)
             if mutates(module):
@@ -104,7 +107,7 @@ def trace(decomposition: Callable[..., Any], args: Any, kwargs: Any) -> Trace:
     except UnsupportedError:
         raise
     except Exception as error:  # A decomposition refuses its arguments with any kind of error.
-        reason = str(error).strip().partition("\n")[0]
+        reason = str(error).strip().partition("\n")[0][:200]
         raise UnsupportedError(f"its decomposition failed: {reason}") from error
     guards = [guard.expr for guard in examples.sizes.guards]
     return Trace(module, examples.symbols, guards, result_structures[-1])

@@ -60,11 +60,10 @@ def prims(names: str) -> list[str]:
 
 
 @cache
-def find_rule(op: Any) -> Callable[[Call, Any, Any], Any] | None:
-    """A function of the call and of a node's `args` and `kwargs`."""
+def find_rule(op: Any) -> Callable[[Call], Any] | None:
     if isinstance(op, torch._ops.HigherOrderOperator):
         found = RULES.get(f"higher_order.{op.name()}")
-        return found and (lambda call, args, kwargs: found(call, *args, **kwargs))
+        return found and (lambda call: found(call, *call.args, **call.kwargs))
     if not isinstance(op, torch._ops.OpOverload) or op._schema.is_mutable:
         return None
     function = RULES.get(str(op)) or RULES.get(str(op.overloadpacket))
@@ -78,11 +77,10 @@ def find_rule(op: Any) -> Callable[[Call, Any, Any], Any] | None:
         inspect.signature(function).bind(None, *positional, **dict.fromkeys(keywords))
     except TypeError:
         return None  # Another overload, with arguments that the rule does not know.
-    defaults = {each.name: each.default_value for each in schema}
     sizes = [each.name for each in passed if "int" in str(each.type)]
 
-    def apply(call: Call, args: Any, kwargs: Any) -> Any:
-        given = defaults | dict(zip(defaults, args, strict=False)) | kwargs
+    def apply(call: Call) -> Any:
+        given = call.arguments()
         if given.get("generator") is not None:
             raise UnsupportedError("with a generator of its own")
         given.update({name: as_size(given[name]) for name in sizes})
@@ -94,11 +92,20 @@ def find_rule(op: Any) -> Callable[[Call, Any, Any], Any] | None:
 class Call:
     """One use of an op, and what PyTorch has worked out about its result."""
 
-    def __init__(self, interpreter: Interpreter, node: torch.fx.Node) -> None:
+    def __init__(
+        self, interpreter: Interpreter, node: torch.fx.Node, args: Any, kwargs: Any
+    ) -> None:
+        self.args = args
+        self.kwargs = kwargs
         self.interpreter = interpreter
         self.builder = interpreter.builder
         self.node = node
         self.example = node.meta.get("val")
+
+    def arguments(self) -> dict[str, Any]:
+        """All that the op's schema has, in its order and with its defaults."""
+        defaults = {each.name: each.default_value for each in self.node.target._schema.arguments}
+        return {**defaults, **dict(zip(defaults, self.args, strict=False)), **self.kwargs}
 
     @property
     def _first(self) -> torch.Tensor:

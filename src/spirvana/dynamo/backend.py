@@ -1,0 +1,106 @@
+"""The back end of `torch.compile(model, backend="spirvana")`, which PyTorch finds by entry point.
+
+Dynamo captures a graph, and AOTAutograd makes a forward and a backward graph of ATen ops from it.
+Each becomes one program. If it has ops that we lack, it becomes several, with PyTorch between.
+"""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+import torch
+from torch._dynamo.backends.common import aot_autograd
+from torch._functorch.aot_autograd import make_boxed_func
+from torch.fx import GraphModule
+
+from spirvana import ir
+from spirvana.dynamo.partition import Part, join, split
+from spirvana.dynamo.segment import Segment
+from spirvana.errors import InvalidError, UnsupportedError
+from spirvana.frontends.torch.interpreter import MissingOp
+from spirvana.runtime import discovery
+from spirvana.runtime.devices.device import Device
+
+_DEFAULT_OPTIONS = {"fallback": True, "device": None}
+_named_ops: set[Any] = set()
+
+
+class FallbackWarning(UserWarning):
+    """A part of a compiled model runs in PyTorch."""
+
+
+def backend(
+    graph: GraphModule,
+    example_inputs: Sequence[Any],
+    options: Mapping[str, Any] | None = None,
+    mode: str | None = None,
+) -> Callable[..., Any]:
+    """`mode` tunes PyTorch's own back end, and changes nothing here."""
+    settings = _DEFAULT_OPTIONS | dict(options or {})
+    for name in settings.keys() - _DEFAULT_OPTIONS.keys():
+        raise InvalidError(f"unknown option {name!r}; there are {', '.join(_DEFAULT_OPTIONS)}")
+    compile_graph = partial(
+        _compile, discovery.device(settings["device"]), bool(settings["fallback"])
+    )
+    differentiate = aot_autograd(
+        fw_compiler=partial(compile_graph, is_forward=True),
+        bw_compiler=partial(compile_graph, is_forward=False),
+    )
+    compiled: Callable[..., Any] = differentiate(graph, example_inputs)
+    return compiled
+
+
+backend.reset = _named_ops.clear  # type: ignore[attr-defined]  # `torch.compiler.reset` calls it.
+
+
+def _compile(
+    device: Device, may_fall_back: bool, graph: GraphModule, _: Sequence[Any], is_forward: bool
+) -> Any:
+    if is_forward:
+        _mark_weights(graph)
+    left_to_pytorch: set[str] = set()
+    while True:
+        parts = split(graph, left_to_pytorch)
+        segments = [Segment(part.module, may_guard=is_forward) for part in parts]
+        for segment in segments if not may_fall_back else ():
+            segment.session.raise_missing()
+        missing = [each for segment in segments for each in segment.session.missing]
+        found = {each.outermost.meta["origin"].name for each in missing} - left_to_pytorch
+        if not found:
+            break
+        _warn_once(missing)
+        left_to_pytorch |= found
+
+    def callable_of(part: Part, segment: Segment) -> Any:
+        try:
+            return segment.compile(device)
+        except UnsupportedError as error:
+            if not may_fall_back:
+                raise
+            reason = error.message if isinstance(error, ir.LocatedError) else error
+            message = f"Spirvana runs a part of the model in PyTorch: {reason}"
+            warnings.warn(message, FallbackWarning, stacklevel=1)
+            return part.module.forward
+
+    callables = list(map(callable_of, parts, segments))
+    return make_boxed_func(join(graph, parts, callables).forward)
+
+
+def _mark_weights(graph: GraphModule) -> None:
+    """Dynamo makes parameters and buffers inputs, and lists those as static."""
+    context = torch._guards.TracingContext.try_get()
+    metadata = context and context.fw_metadata
+    inputs = graph.graph.find_nodes(op="placeholder")
+    for position in metadata.static_input_indices if metadata else ():
+        inputs[position].meta["is_weight"] = True
+
+
+def _warn_once(missing: Sequence[MissingOp]) -> None:
+    for each in missing:
+        if each.node.target not in _named_ops:
+            _named_ops.add(each.node.target)
+            message = f"Spirvana lacks {each}, so PyTorch runs it on the host"
+            warnings.warn(message, FallbackWarning, stacklevel=1)
