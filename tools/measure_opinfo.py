@@ -95,8 +95,9 @@ def write_page(path, outcomes):
             rows.append(f"| `{name}` | {verdict} | {ops} |\n")
     path.write_text(
         "# PyTorch ops that are missing\n\n"
-        f"`tools/measure_opinfo.py` writes this page, here with PyTorch {torch.__version__}. It lists the\n"
-        "OpInfo entries that fail for at least one sample. [PyTorch](pytorch.md#coverage) has the rate.\n\n"
+        f"`tools/measure_opinfo.py` writes this page, here with PyTorch {torch.__version__}.\n"
+        "It lists the OpInfo entries that fail for at least one sample.\n"
+        "[PyTorch](pytorch.md#coverage) has the rate.\n\n"
         "| Entry | Outcome | Stopped by |\n| --- | --- | --- |\n" + "".join(rows)
     )
 

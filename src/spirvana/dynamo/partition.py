@@ -104,10 +104,10 @@ def _definers(
     for node in graph.nodes:
         if node is first or not needed:
             break
-        if node.op == "placeholder" or node.meta.get("unbacked_bindings"):
-            if needed.intersection(_numbers(node)):
-                needed.difference_update(_numbers(node))
-                definers.append(node)
+        is_source = node.op == "placeholder" or node.meta.get("unbacked_bindings")
+        if is_source and needed.intersection(_numbers(node)):
+            needed.difference_update(_numbers(node))
+            definers.append(node)
     return definers
 
 

@@ -60,7 +60,7 @@ class Session:
         if firsts:
             listed = "".join(f"\n  {each}" for each in self.missing if each in firsts.values())
             count = "this op is" if len(firsts) == 1 else f"these {len(firsts)} ops are"
-            raise ir.UnsupportedIRError(self.missing[0].location, f"{count} not supported:{listed}")
+            raise UnsupportedError(f"{count} not supported:{listed}")
 
 
 def example_of(node: Node) -> Any:

@@ -89,6 +89,7 @@ def trace(decomposition: Callable[..., Any], args: Any, kwargs: Any) -> Trace:
         remaining = iter(inputs)
         given = [next(remaining) if is_input(leaf) else leaf for leaf in leaves]
         new_args, new_kwargs = pytree.tree_unflatten(given, structure)
+        new_args = [list(x) if isinstance(x, list) else x for x in new_args]  # FX's are immutable.
         returned = decomposition(*new_args, **new_kwargs)
         if returned is NotImplemented:
             raise UnsupportedError("PyTorch has no decomposition for these arguments")
