@@ -71,6 +71,7 @@ class KernelBuilder(Emitter):
         self.target = target
         self.unrolling = "DontUnroll" if is_narrow(target) else "Unroll"
         self.threads = threads
+        self.first_group = index(0)  # Where several jobs share a launch, that of the current one.
         self.parameters: dict[JobBuffer | Expr, Value] = {}
         self.attributes: dict[str, Attribute] = {}
         self._workgroup_memory: dict[tuple[str, Type], Value] = {}
@@ -96,7 +97,8 @@ class KernelBuilder(Emitter):
     def group(self, groups: Expr) -> Expr:
         if groups.constant == 1:
             return index(0)
-        return self.bind(self.pure("gpu.block_id", (), INDEX, dimension=_X), groups)
+        number = as_expr(self.pure("gpu.block_id", (), INDEX, dimension=_X), None)
+        return self.bind(self.evaluate(number - self.first_group), groups)
 
     def thread(self) -> Expr:
         value = self.pure("gpu.thread_id", (), INDEX, dimension=_X)
