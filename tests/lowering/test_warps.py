@@ -50,7 +50,7 @@ def test_the_syntax_is_mlirs():
 
 
 def test_a_share_must_be_a_whole_part():
-    with pytest.raises(spirvana.InvalidError, match="cannot give each of 16 lanes"):
+    with pytest.raises(spirvana.InvalidError, match="for each of 16 lanes"):
         spirvana.parse(WARPS.replace("[32] args", "[16] args"))
 
 

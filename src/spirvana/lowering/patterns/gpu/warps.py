@@ -14,7 +14,6 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from spirvana.dialects.gpu.warps import distribution
 from spirvana.errors import UnsupportedError
 from spirvana.ir import I32, IntegerAttr, Operation, Type, Value
 from spirvana.lowering.analysis.uniformity import is_uniform
@@ -117,8 +116,8 @@ def _exchange(ctx: Context, op: Operation, lane: Value) -> _Shuffles | _SharedMe
 
 def _places(whole: Type, share: Type) -> list[list[int]]:
     """For each lane, where in `whole` the elements of its `share` are. Lanes go row by row."""
-    counts, shape = distribution(whole, share), shape_of(share)
-    assert counts is not None
+    shape = shape_of(share)
+    counts = [size // part for size, part in zip(shape_of(whole), shape, strict=True)]
     places = []
     for lane in points(counts):
         start = [position * size for position, size in zip(lane, shape, strict=True)]
