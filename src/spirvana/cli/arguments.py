@@ -48,6 +48,18 @@ def _add_compiler_options(parser: argparse.ArgumentParser, fallback: str) -> Non
         action="store_true",
         help="compute f64 in f32, and so need no f64 of a device",
     )
+    parser.add_argument(
+        "--tune",
+        action="store_true",
+        help="time the schedules of heavy kernels on the device, and remember the fastest",
+    )
+    parser.add_argument(
+        "--tune-seconds",
+        dest="tune",
+        metavar="N",
+        type=_positive,
+        help="the same, with another budget than 60 seconds",
+    )
 
 
 def _add_call_options(parser: argparse.ArgumentParser) -> None:
@@ -107,6 +119,9 @@ def _define_compile(parser: argparse.ArgumentParser) -> None:
         "-o", "--output", metavar="OUT", required=True, help="OUT.spv for one kernel, else a folder"
     )
     _add_compiler_options(parser, "vulkan1.2")
+    parser.add_argument(
+        "--device", metavar="D", help="compile for this device, with what --tune has found for it"
+    )
     parser.add_argument(
         "--mlir-print-ir-after-all", action="store_true", help="print the IR after each pass"
     )

@@ -8,7 +8,6 @@ from spirvana.cli.files import read_input
 from spirvana.cli.progress import show_progress
 from spirvana.cli.values import parse_number
 from spirvana.errors import InvalidError
-from spirvana.runtime.discovery import device
 from spirvana.runtime.program import Program, load
 from spirvana.target import profile
 
@@ -16,17 +15,21 @@ from spirvana.target import profile
 def open_program(options: Namespace) -> Program:
     """A folder is a saved program, which runs without the compiler."""
     if os.path.isdir(options.file):
-        if options.entry or options.target:
-            raise InvalidError("--entry and --target were settled when this folder was compiled")
+        if options.entry or options.target or options.tune:
+            raise InvalidError(
+                "--tune, --entry and --target were settled when this folder was compiled"
+            )
         return load(options.file, options.device)
 
     from spirvana.compiler.pipeline import Pipeline
+    from spirvana.compiler.tuning.session import Session
 
-    with show_progress(options.file) as before_stage:
+    session = Session(options.device, options.tune)
+    with show_progress(options.file) as before_stage, session.active():
         pipeline = Pipeline(
             options.entry,
             profile(options.target) if options.target else None,
-            lambda: device(options.device).target,
+            session.device_target,
             before_stage=before_stage,
             demote_f64=options.demote_f64,
         )

@@ -26,6 +26,7 @@ def compile(
     target: Target | str | None = None,
     *,
     demote_f64: bool = False,
+    tune: bool | float = False,
 ) -> Program:
     """Compiles MLIR, SPIR-V bytes, an `ExportedProgram`, an ONNX model, or a path to one of them.
 
@@ -33,20 +34,23 @@ def compile(
     `entry` defaults to `main`, else to the only candidate. `target` is a profile's name or a
     `Target`; without it the module's `spirv.target_env` applies, and then the device's own.
     With `demote_f64`, kernels compute in f32 what the source computes in f64.
+    `tune` times the schedules of heavy kernels on the device, for at most a minute or the given
+    seconds. The winners are remembered, and later compilations for that device use them.
     """
-    from spirvana.runtime import discovery
+    from spirvana.compiler.tuning.session import Session
     from spirvana.runtime.program import Program
 
     if not isinstance(target, Target | str | None):
         raise InvalidError(f"a target is a profile's name or a Target, but got {target!r}")
-    opened = None if device is None else discovery.device(device)
+    session = Session(device, tune)
     pipeline = Pipeline(
         entry,
         profile(target) if isinstance(target, str) else target,
-        lambda: discovery.device(opened).target,
+        session.device_target,
         demote_f64=demote_f64,
     )
-    return Program(pipeline.to_plan(sources.read(source)), opened)
+    with session.active():
+        return Program(pipeline.to_plan(sources.read(source)), session.device)
 
 
 def parse(text: object) -> ir.Operation:
