@@ -2,13 +2,20 @@
 
 `dataclasses` takes 15 ms to import and a millisecond to write each class's methods, which was a
 fifth of a cold compilation.
+
+Which kind of record to use: `Interned` for the IR's types and attributes; `NamedTuple` for small
+values; `Record` where a tuple will not do, in code that a compilation or a saved program loads; and
+`dataclasses` only in modules that neither loads.
 """
 
 from typing import Any, ClassVar, Self, dataclass_transform
 
 
 class _DataclassFields:
-    """Lets `dataclasses.replace` and its kin take a record; only their callers pay for it."""
+    """Lets `dataclasses.replace` and its kin take a record; only their callers pay for it.
+
+    `Target` is public, and programs call `dataclasses.replace` on it.
+    """
 
     def __get__(self, instance: object, owner: type["Record"]) -> Any:
         import dataclasses

@@ -1,12 +1,13 @@
 """The `index` dialect."""
 
 from spirvana import ir
-from spirvana.dialects.arith.folds import INTEGER_PREDICATES, binary_folder, compare_integers
+from spirvana.dialects.arith.folds import binary_folder, compare_integers
 from spirvana.dialects.common.folding import folder
 from spirvana.dialects.common.syntax import CAST
 from spirvana.ir import I1, INDEX, Dialect, Operation, Trait
 from spirvana.ir.attribute_kinds import BOOL_ATTR, integer_kind
 from spirvana.ir.constraints import instance_of
+from spirvana.scalars.predicates import INTEGER_PREDICATES
 
 dialect = Dialect("index")
 PREDICATE = dialect.enum("cmp_predicate", INTEGER_PREDICATES, spaced=True)
@@ -18,7 +19,7 @@ for _name in (*_COMMUTATIVE, *_ORDERED, "shl", "shrs", "shru"):
         _name,
         operands={"lhs": INDEX, "rhs": INDEX},
         results={"result": INDEX},
-        traits=[Trait.PURE, *[Trait.COMMUTATIVE] * (_name in _COMMUTATIVE)],
+        traits=[Trait.PURE, Trait.COMMUTATIVE] if _name in _COMMUTATIVE else [Trait.PURE],
         syntax="{lhs}, {rhs}{attrs}",
         fold=binary_folder(_name + "i"),
     )

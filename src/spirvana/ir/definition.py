@@ -57,21 +57,23 @@ class Trait(enum.Enum):
     FOREIGN = enum.auto()  # Of a dialect that we do not know.
 
 
-class Group(NamedTuple):
+class NamedGroup(NamedTuple):
+    """A run of an op's operands, results, regions or successors."""
+
     name: str
     arity: str  # "", "?" or "*"
     rule: TypeRule = ANY
 
 
-def _groups(specs: Mapping[str, TypeRule]) -> tuple[Group, ...]:
+def _groups(specs: Mapping[str, TypeRule]) -> tuple[NamedGroup, ...]:
     return tuple(
-        Group(spec.rstrip("*?"), spec[-1] if spec[-1] in "*?" else "", rule)
+        NamedGroup(spec.rstrip("*?"), spec[-1] if spec[-1] in "*?" else "", rule)
         for spec, rule in specs.items()
     )
 
 
 def split(
-    groups: Sequence[Group], items: Sequence[Item], sizes: Sequence[int] | None = None
+    groups: Sequence[NamedGroup], items: Sequence[Item], sizes: Sequence[int] | None = None
 ) -> dict[str, Sequence[Item]] | None:
     """Deals `items` out to `groups`; None if their number does not fit."""
     if sizes is None:
@@ -155,10 +157,14 @@ class OpDefinition:
         places = {}
         for is_result, groups in ((False, self.operands), (True, self.results)):
             variable = [index for index, group in enumerate(groups) if group.arity]
-            for index, group in enumerate(groups if len(variable) < 2 else groups[: variable[0]]):
-                start = index - len(groups) if variable and index > variable[0] else index
-                stop = index + 1 - len(groups) if variable and index >= variable[0] else index + 1
-                places[group.name] = is_result, slice(start, stop or None)
+            first_variable = variable[0] if variable else len(groups)
+            for index, group in enumerate(groups):
+                after = len(groups) - 1 - index  # The number of groups that follow.
+                if index < first_variable:
+                    places[group.name] = is_result, slice(index, index + 1)
+                elif len(variable) == 1:  # Then those behind it can be counted from the end.
+                    start = index if index == first_variable else -after - 1
+                    places[group.name] = is_result, slice(start, -after or None)
         return places
 
     def groups(self, op: Operation) -> dict[str, Sequence[Value]]:
@@ -184,7 +190,7 @@ class OpDefinition:
         return known
 
 
-def derive(group: Group, known: Mapping[str, Any], count: int) -> list[Type] | None:
+def derive(group: NamedGroup, known: Mapping[str, Any], count: int) -> list[Type] | None:
     """The types that a group's rule dictates for `count` values, if it does."""
     rule = group.rule
     if isinstance(rule, Constraint):
@@ -198,7 +204,7 @@ def derive(group: Group, known: Mapping[str, Any], count: int) -> list[Type] | N
     return list(found) if isinstance(found, list | tuple) else None
 
 
-def count_message(what: str, groups: Sequence[Group], found: int) -> str:
+def count_message(what: str, groups: Sequence[NamedGroup], found: int) -> str:
     wanted = ", ".join(group.name + group.arity for group in groups)
     return f"has {found} {what}, but takes {f'({wanted})' if wanted else 'none'}"
 

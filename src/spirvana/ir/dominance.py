@@ -42,15 +42,15 @@ class Dominators(Generic[Node]):
         # A subtree is a contiguous run of the tree's postorder, which answers `dominates` at once.
         self._span: dict[Node, tuple[int, int]] = {}
         for i, node in enumerate(postorder(entry, self.children.__getitem__)):
-            self._span[node] = (
-                self._span[self.children[node][0]][0] if self.children[node] else i,
-                i,
-            )
+            children = self.children[node]
+            start = self._span[children[0]][0] if children else i
+            self._span[node] = start, i
 
     def _refine(self) -> bool:
         changed = False
         for node in self.order[1:]:
-            # Latest first: a block that a whole chain exits to then costs one climb, not one each.
+            # Starting from the deepest predecessor, the search only ever climbs. The other way
+            # round, a block that a whole chain of blocks exits to would take quadratic time.
             first, *others = (p for p in reversed(self.predecessors[node]) if p in self.parent)
             for other in others:
                 first = self.common(first, other)

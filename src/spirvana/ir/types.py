@@ -186,7 +186,10 @@ def byte_size(type_: Type) -> int:
     if isinstance(type_, ComplexType):
         return 2 * byte_size(type_.element)
     width = type_.width if isinstance(type_, IntegerType | FloatType) else 64
-    return 1 << ((width - 1) // 8).bit_length() if width else 1
+    size = 1
+    while size * 8 < width:
+        size *= 2
+    return size
 
 
 def dtype_name(type_: Type) -> str:
@@ -197,7 +200,9 @@ def dtype_name(type_: Type) -> str:
     if isinstance(type_, ComplexType):
         return f"complex{bits}" if type_.element in (F32, F64) else ""
     if isinstance(type_, IntegerType) and bits <= 64:
-        return "bool" if type_.width == 1 else f"{'u' * (type_.signedness == 'u')}int{bits}"
+        if type_.width == 1:
+            return "bool"
+        return f"uint{bits}" if type_.signedness == "u" else f"int{bits}"
     return "int64" if type_ is INDEX else ""
 
 

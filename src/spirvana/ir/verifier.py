@@ -70,7 +70,7 @@ def _check_types(op: Operation, definition: OpDefinition) -> None:
     roles = [("operand", definition.operands), ("result", definition.results)]
     labelled = [(f"{role} '{group.name}'", group) for role, groups in roles for group in groups]
     for label, (name, _, rule) in labelled:
-        for type_ in types[name] if isinstance(rule, Constraint) else ():
+        for type_ in types[name]:
             if isinstance(rule, Constraint) and not rule.accepts(type_):
                 raise op.invalid(f"{label} must be {rule.description}, not {type_}")
     known = definition.known(types, op.attributes)

@@ -2,7 +2,7 @@
 
 import re
 
-from spirvana.legacy.source import Source
+from spirvana.legacy.source import EditedText
 
 _SIZES = r"\s*\([^()]*\)\s*in\s*\([^()]*\)\s*"
 _LAUNCH = re.compile(
@@ -13,7 +13,7 @@ _NAME = r"%[\w.$-]+"
 
 
 def rewrite_launches(text: str) -> str:
-    source = Source(text)
+    source = EditedText(text)
     for launch in _LAUNCH.finditer(text):
         outer = dict(re.findall(rf"({_NAME})\s*=\s*({_NAME}(?:#\d+)?)", launch["arguments"] or ""))
         body = launch.end(), source.group_end(launch.end())

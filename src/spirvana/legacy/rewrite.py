@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from spirvana.legacy.launch import rewrite_launches
 from spirvana.legacy.names import modern_name
-from spirvana.legacy.source import Source, Strings
+from spirvana.legacy.source import EditedText, Strings
 from spirvana.legacy.types import members, memref_layout, rewrite_types
 
 _VALUE = r"%[\w.$-]++"
@@ -43,7 +43,7 @@ def rewrite(text: str) -> str:
 
 
 def _rewrite_attributes(text: str, strings: Strings) -> str:
-    source = Source(text)
+    source = EditedText(text)
     for match in re.finditer(rf"\bdimension\s*=\s*({_STRING})", text):
         source.replace(*match.span(1), f"#gpu<dim {strings.content(match[1])}>")
     for match in re.finditer(rf"\bop\s*=\s*({_STRING})", text):
@@ -68,7 +68,7 @@ class _Rewriter:
     """Walks the ops in order of appearance. A rule may return a name to replace the usual one."""
 
     def __init__(self, text: str, strings: Strings) -> None:
-        self.source = Source(text)
+        self.source = EditedText(text)
         self.strings = strings
         self.constants: dict[str | None, int] = {}
         self.variables: set[str] = set()
@@ -194,7 +194,7 @@ class _Rewriter:
         if not match:
             return
         pointer, end = self.type_at(match.end())
-        parameters = Source(pointer).items(pointer.find("<"))
+        parameters = EditedText(pointer).items(pointer.find("<"))
         if len(parameters) != 2:
             return
         element, storage_class = parameters

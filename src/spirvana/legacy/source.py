@@ -34,7 +34,7 @@ class Strings:
         return re.sub(r'"\0(\d+)"', lambda match: f'"{self._contents[int(match[1])]}"', text)
 
 
-class Source:
+class EditedText:
     """One round of edits to a text. Positions always refer to the text before the round."""
 
     def __init__(self, text: str) -> None:

@@ -2,7 +2,7 @@
 
 import re
 
-from spirvana.legacy.source import Source
+from spirvana.legacy.source import EditedText
 
 _STRIDED = re.compile(r"offset\s*:\s*([-?\d]+)\s*,\s*strides\s*:\s*(\[[^][]*\])")
 _MAP_OR_SET = r"\([\w\s,]*\)\s*(?:\[[\w\s,]*\]\s*)?(->|:)\s*(?=\()"
@@ -14,7 +14,7 @@ _ARRAY_STRIDE = re.compile(r"\s?\[\s*(\d+)\s*\]\s*>$")
 def rewrite_types(text: str) -> str:
     text = re.sub(r"(![\w.$]+\s*=\s*)type\b", r"\1", text)
     text = _STRIDED.sub(r"strided<\2, offset: \1>", text)
-    source = Source(text.replace("!spv.", "!spirv."))
+    source = EditedText(text.replace("!spv.", "!spirv."))
     for match in re.finditer(r"!spirv\.(struct|array)\s*<", source.text):
         start = match.end() - 1
         end = source.group_end(start)
@@ -39,10 +39,10 @@ def rewrite_types(text: str) -> str:
 
 def members(composite: str) -> tuple[list[str], int | None]:
     """The member types of a struct, or the one element type and the length of other composites."""
-    source = Source(composite)
+    source = EditedText(composite)
     if struct := source.match(r"!spirv\.struct<\(", 0):
         items = source.items(struct.end() - 1)
-        return [item[: Source(item).type_end(0)] for item in items], None
+        return [item[: EditedText(item).type_end(0)] for item in items], None
     if sequence := source.match(r"(?:vector|!spirv\.(?:rt)?array)<\s*(?:(\d{1,9})\s*x)?", 0):
         element = composite[sequence.end() : source.type_end(sequence.end())]
         return [element.strip()], int(sequence[1] or 0)

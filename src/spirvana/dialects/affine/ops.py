@@ -53,7 +53,8 @@ def _fold_value(op: Operation, constants: Constants) -> Folded:
 
     if len(map_.results) == 1 and isinstance(map_.results[0], ir.AffineDim | ir.AffineSymbol):
         only = map_.results[0]
-        return [op.operands[only.position + map_.dims * isinstance(only, ir.AffineSymbol)]]
+        first = map_.dims if isinstance(only, ir.AffineSymbol) else 0
+        return [op.operands[first + only.position]]
     return fold_elements(evaluate, constants, INDEX)
 
 

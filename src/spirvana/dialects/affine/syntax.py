@@ -44,12 +44,18 @@ class _Inline:
         self.symbols: dict[tuple[str, int], tuple[int, Use]] = {}
 
     def _leaf(self) -> AffineExpr:
-        is_symbol = self.parser.accept("symbol")
-        self.parser.expect(*"(" * is_symbol)
-        use, seen = self.parser.use(), self.symbols if is_symbol else self.dims
-        self.parser.expect(*")" * is_symbol)
+        if not self.parser.accept("symbol"):
+            return AffineDim(self._position_among(self.dims))
+        self.parser.expect("(")
+        position = self._position_among(self.symbols)
+        self.parser.expect(")")
+        return AffineSymbol(position)
+
+    def _position_among(self, seen: dict[tuple[str, int], tuple[int, Use]]) -> int:
+        """Reads a value, and numbers it if it is new."""
+        use = self.parser.use()
         position, _ = seen.setdefault((use.name, use.number), (len(seen), use))
-        return AffineSymbol(position) if is_symbol else AffineDim(position)
+        return position
 
     def expression(self) -> AffineExpr:
         return parse_affine_expr(self.parser, self._leaf)
@@ -126,7 +132,7 @@ def _show_for(printer: Printer, op: Operation) -> str:
     return (
         f"{printer.value(op.body.arguments[0])} = {_LOWER.show(printer, op)}"
         + f" to {_UPPER.show(printer, op)}"
-        + f" step {step}" * (step != 1)
+        + (f" step {step}" if step != 1 else "")
         + syntax.show_carried(printer, op, "iter_args", "inits")
         + f" {printer.region(op.regions[0], entry_arguments=False)}"
     )
@@ -186,9 +192,8 @@ def _show_parallel(printer: Printer, op: Operation) -> str:
         groups = [
             [next(bounds) for _ in range(size)] for size in integers(op, f"{side}BoundsGroups")
         ]
-        text += (
-            f" {word} ({comma(g[0] if len(g) == 1 else f'{keyword}({comma(g)})' for g in groups)})"
-        )
+        spelt = [group[0] if len(group) == 1 else f"{keyword}({comma(group)})" for group in groups]
+        text += f" {word} ({comma(spelt)})"
     if set(integers(op, "steps")) - {1}:
         text += f" step ({comma(integers(op, 'steps'))})"
     if op.results:

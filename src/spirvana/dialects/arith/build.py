@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable
 
 from spirvana import ir
-from spirvana.dialects.arith.folds import FLOAT_PREDICATES, INTEGER_PREDICATES
 from spirvana.dialects.common.building import unary
 from spirvana.ir import Attribute, Builder, Type, Value
+from spirvana.scalars.predicates import FLOAT_PREDICATES, INTEGER_PREDICATES
 
 
 def constant(builder: Builder, value: float | Attribute, type_: Type = ir.INDEX) -> Value:

@@ -4,12 +4,7 @@ import operator
 from collections.abc import Callable
 
 from spirvana import ir
-from spirvana.dialects.arith.folds import (
-    FLOAT_PREDICATES,
-    FOLDERS,
-    INTEGER_PREDICATES,
-    binary_folder,
-)
+from spirvana.dialects.arith.folds import FOLDERS, binary_folder
 from spirvana.ir import Dialect, Operation, Trait
 from spirvana.ir.attribute_kinds import FLAG, AttrKind, keyword_kind
 from spirvana.ir.constraints import (
@@ -27,6 +22,7 @@ from spirvana.ir.constraints import (
 from spirvana.ir.text.parser import OpState, Parser
 from spirvana.ir.text.printer import Printer
 from spirvana.ir.text.syntax import Directive
+from spirvana.scalars.predicates import FLOAT_PREDICATES, INTEGER_PREDICATES
 
 dialect = Dialect("arith")
 
@@ -36,8 +32,22 @@ FASTMATH = dialect.enum(
 OVERFLOW = dialect.enum("overflow", ["none", "nsw", "nuw"], ", ")
 ROUNDING_MODES = ["to_nearest_even", "downward", "upward", "toward_zero", "to_nearest_away"]
 ATOMIC_KINDS = [
-    *["addf", "addi", "andi", "assign", "maximumf", "maxnumf", "maxs", "maxu"],
-    *["minimumf", "minnumf", "mins", "minu", "mulf", "muli", "ori", "xori"],
+    "addf",
+    "addi",
+    "andi",
+    "assign",
+    "maximumf",
+    "maxnumf",
+    "maxs",
+    "maxu",
+    "minimumf",
+    "minnumf",
+    "mins",
+    "minu",
+    "mulf",
+    "muli",
+    "ori",
+    "xori",
 ]
 FLOAT_LIKE = elementwise(FLOAT)
 INTEGER_LIKE = elementwise(SIGNLESS_OR_INDEX)
@@ -89,7 +99,7 @@ for _names, _type, _flags, _commutes in [
     ("subf divf remf", FLOAT_LIKE, FAST, False),
 ]:
     for _name in _names.split():
-        _traits = [Trait.PURE, *[Trait.COMMUTATIVE] * _commutes]
+        _traits = [Trait.PURE, Trait.COMMUTATIVE] if _commutes else [Trait.PURE]
         define_uniform(
             dialect, _name, "lhs rhs", _type, _flags, traits=_traits, fold=binary_folder(_name)
         )

@@ -26,7 +26,7 @@ def _verify_alloc(op: Operation) -> None:
 def _verify_materialize(op: Operation) -> None:
     checks.check_copy(op)
     destination = op.operands[1].type
-    checks.check_types(op, "results", op.results, [destination] * TENSOR.accepts(destination))
+    checks.check_types(op, "results", op.results, checks.tensors_among(destination))
 
 
 dialect.op(

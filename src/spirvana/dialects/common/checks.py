@@ -40,6 +40,11 @@ def types_of(values: Iterable[Value]) -> list[Type]:
     return [value.type for value in values]
 
 
+def tensors_among(*types: Type) -> list[Type]:
+    """An op has a result for each destination that is a tensor, and none for a memref."""
+    return [type_ for type_ in types if isinstance(type_, TensorType)]
+
+
 def shaped(op: Operation, group: str) -> ShapedType:
     return op.group(group)[0].type_as(ShapedType)
 

@@ -60,10 +60,8 @@ def _evaluate(
         if result is None or (isinstance(result, float) and math.isnan(result)):
             return None
         results.append(result)
-    if (
-        len({ir.scalar_attr(result, ir.I32 if type_ is ir.INDEX else type_) for result in results})
-        > 1
-    ):
+    compared_as = ir.I32 if type_ is ir.INDEX else type_
+    if len({ir.scalar_attr(result, compared_as) for result in results}) > 1:
         return None
     return ir.scalar_attr(results[0], type_)
 

@@ -77,7 +77,8 @@ def show_parameters(
     printer: Printer, parameters: Sequence[Value | Type], attributes: Attribute | None
 ) -> str:
     texts = [printer.arguments([p]) if isinstance(p, Value) else str(p) for p in parameters]
-    for index, entry in enumerate(attributes.values if isinstance(attributes, ArrayAttr) else ()):
+    entries = attributes.values if isinstance(attributes, ArrayAttr) else ()
+    for index, entry in enumerate(entries):
         if isinstance(entry, DictionaryAttr) and entry.entries and index < len(texts):
             texts[index] += f" {entry}"
     return f"({comma(texts)})"

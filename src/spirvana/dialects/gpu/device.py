@@ -34,8 +34,15 @@ _MATRIX = instance_of("a !gpu.mma_matrix", MMAMatrixType)
 _BOUND = {"upper_bound": integer_kind(INDEX).optional()}
 _BOUND_SYNTAX = "{? upper_bound {upper_bound}}{attrs}"
 _PER_AXIS = [
-    *["thread_id", "block_id", "global_id", "block_dim", "grid_dim"],
-    *["cluster_id", "cluster_dim", "cluster_block_id", "cluster_dim_blocks"],
+    "thread_id",
+    "block_id",
+    "global_id",
+    "block_dim",
+    "grid_dim",
+    "cluster_id",
+    "cluster_dim",
+    "cluster_block_id",
+    "cluster_dim_blocks",
 ]
 
 for _names, _attributes, _syntax in [

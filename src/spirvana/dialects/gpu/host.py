@@ -34,7 +34,8 @@ def _parse_async(parser: Parser, state: OpState) -> None:
 
 def _show_async(printer: Printer, op: Operation) -> str:
     waits = printer.values(op.group("asyncDependencies"))
-    return " async" * len(op.group("asyncToken")) + (f" [{waits}]" if waits else "")
+    keyword = " async" if op.group("asyncToken") else ""
+    return f"{keyword} [{waits}]" if waits else keyword
 
 
 def _asynchronous(
@@ -77,7 +78,7 @@ def _set_level(state: OpState, keyword: str, sizes: list[Use]) -> None:
 
 
 def _next_levels(parser: Parser) -> list[str]:
-    return list(_LEVELS)[not parser.at("clusters") :]
+    return list(_LEVELS) if parser.at("clusters") else ["blocks", "threads"]
 
 
 def _parse_sizes(parser: Parser, state: OpState) -> None:

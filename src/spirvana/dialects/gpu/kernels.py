@@ -83,7 +83,7 @@ def _show_function(printer: Printer, op: Operation) -> str:
     return (
         functions.show_signature(printer, op)
         + show_attributions(printer, op)
-        + " kernel" * ("gpu.kernel" in op.attributes)
+        + (" kernel" if "gpu.kernel" in op.attributes else "")
         + printer.attributes(op, shown, keyword=True)
         + f" {printer.region(op.regions[0], entry_arguments=False)}"
     )

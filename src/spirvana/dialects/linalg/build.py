@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from spirvana import ir
+from spirvana.dialects.common.checks import tensors_among, types_of
 from spirvana.dialects.linalg.bodies import body_type, implied_region
 from spirvana.dialects.linalg.named import NAMED
 from spirvana.dialects.linalg.ops import ITERATOR_TYPE
@@ -13,7 +14,7 @@ Body = Callable[..., Sequence[Value]]
 
 
 def _result_types(outputs: Sequence[Value]) -> list[Type]:
-    return [output.type for output in outputs if isinstance(output.type, ir.TensorType)]
+    return tensors_among(*types_of(outputs))
 
 
 def _region(builder: Builder, operands: Sequence[Value], body: Body) -> ir.Region:

@@ -56,9 +56,14 @@ _POOLINGS = {
 _POOLING_FUNCTIONS = {"sum": "add", "max": "max_signed", "min": "min_signed"}
 # These take the zero points of both inputs as two more, scalar, inputs.
 _QUANTIZED = [
-    *["conv_2d_nchw_fchw", "conv_2d_nhwc_fhwc", "conv_2d_nhwc_hwcf", "conv_2d_ngchw_gfchw"],
-    *["conv_2d_nhwgc_gfhwc", "conv_3d_ndhwc_dhwcf"],
-    *["depthwise_conv_2d_nhwc_hwc", "depthwise_conv_2d_nhwc_hwcm"],
+    "conv_2d_nchw_fchw",
+    "conv_2d_nhwc_fhwc",
+    "conv_2d_nhwc_hwcf",
+    "conv_2d_ngchw_gfchw",
+    "conv_2d_nhwgc_gfhwc",
+    "conv_3d_ndhwc_dhwcf",
+    "depthwise_conv_2d_nhwc_hwc",
+    "depthwise_conv_2d_nhwc_hwcm",
 ]
 
 

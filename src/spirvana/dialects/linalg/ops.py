@@ -212,7 +212,7 @@ dialect.op(
 def _verify_softmax(op: Operation) -> None:
     source, output = shaped(op, "input"), shaped(op, "output")
     checks.check_compatible(op, source, output)
-    checks.check_types(op, "results", op.results, [output] * TENSOR.accepts(output))
+    checks.check_types(op, "results", op.results, checks.tensors_among(output))
     if not 0 <= op.attr("dimension", ir.IntegerAttr).value < source.rank:
         raise op.invalid(f"needs a dimension of {source}")
 

@@ -27,7 +27,7 @@ def _to_whole(rounding: Callable[[float], int]) -> Callable[[float], float]:
 
 def _away_from_zero(x: float) -> int:
     fraction, whole = math.modf(abs(x))
-    return int(whole) + (fraction >= 0.5)
+    return int(whole) + 1 if fraction >= 0.5 else int(whole)
 
 
 def _trailing_zeros(x: Bits) -> int:

@@ -1,4 +1,4 @@
-"""The globals of the `ml_program` dialect. torch-mlir keeps its random seed in one."""
+"""The globals of the `ml_program` dialect, which hold a model's weights and state."""
 
 from spirvana import ir
 from spirvana.dialects.common.checks import check_types
@@ -34,11 +34,11 @@ def _verify_access(op: Operation) -> None:
     if not found or found.name != "ml_program.global":
         raise op.invalid(f"refers to {name}, which is no ml_program.global of this module")
     check_types(op, "value", op.group("value"), [found.attr("type", ir.TypeAttr).value])
-    barred = "load_const" if "is_mutable" in found.attributes else "store"
-    if op.name.endswith(barred):
-        raise op.invalid(
-            f"cannot be used on {name}, which is {'not ' * (barred == 'store')}mutable"
-        )
+    is_mutable = "is_mutable" in found.attributes
+    if op.name == "ml_program.global_load_const" and is_mutable:
+        raise op.invalid(f"cannot be used on {name}, which is mutable")
+    if op.name == "ml_program.global_store" and not is_mutable:
+        raise op.invalid(f"cannot be used on {name}, which is not mutable")
 
 
 dialect.op(

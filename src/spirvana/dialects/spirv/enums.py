@@ -83,8 +83,16 @@ MLIR_ENUMS = {
     "image_sampling_info": ("SingleSampled", "MultiSampled"),
     "matrixLayout": ("ColumnMajor", "RowMajor", "PackedA", "PackedB"),
     "vendor": (
-        *("AMD", "Apple", "ARM", "Broadcom", "Imagination"),
-        *("Intel", "NVIDIA", "Qualcomm", "SwiftShader", "Unknown"),
+        "AMD",
+        "Apple",
+        "ARM",
+        "Broadcom",
+        "Imagination",
+        "Intel",
+        "NVIDIA",
+        "Qualcomm",
+        "SwiftShader",
+        "Unknown",
     ),
     "version": tuple(f"v1.{minor}" for minor in range(7)),
 }

@@ -35,8 +35,20 @@ _MATRIX_SIZES = (2, 3, 4)
 _NOT_OPAQUE = frozenset(
     f"OpType{name}"
     for name in (
-        *("Void", "Bool", "Int", "Float", "Vector", "Matrix", "Image", "SampledImage", "Array"),
-        *("RuntimeArray", "Struct", "Pointer", "Function", "ForwardPointer"),
+        "Void",
+        "Bool",
+        "Int",
+        "Float",
+        "Vector",
+        "Matrix",
+        "Image",
+        "SampledImage",
+        "Array",
+        "RuntimeArray",
+        "Struct",
+        "Pointer",
+        "Function",
+        "ForwardPointer",
         "StructContinuedINTEL",
     )
 )
@@ -257,7 +269,7 @@ def _struct(parser: AttributeParser) -> Type:
 
 def _opaque(opcode: str, parser: AttributeParser) -> Type:
     operands = parser.delimited("<", ">", parser.attribute) if parser.at("<") else []
-    return types.OpaqueType(opcode, tuple(operands))
+    return types.GrammarType(opcode, tuple(operands))
 
 
 def _bracketed(body: Callable[[AttributeParser], Type], parser: AttributeParser) -> Type:

@@ -55,13 +55,15 @@ def check_shaders(module: Operation) -> None:
     """Checks what the entry points of a verified `spirv.module` use. OpenCL kernels pass."""
     ops = module.body.ops
     points = [op for op in ops if op.name == "spirv.EntryPoint" and _model(op) != "Kernel"]
+    if not points:
+        return
     functions = {point: _call_tree(point) for point in points}
     entry_functions = {_symbol(point, "fn") for point in points}
     for function in dict.fromkeys(each for tree in functions.values() for each in tree):
         _check_function(function, entry_functions)
     for point in points:
         _check_entry_point(point, functions[point])
-    for op in ops if points else ():
+    for op in ops:
         if op.name == "spirv.ExecutionMode":
             _check_execution_mode(op, entry_functions)
         elif op.name == "spirv.GlobalVariable":

@@ -28,8 +28,8 @@ from spirvana.dialects.spirv.ops.logical import check_condition_shape
 from spirvana.dialects.spirv.ops.memory import check_access_chain
 from spirvana.dialects.spirv.types import (
     CooperativeMatrixType,
+    GrammarType,
     ImageType,
-    OpaqueType,
     PointerType,
     RuntimeArrayType,
     SampledImageType,
@@ -201,7 +201,7 @@ def _has_opaque_types(op: Operation) -> bool:
     """Extensions let their own types, such as untyped pointers, into old instructions."""
     types = [value.type for value in (*op.operands, *op.results)]
     pointees = [type_.pointee for type_ in types if isinstance(type_, PointerType)]
-    return any(isinstance(type_, OpaqueType) for type_ in types + pointees)
+    return any(isinstance(type_, GrammarType) for type_ in types + pointees)
 
 
 def check_signature(op: Operation, operands: Sequence[tuple[str, Any]]) -> None:
@@ -272,7 +272,8 @@ def needs_verbatim_form(op: Operation) -> bool:
     if is_from_grammar or named is None or op.name == "spirv.Variable":
         return False
     # A memory operand may bring an id, for which MLIR's ops have no place.
-    has_more = "memory_access" in op.attributes and len(op.operands) > 1 + (not op.results)
+    usual_count = 1 if op.results else 2  # A load has a pointer, and a store a value too.
+    has_more = "memory_access" in op.attributes and len(op.operands) > usual_count
     if not (signature_of(named) or _has_opaque_types(op) or has_more):
         return False
     # MLIR knows the arguments of only three image operands, and of none in a fetch.

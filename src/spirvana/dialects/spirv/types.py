@@ -252,7 +252,7 @@ def opaque_mnemonic(opcode: str) -> str:
     return snake_case(opcode.removeprefix("OpType"))
 
 
-class OpaqueType(SpirvType):
+class GrammarType(SpirvType):
     """Any other type instruction, with operands as in `spirv.mlir.instruction`."""
 
     opcode: str
@@ -282,3 +282,6 @@ def element_type(composite: Type, index: int) -> Type:
         return composite.column
     assert isinstance(composite, ArrayType | RuntimeArrayType | ShapedType), "no composite"
     return composite.element
+
+
+OpaqueType = GrammarType

@@ -49,8 +49,9 @@ def _transfer_rank(base: ir.ShapedType, vector: ir.ShapedType) -> int:
 
 def _mask_type(vector: ir.ShapedType, map_: ir.AffineMapAttr) -> VectorType:
     """A mask follows the order of the memory's dimensions, and leaves out broadcast ones."""
-    pairs = enumerate(map_.results[: vector.rank])
-    axes = [i for _, i in sorted((e.position, i) for i, e in pairs if isinstance(e, AffineDim))]
+    results = enumerate(map_.results[: vector.rank])
+    dimension_of = {axis: expr.position for axis, expr in results if isinstance(expr, AffineDim)}
+    axes = sorted(dimension_of, key=dimension_of.__getitem__)
     scalable = tuple(i for i, axis in enumerate(axes) if axis in getattr(vector, "scalable", ()))
     return VectorType(tuple(vector.shape[axis] for axis in axes) or (1,), ir.I1, scalable)
 
@@ -79,18 +80,19 @@ def _transfer_types(groups: tuple[str, str]) -> Directive:
         for separator, group in zip(":,", groups, strict=True):
             parser.expect(separator)
             state.types[group] = [parser.type()]
-        (base,), (vector,) = (state.types[g] for g in sorted(groups, key=lambda g: g != "base"))
-        if not isinstance(base, ir.TensorType | ir.MemRefType) or not isinstance(
-            vector, VectorType
-        ):
-            raise state.invalid("needs a ranked tensor or memref, and a vector")
+        (base,) = state.types["base"]
+        (vector,) = state.types["vector" if "vector" in groups else "valueToStore"]
+        if not isinstance(base, ir.TensorType | ir.MemRefType):
+            raise state.invalid(f"needs a ranked tensor or memref, not {base}")
+        if not isinstance(vector, VectorType):
+            raise state.invalid(f"needs a vector, not {vector}")
         map_ = state.attributes.setdefault("permutation_map", _minor_identity(base, vector))
         if not isinstance(map_, ir.AffineMapAttr):
             raise state.invalid("attribute 'permutation_map' must be an affine map")
         state.attributes.setdefault("in_bounds", ir.ArrayAttr((ir.FALSE,) * len(map_.results)))
         state.types["mask"] = [_mask_type(vector, map_)] * len(state.operands.get("mask", ()))
         state.types["padding"] = [base.element]
-        state.types["result"] = [base] * isinstance(base, ir.TensorType)
+        state.types["result"] = checks.tensors_among(base)
 
     def show(printer: Printer, op: Operation) -> str:
         map_ = _minor_identity(shaped(op, "base"), _moved(op))
@@ -122,7 +124,7 @@ def _verify_transfer(op: Operation) -> None:
     if reads:
         checks.check_types(op, "padding", op.group("padding"), [base.element])
     else:
-        checks.check_types(op, "results", op.results, [base] * isinstance(base, ir.TensorType))
+        checks.check_types(op, "results", op.results, checks.tensors_among(base))
 
 
 def define(dialect: Dialect) -> None:

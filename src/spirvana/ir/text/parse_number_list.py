@@ -45,10 +45,12 @@ def parse_number_list(
         if punctuation != expected.read(len(punctuation)) or (comma < 0 and expected.read(1)):
             parser.position = start
             return None
-        tokens = piece.translate(_NO_BRACKETS).split(b",")[: None if comma < 0 else -1]
-        is_plain = marks == punctuation and piece.count(b".") == len(tokens) * isinstance(
-            type_.element, FloatType
-        )
+        tokens = piece.translate(_NO_BRACKETS).split(b",")
+        if comma >= 0:
+            tokens.pop()  # The nothing after the piece's last comma.
+        # Python would take `1` for a float, which MLIR does not.
+        points = len(tokens) if isinstance(type_.element, FloatType) else 0
+        is_plain = marks == punctuation and piece.count(b".") == points
         packed = _pack(tokens, type_) if is_plain else None
         data.write(packed or _one_by_one(parser, position, tokens, type_, remembered))
         position = stop

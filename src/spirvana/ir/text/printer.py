@@ -65,7 +65,9 @@ class Printer:
             for name, value in op.attributes.items()
             if name not in shown and name != SEGMENT_SIZES and value != defaults.get(name)
         ]
-        return f"{' attributes' * keyword} {spell_dictionary(entries)}" if entries else ""
+        if not entries:
+            return ""
+        return (" attributes " if keyword else " ") + spell_dictionary(entries)
 
     def region(self, region: Region, entry_arguments: bool = True, terminator: bool = False) -> str:
         """Pass `entry_arguments=False` when the op's syntax has declared them.
@@ -109,7 +111,8 @@ class Printer:
             rest = definition.syntax.show(self, op)
             implied = op.parent.definition.default_dialect if op.parent else "builtin"
             name = op.name.removeprefix(f"{implied}.") if op.name.count(".") == 1 else op.name
-            text = f"{name}{' ' * (rest[:1] not in ' (')}{rest}".rstrip()
+            space = "" if rest.startswith((" ", "(")) else " "
+            text = f"{name}{space}{rest}".rstrip()
         if Trait.ISOLATED in definition.traits:
             # The names inside are out of scope again, so the next function starts afresh.
             self._results_named, self._arguments_named = numbers

@@ -131,7 +131,7 @@ class Scanner:
         word = self.name() if self.at('"') or self.peek_keyword() else None
         if word is None or word not in options:
             self.position = start
-            shown = ", ".join(list(options)[:20]) + ", …" * (len(options) > 20)
+            shown = ", ".join(list(options)[:20]) + (", …" if len(options) > 20 else "")
             raise self.expected(f"one of {shown}")
         return word
 

@@ -21,7 +21,7 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING, NamedTuple
 
-from spirvana.ir.definition import SEGMENT_SIZES, Group, OpDefinition, split
+from spirvana.ir.definition import SEGMENT_SIZES, NamedGroup, OpDefinition, split
 from spirvana.ir.types import FunctionType, Type, comma, result_list
 
 if TYPE_CHECKING:
@@ -117,7 +117,7 @@ def _at_operand(parser: Parser) -> bool:
     return parser.at("%")
 
 
-def _operands(group: Group) -> Directive:
+def _operands(group: NamedGroup) -> Directive:
     def parse(parser: Parser, state: OpState) -> None:
         if group.arity == "*":
             state.operands[group.name] = parser.uses()
@@ -132,7 +132,7 @@ def _operands(group: Group) -> Directive:
     )
 
 
-def _typed(group: Group) -> Directive:
+def _typed(group: NamedGroup) -> Directive:
     def parse(parser: Parser, state: OpState) -> None:
         state.operands[group.name] = parser.typed_values()
 
@@ -141,11 +141,11 @@ def _typed(group: Group) -> Directive:
     )
 
 
-def _types_of(op: Operation, group: Group) -> list[Type]:
+def _types_of(op: Operation, group: NamedGroup) -> list[Type]:
     return [value.type for value in op.group(group.name)]
 
 
-def _types(group: Group) -> Directive:
+def _types(group: NamedGroup) -> Directive:
     def parse(parser: Parser, state: OpState) -> None:
         operands = state.operands.get(group.name)
         if group.arity and (operands == [] or not parser.at_type()):
@@ -165,14 +165,14 @@ def _types(group: Group) -> Directive:
     )
 
 
-def _results(group: Group) -> Directive:
+def _results(group: NamedGroup) -> Directive:
     def parse(parser: Parser, state: OpState) -> None:
         state.types[group.name] = parser.result_types()
 
     return _types(group)._replace(parse=parse, show=lambda _, op: result_list(_types_of(op, group)))
 
 
-def _shared_type(groups: Sequence[Group]) -> Directive:
+def _shared_type(groups: Sequence[NamedGroup]) -> Directive:
     def parse(parser: Parser, state: OpState) -> None:
         type_ = parser.type()
         for name, arity, _ in groups:
@@ -229,7 +229,7 @@ def _dictionary(shown: set[str], keyword: bool) -> Directive:
     return Directive(parse, lambda printer, op: printer.attributes(op, shown, keyword))
 
 
-def _regions(groups: Sequence[Group], name: str) -> Directive:
+def _regions(groups: Sequence[NamedGroup], name: str) -> Directive:
     variadic = any(group.name == name and group.arity for group in groups)
 
     def parse(parser: Parser, state: OpState) -> None:
@@ -249,7 +249,7 @@ def _regions(groups: Sequence[Group], name: str) -> Directive:
     )
 
 
-def _successors(groups: Sequence[Group], name: str) -> Directive:
+def _successors(groups: Sequence[NamedGroup], name: str) -> Directive:
     (group,) = (group for group in groups if group.name == name)
 
     def parse(parser: Parser, state: OpState) -> None:

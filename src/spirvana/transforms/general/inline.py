@@ -2,6 +2,12 @@
 
 A call stays if its callee is marked not to be inlined, can reach a recursion, or has control flow
 that the place of the call cannot hold.
+
+    func.func private @square(%x) {
+      %y = arith.mulf %x, %x                 func.func @main(%a) {
+      return %y                         →      %b = arith.mulf %a, %a
+    }                                          …
+    func.func @main(%a) { %b = call @square(%a) …
 """
 
 from collections import Counter, defaultdict

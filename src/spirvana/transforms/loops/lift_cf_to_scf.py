@@ -42,12 +42,12 @@ _UNREACHABLE = "ub.unreachable"
 _LABEL = "label"
 
 
-class Cycle(NamedTuple):
+class _Cycle(NamedTuple):
     entries: list[Block]
-    body: list[Block | Cycle]
+    body: list[Block | _Cycle]
 
 
-class Edge(NamedTuple):
+class _Edge(NamedTuple):
     """Taken if `condition` holds, or without one, if no other is."""
 
     condition: Value | None
@@ -145,11 +145,11 @@ class _Structurizer:
 
     def _nest(
         self, blocks: list[Block], entries: Sequence[Block], depth: int
-    ) -> list[Block | Cycle]:
+    ) -> list[Block | _Cycle]:
         """The blocks in topological order, with each cycle as one node that is ordered likewise."""
         if depth > MAX_NESTING // 4:
             raise self.owner.unsupported(f"has loops nested more than {MAX_NESTING // 4} deep")
-        nodes: list[Block | Cycle] = []
+        nodes: list[Block | _Cycle] = []
         for members in _components(blocks, entries):
             first, inside = members[0], set(members)
             if len(members) == 1 and (first in entries or first not in _successors(first)):
@@ -158,7 +158,7 @@ class _Structurizer:
                 heads = [
                     block for block in members if not inside.issuperset(self.predecessors[block])
                 ]
-                nodes.append(Cycle(heads, self._nest(members, heads, depth + 1)))
+                nodes.append(_Cycle(heads, self._nest(members, heads, depth + 1)))
         return nodes
 
     def _assign(self, key: Hashable, value: Value) -> None:
@@ -186,9 +186,9 @@ class _Structurizer:
         tests = [arith.cmpi(self.builder, "eq", label, self.numbers[block]) for block in blocks]
         return arith.fold_left(self.builder, arith.ori, tests)
 
-    def _sequence(self, nodes: Sequence[Block | Cycle]) -> None:
+    def _sequence(self, nodes: Sequence[Block | _Cycle]) -> None:
         for node in nodes:
-            entries = node.entries if isinstance(node, Cycle) else [node]
+            entries = node.entries if isinstance(node, _Cycle) else [node]
             others = self.pending.difference(entries)
             self.pending = set(entries)
             if others:
@@ -197,7 +197,7 @@ class _Structurizer:
                 self._node(node)
             self.pending |= others
 
-    def _guarded(self, node: Block | Cycle, condition: Value) -> None:
+    def _guarded(self, node: Block | _Cycle, condition: Value) -> None:
         builder, taken, skipped = self.builder, Block(), Block()
         values = self._record(taken, lambda: self._node(node))
         with builder.inside(taken):
@@ -209,13 +209,13 @@ class _Structurizer:
         for key, result in zip(values, results, strict=True):
             self._assign(key, result)
 
-    def _node(self, node: Block | Cycle) -> None:
-        if isinstance(node, Cycle):
+    def _node(self, node: Block | _Cycle) -> None:
+        if isinstance(node, _Cycle):
             self._cycle(node)
         else:
             self._block(node)
 
-    def _cycle(self, cycle: Cycle) -> None:
+    def _cycle(self, cycle: _Cycle) -> None:
         """A trip reads only the label and its entries' arguments from the trip before.
 
         With several entries it may also skip a block whose values a later block uses. But such a
@@ -268,25 +268,25 @@ class _Structurizer:
         self.builder.location = ops[-1].location
         self._branch(self._edges(ops[-1]))
 
-    def _edges(self, op: Operation) -> list[Edge]:
+    def _edges(self, op: Operation) -> list[_Edge]:
         """The edge without a condition comes first."""
         if op.name not in BRANCHES:
             if op.successors:
                 raise op.unsupported("cannot be made structured together with `cf` branches")
             if op.name != _UNREACHABLE:
                 self.exit = op
-            return [Edge(None, None, op.operands)]
+            return [_Edge(None, None, op.operands)]
         first, *others = cf.edges(op)
         if op.name == "cf.cond_br":
-            return [Edge(None, *others[0]), Edge(op.operand("condition"), *first)]
-        edges = [Edge(None, *first)]
+            return [_Edge(None, *others[0]), _Edge(op.operand("condition"), *first)]
+        edges = [_Edge(None, *first)]
         for case, other in zip(cf.case_values(op), others, strict=True):
             hit = arith.cmpi(self.builder, "eq", op.operand("flag"), case)
             # Of equal cases the first counts, and later edges override earlier ones.
-            edges.insert(1, Edge(hit, *other))
+            edges.insert(1, _Edge(hit, *other))
         return edges
 
-    def _branch(self, edges: Sequence[Edge]) -> None:
+    def _branch(self, edges: Sequence[_Edge]) -> None:
         """Passing values to a block that is not entered is harmless: only entering reads them."""
         values: dict[Hashable, Value] = {}
         for condition, target, operands in edges:

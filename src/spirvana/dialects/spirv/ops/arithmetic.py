@@ -17,7 +17,7 @@ from spirvana.dialects.spirv.constraints import (
     scalar_width,
     vector_of,
 )
-from spirvana.dialects.spirv.ops.common import COMMUTATIVE, PURE, Family, same_shape
+from spirvana.dialects.spirv.ops.common import COMMUTATIVE, PURE, OpFamily, same_shape
 from spirvana.dialects.spirv.types import StructType
 from spirvana.ir import IntegerType, Operation
 from spirvana.ir.constraints import element_of
@@ -26,7 +26,7 @@ from spirvana.ir.text.syntax import Directive
 if TYPE_CHECKING:
     from spirvana.ir.text.parser import OpState, Parser
 
-family = Family()
+family = OpFamily()
 
 _ALL_INTEGERS, _ALL_FLOATS = lanes_or_cooperative(INTEGER), lanes_or_cooperative(FLOAT)
 _PACKED_WIDTH = 32

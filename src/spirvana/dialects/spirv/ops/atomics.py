@@ -2,12 +2,12 @@
 
 from spirvana.dialects.spirv.constraints import FLOAT, INTEGER, NUMBER, POINTER, angled, pointee_of
 from spirvana.dialects.spirv.enums import enum_names
-from spirvana.dialects.spirv.ops.common import Family
+from spirvana.dialects.spirv.ops.common import OpFamily
 from spirvana.dialects.spirv.types import PointerType
 from spirvana.ir import Operation
 from spirvana.ir.constraints import Constraint
 
-family = Family()
+family = OpFamily()
 
 _ORDERS = ("Acquire", "Release", "AcquireRelease", "SequentiallyConsistent")
 _SCOPE, _SEMANTICS = angled("Scope"), angled("MemorySemantics")

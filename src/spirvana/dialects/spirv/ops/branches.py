@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from spirvana.dialects.spirv.constraints import I32_LIST, INTEGER, TYPE, numbers_in
 from spirvana.dialects.spirv.control_flow import LOOP, SELECTION
 from spirvana.dialects.spirv.ops.common import (
-    Family,
+    OpFamily,
     enclosing_function,
     has_only_own_attributes,
     in_function,
@@ -42,7 +42,7 @@ if TYPE_CHECKING:
     from spirvana.ir.text.parser import OpState, Parser
     from spirvana.ir.text.printer import Printer
 
-family = Family()
+family = OpFamily()
 
 TERMINATOR = (Trait.TERMINATOR,)
 

@@ -13,12 +13,12 @@ from spirvana.dialects.spirv.constraints import (
     scalar_width,
 )
 from spirvana.dialects.spirv.enums import enum_names
-from spirvana.dialects.spirv.ops.common import PURE, Family, enclosing_module, same_shape
+from spirvana.dialects.spirv.ops.common import PURE, OpFamily, enclosing_module, same_shape
 from spirvana.dialects.spirv.types import PointerType
 from spirvana.ir import I16, IntegerType, Operation
 from spirvana.ir.constraints import either
 
-family = Family()
+family = OpFamily()
 
 _INTEGERS, _FLOATS = lanes_or_cooperative(INTEGER), lanes_or_cooperative(ANY_FLOAT)
 _SINGLES, _HALF_WORDS = lanes_of(FLOAT32), lanes_of(one_of("i16", I16))

@@ -29,7 +29,7 @@ COMMUTATIVE = (Trait.PURE, Trait.COMMUTATIVE)
 REMOVABLE = (Trait.READS,)
 
 
-class Family(Dialect):
+class OpFamily(Dialect):
     """The ops of one file, which `declared.py` puts together."""
 
     def __init__(self) -> None:

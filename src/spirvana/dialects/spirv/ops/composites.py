@@ -14,7 +14,7 @@ from spirvana.dialects.spirv.constraints import (
     lane_count,
     numbers_in,
 )
-from spirvana.dialects.spirv.ops.common import PURE, Family, has_only_own_attributes
+from spirvana.dialects.spirv.ops.common import PURE, OpFamily, has_only_own_attributes
 from spirvana.dialects.spirv.types import CooperativeMatrixType, element_count, element_type
 from spirvana.ir import ArrayAttr, IntegerAttr, Operation, Type, VectorType
 from spirvana.ir import element_type as scalar_type
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from spirvana.ir import Attribute
     from spirvana.ir.text.parser import OpState, Parser
 
-family = Family()
+family = OpFamily()
 
 _UNDEFINED_COMPONENT = -1
 

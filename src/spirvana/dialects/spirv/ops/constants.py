@@ -14,7 +14,7 @@ from spirvana.dialects.spirv.constraints import (
 from spirvana.dialects.spirv.ops.branches import TERMINATOR
 from spirvana.dialects.spirv.ops.common import (
     PURE,
-    Family,
+    OpFamily,
     has_only_own_attributes,
     in_function,
     in_module,
@@ -54,7 +54,7 @@ if TYPE_CHECKING:
     from spirvana.ir.text.parser import OpState, Parser
     from spirvana.ir.text.printer import Printer
 
-family = Family()
+family = OpFamily()
 
 SPEC_CONSTANTS = (
     "spirv.SpecConstant",

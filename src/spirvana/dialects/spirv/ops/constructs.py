@@ -14,13 +14,13 @@ from spirvana.dialects.spirv.control_flow import (
 )
 from spirvana.dialects.spirv.enums import enum
 from spirvana.dialects.spirv.ops.branches import TERMINATOR, check_edge
-from spirvana.dialects.spirv.ops.common import Family, has_only_own_attributes, in_function
+from spirvana.dialects.spirv.ops.common import OpFamily, has_only_own_attributes, in_function
 from spirvana.ir import Operation
 from spirvana.ir.attribute_kinds import I32_ATTR
 from spirvana.ir.constraints import ANY
 from spirvana.ir.types import comma
 
-family = Family()
+family = OpFamily()
 
 _MERGE = "spirv.mlir.merge"
 

@@ -16,12 +16,12 @@ from spirvana.dialects.spirv.constraints import (
     shape_of,
     vector_of,
 )
-from spirvana.dialects.spirv.ops.common import PURE, Family, same_shape
+from spirvana.dialects.spirv.ops.common import PURE, OpFamily, same_shape
 from spirvana.dialects.spirv.types import StructType
 from spirvana.ir import F16, F32, Operation, element_type
 from spirvana.ir.constraints import Constraint
 
-family = Family()
+family = OpFamily()
 
 _SHORT_FLOATS = lanes_of(one_of("a float (f16 or f32)", F16, F32))
 _EXPONENTS = lanes_of(integers((32,)))

@@ -2,7 +2,7 @@
 
 from spirvana import spec
 from spirvana.dialects.spirv.constraints import TYPE
-from spirvana.dialects.spirv.ops.common import PURE, Family, in_function
+from spirvana.dialects.spirv.ops.common import PURE, OpFamily, in_function
 from spirvana.dialects.spirv.ops.constants import symbol_type
 from spirvana.ir import (
     NONE,
@@ -16,7 +16,7 @@ from spirvana.ir import (
 from spirvana.ir.attribute_kinds import ANY_ATTR, STRING_ATTR, TYPE_ATTR, attr_of
 from spirvana.ir.constraints import ANY
 
-family = Family()
+family = OpFamily()
 
 
 def _check_symbol(op: Operation, attribute: Attribute) -> Operation | None:
@@ -35,8 +35,9 @@ def _check_instruction(op: Operation) -> None:
     if not (is_number or (grammar and opcode in grammar)):
         raise op.invalid(f"has the unknown opcode '{opcode[:80]}'")
     operands = op.attributes.get("operands")
-    for operand in operands.values if isinstance(operands, ArrayAttr) else ():
-        _check_symbol(op, operand)
+    if isinstance(operands, ArrayAttr):
+        for operand in operands.values:
+            _check_symbol(op, operand)
 
 
 family.define(

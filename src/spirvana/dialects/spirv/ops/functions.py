@@ -12,7 +12,7 @@ from spirvana.dialects.spirv.enums import enum
 from spirvana.dialects.spirv.ops.branches import TERMINATOR, check_return
 from spirvana.dialects.spirv.ops.common import (
     PURE,
-    Family,
+    OpFamily,
     enclosing_function,
     in_function,
     in_module,
@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from spirvana.ir.text.parser import OpState, Parser
     from spirvana.ir.text.printer import Printer
 
-family = Family()
+family = OpFamily()
 
 _CONTROL = quoted("FunctionControl")
 _SIGNATURE = {"sym_name": SYMBOL_NAME, **functions.SIGNATURE_ATTRIBUTES}

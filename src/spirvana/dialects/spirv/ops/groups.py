@@ -22,14 +22,14 @@ from spirvana.dialects.spirv.constraints import (
     vector_of,
 )
 from spirvana.dialects.spirv.enums import enum_names
-from spirvana.dialects.spirv.ops.common import REMOVABLE, Family, constant_integer, is_constant
+from spirvana.dialects.spirv.ops.common import REMOVABLE, OpFamily, constant_integer, is_constant
 from spirvana.ir import I1, Operation
 from spirvana.ir.constraints import Constraint, either
 
 if TYPE_CHECKING:
     from spirvana.dialects.spirv.ops.common import Check
 
-family = Family()
+family = OpFamily()
 
 _BALLOT = vector_of(UNSIGNED, (4,))
 _PLAIN = lanes_of(Constraint("a bool, integer or float", either(BOOL, INTEGER, FLOAT).accepts))

@@ -19,7 +19,7 @@ from spirvana.dialects.spirv.constraints import (
     vector_of,
 )
 from spirvana.dialects.spirv.enums import enumerants_of, spelling
-from spirvana.dialects.spirv.ops.common import PURE, REMOVABLE, Family
+from spirvana.dialects.spirv.ops.common import PURE, REMOVABLE, OpFamily
 from spirvana.dialects.spirv.types import ImageType, PointerType, SampledImageType
 from spirvana.ir import NONE, Operation, Trait, Value, element_type
 from spirvana.ir.constraints import Constraint, Derived, either, instance_of
@@ -27,7 +27,7 @@ from spirvana.ir.constraints import Constraint, Derived, either, instance_of
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-family = Family()
+family = OpFamily()
 
 _IMAGE = instance_of("an image", ImageType)
 _SAMPLED_IMAGE = instance_of("a sampled image", SampledImageType)

@@ -8,11 +8,11 @@ from spirvana.dialects.spirv.constraints import (
     SCALARS,
     lane_count,
 )
-from spirvana.dialects.spirv.ops.common import COMMUTATIVE, PURE, Family
+from spirvana.dialects.spirv.ops.common import COMMUTATIVE, PURE, OpFamily
 from spirvana.ir import I1, Operation, VectorType
 from spirvana.ir.constraints import bool_like, either
 
-family = Family()
+family = OpFamily()
 
 
 def _orderings(*prefixes: str) -> str:

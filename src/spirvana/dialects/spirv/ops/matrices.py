@@ -13,14 +13,14 @@ from spirvana.dialects.spirv.constraints import (
     vector_of,
 )
 from spirvana.dialects.spirv.enums import enum_names
-from spirvana.dialects.spirv.ops.common import PURE, REMOVABLE, Family
+from spirvana.dialects.spirv.ops.common import PURE, REMOVABLE, OpFamily
 from spirvana.dialects.spirv.ops.memory import check_alignment
 from spirvana.dialects.spirv.types import CooperativeMatrixType, MatrixType, PointerType
 from spirvana.ir import I32, IntegerType, Operation, Type, VectorType
 from spirvana.ir.attribute_kinds import TYPE_ATTR
 from spirvana.ir.constraints import Derived, either
 
-family = Family()
+family = OpFamily()
 
 
 def _dimensions(type_: Type, as_row: bool) -> tuple[int, int]:

@@ -16,7 +16,7 @@ from spirvana.dialects.spirv.constraints import (
 from spirvana.dialects.spirv.enums import enum, enum_names, spelling
 from spirvana.dialects.spirv.ops.common import (
     PURE,
-    Family,
+    OpFamily,
     constant_integer,
     has_only_own_attributes,
     is_constant,
@@ -40,7 +40,7 @@ if TYPE_CHECKING:
     from spirvana.ir.text.parser import OpState, Parser
     from spirvana.ir.text.printer import Printer
 
-family = Family()
+family = OpFamily()
 
 UNSPECIFIED_ALIASING = "spirvana.unspecified_aliasing"
 _MASK = quoted("MemoryAccess").optional()

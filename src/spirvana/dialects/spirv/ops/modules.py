@@ -16,7 +16,7 @@ from spirvana.dialects.spirv.constraints import (
 )
 from spirvana.dialects.spirv.ops.common import (
     PURE,
-    Family,
+    OpFamily,
     has_only_own_attributes,
     in_function,
     in_module,
@@ -42,7 +42,7 @@ from spirvana.ir.attribute_kinds import I32_ATTR, STRING_ATTR, SYMBOL_NAME, TYPE
 if TYPE_CHECKING:
     from spirvana.ir.text.parse_attributes import AttributeParser
 
-family = Family()
+family = OpFamily()
 
 LINKAGE = attr_of("a #spirv.linkage_attributes", LinkageAttr).optional()
 _VARIABLES = ("spirv.GlobalVariable", "spirv.mlir.instruction")

@@ -5,9 +5,11 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 
 from spirvana import ir, layout
+from spirvana.dialects import spirv
 from spirvana.dialects.common.functions import signature
 from spirvana.dialects.spirv.control_flow import BREAK, CONTINUE, exit_target
-from spirvana.dialects.spirv.types import OpaqueType, PointerType, StructType, element_type
+from spirvana.dialects.spirv.ops.common import constant_integer
+from spirvana.dialects.spirv.types import GrammarType, PointerType, StructType, element_type
 from spirvana.layout.rules import stride_of
 from spirvana.transforms.spirv.modules import defined_values, instruction_name, pointer_of
 
@@ -54,11 +56,10 @@ def _derived_type(op: ir.Operation) -> ir.Type | None:
         return None
     pointee = op.operands[0].type_as(PointerType).pointee
     for index in op.operands[_FIRST_INDEX[name] :]:
-        if isinstance(pointee, OpaqueType):
+        if isinstance(pointee, GrammarType):
             return None
-        constant = index.op.attributes.get("value") if index.op else None
-        is_member = isinstance(pointee, StructType) and isinstance(constant, ir.IntegerAttr)
-        pointee = element_type(pointee, constant.value if is_member else 0)  # type: ignore[union-attr]
+        member = constant_integer(index) if isinstance(pointee, StructType) else None
+        pointee = element_type(pointee, member or 0)
     return op.result.type_as(PointerType).replace(pointee=pointee)
 
 
@@ -95,7 +96,8 @@ def _call_a_copy(module: ir.Operation, calls: Sequence[ir.Operation]) -> None:
     assert callee
     copy = callee.clone({})
     copy.attributes.pop("linkage_attributes", None)
-    name = next(x for n in count(1) if not ir.symbol_in(module, x := f"{name}_{n}"))
+    candidates = (f"{name}_{number}" for number in count(1))
+    name = next(candidate for candidate in candidates if not ir.symbol_in(module, candidate))
     copy.attributes["sym_name"] = ir.StringAttr(name)
     module.body.insert(copy, callee.next)
     for call in calls:
@@ -137,7 +139,7 @@ def _spread(module: ir.Operation) -> tuple[dict[ir.Value, ir.Type], list[_Handov
             if target not in received and target.type is not value.type:
                 received.add(target)
                 retype(target, value.type)
-    return previous, [each for each in handovers if each[1].type is not each[2].type]
+    return previous, [(op, a, b) for op, a, b in handovers if a.type is not b.type]
 
 
 def stride_pointers(ops: Sequence[ir.Operation], rule: str) -> None:
@@ -150,16 +152,17 @@ def stride_pointers(ops: Sequence[ir.Operation], rule: str) -> None:
             continue
         stride = stride_of(pointer.pointee, layout.rule_for(rule, pointer.storage_class))
         if pointer.storage_class == "PhysicalStorageBuffer":
-            cast = ir.Builder.ahead_of(op).value(
-                "spirv.Bitcast", [base], pointer.replace(stride=stride)
-            )
+            cast = spirv.bitcast(ir.Builder.ahead_of(op), base, pointer.replace(stride=stride))
             op.set_operands([cast, *indices])
         else:
             strided[pointer] = pointer.replace(stride=stride)
     # A logical pointer cannot be cast, so all of its type change together.
-    for op in ops if strided else ():
-        for value in defined_values(op) if op.name != "spirv.mlir.addressof" else ():
-            value.type = strided.get(value.type, value.type)
+    if not strided:
+        return
+    for op in ops:
+        if op.name != "spirv.mlir.addressof":
+            for value in defined_values(op):
+                value.type = strided.get(value.type, value.type)
 
 
 def update_signature(function: ir.Operation) -> None:

@@ -6,6 +6,7 @@ from functools import lru_cache
 from itertools import starmap
 
 from spirvana import ir, spec
+from spirvana.dialects import spirv
 from spirvana.dialects.spirv.types import ArrayType, PointerType, element_count, element_type
 from spirvana.transforms.spirv.modules import instruction_name
 
@@ -53,10 +54,10 @@ class _Converter:
             return
         value.type = stored
         users = [user for user in value.users if not self._takes_any_layout(user)]
-        if users and op.block:
-            converted = self._convert(op, ir.Builder(op.block, op.next, op.location), value, plain)
+        if users:
+            converted = self._convert(op, ir.Builder.after(op), value, plain)
             for user in users:
-                user.set_operands([converted if x is value else x for x in user.operands])
+                user.replace_operand(value, converted)
 
     @staticmethod
     def _takes_any_layout(user: ir.Operation) -> bool:
@@ -81,10 +82,8 @@ class _Converter:
         of_source = {
             k.removeprefix("source_"): v for k, v in op.attributes.items() if k not in of_target
         }
-        value = builder.value("spirv.Load", [source], loaded, **(of_source or of_target))
-        builder.create(
-            "spirv.Store", [target, self._convert(op, builder, value, stored)], (), of_target
-        )
+        value = spirv.load(builder, source, **(of_source or of_target))
+        spirv.store(builder, target, self._convert(op, builder, value, stored), **of_target)
         op.erase()
 
     def _convert(
@@ -110,8 +109,6 @@ class _Converter:
             raise op.invalid(f"moves {value.type} to {wanted}; give both the same layout rule")
         parts = []
         for index in range(element_count(wanted) or 0):
-            indices = ir.ArrayAttr((ir.integer_attr(index, ir.I32),))
-            given = element_type(value.type, index)
-            part = builder.value("spirv.CompositeExtract", [value], given, indices=indices)
+            part = spirv.composite_extract(builder, value, index)
             parts.append(self._rebuild(op, builder, part, element_type(wanted, index)))
-        return builder.value("spirv.CompositeConstruct", parts, wanted)
+        return spirv.composite_construct(builder, parts, wanted)

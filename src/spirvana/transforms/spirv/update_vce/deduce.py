@@ -1,4 +1,11 @@
-"""`spirv-update-vce`: the least version, capabilities and extensions that a module needs."""
+"""`spirv-update-vce`: the least version, capabilities and extensions that a module needs.
+
+    spirv.module Logical GLSL450 { … spirv.FAdd %x, %x : f64 … }
+      →  spirv.module Logical GLSL450 requires #spirv.vce<v1.0, [Float64, Shader], []> { … }
+
+`needs.py` lists what each op needs. A need may leave a choice, between several capabilities or
+between an extension and a later version, and this file makes those choices.
+"""
 
 import re
 
@@ -8,7 +15,8 @@ from spirvana.target import Target
 from spirvana.transforms.spirv.modules import declared_vce, spirv_modules, update_interfaces
 from spirvana.transforms.spirv.update_vce.needs import Need, collect_needs
 
-# These depend on which values are uniform or on the images that are bound, so the IR cannot tell.
+# Whether these capabilities are needed depends on which values are uniform, or on the images that
+# are bound. The IR cannot tell, so they stay if they are declared.
 _UNDEDUCIBLE = re.compile(
     r"Indexing|WithoutFormat|^(Clip|Cull)Distance|PointSize|ImageGatherExtended"
 )
@@ -55,7 +63,7 @@ def update_vce(
     for name in declared.capabilities:
         if keeps or (_UNDEDUCIBLE.search(name) and choice.allows(name)):
             needs.setdefault(Need(f"the capability {name}", (name,)), module)
-    # A need with a choice may be met by what another has no choice but to take.
+    # Needs without a choice come first, since what they take may satisfy the others too.
     for need in sorted(needs, key=lambda need: len(need.capabilities) > 1):
         choice.meet(need, needs[need])
     for need, op in needs.items():

@@ -9,9 +9,9 @@ from spirvana.dialects.spirv.enums import find_enumerant
 from spirvana.dialects.spirv.types import (
     ArrayType,
     CooperativeMatrixType,
+    GrammarType,
     ImageType,
     MatrixType,
-    OpaqueType,
     PointerType,
     RuntimeArrayType,
     SampledImageType,
@@ -153,7 +153,7 @@ def _type_needs(type_: ir.Type, storage: str | None) -> Iterator[Need]:
             yield capability("a runtime array", "Shader")
         case TensorArmType():
             yield capability("a tensor", "TensorsARM")
-        case OpaqueType():
+        case GrammarType():
             yield Need.of(type_.opcode, spec.instruction(type_.opcode).availability)
             for operand in type_.operands:
                 if isinstance(operand, ir.TypeAttr):
