@@ -14,9 +14,9 @@ from spirvana.dialects.spirv.types import (
     ArrayType,
     CooperativeMatrixType,
     Decoration,
+    GrammarType,
     ImageType,
     MatrixType,
-    OpaqueType,
     PointerType,
     RuntimeArrayType,
     SampledImageType,
@@ -172,7 +172,7 @@ class Types:
         return self._opaque(definition)
 
     def _opaque(self, definition: Instruction) -> ir.Type:
-        return OpaqueType(definition.name, self._globals.operands(definition, definition.operands))
+        return GrammarType(definition.name, self._globals.operands(definition, definition.operands))
 
     def _stride(self, definition: Instruction) -> int:
         stride = self._index.decoration(definition.result or 0, "ArrayStride")

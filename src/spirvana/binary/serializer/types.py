@@ -19,9 +19,9 @@ from spirvana.dialects.spirv.types import (
     ArrayType,
     CooperativeMatrixType,
     Decoration,
+    GrammarType,
     ImageType,
     MatrixType,
-    OpaqueType,
     PointerType,
     RuntimeArrayType,
     SampledImageType,
@@ -129,7 +129,7 @@ class Types:
                 return "OpTypeSampledImage", [self[type_.image]]
             case TensorArmType():
                 return "OpTypeTensorARM", self._tensor(type_)
-            case OpaqueType():
+            case GrammarType():
                 entry = spec.instruction(type_.opcode)
                 return entry.name, self._module.operands.words(entry.operands, type_.operands)
         raise InvalidError(f"uses the type {type_}, which SPIR-V does not have")
