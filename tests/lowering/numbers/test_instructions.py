@@ -56,7 +56,7 @@ def test_short_forms(body, type, expected):
 
 @pytest.mark.parametrize(
     ("op", "plain", "with_workarounds"),
-    [("math.exp %a", 8, 8), ("math.erf %a", 26, 31), ("math.tanh %a", 20, 25), ("math.rsqrt %a", 8, 12), ("math.sqrt %a", 16, 20), ("arith.divf %a, %b", 18, 18), ("arith.maximumf %a, %b", 7, 11)],
+    [("math.exp %a", 10, 10), ("math.erf %a", 26, 31), ("math.tanh %a", 20, 25), ("math.rsqrt %a", 8, 12), ("math.sqrt %a", 16, 20), ("arith.divf %a, %b", 18, 18), ("arith.maximumf %a, %b", 7, 11)],
 )  # fmt: skip
 def test_the_ops_of_memory_bound_kernels_are_short_and_straight(op, plain, with_workarounds):
     for target, most in ((PLAIN, plain), ("h100", with_workarounds)):

@@ -65,7 +65,7 @@ def exp(x: Float) -> Float:
     if x.format is not F32:
         return outline("exp", lambda x: exp_of_pair(Pair.of(x)), x)
     # The device's Exp is good near zero, so take out a power of two. Only that power is limited:
-    # what remains overflows, underflows or is NaN by itself. The anchor leaves the power's biased
+    # what remains overflows or underflows by itself. The anchor leaves the power's biased
     # exponent in the low bits.
     anchor = 1.5 * 2.0**F32.mantissa_bits + F32.bias
     anchor_bits = (F32.bias + F32.mantissa_bits << F32.mantissa_bits) + (1 << 22)
@@ -74,7 +74,9 @@ def exp(x: Float) -> Float:
     multiple = Float.from_bits(bits, F32) - anchor
     head, tail = _ln_2_parts(x)
     rest = multiple.fma(-tail, multiple.fma(-head, x))
-    return rest.emit("GL.Exp") * Float.from_bits(bits << F32.mantissa_bits, F32)
+    result = rest.emit("GL.Exp") * Float.from_bits(bits << F32.mantissa_bits, F32)
+    # SignedZeroInfNanPreserve does not cover Exp, and SwiftShader's makes NaN an infinity.
+    return choose(x.is_nan(), x, result)
 
 
 def rough_exp(x: Float) -> Float:

@@ -79,7 +79,9 @@ def atanh(x: Float) -> Float:
 
 
 def _small_erf(x: Float) -> Float:
-    return (x * x).polynomial(polynomials.ERF).fma(x, x)
+    """x (1 + P(x^2)). As x + x P(x^2), a device could flush the second term of a tiny x."""
+    first, *others = polynomials.ERF[x.format.width]
+    return (x * x).polynomial({x.format.width: (1 + first, *others)}) * x
 
 
 @library("erf", shared=False)
