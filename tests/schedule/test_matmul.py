@@ -65,10 +65,17 @@ def test_every_profile(simulator, sizes, element):
     check(build(product(*sizes, element), simulator), *sizes, element)
 
 
-@pytest.mark.parametrize("element", ["f32", "f16", "bf16"])
+@pytest.mark.parametrize("element", ["f32", "f16", "bf16", "i8"])
 @pytest.mark.parametrize("sizes", [(67, 35, 29), (40, 72, 2056)], ids=str)
 def test_on_vulkan(gpu, sizes, element):
     check(build(product(*sizes, element), gpu), *sizes, element)
+
+
+@pytest.mark.parametrize("layout", ["mk kn", "mk nk", "km nk"])
+def test_products_of_bytes_use_the_matrix_units(layout):
+    program = build(product(48, 80, 100, "i8", layout))
+    assert "OpCooperativeMatrixMulAddKHR" in assembly(program)
+    check(program, 48, 80, 100, "i8", layout)
 
 
 @pytest.mark.parametrize("element", ["f32", "bf16"])

@@ -120,6 +120,37 @@ class KernelBuilder(Emitter):
             self._workgroup_memory[name, type_] = self.body.add_argument(type_)
         return as_expr(self._workgroup_memory[name, type_], None)
 
+    def rolled_loop(
+        self,
+        count: Expr | int,
+        carried: Sequence[Value],
+        body: Callable[[Expr, Sequence[Value]], Sequence[Value] | None],
+    ) -> Sequence[Value]:
+        """A loop with a long body, whose copies would not fit in the instruction cache."""
+        before = self.builder.block.last
+        results = self.loop(count, carried, body)
+        loop = self.builder.block.last
+        if loop and loop is not before and index(count).constant not in (0, 1):
+            loop.attributes["loop_control"] = ir.EnumAttr("spirv.loop_control", "DontUnroll")
+        return results
+
+    def carry(self, value: Expr, component: Var | None, packed: Type | None) -> Value:
+        """A vector, which is cast to `packed` before it leaves any branch.
+
+        A branch that yields 16-bit components makes the driver take them apart and join them again.
+        """
+        if packed is None:
+            return self.vector(value, component)
+        if isinstance(value, Guard):
+            condition, then, otherwise = value.args
+            if component not in (condition := same_in_all_components(condition)).free:
+                return self.branch(
+                    condition,
+                    lambda: [self.carry(then, component, packed)],
+                    lambda: [self.carry(otherwise, component, packed)],
+                )[0]
+        return self.create("vector.bitcast", [self.vector(value, component)], [packed])[0]
+
     def switch(self, number: Expr, cases: Sequence[Case], run: Callable[[Case], None]) -> None:
         """Runs the case of this number. Unrolling the loop around it leaves no test behind."""
         for position, case in enumerate(cases):

@@ -25,7 +25,8 @@ from functools import reduce
 from typing import NamedTuple
 
 from spirvana import ir
-from spirvana.ir import BF16, F16, F32, I32, Value, VectorType
+from spirvana.dialects.spirv.enums import enum
+from spirvana.ir import BF16, F16, F32, I1, I32, Value, VectorType
 from spirvana.schedule.expr.algebra import Expr, index, is_multiple, product
 from spirvana.schedule.expr.job import WIDE_BYTES, component_variable
 from spirvana.schedule.expr.nodes import FlatRead, constant
@@ -42,13 +43,15 @@ from spirvana.schedule.kernels.matmul.matrices import (
     matrix_shapes,
     unit_width,
 )
-from spirvana.schedule.kernels.matmul.staging import Piece, result_width
+from spirvana.schedule.kernels.matmul.staging import Piece, has_long_epilogue, result_width
 from spirvana.schedule.kernels.variants import Recipe
 from spirvana.target import MatrixShape, Target
 
 _HEADROOM = 5.5  # How far a score may pass `peak`. Its weight stays below 250, which f16 holds.
 _SUMS = VectorType((SUMS_PER_UNIT,), F32)
 _APPROXIMATE = {"fastmath": ir.EnumAttr("arith.fastmath", "afn")}
+# A NaN among the scores spoils its row by its own weight, so the peak may then be anything.
+_ANY_PEAK = {"fastmath": ir.EnumAttr("arith.fastmath", "nnan,nsz")}
 _POSITION_BITS = 0x4B000000  # The float 2²³, whose low bits can carry a small integer.
 
 
@@ -76,7 +79,7 @@ def matrix_shape(problem: Problem, target: Target) -> MatrixShape | None:
     attention = problem.attention
     if not attention.data.narrows_weights or attention.depth.extent.constant is None:
         return None
-    if "GroupNonUniformArithmetic" not in target.capabilities:
+    if "GroupNonUniformVote" not in target.capabilities:
         return None
     for shape in matrix_shapes([attention.query, attention.key, attention.value], target):
         if shape.k % shape.n == 0 and shape.m <= (target.subgroup_size or 0):
@@ -146,7 +149,7 @@ def _in_groups(values: Sequence[Value], groups: int) -> list[Sequence[Value]]:
 
 
 def _greatest(values: Sequence[Expr]) -> Expr:
-    return reduce(lambda a, b: apply("arith.maxnumf", (a, b)), values)
+    return reduce(lambda a, b: apply("arith.maxnumf", (a, b), attributes=_ANY_PEAK), values)
 
 
 def _exp_of_difference(score: Expr, peak: Expr) -> Expr:
@@ -305,9 +308,8 @@ class _Writer:
         highs = [_greatest(column) for column in zip(*scores, strict=True)]
         excess = _greatest([apply("arith.subf", pair) for pair in zip(highs, peaks, strict=True)])
         is_high = compare("ogt", excess, constant(_HEADROOM, F32))
-        vote = kernel.evaluate(apply("arith.extui", [is_high], I32))
-        attributes = {"op": ir.EnumAttr("gpu.all_reduce_op", "or", True), "uniform": ir.UNIT}
-        (votes,) = kernel.create("gpu.subgroup_reduce", [vote], [I32], {**attributes})
+        scope: dict[str, ir.Attribute] = {"execution_scope": enum("Scope", "Subgroup")}
+        (vote,) = kernel.create("spirv.GroupNonUniformAny", [kernel.evaluate(is_high)], [I1], scope)
 
         def rescaled() -> list[Value]:
             own = [_greatest(pair) for pair in zip(highs, peaks, strict=True)]
@@ -316,8 +318,7 @@ class _Writer:
             sums = [running.weight, *running.totals]
             return [peak, *(self.matrices.elementwise("mulf", [each, scale]) for each in sums)]
 
-        is_any_high = compare("ne", as_expr(votes, None), constant(0, I32))
-        return _Running.of(kernel.branch(is_any_high, rescaled, running.flat))
+        return _Running.of(kernel.branch(as_expr(vote, None), rescaled, running.flat))
 
     def _as_factor(self, strip: Sequence[Value]) -> Value:
         """Rounds weights, which are matrices of sums side by side, to one left factor."""
@@ -411,7 +412,7 @@ class _Writer:
 
         peak = matrices.constant(constant(LEAST_SCORE, F32), matrices.sum_type)
         start = _Running(peak, self.zeros, [self.zeros] * (self.tiling.columns // self.shape.n))
-        state = kernel.loop(share.steps, [*first_keys, *start.flat() * len(self.rows)], step)
+        state = kernel.rolled_loop(share.steps, [*first_keys, *start.flat() * len(self.rows)], step)
         self._finish(
             [_Running.of(each) for each in _in_groups(state[len(key_pieces) :], len(self.rows))]
         )
@@ -432,7 +433,9 @@ class _Writer:
                 ):
                     for (row, column), value in zip(positions, self._elements(matrix), strict=True):
                         share.store_statistic(place, first + row, column, value)
-        self.matrices.drain(results, result_width(problem.job, problem.columns), store)
+        width = result_width(problem.job, problem.columns)
+        is_long = has_long_epilogue(problem.job, problem.attention)
+        self.matrices.drain(results, width, store, is_long)
 
     def _normalized(self, running: _Running) -> list[Value]:
         weights = self._elements(running.weight)

@@ -251,7 +251,7 @@ class _Writer:
         state = [kernel.evaluate(constant(LEAST_SCORE, F32))] * height
         state += [kernel.evaluate(zero)] * height
         state += [kernel.vector(zero, self.component)] * (height * len(self.columns))
-        state = list(kernel.loop(share.steps, state, self._step))
+        state = list(kernel.rolled_loop(share.steps, state, self._step))
         parts = [as_expr(value, None) for value in state[height : 2 * height]]
         weights, vectors = self._across_threads("arith.addf", parts), iter(state[2 * height :])
         for row, peak, weight in zip(self.rows, state, weights, strict=False):

@@ -15,7 +15,7 @@ from spirvana.schedule.expr.scalars import all_of, apply, compare, less, select,
 from spirvana.schedule.graph.contraction import Operand
 from spirvana.schedule.kernels.attention.problem import Problem
 from spirvana.schedule.kernels.attention.visibility import visibility
-from spirvana.schedule.kernels.builder import KernelBuilder, same_in_all_components
+from spirvana.schedule.kernels.builder import KernelBuilder
 from spirvana.schedule.kernels.matmul.staging import Piece, store_results
 from spirvana.schedule.kernels.reduction.team import Team
 
@@ -140,16 +140,7 @@ class Share:
         kernel, component = self.kernel, component_of(own) or component_of(depth)
         at = self.batch | spread(own, operand.own) | {operand.depth: depth}
         value = substitute(operand.value.args[0] if packed else operand.value, at)
-        zero = constant(0, value.type)
-
-        def carried(expr: Expr) -> list[Value]:
-            vector = [kernel.vector(expr, component)]
-            return kernel.create("vector.bitcast", vector, [packed]) if packed else vector
-
-        is_inside = same_in_all_components(is_inside)
-        if component_of(is_inside):
-            return carried(guard(is_inside, value, zero))[0]
-        return kernel.branch(is_inside, lambda: carried(value), lambda: carried(zero))[0]
+        return kernel.carry(guard(is_inside, value, constant(0, value.type)), component, packed)
 
     def fetch_queries(
         self, pieces: Sequence[Piece], depth: Expr, packed: Type | None = None

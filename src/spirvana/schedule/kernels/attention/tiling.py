@@ -21,19 +21,20 @@ FEW_ROWS = 16
 
 _MOST_COLUMNS = 256  # Wider values take several workgroups, which each compute the scores.
 _USUAL_HEAD = 64
+_LEAST_PANEL = 32
 _TEAM_BYTES = 4  # For each thread, where the threads agree on the keys that they can see.
 _SPARE_REGISTERS = 24
 
 # In order of preference: the matrices of queries in a subgroup, the subgroups, and the keys.
-_COOPERATIVE = [(2, 4, 64), (1, 8, 64), (1, 4, 64), (1, 4, 32), (1, 2, 32), (1, 2, 16), (1, 1, 16)]
+_COOPERATIVE = [(1, 4, 128), (2, 4, 64), (1, 8, 64), (1, 4, 64), (1, 4, 32), (1, 2, 32), (1, 1, 16)]
 _COOPERATIVE_FEW = [(1, 1, 32), (1, 1, 16)]
 # Likewise: the rows, those of one thread, and the keys.
 _REGISTERS = [
     (64, 4, 64),
     (64, 4, 32),
-    (32, 2, 64),
+    (32, 4, 32),
     (32, 2, 32),
-    (16, 1, 32),
+    (16, 2, 64),
     (16, 1, 16),
     (8, 1, 8),
 ]
@@ -82,7 +83,7 @@ def _cooperative_tilings(
 
 def _register_tilings(problem: Problem, target: Target, is_few: bool) -> list[Tiling]:
     width = count(problem.columns).constant or _USUAL_HEAD
-    depth = min(power_of_two(problem.attention.depth.extent.constant or _USUAL_HEAD), 64)
+    depth = min(power_of_two(problem.attention.depth.extent.constant or _USUAL_HEAD), _USUAL_HEAD)
     shapes = _REGISTERS_FEW if is_few else _REGISTERS_NARROW if is_narrow(target) else _REGISTERS
     tilings: list[Tiling] = []
     for most in (_MOST_COLUMNS // 2, _MOST_COLUMNS // 8):
@@ -90,7 +91,7 @@ def _register_tilings(problem: Problem, target: Target, is_few: bool) -> list[Ti
             across = 4 if width <= 16 else 16 if is_few and width > 32 and keys >= 16 else 8
             step = across * WIDTH
             columns = -(-width // (-(-width // most) * step)) * step
-            for panel in dict.fromkeys((max(depth, WIDTH), max(min(depth, 32), WIDTH))):
+            for panel in (max(depth, WIDTH), min(max(depth, WIDTH), _LEAST_PANEL)):
                 tiling = RegisterTiling(rows, columns, keys, panel, thread_rows, across)
                 registers = 2 * tiling.thread_floats + keys * columns // tiling.threads
                 if _has_room(target, tiling.threads, tiling.memory, registers):
@@ -111,7 +112,9 @@ def candidates(problem: Problem, target: Target, sizes: Sizes) -> list[Tiling]:
 
     def is_too_large(tiling: Tiling) -> bool:
         groups = sizes.batches * -(-sizes.rows // tiling.rows)
-        is_idle = groups < compute_units(target) and tiling.rows > 4 * FEW_ROWS
+        # Where the device is not full, a thread's own share of the work is what takes the time.
+        least = FEW_ROWS if isinstance(tiling, RegisterTiling) else 4 * FEW_ROWS
+        is_idle = groups < compute_units(target) and tiling.rows > least
         return is_idle or tiling.rows >= 2 * max(sizes.rows, FEW_ROWS)
 
     return sorted(tilings, key=is_too_large)

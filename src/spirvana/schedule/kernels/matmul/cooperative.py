@@ -31,7 +31,7 @@ from spirvana.schedule.kernels.matmul.matrices import (
     matrix_shapes,
     unit_width,
 )
-from spirvana.schedule.kernels.matmul.staging import Piece, Side, Tile, tile_grid
+from spirvana.schedule.kernels.matmul.staging import Piece, Side, Tile, has_long_epilogue, tile_grid
 from spirvana.schedule.kernels.variants import Recipe
 from spirvana.target import MatrixShape, Target
 
@@ -43,10 +43,7 @@ class CooperativeTiling(NamedTuple):
     subgroups_down: int
     subgroups_across: int
     subgroups_deep: int = 1
-    buffers: int = 1
     lags: bool = True  # Whether each slice of the depth is multiplied after the next is loaded.
-    early: bool = False
-    which: int = 0
 
     @property
     def subgroups(self) -> int:
@@ -60,16 +57,16 @@ class CooperativeTiling(NamedTuple):
             self.depth // self.subgroups_deep,
         )
 
-    def panels(self, problem: Contraction, shape: MatrixShape, buffer: Expr | int) -> list[Panel]:
+    def panels(self, problem: Contraction, shape: MatrixShape) -> tuple[Panel, Panel]:
         width = unit_width(shape)
         left = Panel(self.rows, self.depth, problem.left.runs_along_depth, width)
-        right = Panel(self.columns, self.depth, problem.right.runs_along_depth, width)
-        first = buffer * (left.units + right.units)
-        return [left._replace(first=first), right._replace(first=first + left.units)]
+        return left, Panel(
+            self.columns, self.depth, problem.right.runs_along_depth, width, left.units
+        )
 
     def memory(self, problem: Contraction, shape: MatrixShape) -> int:
         """In bytes. The sums pass through it too, at least one matrix for each subgroup."""
-        panels = self.buffers * sum(panel.units for panel in self.panels(problem, shape, 0))
+        panels = sum(panel.units for panel in self.panels(problem, shape))
         return max(panels, drain_units(shape, self.subgroups, 1)) * WIDE_BYTES
 
 
@@ -90,10 +87,7 @@ def launch(
     problem: Contraction, tiling: CooperativeTiling, shape: MatrixShape, subgroup: int
 ) -> Recipe:
     def build(kernel: KernelBuilder) -> None:
-        chosen = shape
-        if tiling.which:
-            chosen = matrix_shapes([problem.left.value], kernel.target)[tiling.which]
-        _Writer(kernel, problem, tiling, chosen).write()
+        _Writer(kernel, problem, tiling, shape).write()
 
     groups = product(tile_grid(problem, tiling.rows, tiling.columns))
     return Recipe("matmul", groups, tiling.subgroups * subgroup, build, light=False)
@@ -112,6 +106,7 @@ class _Writer:
         self.tiling = tiling
         self.shape = shape
         self.matrices = Matrices(kernel, shape, tiling.memory(problem, shape) // WIDE_BYTES)
+        self.panels = tiling.panels(problem, shape)
         height, width, depth = tiling.block()
         grid = [tiling.subgroups_down, tiling.subgroups_across, tiling.subgroups_deep]
         down, across, deep = delinearize(self.matrices.subgroup, [index(size) for size in grid])
@@ -119,16 +114,13 @@ class _Writer:
         self.columns = [across * width + j for j in range(0, width, shape.n)]
         self.slices = [deep * depth + k for k in range(0, depth, shape.k)]
 
-    def _side(self, number: int, operand: Operand, start: Expr) -> Side:
-        def panel_in(buffer: Expr | int) -> Panel:
-            return self.tiling.panels(self.problem, self.shape, buffer)[number]
-
-        def put(piece: Piece, unit: Value, buffer: Expr) -> None:
-            self.matrices.put(panel_in(buffer), piece, unit)
+    def _side(self, panel: Panel, operand: Operand, start: Expr) -> Side:
+        def put(piece: Piece, unit: Value, _: Expr) -> None:
+            self.matrices.put(panel, piece, unit)
 
         narrow = operand._replace(value=operand.value.args[0])
-        pieces = panel_in(0).pieces(self.kernel, self.matrices.thread)
-        return Side(narrow, start, pieces, component_variable(panel_in(0).width), put, UNIT)
+        pieces = panel.pieces(self.kernel, self.matrices.thread)
+        return Side(narrow, start, pieces, component_variable(panel.width), put, UNIT)
 
     def _catch_up(self, state: Sequence[Value]) -> list[Value]:
         """The state is the sums, and then slices that wait. Multiplies the first of those."""
@@ -139,9 +131,9 @@ class _Writer:
                 sums[i * across + j] = self.matrices.multiply_add(left, right, sums[i * across + j])
         return [*sums, *waiting[down + across :]]
 
-    def _multiply(self, buffer: Expr, state: Sequence[Value]) -> Sequence[Value]:
+    def _multiply(self, _: Expr, state: Sequence[Value]) -> Sequence[Value]:
         """Products lag behind their loads, so that the matrix units have work at the barriers."""
-        left, right = self.tiling.panels(self.problem, self.shape, buffer)
+        left, right = self.panels
         for depth in self.slices:
             lefts = [self.matrices.left(left, row, depth) for row in self.rows]
             rights = [self.matrices.right(right, column, depth) for column in self.columns]
@@ -160,14 +152,17 @@ class _Writer:
     def write(self) -> None:
         problem, tiling, across = self.problem, self.tiling, len(self.columns)
         tile = Tile(self.kernel, problem, tiling.rows, tiling.columns)
-        sides = [self._side(0, problem.left, tile.row), self._side(1, problem.right, tile.column)]
-        state = tile.accumulate(
-            sides, tiling.depth, tiling.buffers, self._first_state(), self._multiply, tiling.early
-        )
+        sides = [
+            self._side(self.panels[0], problem.left, tile.row),
+            self._side(self.panels[1], problem.right, tile.column),
+        ]
+        # A second buffer would halve the depth that fits, which costs more than a barrier.
+        state = tile.accumulate(sides, tiling.depth, 1, self._first_state(), self._multiply)
         sums = self._catch_up(state)
 
         def finish(row: Expr, column: Expr, vector: Value) -> None:
             tile.store(self.rows[0] + row, self.columns[0] + column, vector)
 
         grid = [sums[first : first + across] for first in range(0, len(sums), across)]
-        self.matrices.drain(grid, tile.result_width(), finish, tiling.subgroups_deep)
+        is_long = has_long_epilogue(problem.job, problem.total)
+        self.matrices.drain(grid, tile.result_width(), finish, is_long, tiling.subgroups_deep)

@@ -7,6 +7,7 @@ them, so that one phase of a kernel can reuse the room of another.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from spirvana import ir
@@ -197,13 +198,15 @@ class Matrices:
         sums: Sequence[Sequence[Value]],
         width: int,
         finish: Callable[[Expr, Expr, Value], None],
+        is_long: bool,
         sharers: int = 1,
     ) -> None:
         """Hands a subgroup's rows of matrices to `finish`, as a row, a column and `width` sums.
 
         Which thread holds which element of a matrix is the driver's secret, so the matrices pass
         through workgroup memory, as many side by side as fit. Each run of `sharers` subgroups
-        holds partial sums of the same elements, which are added on the way.
+        holds partial sums of the same elements, which are added on the way. If `finish` `is_long`,
+        its code is not copied for each vector.
         """
         kernel, shape = self.kernel, self.shape
         subgroups, across = kernel.threads // self.lanes, len(sums[0])
@@ -216,6 +219,7 @@ class Matrices:
         room = drain_units(shape, 1, together)
         pitch, vectors = room // shape.m, together * shape.n // width
         readers = sharers * self.lanes
+        loop = kernel.rolled_loop if is_long else partial(kernel.loop, unroll=True)
         meet = kernel.barrier if sharers > 1 else self.subgroup_barrier
 
         def put_strip(strip: Sequence[Value]) -> None:
@@ -241,11 +245,11 @@ class Matrices:
 
                 kernel.branch(less(position, shape.m * vectors), take)
 
-            kernel.loop(-(-shape.m * vectors // readers), (), take_vector, unroll=True)
+            loop(-(-shape.m * vectors // readers), (), take_vector)
             meet()
 
         kernel.barrier()
-        kernel.loop(len(strips), (), take_strip, unroll=True)
+        loop(len(strips), (), take_strip)
 
     def _sums_at(self, unit: Expr, width: int) -> Value:
         kernel, element = self.kernel, self.sum_element

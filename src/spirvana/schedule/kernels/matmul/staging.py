@@ -27,10 +27,10 @@ from spirvana.schedule.expr.job import (
     spread,
     width_of,
 )
-from spirvana.schedule.expr.nodes import constant, guard, substitute
-from spirvana.schedule.expr.scalars import all_of, apply, less
+from spirvana.schedule.expr.nodes import constant, guard, substitute, walk
+from spirvana.schedule.expr.scalars import ScalarOp, all_of, apply, less
 from spirvana.schedule.graph.contraction import Contraction, Operand
-from spirvana.schedule.kernels.builder import KernelBuilder, as_expr, same_in_all_components
+from spirvana.schedule.kernels.builder import KernelBuilder, as_expr
 
 RESULT_WIDTH = 4
 _BAND = 16
@@ -102,18 +102,10 @@ class Tile:
         # Rows past the edge repeat the last one, and their sums are dropped.
         own = clamp_components(side.start + piece.own, operand.size, side.component)
         at = self.batch | spread(own, operand.own) | {operand.depth: depth}
-        value, zero = substitute(operand.value, at), constant(0, operand.value.type)
-
-        def carried(expr: Expr) -> list[Value]:
-            vector = [kernel.vector(expr, side.component)]
-            return kernel.create("vector.bitcast", vector, [side.packed]) if side.packed else vector
-
-        is_inside = (
-            same_in_all_components(less(depth, self.depth)) if edge is Edge.ZEROS else all_of()
-        )
-        if side.component in is_inside.free:
-            return carried(guard(is_inside, value, zero))[0]
-        return kernel.branch(is_inside, lambda: carried(value), lambda: carried(zero))[0]
+        value = substitute(operand.value, at)
+        if edge is Edge.ZEROS:
+            value = guard(less(depth, self.depth), value, constant(0, value.type))
+        return kernel.carry(value, side.component, side.packed)
 
     def accumulate(
         self,
@@ -122,7 +114,6 @@ class Tile:
         buffers: int,
         state: Sequence[Value],
         multiply: Callable[[Expr, Sequence[Value]], Sequence[Value]],
-        early: bool = False,
     ) -> Sequence[Value]:
         """`multiply` advances the state by the tiles in one of the `buffers`.
 
@@ -141,15 +132,12 @@ class Tile:
             buffer = step % buffers
             for (side, piece), vector in zip(carried, vectors, strict=True):
                 kernel.branch(piece.valid, partial(side.put, piece, vector, buffer))
-            if not early:
-                kernel.barrier()
+            kernel.barrier()
             # Loading one tile too many is much cheaper than a branch.
             if whole.constant is None:
                 vectors = fetch(step, Edge.CLAMP)
             elif whole.constant:
                 vectors = fetch(clamp(step, whole), Edge.NONE)
-            if early:
-                kernel.barrier()
             state = multiply(buffer, state)
             if buffers == 1:
                 kernel.barrier()
@@ -175,6 +163,16 @@ def result_width(job: Job, columns: Sequence[Var]) -> int:
     width = 2 * RESULT_WIDTH
     is_narrow = all(byte_size(place.type) * width <= WIDE_BYTES for place in job.places)
     return width if is_narrow and is_wide(job.places[0], columns, width) else RESULT_WIDTH
+
+
+def has_long_epilogue(job: Job, total: Expr) -> bool:
+    """Whether a result takes many instructions after `total`, as an activation function does."""
+    parts = (part for value in job.values for part in walk(value) if isinstance(part, ScalarOp))
+    return any(
+        (part.data.name.startswith("math.") or part.data.name == "arith.divf")
+        and total in walk(part)
+        for part in parts
+    )
 
 
 def store_results(

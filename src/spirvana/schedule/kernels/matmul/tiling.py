@@ -43,14 +43,22 @@ REGISTER_TILINGS = [
     Candidate(RegisterTiling(16, 64, 16, 4, 4), 40, 12),
     Candidate(RegisterTiling(64, 16, 16, 4, 4), 40, 12),
     Candidate(RegisterTiling(32, 32, 16, 4, 4, buffers=1), 40, 12),
+    Candidate(RegisterTiling(32, 32, 64, 4, 4, buffers=1, threads_deep=4), 44, 4),
+    Candidate(RegisterTiling(16, 32, 128, 4, 4, buffers=1, threads_deep=8), 36, 4),
 ]
 COOPERATIVE_TILINGS = [
     Candidate(CooperativeTiling(128, 128, 64, 2, 2), 760, 2),
-    Candidate(CooperativeTiling(128, 128, 32, 2, 2), 640, 2),
-    Candidate(CooperativeTiling(128, 64, 64, 2, 2), 420, 3),
-    Candidate(CooperativeTiling(64, 64, 64, 2, 2), 300, 4),
-    Candidate(CooperativeTiling(32, 32, 64, 2, 2), 150, 8),
-    Candidate(CooperativeTiling(32, 32, 64, 1, 1), 120, 8),
+    Candidate(CooperativeTiling(128, 128, 32, 2, 2), 560, 2),
+    Candidate(CooperativeTiling(128, 64, 64, 2, 2), 520, 2),
+    Candidate(CooperativeTiling(64, 128, 64, 2, 2), 520, 2),
+    Candidate(CooperativeTiling(64, 64, 64, 2, 2, lags=False), 400, 3),
+    Candidate(CooperativeTiling(64, 32, 128, 2, 1, 2, lags=False), 280, 3),
+    Candidate(CooperativeTiling(32, 32, 128, 1, 1, 4, lags=False), 230, 3),
+    Candidate(CooperativeTiling(32, 32, 256, 1, 1, 8, lags=False), 200, 1),
+    Candidate(CooperativeTiling(16, 64, 256, 1, 2, 4, lags=False), 170, 2),
+    Candidate(CooperativeTiling(16, 16, 256, 1, 1, 4, lags=False), 130, 4),
+    Candidate(CooperativeTiling(16, 16, 512, 1, 1, 8, lags=False), 115, 3),
+    Candidate(CooperativeTiling(32, 32, 64, 2, 2, lags=False), 190, 7),
     Candidate(CooperativeTiling(32, 32, 32, 1, 1, lags=False), 100, 8),
     Candidate(CooperativeTiling(32, 32, 16, 2, 4, lags=False), 80, 8),
 ]
@@ -102,7 +110,7 @@ def _fits(tiling: Tiling, problem: Contraction, target: Target, shape: MatrixSha
     lanes, size = target.subgroup_size or 0, byte_size(problem.total.type)
     if isinstance(tiling, RegisterTiling):
         sums = tiling.thread_rows * tiling.thread_columns * size // 4
-        has_room = _has_room(target, tiling.threads, tiling.buffers * tiling.stage * size)
+        has_room = _has_room(target, tiling.threads, tiling.elements * size)
         return has_room and 2 * sums <= target.max_registers + 1
     if shape is None:
         return False
