@@ -148,8 +148,8 @@ class OpEmitter:
     def constant(self, type_: Type, number: Number) -> Value:
         # Integers are looked up directly. Floats are not, because 0.0 == -0.0.
         key = (type_, number) if type(number) is int else None
-        if key in self.scope.cache:
-            return self.scope.cache[key]
+        if known := self.scope.cache.get(key):
+            return known
         if isinstance(type_, VectorType):
             numbers = number if isinstance(number, tuple) else (number,) * type_.count
             components = [scalar_attr(component, type_.element) for component in numbers]

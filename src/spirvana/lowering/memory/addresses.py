@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from spirvana.ir import IntegerType, Value
+from spirvana.ir import IntegerType, Operation, Value
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -18,7 +18,9 @@ _DIVISION_DEPTH = 6
 
 
 def fold(ctx: MemoryEmitter, index: Index) -> Index:
-    known = ctx.known(index) if isinstance(index, Value) else None
+    if isinstance(index, int):
+        return index
+    known = ctx.known(index)
     return known if isinstance(known, int) else index
 
 
@@ -26,12 +28,17 @@ def value(ctx: MemoryEmitter, index: Index) -> Value:
     return index if isinstance(index, Value) else ctx.constant(ctx.index_type, index)
 
 
+def _is_erased(index: Index) -> bool:
+    """A partial conversion takes back what it emitted for an op that it then gives up on."""
+    return isinstance(index, Value) and isinstance(index.owner, Operation) and not index.owner.block
+
+
 def binary(ctx: MemoryEmitter, name: str, a: Index, b: Index) -> Value:
     """A known operand takes the type of the other."""
-    type_ = next((x.type for x in (a, b) if isinstance(x, Value)), ctx.index_type)
     key = (ctx.block, name, a, b)
     result = ctx.address_terms.get(key)
-    if not (result and result.op and result.op.block):
+    if result is None or _is_erased(result):
+        type_ = next((x.type for x in (a, b) if isinstance(x, Value)), ctx.index_type)
         operands = [x if isinstance(x, Value) else ctx.constant(type_, x) for x in (a, b)]
         result = ctx.address_terms[key] = ctx.emit(name, operands, type_)
     return result
@@ -94,6 +101,13 @@ def shift_down(
         return index // divisor
     if divisor == 1:
         return index
+    key = (ctx.block, index, divisor)
+    if key not in ctx.quotients or _is_erased(ctx.quotients[key]):
+        ctx.quotients[key] = _quotient(ctx, index, divisor, depth)
+    return ctx.quotients[key]
+
+
+def _quotient(ctx: MemoryEmitter, index: Value, divisor: int, depth: int) -> Index:
     op = index.op
     if op and depth and op.name in ("spirv.IAdd", "spirv.IMul"):
         for term, other in (op.operands[::-1], op.operands):

@@ -33,6 +33,8 @@ class MemoryEmitter(StructuredEmitter):
         """Where an invocation cannot return from a failed assertion: whether none has failed."""
         self.address_terms: dict[tuple[Block, str, int | Value, int | Value], Value] = {}
         """Index arithmetic by block, op and operands, which neighbouring accesses share."""
+        self.quotients: dict[tuple[Block, Value, int], int | Value] = {}
+        """Likewise, what `addresses.shift_down` has given."""
         self._types: dict[Type, Type] = {}
 
     def kernel_has(self, op_name: str) -> bool:

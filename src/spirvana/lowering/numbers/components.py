@@ -18,16 +18,13 @@ if TYPE_CHECKING:
 class Components:
     """One to four numbers of a kind. `parts` hold them: one value, or two for emulated types."""
 
-    __slots__ = ("count", "parts", "registers")
+    __slots__ = ("count", "parts", "registers", "value")
 
     def __init__(self, registers: Registers, parts: Sequence[ir.Value]) -> None:
         self.registers = registers
         self.parts = tuple(parts)
-        self.count = registers.count(parts[0].type)
-
-    @property
-    def value(self) -> ir.Value:
-        return self.parts[0]
+        self.value = value = parts[0]
+        self.count = value.type.shape[0] if isinstance(value.type, ir.VectorType) else 1
 
     def with_parts(self, parts: Sequence[ir.Value]) -> Self:
         """Numbers of the same kind, held in other values."""
@@ -50,13 +47,13 @@ class Components:
 
     def emit(self, name: str, *others: Components) -> Self:
         """Applies the `spirv` op `name`, whose result is of this kind."""
-        operands = [self.value, *(other.value for other in others)]
+        operands = [self.value, *[other.value for other in others]]
         return self.with_parts([self.registers.emit(name, operands, self.value.type)])
 
     def test(self, name: str, *others: Components) -> Bool:
         """Applies the `spirv` op `name`, whose result is a truth value for each component."""
         registers = self.registers
-        operands = [self.value, *(other.value for other in others)]
+        operands = [self.value, *[other.value for other in others]]
         result = registers.emit(name, operands, registers.integer_type(1, self.count))
         return Bool(registers, [result])
 

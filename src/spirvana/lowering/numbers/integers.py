@@ -64,7 +64,7 @@ class Int(Components):
 
     @property
     def capacity(self) -> int:
-        return self.registers.capacity(self.width)
+        return 32 if self.width == 32 else self.registers.capacity(self.width)
 
     @property
     def known(self) -> int | None:

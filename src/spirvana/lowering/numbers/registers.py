@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from spirvana import ir
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from spirvana.lowering.control_flow import StructuredEmitter
 
 
+@cache
 def vector_of(element: ir.Type, count: int) -> ir.Type:
     return element if count == 1 else ir.VectorType((count,), element)
 
@@ -54,6 +56,7 @@ class Registers:
         return 64
 
     @staticmethod
+    @cache
     def integer_type(width: int, count: int = 1) -> ir.Type:
         return vector_of(ir.IntegerType(width, ""), count)
 
@@ -122,9 +125,8 @@ class Registers:
         known = self.emitter.known(composite)
         if known is not None:
             return self.constant(element, [known[index] if isinstance(known, tuple) else known])
-        indices = ir.ArrayAttr((ir.IntegerAttr(index, ir.I32),))
         return self.emitter.emit(
-            "spirv.CompositeExtract", [composite], element, {"indices": indices}
+            "spirv.CompositeExtract", [composite], element, {"indices": _path(index)}
         )
 
     def _construct(self, parts: Sequence[ir.Value], type: ir.Type) -> ir.Value:
@@ -168,9 +170,13 @@ class Registers:
         return value if value.type is type else self.emit("Bitcast", [value], type)
 
 
+@cache
+def _path(index: int) -> ir.ArrayAttr:
+    return ir.ArrayAttr((ir.IntegerAttr(index, ir.I32),))
+
+
 def _extracted_from(part: ir.Value, index: int) -> ir.Value | None:
     op = part.op
     if op is None or op.name != "spirv.CompositeExtract":
         return None
-    indices = op.attr("indices", ir.ArrayAttr).values
-    return op.operands[0] if indices == (ir.IntegerAttr(index, ir.I32),) else None
+    return op.operands[0] if op.attributes["indices"] is _path(index) else None

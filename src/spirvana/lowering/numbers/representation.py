@@ -17,6 +17,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from spirvana import ir
@@ -41,12 +42,14 @@ Component = tuple[Components, int]
 """A component that has not been extracted from its chunk, and may never need to be."""
 
 
+@cache
 def scalar_of(type: ir.Type) -> ir.Type:
     """The type of each component."""
     element = ir.element_type(type)
     return element.element if isinstance(element, ir.ComplexType) else element
 
 
+@cache
 def component_count(type: ir.Type) -> int:
     if isinstance(type, ir.ShapedType):
         return type.count
@@ -80,6 +83,7 @@ class Representation:
         self.index_width = index_width
         self.registers = Registers(emitter)
         self._types: dict[ir.Type, ir.Type] = {}
+        self._only_chunks: dict[tuple[ir.Value, ir.Type], Any] = {}
 
     def width(self, element: ir.Type) -> int:
         if element is ir.INDEX:
@@ -141,14 +145,19 @@ class Representation:
 
     def split(self, value: ir.Value, type: ir.Type) -> list[Any]:
         """The chunks of a value of the source type `type`."""
+        if (chunk := self._only_chunks.get((value, type))) is not None:
+            return [chunk]
         element = scalar_of(type)
         parts = self.registers.unbundle(value)
         if len(parts) == 1:
-            return [self.wrap(element, parts)]
+            chunk = self._only_chunks[value, type] = self.wrap(element, parts)
+            return [chunk]
         step = len(self.part_types(element))
         return [self.wrap(element, parts[i : i + step]) for i in range(0, len(parts), step)]
 
     def join(self, chunks: Sequence[Components]) -> ir.Value:
+        if len(chunks) == 1:
+            return self.registers.bundle(chunks[0].parts)
         return self.registers.bundle(flatten(chunks))
 
     def refer(self, chunks: Sequence[Components]) -> list[Component]:
@@ -210,7 +219,8 @@ class Representation:
 
     def from_scalars(self, type: ir.Type, scalars: Sequence[Any]) -> ir.Value:
         """A constant from integer or float attributes, which repeat if there are too few."""
-        self.convert_type(type)
+        if self.convert_type(type) is ir.I32 and type in (ir.I32, ir.INDEX):  # Most constants are.
+            return self.emitter.constant(ir.I32, scalars[0].value % 2**32)
         element = scalar_of(type)
         chunks = []
         start = 0

@@ -21,6 +21,7 @@ class Numbers(Representation):
 
     def __init__(self, emitter: StructuredEmitter, index_width: int) -> None:
         super().__init__(emitter, index_width)
+        self._strides: dict[ir.Type, int] = {}
         # What a value was unpacked from, so that packing it again costs nothing.
         self._origins: dict[tuple[ir.Value, ir.Type], list[ir.Value]] = {}
 
@@ -32,7 +33,10 @@ class Numbers(Representation):
     # Bits in memory
 
     def _stride(self, type: ir.Type) -> int:
-        return max(8, 1 << (self.width(scalar_of(type)) - 1).bit_length())
+        """The bits from one component to the next."""
+        if type not in self._strides:
+            self._strides[type] = max(8, 1 << (self.width(scalar_of(type)) - 1).bit_length())
+        return self._strides[type]
 
     def storage_width(self, type: ir.Type) -> int:
         """The bits that one element takes in memory."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from spirvana import ir
@@ -40,7 +41,6 @@ def float_pattern(function: Callable[..., Any]) -> ConversionPattern:
 
 def combining_pattern(kind: str) -> ConversionPattern:
     def lower(ctx: Context, op: ir.Operation) -> None:
-        flags = operations.fastmath(op)
-        map_chunks(ctx, op, lambda a, b: operations.combine(kind, a, b, flags))
+        map_chunks(ctx, op, partial(operations.combine, kind, flags=operations.fastmath(op)))
 
     return lower
