@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from spirvana import ir
 from spirvana.cli.files import read_input
 from spirvana.cli.tables import format_table, printable
-from spirvana.compiler.buffers import Buffer, find_buffers
+from spirvana.compiler.buffers import find_buffers
 from spirvana.dialects.spirv.types import (
     ArrayType,
     MatrixType,
@@ -15,6 +15,7 @@ from spirvana.dialects.spirv.types import (
     StructType,
 )
 from spirvana.layout import innermost, size_of
+from spirvana.layout.blocks import BufferBlock
 from spirvana.layout.dtypes import member_names, numpy_dtype
 from spirvana.layout.rules import NO_MATRIX, MatrixLayout, matrix_layout
 
@@ -26,7 +27,7 @@ def run(options: Namespace) -> None:
     print("\n\n".join(map(_describe, buffers)) or "There are no buffers.")
 
 
-def _describe(buffer: Buffer) -> str:
+def _describe(buffer: BufferBlock) -> str:
     place = ", set {}, binding {}".format(*buffer.binding) if buffer.binding else ""
     title = f"{printable(buffer.name)}: {buffer.storage_class}{place}, {size_of(buffer.type)} bytes"
     if isinstance(buffer.type, StructType):
@@ -40,7 +41,7 @@ def _describe(buffer: Buffer) -> str:
 
 
 def _member_rows(
-    buffer: Buffer, struct: StructType, prefix: str, base: int, end: int
+    buffer: BufferBlock, struct: StructType, prefix: str, base: int, end: int
 ) -> Iterator[list[str]]:
     """`end` is where the next element begins, if the struct is in an array."""
     names = member_names(struct, buffer.member_names)
@@ -53,7 +54,7 @@ def _member_rows(
 
 
 def _rows(
-    buffer: Buffer, type_: ir.Type, name: str, offset: int, limit: int, matrices: MatrixLayout
+    buffer: BufferBlock, type_: ir.Type, name: str, offset: int, limit: int, matrices: MatrixLayout
 ) -> Iterator[list[str]]:
     """One row, then those of the struct inside. Padding runs to `limit`, the next member."""
     size, element = size_of(type_, matrices), innermost(type_)

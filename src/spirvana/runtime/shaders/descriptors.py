@@ -1,0 +1,75 @@
+"""Turns the argument for one binding into its descriptors, each backed by a buffer."""
+
+from typing import Any, NamedTuple
+
+from spirvana import plan
+from spirvana.binary.reflection import Binding
+from spirvana.errors import InvalidError
+from spirvana.plan.descriptors import Sampler
+from spirvana.runtime.devices.arrays import DeviceArray
+from spirvana.runtime.devices.host_arrays import as_array
+from spirvana.runtime.shaders.images import image_of
+
+
+class Descriptor(NamedTuple):
+    binding: plan.Binding
+    array: Any
+    """None for a sampler."""
+    least_size: int
+
+
+def descriptors_of(declared: Binding, name: str, value: Any) -> list[Descriptor]:
+    """A binding that the entry point does not use has none, and takes any argument."""
+    if not declared.used:
+        return []
+    what = f"argument '{name}'"
+    if not declared.is_array:
+        return [_descriptor(declared, 0, what, value)]
+    if declared.descriptor_kind == "sampler" and not isinstance(value, list):
+        value = [value] * max(declared.count, 1)
+    has_length = isinstance(value, list) and value and declared.count in (0, len(value))
+    if not has_length:
+        got = f"a list of {len(value)}" if isinstance(value, list) else type(value).__name__
+        raise InvalidError(
+            f"{what} is an array of descriptors: expected a list of "
+            f"{declared.count or 'one or more'}, got {got}"
+        )
+    return [_descriptor(declared, at, f"{what}[{at}]", each) for at, each in enumerate(value)]
+
+
+def _descriptor(declared: Binding, element: int, what: str, value: Any) -> Descriptor:
+    kind = declared.descriptor_kind
+    binding = plan.Binding(
+        declared.set, declared.binding, declared.reads, declared.writes, kind, element=element
+    )
+    if kind == "sampler":
+        return Descriptor(
+            binding.replace(sampler=_sampler(what, Sampler() if value is None else value)), None, 0
+        )
+    sampler = None
+    if kind == "combined_image_sampler" and isinstance(value, tuple) and len(value) == 2:
+        value, sampler = value[0], _sampler(what, value[1])
+    if value is None or isinstance(value, list | tuple | Sampler):
+        raise InvalidError(f"{what}: expected an array, got {type(value).__name__}")
+    array = value if isinstance(value, DeviceArray) else as_array(value, what)
+    if declared.image is None:
+        if array.nbytes < declared.size:
+            raise InvalidError(
+                f"{what}: expected a buffer of at least {declared.size} bytes, "
+                f"got {array.nbytes} bytes"
+            )
+        return Descriptor(binding, array, declared.size)
+    image = image_of(what, declared.image, array.dtype, array.shape)
+    if kind == "combined_image_sampler":
+        holds_integers = image.numeric in ("uint", "sint")
+        if holds_integers and sampler and sampler.filter != "nearest":
+            raise InvalidError(f"{what} holds integers, so its sampler's filter must be 'nearest'")
+        sampler = sampler or Sampler("nearest" if holds_integers else "linear")
+    return Descriptor(binding.replace(image=image, sampler=sampler), array, array.nbytes)
+
+
+def _sampler(what: str, value: Any) -> Sampler:
+    if not isinstance(value, Sampler):
+        raise InvalidError(f"{what}: expected a spirvana.Sampler, got {type(value).__name__}")
+    value.check()
+    return value
