@@ -1,0 +1,77 @@
+"""A program whose model can be compiled only for the values or shapes of some of its arguments."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any
+
+from spirvana.compiler import sources
+from spirvana.compiler.pipeline import Pipeline
+from spirvana.errors import InvalidError, UnsupportedError
+from spirvana.frontends.templates import NeedsArgumentsError, Template
+from spirvana.ir.process import working_on_ir
+from spirvana.plan import Parameter, Plan
+from spirvana.runtime.calling.arguments import in_order
+from spirvana.runtime.discovery import Selector
+from spirvana.runtime.program import Program
+
+_MOST_KEPT = 32
+"""Each variant holds pipelines and buffers, so the one that was used longest ago is dropped."""
+
+
+def make_program(
+    pipeline: Pipeline, read: Callable[[], sources.Input], device: Selector
+) -> Program:
+    try:
+        return Program(pipeline.to_plan(read()), device)
+    except NeedsArgumentsError as error:
+        assert error.template
+        return SpecializingProgram(error.template, str(error), pipeline, device)
+
+
+class SpecializingProgram(Program):
+    """Compiles on first use. Its own plan has only the parameters."""
+
+    def __init__(
+        self, template: Template, reason: str, pipeline: Pipeline, device: Selector
+    ) -> None:
+        parameters = tuple(
+            Parameter(f"arg{position}", "tensor", str(element), tuple(shape or ()), name)
+            for position, (name, element, shape) in enumerate(template.slots)
+        )
+        super().__init__(Plan("main", parameters), device)
+        self._template = template
+        self._reason = reason
+        self._pipeline = pipeline
+        self._variants: dict[Hashable, Program] = {}
+        self._compiling = threading.Lock()
+
+    def for_arguments(self, *arguments: Any) -> Program:
+        """The ordinary program for calls like this one. It does not check that a call is alike."""
+        if len(arguments) != len(self._template.slots):
+            names = ", ".join(slot.name for slot in self._template.slots)
+            raise InvalidError(f"the model takes ({names}), but got {len(arguments)} arguments")
+        with self._compiling:
+            program = self._variants.pop(self._template.key(arguments), None)
+            program = program or self._compile(arguments)
+            self._variants[self._template.key(arguments)] = program
+            if len(self._variants) > _MOST_KEPT:
+                del self._variants[next(iter(self._variants))]
+            return program
+
+    def _compile(self, arguments: Sequence[Any]) -> Program:
+        with working_on_ir():
+            source = sources.adopt(self._template.instantiate(arguments), self._template.name)
+        return Program(self._pipeline.to_plan(source), self._selector)
+
+    def __call__(self, /, *args: Any, **named: Any) -> Any:
+        settings = {name: named.pop(name) for name in ("grid", "specialization") if name in named}
+        if len(args) == 1 and isinstance(args[0], Mapping):
+            args, named = (), {**args[0], **named}
+        values = in_order(self.plan, args, named)
+        return self.for_arguments(*values)(*values, **settings)
+
+    def save(self, folder: str | os.PathLike[str]) -> None:
+        raise UnsupportedError(f"{self._reason}, so it cannot be saved; make those constant in it")
