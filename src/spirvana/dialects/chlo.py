@@ -36,29 +36,10 @@ for _name in ("next_after", "polygamma", "zeta", "mulhi"):
         verify=rules.same_type,
     )
 
-BROADCASTING = [
-    "add",
-    "subtract",
-    "multiply",
-    "divide",
-    "remainder",
-    "power",
-    "maximum",
-    "minimum",
-    "and",
-    "or",
-    "xor",
-    "atan2",
-    "complex",
-    "shift_left",
-    "shift_right_arithmetic",
-    "shift_right_logical",
-    "next_after",
-    "polygamma",
-    "zeta",
-    "compare",
-    "select",
-]
+_BROADCASTING = """add subtract multiply divide remainder power maximum minimum and or xor atan2
+complex shift_left shift_right_arithmetic shift_right_logical next_after polygamma zeta compare
+select"""
+BROADCASTING = _BROADCASTING.split()
 """For each of these ops, `chlo.broadcast_…` does the same after broadcasting as NumPy does."""
 
 for _name in BROADCASTING:

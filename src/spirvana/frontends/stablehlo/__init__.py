@@ -1,0 +1,1 @@
+"""StableHLO and CHLO to `linalg`. `legalize` is the pass, and the other modules hold patterns."""

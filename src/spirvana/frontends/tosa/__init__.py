@@ -1,0 +1,1 @@
+"""TOSA to `linalg`. `legalize` is the pass, and the other modules hold patterns."""
