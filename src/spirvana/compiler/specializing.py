@@ -9,12 +9,12 @@ from typing import Any
 
 from spirvana.compiler import sources
 from spirvana.compiler.pipeline import Pipeline
+from spirvana.compiler.tuning.session import Session
 from spirvana.errors import InvalidError, UnsupportedError
 from spirvana.frontends.templates import NeedsArgumentsError, Template
 from spirvana.ir.process import working_on_ir
 from spirvana.plan import Parameter, Plan
 from spirvana.runtime.calling.arguments import in_order
-from spirvana.runtime.discovery import Selector
 from spirvana.runtime.program import Program
 
 _MOST_KEPT = 32
@@ -22,26 +22,30 @@ _MOST_KEPT = 32
 
 
 def make_program(
-    pipeline: Pipeline, read: Callable[[], sources.Input], device: Selector
+    pipeline: Pipeline, read: Callable[[], sources.Input], session: Session
 ) -> Program:
     try:
-        return Program(pipeline.to_plan(read()), device)
+        with session.active():
+            return Program(pipeline.to_plan(read()), session.device)
     except NeedsArgumentsError as error:
         assert error.template
-        return SpecializingProgram(error.template, str(error), pipeline, device)
+        # Whatever shows the progress of this compilation is gone by the first call.
+        quiet = pipeline.replace(before_stage=lambda _: None)
+        return SpecializingProgram(error.template, str(error), quiet, session)
 
 
 class SpecializingProgram(Program):
     """Compiles on first use. Its own plan has only the parameters."""
 
     def __init__(
-        self, template: Template, reason: str, pipeline: Pipeline, device: Selector
+        self, template: Template, reason: str, pipeline: Pipeline, session: Session
     ) -> None:
         parameters = tuple(
             Parameter(f"arg{position}", "tensor", str(element), tuple(shape or ()), name)
             for position, (name, element, shape) in enumerate(template.slots)
         )
-        super().__init__(Plan("main", parameters), device)
+        super().__init__(Plan("main", parameters), session.device)
+        self._session = session
         self._template = template
         self._reason = reason
         self._pipeline = pipeline
@@ -64,7 +68,8 @@ class SpecializingProgram(Program):
     def _compile(self, arguments: Sequence[Any]) -> Program:
         with working_on_ir():
             source = sources.adopt(self._template.instantiate(arguments), self._template.name)
-        return Program(self._pipeline.to_plan(source), self._selector)
+        with self._session.active():
+            return Program(self._pipeline.to_plan(source), self._session.device)
 
     def __call__(self, /, *args: Any, **named: Any) -> Any:
         settings = {name: named.pop(name) for name in ("grid", "specialization") if name in named}

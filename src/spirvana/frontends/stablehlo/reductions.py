@@ -108,7 +108,10 @@ class _Window:
         self.low, self.high = padding[0::2], padding[1::2]
 
     def running_axis(self, shape: tb.Shape) -> tuple[int, bool] | None:
-        """JAX spells `cumsum` with a window as long as the axis. Gives that, and if it is reversed."""
+        """JAX spells `cumsum` with a window as long as the axis.
+
+        Gives that axis, and whether the totals run backwards.
+        """
         long = [axis for axis, size in enumerate(self.sizes) if size != 1]
         if len(long) != 1 or {*self.strides, *self.spacing, *self.dilations} != {1}:
             return None
@@ -136,11 +139,12 @@ def _reduce_window(context: Context, op: Operation, *operands: Tensor) -> list[T
     window, firsts = _Window(op, rank), _firsts(context, op, operands[count:])
     kind, running = _KINDS.get(sole_op(op.body) or ""), window.running_axis(operands[0].shape)
     element = firsts[0].type
-    if count == 1 and kind and running and (kind in ("sum", "prod") or not tb.is_complex(element)):
-        if _constant_number(op.operands[1]) == tb.identity(kind, element):
-            axis, is_reversed = running
-            terms = tb.flip(tb.cast(operands[0], element), [axis] * is_reversed)
-            return [tb.flip(tb.scan(terms, axis, kind), [axis] * is_reversed)]
+    is_plain = count == 1 and (kind in ("sum", "prod") or not tb.is_complex(element))
+    first_number = _constant_number(op.operands[count])
+    if is_plain and kind and running and first_number == tb.identity(kind, element):
+        axis, is_reversed = running
+        terms = tb.flip(tb.cast(operands[0], element), [axis] * is_reversed)
+        return [tb.flip(tb.scan(terms, axis, kind), [axis] * is_reversed)]
     padded = [
         tb.pad(tb.dilate(source, window.spacing, first), window.low, window.high, first)
         for source, first in zip(operands[:count], firsts, strict=True)

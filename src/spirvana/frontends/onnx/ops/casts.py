@@ -43,10 +43,8 @@ def _to_exponent(x: Scalar, saturate: bool, round_mode: str) -> Any:
     bits = x.bitcast(ir.I32) & 0x7FFFFFFF
     carry = {"up": 0x7FFFFF, "nearest": 0x400000, "down": 0}[round_mode]
     exponent = (tb.minimum(bits, 0x7F800000) + carry) >> 23
-    if saturate:
-        exponent = tb.minimum(exponent, 254)
-    else:
-        exponent = select(bits < 0x400000, 255, exponent)
+    is_too_small = bits < 0x400000
+    exponent = tb.minimum(exponent, 254) if saturate else select(is_too_small, 255, exponent)
     return select(tb.is_nan(x), 255, exponent).to(ir.I8).bitcast(_EXPONENT_ONLY)
 
 

@@ -48,7 +48,7 @@ class Window:
         return self
 
     def overhang(self, space: Sequence[Size]) -> list[Size]:
-        """The high padding in `ceil_mode`, where a last window may stick out if it starts inside."""
+        """The high padding in `ceil_mode`, where a window may stick out if it starts inside."""
         highs = []
         for axis, size in enumerate(space):
             stride, reach, before = self.strides[axis], self.reach[axis], self.low[axis]
