@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Iterable, Sequence
+from functools import cache
 
 from spirvana import spec
 from spirvana.binary.instructions import MAGIC, MAX_WORD_COUNT, Header, Module, Name, Wide
@@ -30,6 +31,11 @@ def operand_words(operands: Iterable[int | str]) -> list[int]:
     return words
 
 
+@cache
+def _opcode(name: str) -> int:
+    return spec.instruction(name).opcode
+
+
 def append_instruction(section: list[int], name: str, words: Sequence[int]) -> None:
     """Appends an instruction, given all its words but the first."""
     count = len(words) + 1
@@ -37,7 +43,7 @@ def append_instruction(section: list[int], name: str, words: Sequence[int]) -> N
         raise UnsupportedError(
             f"{name} would take {count} words, and SPIR-V allows {MAX_WORD_COUNT} in an instruction"
         )
-    section.append(count << 16 | spec.instruction(name).opcode)
+    section.append(count << 16 | _opcode(name))
     section += words
 
 

@@ -7,16 +7,21 @@ from typing import TYPE_CHECKING, NamedTuple
 from spirvana import ir, spec
 from spirvana.binary.conventions import INITIAL_VALUE, INSTRUCTION
 from spirvana.binary.encoder import append_instruction, string_words
+from spirvana.binary.instructions import MAX_WORD_COUNT
 from spirvana.binary.serializer.buffers import BlockOf
 from spirvana.binary.serializer.constants import Definition, constituent_types
 from spirvana.binary.serializer.operands import opcode_of
-from spirvana.dialects.spirv.instructions import extended_set, instruction_of, operands_of
+from spirvana.binary.serializer.sections import Section
+from spirvana.dialects.spirv.instructions import extended_set, instruction_of, operands_of, slots_of
+from spirvana.dialects.spirv.naming import resolve
 from spirvana.dialects.spirv.types import PointerType, StructType
 
 if TYPE_CHECKING:
     from spirvana.binary.serializer.module import ModuleWriter
 
 _FUNCTION_STORAGE = 7
+_NO_CONTRACTION = 42
+_DECORATE = 3 << 16 | 71  # The first word of an OpDecorate without parameters.
 _AMONG_VARIABLES = (
     *("OpLine", "OpNoLine", "DebugLine", "DebugNoLine"),
     *("DebugScope", "DebugNoScope", "DebugDeclare", "DebugValue"),
@@ -145,6 +150,22 @@ class Body:
     def _plain(self, op: ir.Operation) -> None:
         self._finish(op, _instruction(op), self.operand_words(op))
 
+    def _computed(self, op: ir.Operation) -> None:
+        """A short way for most ops: those whose operands are all values, and little else."""
+        operands, attributes = op.operands, op.attributes
+        is_exact = len(attributes) == 1 and attributes.get("no_contraction") is ir.UNIT
+        start = _start_of(op.name, len(operands))
+        if start is None or len(op.results) != 1 or (attributes and not is_exact):
+            self._plain(op)
+            return
+        ids, value = self.ids, op.results[0]
+        words = [ids.get(operand) or self.id_of(operand) for operand in operands]
+        result_type = self._types[self._retyped.get(value, value.type)]
+        result = ids[value] = self.out.new_id()
+        self.block.words += (start, result_type, result, *words)
+        if is_exact:
+            self.out.words[Section.ANNOTATIONS] += (_DECORATE, result, _NO_CONTRACTION)
+
     def _extended(self, op: ir.Operation) -> None:
         start = [self.module.imported(extended_set(op.name) or ""), _instruction(op).opcode]
         self._finish(op, spec.instruction("OpExtInst"), start + self.operand_words(op))
@@ -180,7 +201,7 @@ class Body:
     def _memory(self, op: ir.Operation) -> None:
         """Moves whole structs between their type as a Block and their type as a value."""
         if not self._retyped or not any(value in self._retyped for value in op.operands):
-            self._plain(op)
+            self._computed(op)
             return
         name, words = _instruction(op).name, self.operand_words(op)
         first = self._pointee(op.operands[0])
@@ -274,6 +295,21 @@ def _instruction(op: ir.Operation) -> spec.Instruction:
     return entry
 
 
+@cache
+def _start_of(op_name: str, count: int) -> int | None:
+    """The first word of the op's instruction, if a typed result and `count` ids complete that."""
+    found = resolve(op_name)
+    if not (found and found.instruction.has_type) or count + 3 > MAX_WORD_COUNT:
+        return None
+    slots = [slot for slot in slots_of(found) if not (slot.attribute and slot.quantifier)]
+    required = sum(not slot.quantifier for slot in slots)
+    takes_more = any(slot.quantifier == "*" for slot in slots)
+    fits = count == required or (count > required and takes_more)
+    if any(slot.attribute for slot in slots) or not fits:
+        return None
+    return (count + 3) << 16 | found.instruction.opcode
+
+
 _REFERENCES = {
     "spirv.mlir.addressof": "variable",
     "spirv.mlir.referenceof": "spec_const",
@@ -316,4 +352,4 @@ def _writer(op_name: str) -> Callable[[Body, ir.Operation], None] | None:
     entry = instruction_of(op_name)
     if entry and extended_set(op_name):
         return Body._extended
-    return _WRITERS.get(entry.name if entry else op_name, Body._plain)
+    return _WRITERS.get(entry.name if entry else op_name, Body._computed)

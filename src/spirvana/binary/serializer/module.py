@@ -143,6 +143,8 @@ class ModuleWriter:
         self, target: int, attributes: Mapping[str, ir.Attribute], symbol: str | None = None
     ) -> None:
         """Writes the name and the decorations that an op or an argument gives to an id."""
+        if symbol is None and len(attributes) == 1 and "indices" in attributes:
+            return  # The commonest attribute, of a composite's part, is neither.
         name = attributes.get(NAME)
         if isinstance(name, ir.StringAttr):
             self.out.name(target, name.value)
