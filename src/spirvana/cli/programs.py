@@ -22,10 +22,11 @@ def open_program(options: Namespace) -> Program:
         return load(options.file, options.device)
 
     from spirvana.compiler.pipeline import Pipeline
+    from spirvana.compiler.specializing import make_program
     from spirvana.compiler.tuning.session import Session
 
     session = Session(options.device, options.tune)
-    with show_progress(options.file) as before_stage, session.active():
+    with show_progress(options.file) as before_stage:
         pipeline = Pipeline(
             options.entry,
             profile(options.target) if options.target else None,
@@ -33,7 +34,13 @@ def open_program(options: Namespace) -> Program:
             before_stage=before_stage,
             demote_f64=options.demote_f64,
         )
-        return Program(pipeline.to_plan(read_input(options.file)), options.device)
+        return make_program(pipeline, lambda: read_input(options.file), session)
+
+
+def for_arguments(program: Program, arguments: list[Any]) -> Program:
+    """A model whose inputs decide its shapes is compiled only now."""
+    specialize = getattr(program, "for_arguments", None)
+    return specialize(*arguments) if specialize else program
 
 
 def call_settings(options: Namespace) -> dict[str, Any]:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spirvana.cli.files import write_output
-from spirvana.cli.programs import call_settings, open_program
+from spirvana.cli.programs import call_settings, for_arguments, open_program
 from spirvana.cli.values import read_arguments
 from spirvana.errors import InvalidError
 from spirvana.plan import Plan, Print, PrintBuffer, Step
@@ -25,6 +25,7 @@ _BODIES = ("before", "body", "then", "otherwise")
 def run(options: Namespace) -> None:
     program = open_program(options)
     arguments = read_arguments(options.input, program.plan.parameters)
+    program = for_arguments(program, arguments)
     settings = call_settings(options)
     if options.check:
         from spirvana.runtime.inspection.compare import compare

@@ -37,8 +37,8 @@ def compile(
     `tune` times the schedules of heavy kernels on the device, for at most a minute or the given
     seconds. The winners are remembered, and later compilations for that device use them.
     """
+    from spirvana.compiler.specializing import make_program
     from spirvana.compiler.tuning.session import Session
-    from spirvana.runtime.program import Program
 
     if not isinstance(target, Target | str | None):
         raise InvalidError(f"a target is a profile's name or a Target, but got {target!r}")
@@ -49,8 +49,7 @@ def compile(
         session.device_target,
         demote_f64=demote_f64,
     )
-    with session.active():
-        return Program(pipeline.to_plan(sources.read(source)), session.device)
+    return make_program(pipeline, lambda: sources.read(source), session)
 
 
 def parse(text: object) -> ir.Operation:

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from spirvana.compiler.kernels import CompiledKernel
 
 _KERNEL_OPS = ("gpu.func", "gpu.launch", "scf.forall", "scf.parallel", "affine.parallel")
+_MODEL_PASSES = {"tosa": "tosa-to-linalg"}
+_MODEL_PASSES |= dict.fromkeys(["stablehlo", "chlo", "sdy"], "stablehlo-legalize-to-linalg")
 
 
 class Pipeline(Record):
@@ -111,6 +113,10 @@ class Pipeline(Record):
         functions = entries.reachable(entry)
         entries.drop_unreachable(root, set(functions))
         names = {op.name for function in functions for op in function.walk()}
+        dialects = {name.partition(".")[0] for name in names}
+        if passes := sorted({_MODEL_PASSES[each] for each in dialects & _MODEL_PASSES.keys()}):
+            self._run(module, ",".join(passes))
+            return self._plan_function(entry)
         if "func.call_indirect" in names:
             self._run(module, "canonicalize")
         if not names.isdisjoint(_KERNEL_OPS) and any(n.startswith("linalg.") for n in names):
