@@ -84,6 +84,10 @@ def multiply_add(a: Any, b: Any, c: Any, exact: bool = False) -> Components:
 def _float_extreme(kind: str, a: Real, b: Real, flags: Flags) -> Real:
     largest = kind.startswith("max")
     if kind.endswith("numf"):
+        if {"nnan", "nsz"} <= flags and isinstance(a, Float) and a.format is F32:
+            # As cheap as FMax, and still defined for a NaN. Fused attention counts on that.
+            vulkan, opencl = ("GL.NMax", "CL.fmax") if largest else ("GL.NMin", "CL.fmin")
+            return a.emit(opencl if a.registers.is_opencl else vulkan, b)
         return natively(partial(arithmetic.extreme_number, largest=largest), a, b)
     if {"nnan", "nsz"} <= flags:
         vulkan, opencl = ("GL.FMax", "CL.fmax") if largest else ("GL.FMin", "CL.fmin")
