@@ -1,7 +1,6 @@
-"""The values of a binary's integer constants, with specialization constants at their defaults.
+"""The values of a binary's integer constants, which array lengths and workgroup sizes need."""
 
-Array lengths and workgroup sizes need them.
-"""
+from collections.abc import Mapping
 
 from spirvana.binary.index import Index
 from spirvana.binary.instructions import Instruction
@@ -17,7 +16,9 @@ _MAX_WIDTH = 64
 class Evaluation:
     """Evaluates each scalar in the order of definition, so long chains need no recursion."""
 
-    def __init__(self, index: Index) -> None:
+    def __init__(self, index: Index, specialization: Mapping[int, int] | None = None) -> None:
+        """`specialization` has the bits of the constants that are not at their defaults, by id."""
+        self._specialization = specialization or {}
         self._index = index
         self._scalars: dict[int, tuple[int, int]] = {}  # Unsigned bits and width.
         for instruction in index.globals:
@@ -49,6 +50,9 @@ class Evaluation:
         return scalar.operands[0] if scalar.name == "OpTypeInt" else scalar.name == "OpTypeBool"
 
     def _evaluate(self, instruction: Instruction) -> int | None:
+        spec_id = self._index.decoration(instruction.result or 0, "SpecId")
+        if spec_id and spec_id[0] in self._specialization:
+            return self._specialization[spec_id[0]]
         match instruction.name:
             case "OpConstant" | "OpSpecConstant":
                 return int(instruction.operands[0])
