@@ -9,6 +9,7 @@ class Spy(Observer):
     def __init__(self, inner):
         super().__init__(inner)
         self.has_indirect_dispatch = inner.has_indirect_dispatch
+        self.max_work = inner.max_work
         self.recorded = []
         self.released = self.submitted = self.dispatched = self.written = 0
 

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from spirvana.plan.expressions import Expr
 from spirvana.records import Record
 
 
@@ -66,6 +67,7 @@ class Kernel(Record):
     """One compute entry point. Kernels compare by identity, so they are cheap as keys.
 
     `workgroup_size_ids` names, per axis, the specialization constant that overrides the size.
+    `work` estimates one invocation's operations; its variables "0", "1", … are a launch's scalars.
     """
 
     name: str
@@ -79,6 +81,7 @@ class Kernel(Record):
     messages: tuple[str, ...] = ()
     requires: Requirements = Requirements()
     sources: tuple[SourceLine, ...] = ()
+    work: Expr = 0
 
     __eq__ = object.__eq__
     __hash__ = object.__hash__

@@ -48,6 +48,7 @@ class Dispatch(NamedTuple):
     `specialization` pairs constant ids with little-endian values. A launch that was split has
     `first_piece` set on one of its dispatches only. With a `grid_source` the grid is the three
     words that lie there when the dispatch runs; no command of the same recording writes them.
+    `work` estimates its operations, for a backend that has `max_work`.
     """
 
     kernel: Kernel
@@ -57,6 +58,7 @@ class Dispatch(NamedTuple):
     specialization: tuple[tuple[int, bytes], ...] = ()
     first_piece: bool = True
     grid_source: BufferRange | None = None
+    work: int = 0
 
 
 class CopyBytes(NamedTuple):
@@ -122,6 +124,8 @@ class Backend(ABC):
     has_indirect_dispatch = False
     # Whether a range past `target.max_buffer_size` is bound as 8 bytes that hold its address.
     binds_addresses = False
+    # The most operations that one submission should hold, where a watchdog ends those that last.
+    max_work: int | None = None
 
     @abstractmethod
     def allocate(self, size: int, *, polled: bool = False) -> Memory:
@@ -142,6 +146,10 @@ class Backend(ABC):
     @abstractmethod
     def submit(self, recording: Recording) -> None:
         """Enqueues a recording, which may be submitted any number of times."""
+
+    def submit_lazily(self, recording: Recording) -> None:
+        """Like `submit`, but the device need not start before the next submission or wait."""
+        self.submit(recording)
 
     @abstractmethod
     def time(self, commands: Sequence[Command]) -> list[float]:

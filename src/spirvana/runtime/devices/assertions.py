@@ -53,7 +53,7 @@ class StatusLog:
             ]
             commands += [FillWords(memory, 0, 4, 0) for memory in memories]
             self._row_writers.append(self._backend.record(commands))
-        self._backend.submit(self._row_writers[row])
+        self._backend.submit_lazily(self._row_writers[row])
         self.used_rows += 1
 
     def failures(self) -> dict[int, str]:

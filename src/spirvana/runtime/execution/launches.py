@@ -1,6 +1,7 @@
-"""Turns one launch into dispatches: packs its scalars, and splits a grid that is too large."""
+"""Turns one launch into dispatches: packs its scalars, and splits it if it is too large or long."""
 
 import itertools
+import math
 import operator
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -8,16 +9,18 @@ from typing import Any
 import numpy as np
 
 from spirvana.errors import InvalidError, UnsupportedError
-from spirvana.plan import ITEM_SIZES, Kernel, ScalarSlot
+from spirvana.plan import ITEM_SIZES, Apply, Expr, Kernel, ScalarSlot
 from spirvana.runtime.backend import Backend, Dispatch
 from spirvana.runtime.execution.buffers import Storage
 from spirvana.runtime.execution.scalars import Scalar, to_bytes
-from spirvana.runtime.execution.symbolic_scalars import fixed, words
+from spirvana.runtime.execution.symbolic_scalars import apply, fixed, is_integer, words
 from spirvana.runtime.execution.symbols import Symbol
 from spirvana.runtime.requirements import block_size, check_workgroup_size, workgroup_size
 
 _MAX_GRID = 2**32 - 1
 _MAX_PIECES = 2**16
+_MAX_TIMED_PIECES = 2**10
+_NEGLIGIBLE_SHARE = 2**10
 
 
 def dispatches(
@@ -37,7 +40,8 @@ def dispatches(
         if constant.id in constants
     )
     check_workgroup_size(kernel, workgroup_size(kernel, specialization), backend)
-    for base, (x, y, z) in _pieces(kernel, backend, grid):
+    group_work = _work_of_a_workgroup(kernel, scalars, backend)
+    for base, (x, y, z) in _pieces(kernel, backend, grid, group_work):
         values = _slot_values(kernel, scalars, base, grid)
         arguments = iter(storages)
         ranges = []
@@ -51,6 +55,9 @@ def dispatches(
         dispatch = Dispatch(
             kernel, tuple(ranges), push_constants, (x, y, z), specialization, not any(base)
         )
+        if backend.max_work:
+            work = _at_most(group_work * x * y * z, backend.max_work // _NEGLIGIBLE_SHARE)
+            dispatch = dispatch._replace(work=work)
         if any(bound.size > backend.target.max_buffer_size for bound in ranges):
             from spirvana.runtime.execution.oversized import adapt
 
@@ -58,23 +65,58 @@ def dispatches(
         yield dispatch
 
 
+def _work_of_a_workgroup(kernel: Kernel, scalars: Sequence[Scalar], backend: Backend) -> int:
+    """0 where nobody needs to know."""
+
+    def value(expr: Expr) -> Any:
+        if isinstance(expr, Apply):
+            return apply(expr.op, [*map(value, expr.operands)], "index", "index")
+        if isinstance(expr, str):
+            expr = dict(zip(map(str, itertools.count()), scalars, strict=False)).get(expr, 1)
+        return expr if is_integer(expr) else 1
+
+    if backend.max_work is None:
+        return 0
+    work: int = value(kernel.work)
+    return work * math.prod(kernel.workgroup_size)
+
+
+def _at_most(number: Any, negligible: int) -> int:
+    """A bound on a symbol, with room to grow. A trace then serves only calls that keep to it."""
+    if type(number) is not Symbol:
+        return int(number)
+    bound: int = max(4 * number.value, negligible)
+    number.keep_within(highest=bound)
+    return bound
+
+
 def _pieces(
-    kernel: Kernel, backend: Backend, grid: tuple[int, ...]
+    kernel: Kernel, backend: Backend, grid: tuple[int, ...], group_work: int
 ) -> Iterator[tuple[tuple[int, ...], tuple[int, ...]]]:
     """The base and the size of each part of the grid."""
     if 0 in grid:
         return
-    limits = backend.target.max_workgroup_count
+    movable = {slot.axis for slot in kernel.slots if slot.role == "grid_base"}
+    limits = list(backend.target.max_workgroup_count)
+    if backend.max_work and movable and group_work * math.prod(grid) > backend.max_work:
+        # The watchdog's limit is only an estimate, so it never asks for more pieces than may be.
+        room = max(
+            backend.max_work // int(group_work), int(math.prod(grid)) // _MAX_TIMED_PIECES, 1
+        )
+        for axis in sorted(range(3), key=movable.__contains__):
+            if axis in movable:
+                limits[axis] = min(limits[axis], room)
+            room = max(1, room // min(int(grid[axis]), limits[axis]))
     if all(size <= limit for size, limit in zip(grid, limits, strict=True)):
         yield (0, 0, 0), grid
         return
     starts = [range(0, size, limit) for size, limit in zip(grid, limits, strict=True)]
-    movable = {slot.axis for slot in kernel.slots if slot.role == "grid_base"}
     stuck = any(len(starts[axis]) > 1 and axis not in movable for axis in range(3))
     if stuck or len(starts[0]) * len(starts[1]) * len(starts[2]) > _MAX_PIECES:
         raise UnsupportedError(
             f"kernel '{kernel.name}' is launched on a grid of {list(grid)}, past the limit of "
-            f"{backend.name}, {list(limits)} (maxComputeWorkGroupCount), and cannot be split"
+            f"{backend.name}, {list(backend.target.max_workgroup_count)} "
+            "(maxComputeWorkGroupCount), and cannot be split"
         )
     for base in itertools.product(*starts):
         yield base, tuple(min(grid[axis] - base[axis], limits[axis]) for axis in range(3))

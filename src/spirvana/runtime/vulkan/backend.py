@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from spirvana.errors import DeviceError
-from spirvana.runtime.backend import Backend, Bytes, Command, Discard
+from spirvana.runtime.backend import Backend, Bytes, Command, Discard, Dispatch
 from spirvana.runtime.vulkan import generated as vk
 from spirvana.runtime.vulkan.adapter import Adapter
 from spirvana.runtime.vulkan.memory import Allocator, Buffer, Place
@@ -18,6 +18,12 @@ from spirvana.runtime.vulkan.recording import Recording
 from spirvana.runtime.vulkan.staging import Staging
 
 _CELL_SIZE = 16
+# Windows resets a device after 2 s in one submission, and others after 5 to 10 s. An estimate of a
+# quarter of a second, at rates that a weak GPU of its kind reaches, leaves room for being wrong.
+_SECONDS_IN_A_SUBMISSION = 0.25
+_INTEGRATED_RATE = 4e10  # Operations in a second.
+_RATE_OF_A_COMPUTE_UNIT = 3e10
+_FEWEST_COMPUTE_UNITS = 16
 
 
 class VulkanBackend(Backend):
@@ -34,6 +40,7 @@ class VulkanBackend(Backend):
         self.memory_size = self.allocator.capacity
         self._staging = Staging(self.queue, self.allocator)
         self._pipelines = Pipelines(self.queue)
+        self.max_work = _max_work(adapter)
         needed = {"PhysicalStorageBufferAddresses", "Int64"}
         self.binds_addresses = needed <= self.target.capabilities
         # For each buffer that is too large to bind, a small one that holds its address.
@@ -66,8 +73,10 @@ class VulkanBackend(Backend):
             self.synchronize()
             data[:] = memory.mapped[offset : offset + len(data)]
 
-    def record(self, commands: Sequence[Command]) -> Recording:
-        return Recording(self.queue, self._pipelines, self._address_cell, commands)
+    def record(self, commands: Sequence[Command]) -> list[Recording]:
+        """One for each submission."""
+        parts = _within(commands, self.max_work) if self.max_work else [commands]
+        return [Recording(self.queue, self._pipelines, self._address_cell, x) for x in parts]
 
     def _address_cell(self, memory: Buffer) -> Buffer:
         if memory not in self._address_cells:
@@ -77,11 +86,17 @@ class VulkanBackend(Backend):
             self._address_cells[memory] = cell
         return self._address_cells[memory]
 
-    def submit(self, recording: Recording) -> None:
-        self.queue.submit(recording.buffer)
+    def submit(self, recording: list[Recording]) -> None:
+        for part in recording:
+            self.queue.submit(part.buffer)
 
-    def release(self, recording: Recording) -> None:
-        self.queue.when_done(recording.destroy)
+    def submit_lazily(self, recording: list[Recording]) -> None:
+        for part in recording:
+            self.queue.hold(part.buffer)
+
+    def release(self, recording: list[Recording]) -> None:
+        for part in recording:
+            self.queue.when_done(part.destroy)
 
     def synchronize(self) -> None:
         self.queue.wait(self.queue.submitted)
@@ -97,9 +112,9 @@ class VulkanBackend(Backend):
         ticks = (ctypes.c_uint64 * count)()
         try:
             recording = Recording(queue, self._pipelines, self._address_cell, commands, pool)
-            self.submit(recording)
+            self.submit([recording])
             self.synchronize()
-            self.release(recording)
+            self.release([recording])
             flags = vk.VK_QUERY_RESULT_64_BIT | vk.VK_QUERY_RESULT_WAIT_BIT
             queue.api.vkGetQueryPoolResults(
                 queue.device, pool, 0, count, ctypes.sizeof(ticks), ticks, 8, flags
@@ -109,3 +124,25 @@ class VulkanBackend(Backend):
         spans = ((end - start) % 2**bits for start, end in itertools.pairwise(ticks))
         tick = adapter.limits.timestampPeriod * 1e-9
         return [0.0 if isinstance(each, Discard) else next(spans) * tick for each in commands]
+
+
+def _max_work(adapter: Adapter) -> int | None:
+    if not adapter.may_drive_display:
+        return None
+    units = max(adapter.target.compute_units or 0, _FEWEST_COMPUTE_UNITS)
+    rate = units * _RATE_OF_A_COMPUTE_UNIT if adapter.kind == "discrete GPU" else _INTEGRATED_RATE
+    return int(rate * _SECONDS_IN_A_SUBMISSION)
+
+
+def _within(commands: Sequence[Command], max_work: int) -> list[list[Command]]:
+    """Cuts the commands into parts of at most that much work, or of one dispatch."""
+    parts: list[list[Command]] = [[]]
+    total = 0
+    for command in commands:
+        work = command.work if isinstance(command, Dispatch) else 0
+        if total and work and total + work > max_work:
+            parts.append([])
+            total = 0
+        parts[-1].append(command)
+        total += work
+    return parts

@@ -14,22 +14,18 @@ from spirvana.runtime.vulkan.loader import Commands, array, made
 # run ahead, and with that the memory that waits to be freed.
 _FENCE_PERIOD = 128
 _MAX_FENCES = 16
+_MAX_HELD = 32
 # Waits come back this often, so that Python can handle Ctrl-C.
 _WAIT_NANOSECONDS = 50_000_000
 
 
 class CommandBuffer:
-    """A command buffer, with the struct that submits it."""
-
     def __init__(self, handle: int) -> None:
         self.handle = handle
-        self.handles = array(ctypes.c_void_p, [handle])
-        info = vk.VkSubmitInfo(commandBufferCount=1, pCommandBuffers=self.handles)
-        self.submission = ctypes.pointer(info)
 
 
 class Queue:
-    """Numbers submissions from 1, and knows up to which one they are complete."""
+    """Numbers its command buffers from 1, and knows up to which one they are complete."""
 
     def __init__(self, adapter: Adapter) -> None:
         self.adapter = adapter
@@ -44,6 +40,11 @@ class Queue:
             queueFamilyIndex=adapter.queue_family,
         )
         self._pool = self.create(self.api.vkCreateCommandPool, pool)
+        # The command buffers of the next `vkQueueSubmit`, which takes microseconds however few.
+        self._held = (ctypes.c_void_p * (_MAX_HELD + 1))()
+        self._batch = vk.VkSubmitInfo(pCommandBuffers=self._held)
+        self._batch_pointer = ctypes.pointer(self._batch)
+        self._next_fence = _FENCE_PERIOD
         self._fences: deque[tuple[int, ctypes.c_uint64]] = deque()
         self._idle_fences: list[ctypes.c_uint64] = []
         self._cleanups: deque[tuple[int, Callable[[], None]]] = deque()
@@ -59,25 +60,34 @@ class Queue:
         return CommandBuffer(made(self.api.vkAllocateCommandBuffers, self.device, info))
 
     def free_command_buffer(self, buffer: CommandBuffer) -> None:
-        self.api.vkFreeCommandBuffers(self.device, self._pool, 1, buffer.handles)
+        self.api.vkFreeCommandBuffers(
+            self.device, self._pool, 1, array(ctypes.c_void_p, [buffer.handle])
+        )
 
     def submit(self, buffer: CommandBuffer) -> None:
-        self.submitted += 1
-        if self.submitted % _FENCE_PERIOD:
-            self.api.vkQueueSubmit(self._handle, 1, buffer.submission, 0)
+        self._add(buffer)
+        if self.submitted < self._next_fence:
+            self._flush(0)
         else:
-            self._submit_with_fence(buffer)
+            self._submit_with_fence()
 
     def submit_to_await(self, buffer: CommandBuffer) -> None:
-        self.submitted += 1
-        self._submit_with_fence(buffer)
+        self._add(buffer)
+        self._submit_with_fence()
+
+    def hold(self, buffer: CommandBuffer) -> None:
+        """Submits it along with the next one, or at the next wait."""
+        if self._batch.commandBufferCount < _MAX_HELD:
+            self._add(buffer)
+        else:
+            self.submit(buffer)
 
     def wait(self, number: int) -> None:
         """Returns when that submission, and all before it, are complete."""
         number = min(number, self.submitted)
         while self.completed < number:
             if not self._fences or self._fences[-1][0] < number:
-                self._submit_with_fence(None)
+                self._submit_with_fence()
             self._await_oldest_fence()
         while self._cleanups and self._cleanups[0][0] <= self.completed:
             self._cleanups.popleft()[1]()
@@ -86,13 +96,25 @@ class Queue:
         """Runs `cleanup` in a later wait, after the work submitted so far. Needs no lock."""
         self._cleanups.append((self.submitted, cleanup))
 
-    def _submit_with_fence(self, buffer: CommandBuffer | None) -> None:
+    def _add(self, buffer: CommandBuffer) -> None:
+        self.submitted += 1
+        self._held[self._batch.commandBufferCount] = buffer.handle
+        self._batch.commandBufferCount += 1
+
+    def _flush(self, fence: ctypes.c_uint64 | int) -> None:
+        try:
+            count = 1 if self._batch.commandBufferCount else 0
+            self.api.vkQueueSubmit(self._handle, count, self._batch_pointer, fence)
+        finally:
+            self._batch.commandBufferCount = 0
+
+    def _submit_with_fence(self) -> None:
         if not self._idle_fences:
             handle = self.create(self.api.vkCreateFence, vk.VkFenceCreateInfo())
             self._idle_fences.append(ctypes.c_uint64(handle))
         fence = self._idle_fences.pop()
-        submission = buffer.submission if buffer else None
-        self.api.vkQueueSubmit(self._handle, int(bool(buffer)), submission, fence)
+        self._flush(fence)
+        self._next_fence = self.submitted + _FENCE_PERIOD
         self._fences.append((self.submitted, fence))
         if len(self._fences) > _MAX_FENCES:
             self.wait(self._fences[0][0])

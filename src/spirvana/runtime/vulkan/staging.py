@@ -71,7 +71,7 @@ class Staging:
         if buffer.is_read_in_place:
             barrier(api, commands.handle, TRANSFER, HOST)
         api.vkEndCommandBuffer(commands.handle)
-        queue.submit(commands)
+        queue.hold(commands)
         self._inline.append((queue.submitted, commands))
 
     def _collect(self, chunk: _Chunk, part: Bytes) -> None:
