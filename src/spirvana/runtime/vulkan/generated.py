@@ -23,6 +23,8 @@ VK_ACCESS_SHADER_WRITE_BIT = 64
 VK_ACCESS_TRANSFER_READ_BIT = 2048
 VK_ACCESS_TRANSFER_WRITE_BIT = 4096
 VK_ACCESS_UNIFORM_READ_BIT = 8
+VK_BORDER_COLOR_FLOAT_TRANSPARENT_BLACK = 0
+VK_BORDER_COLOR_INT_TRANSPARENT_BLACK = 1
 VK_BUFFER_USAGE_INDIRECT_BUFFER_BIT = 256
 VK_BUFFER_USAGE_SHADER_DEVICE_ADDRESS_BIT = 131072
 VK_BUFFER_USAGE_STORAGE_BUFFER_BIT = 32
@@ -49,11 +51,49 @@ VK_DEBUG_UTILS_MESSAGE_SEVERITY_ERROR_BIT_EXT = 4096
 VK_DEBUG_UTILS_MESSAGE_SEVERITY_WARNING_BIT_EXT = 256
 VK_DEBUG_UTILS_MESSAGE_TYPE_PERFORMANCE_BIT_EXT = 4
 VK_DEBUG_UTILS_MESSAGE_TYPE_VALIDATION_BIT_EXT = 2
+VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER = 1
+VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE = 2
+VK_DESCRIPTOR_TYPE_SAMPLER = 0
 VK_DESCRIPTOR_TYPE_STORAGE_BUFFER = 7
+VK_DESCRIPTOR_TYPE_STORAGE_IMAGE = 3
+VK_DESCRIPTOR_TYPE_STORAGE_TEXEL_BUFFER = 5
 VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER = 6
+VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER = 4
 VK_ERROR_DEVICE_LOST = -4
 VK_ERROR_OUT_OF_DEVICE_MEMORY = -2
 VK_ERROR_OUT_OF_HOST_MEMORY = -1
+VK_FILTER_LINEAR = 1
+VK_FILTER_NEAREST = 0
+VK_FORMAT_FEATURE_SAMPLED_IMAGE_BIT = 1
+VK_FORMAT_FEATURE_SAMPLED_IMAGE_FILTER_LINEAR_BIT = 4096
+VK_FORMAT_FEATURE_STORAGE_IMAGE_BIT = 2
+VK_FORMAT_FEATURE_STORAGE_TEXEL_BUFFER_BIT = 16
+VK_FORMAT_FEATURE_UNIFORM_TEXEL_BUFFER_BIT = 8
+VK_FORMAT_R16G16B16A16_UINT = 95
+VK_FORMAT_R16G16_UINT = 81
+VK_FORMAT_R16_UINT = 74
+VK_FORMAT_R32G32B32A32_UINT = 107
+VK_FORMAT_R32G32_UINT = 101
+VK_FORMAT_R32_UINT = 98
+VK_FORMAT_R8G8B8A8_UINT = 41
+VK_FORMAT_R8G8_UINT = 20
+VK_FORMAT_R8_UINT = 13
+VK_IMAGE_ASPECT_COLOR_BIT = 1
+VK_IMAGE_LAYOUT_GENERAL = 1
+VK_IMAGE_LAYOUT_UNDEFINED = 0
+VK_IMAGE_TILING_OPTIMAL = 0
+VK_IMAGE_TYPE_1D = 0
+VK_IMAGE_TYPE_2D = 1
+VK_IMAGE_TYPE_3D = 2
+VK_IMAGE_USAGE_SAMPLED_BIT = 4
+VK_IMAGE_USAGE_STORAGE_BIT = 8
+VK_IMAGE_USAGE_TRANSFER_DST_BIT = 2
+VK_IMAGE_USAGE_TRANSFER_SRC_BIT = 1
+VK_IMAGE_VIEW_TYPE_1D = 0
+VK_IMAGE_VIEW_TYPE_1D_ARRAY = 4
+VK_IMAGE_VIEW_TYPE_2D = 1
+VK_IMAGE_VIEW_TYPE_2D_ARRAY = 5
+VK_IMAGE_VIEW_TYPE_3D = 2
 VK_INSTANCE_CREATE_ENUMERATE_PORTABILITY_BIT_KHR = 1
 VK_MEMORY_ALLOCATE_DEVICE_ADDRESS_BIT = 2
 VK_MEMORY_PROPERTY_DEVICE_LOCAL_BIT = 1
@@ -82,6 +122,11 @@ VK_QUERY_RESULT_WAIT_BIT = 2
 VK_QUERY_TYPE_TIMESTAMP = 2
 VK_QUEUE_COMPUTE_BIT = 2
 VK_QUEUE_GRAPHICS_BIT = 1
+VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_BORDER = 3
+VK_SAMPLER_ADDRESS_MODE_CLAMP_TO_EDGE = 2
+VK_SAMPLER_ADDRESS_MODE_MIRRORED_REPEAT = 1
+VK_SAMPLER_ADDRESS_MODE_REPEAT = 0
+VK_SAMPLE_COUNT_1_BIT = 1
 VK_SCOPE_SUBGROUP_KHR = 3
 VK_SHADER_STAGE_COMPUTE_BIT = 32
 VK_SUBGROUP_FEATURE_ARITHMETIC_BIT = 4
@@ -199,6 +244,42 @@ class VkBufferCopy(Structure):
     )
 
 
+class VkImageSubresourceLayers(Structure):
+    _fields_ = (
+        ("aspectMask", c_uint32),
+        ("mipLevel", c_uint32),
+        ("baseArrayLayer", c_uint32),
+        ("layerCount", c_uint32),
+    )
+
+
+class VkOffset3D(Structure):
+    _fields_ = (
+        ("x", c_int32),
+        ("y", c_int32),
+        ("z", c_int32),
+    )
+
+
+class VkExtent3D(Structure):
+    _fields_ = (
+        ("width", c_uint32),
+        ("height", c_uint32),
+        ("depth", c_uint32),
+    )
+
+
+class VkBufferImageCopy(Structure):
+    _fields_ = (
+        ("bufferOffset", c_uint64),
+        ("bufferRowLength", c_uint32),
+        ("bufferImageHeight", c_uint32),
+        ("imageSubresource", VkImageSubresourceLayers),
+        ("imageOffset", VkOffset3D),
+        ("imageExtent", VkExtent3D),
+    )
+
+
 class VkMemoryBarrier(Tagged):
     tag = 46
     _fields_ = (
@@ -206,6 +287,32 @@ class VkMemoryBarrier(Tagged):
         ("pNext", c_void_p),
         ("srcAccessMask", c_uint32),
         ("dstAccessMask", c_uint32),
+    )
+
+
+class VkImageSubresourceRange(Structure):
+    _fields_ = (
+        ("aspectMask", c_uint32),
+        ("baseMipLevel", c_uint32),
+        ("levelCount", c_uint32),
+        ("baseArrayLayer", c_uint32),
+        ("layerCount", c_uint32),
+    )
+
+
+class VkImageMemoryBarrier(Tagged):
+    tag = 45
+    _fields_ = (
+        ("sType", c_int32),
+        ("pNext", c_void_p),
+        ("srcAccessMask", c_uint32),
+        ("dstAccessMask", c_uint32),
+        ("oldLayout", c_int32),
+        ("newLayout", c_int32),
+        ("srcQueueFamilyIndex", c_uint32),
+        ("dstQueueFamilyIndex", c_uint32),
+        ("image", c_uint64),
+        ("subresourceRange", VkImageSubresourceRange),
     )
 
 
@@ -220,6 +327,19 @@ class VkBufferCreateInfo(Tagged):
         ("sharingMode", c_int32),
         ("queueFamilyIndexCount", c_uint32),
         ("pQueueFamilyIndices", POINTER(c_uint32)),
+    )
+
+
+class VkBufferViewCreateInfo(Tagged):
+    tag = 13
+    _fields_ = (
+        ("sType", c_int32),
+        ("pNext", c_void_p),
+        ("flags", c_uint32),
+        ("buffer", c_uint64),
+        ("format", c_int32),
+        ("offset", c_uint64),
+        ("range", c_uint64),
     )
 
 
@@ -426,6 +546,50 @@ class VkFenceCreateInfo(Tagged):
     )
 
 
+class VkImageCreateInfo(Tagged):
+    tag = 14
+    _fields_ = (
+        ("sType", c_int32),
+        ("pNext", c_void_p),
+        ("flags", c_uint32),
+        ("imageType", c_int32),
+        ("format", c_int32),
+        ("extent", VkExtent3D),
+        ("mipLevels", c_uint32),
+        ("arrayLayers", c_uint32),
+        ("samples", c_uint32),
+        ("tiling", c_int32),
+        ("usage", c_uint32),
+        ("sharingMode", c_int32),
+        ("queueFamilyIndexCount", c_uint32),
+        ("pQueueFamilyIndices", POINTER(c_uint32)),
+        ("initialLayout", c_int32),
+    )
+
+
+class VkComponentMapping(Structure):
+    _fields_ = (
+        ("r", c_int32),
+        ("g", c_int32),
+        ("b", c_int32),
+        ("a", c_int32),
+    )
+
+
+class VkImageViewCreateInfo(Tagged):
+    tag = 15
+    _fields_ = (
+        ("sType", c_int32),
+        ("pNext", c_void_p),
+        ("flags", c_uint32),
+        ("image", c_uint64),
+        ("viewType", c_int32),
+        ("format", c_int32),
+        ("components", VkComponentMapping),
+        ("subresourceRange", VkImageSubresourceRange),
+    )
+
+
 class VkApplicationInfo(Tagged):
     tag = 0
     _fields_ = (
@@ -497,6 +661,30 @@ class VkQueryPoolCreateInfo(Tagged):
     )
 
 
+class VkSamplerCreateInfo(Tagged):
+    tag = 31
+    _fields_ = (
+        ("sType", c_int32),
+        ("pNext", c_void_p),
+        ("flags", c_uint32),
+        ("magFilter", c_int32),
+        ("minFilter", c_int32),
+        ("mipmapMode", c_int32),
+        ("addressModeU", c_int32),
+        ("addressModeV", c_int32),
+        ("addressModeW", c_int32),
+        ("mipLodBias", c_float),
+        ("anisotropyEnable", c_uint32),
+        ("maxAnisotropy", c_float),
+        ("compareEnable", c_uint32),
+        ("compareOp", c_int32),
+        ("minLod", c_float),
+        ("maxLod", c_float),
+        ("borderColor", c_int32),
+        ("unnormalizedCoordinates", c_uint32),
+    )
+
+
 class VkShaderModuleCreateInfo(Tagged):
     tag = 16
     _fields_ = (
@@ -564,6 +752,14 @@ class VkPhysicalDeviceFeatures2(Tagged):
         ("sType", c_int32),
         ("pNext", c_void_p),
         ("features", VkPhysicalDeviceFeatures),
+    )
+
+
+class VkFormatProperties(Structure):
+    _fields_ = (
+        ("linearTilingFeatures", c_uint32),
+        ("optimalTilingFeatures", c_uint32),
+        ("bufferFeatures", c_uint32),
     )
 
 
@@ -734,14 +930,6 @@ class VkPhysicalDeviceProperties2(Tagged):
     )
 
 
-class VkExtent3D(Structure):
-    _fields_ = (
-        ("width", c_uint32),
-        ("height", c_uint32),
-        ("depth", c_uint32),
-    )
-
-
 class VkQueueFamilyProperties(Structure):
     _fields_ = (
         ("queueFlags", c_uint32),
@@ -797,6 +985,14 @@ class VkSubmitInfo(Tagged):
     )
 
 
+class VkDescriptorImageInfo(Structure):
+    _fields_ = (
+        ("sampler", c_uint64),
+        ("imageView", c_uint64),
+        ("imageLayout", c_int32),
+    )
+
+
 class VkDescriptorBufferInfo(Structure):
     _fields_ = (
         ("buffer", c_uint64),
@@ -815,7 +1011,7 @@ class VkWriteDescriptorSet(Tagged):
         ("dstArrayElement", c_uint32),
         ("descriptorCount", c_uint32),
         ("descriptorType", c_int32),
-        ("pImageInfo", c_void_p),
+        ("pImageInfo", POINTER(VkDescriptorImageInfo)),
         ("pBufferInfo", POINTER(VkDescriptorBufferInfo)),
         ("pTexelBufferView", POINTER(c_uint64)),
     )
@@ -1329,18 +1525,22 @@ COMMANDS: dict[str, tuple[Any, ...]] = {
     "vkAllocateMemory": (c_int32, c_void_p, POINTER(VkMemoryAllocateInfo), c_void_p, POINTER(c_uint64)),
     "vkBeginCommandBuffer": (c_int32, c_void_p, POINTER(VkCommandBufferBeginInfo)),
     "vkBindBufferMemory": (c_int32, c_void_p, c_uint64, c_uint64, c_uint64),
+    "vkBindImageMemory": (c_int32, c_void_p, c_uint64, c_uint64, c_uint64),
     "vkCmdBindDescriptorSets": (None, c_void_p, c_int32, c_uint64, c_uint32, c_uint32, POINTER(c_uint64), c_uint32, POINTER(c_uint32)),
     "vkCmdBindPipeline": (None, c_void_p, c_int32, c_uint64),
     "vkCmdCopyBuffer": (None, c_void_p, c_uint64, c_uint64, c_uint32, POINTER(VkBufferCopy)),
+    "vkCmdCopyBufferToImage": (None, c_void_p, c_uint64, c_uint64, c_int32, c_uint32, POINTER(VkBufferImageCopy)),
+    "vkCmdCopyImageToBuffer": (None, c_void_p, c_uint64, c_int32, c_uint64, c_uint32, POINTER(VkBufferImageCopy)),
     "vkCmdDispatch": (None, c_void_p, c_uint32, c_uint32, c_uint32),
     "vkCmdDispatchIndirect": (None, c_void_p, c_uint64, c_uint64),
     "vkCmdFillBuffer": (None, c_void_p, c_uint64, c_uint64, c_uint64, c_uint32),
-    "vkCmdPipelineBarrier": (None, c_void_p, c_uint32, c_uint32, c_uint32, c_uint32, POINTER(VkMemoryBarrier), c_uint32, c_void_p, c_uint32, c_void_p),
+    "vkCmdPipelineBarrier": (None, c_void_p, c_uint32, c_uint32, c_uint32, c_uint32, POINTER(VkMemoryBarrier), c_uint32, c_void_p, c_uint32, POINTER(VkImageMemoryBarrier)),
     "vkCmdPushConstants": (None, c_void_p, c_uint64, c_uint32, c_uint32, c_uint32, c_void_p),
     "vkCmdResetQueryPool": (None, c_void_p, c_uint64, c_uint32, c_uint32),
     "vkCmdUpdateBuffer": (None, c_void_p, c_uint64, c_uint64, c_uint64, c_void_p),
     "vkCmdWriteTimestamp": (None, c_void_p, c_uint32, c_uint64, c_uint32),
     "vkCreateBuffer": (c_int32, c_void_p, POINTER(VkBufferCreateInfo), c_void_p, POINTER(c_uint64)),
+    "vkCreateBufferView": (c_int32, c_void_p, POINTER(VkBufferViewCreateInfo), c_void_p, POINTER(c_uint64)),
     "vkCreateCommandPool": (c_int32, c_void_p, POINTER(VkCommandPoolCreateInfo), c_void_p, POINTER(c_uint64)),
     "vkCreateComputePipelines": (c_int32, c_void_p, c_uint64, c_uint32, POINTER(VkComputePipelineCreateInfo), c_void_p, POINTER(c_uint64)),
     "vkCreateDebugUtilsMessengerEXT": (c_int32, c_void_p, POINTER(VkDebugUtilsMessengerCreateInfoEXT), c_void_p, POINTER(c_uint64)),
@@ -1348,16 +1548,23 @@ COMMANDS: dict[str, tuple[Any, ...]] = {
     "vkCreateDescriptorSetLayout": (c_int32, c_void_p, POINTER(VkDescriptorSetLayoutCreateInfo), c_void_p, POINTER(c_uint64)),
     "vkCreateDevice": (c_int32, c_void_p, POINTER(VkDeviceCreateInfo), c_void_p, POINTER(c_void_p)),
     "vkCreateFence": (c_int32, c_void_p, POINTER(VkFenceCreateInfo), c_void_p, POINTER(c_uint64)),
+    "vkCreateImage": (c_int32, c_void_p, POINTER(VkImageCreateInfo), c_void_p, POINTER(c_uint64)),
+    "vkCreateImageView": (c_int32, c_void_p, POINTER(VkImageViewCreateInfo), c_void_p, POINTER(c_uint64)),
     "vkCreateInstance": (c_int32, POINTER(VkInstanceCreateInfo), c_void_p, POINTER(c_void_p)),
     "vkCreatePipelineCache": (c_int32, c_void_p, POINTER(VkPipelineCacheCreateInfo), c_void_p, POINTER(c_uint64)),
     "vkCreatePipelineLayout": (c_int32, c_void_p, POINTER(VkPipelineLayoutCreateInfo), c_void_p, POINTER(c_uint64)),
     "vkCreateQueryPool": (c_int32, c_void_p, POINTER(VkQueryPoolCreateInfo), c_void_p, POINTER(c_uint64)),
+    "vkCreateSampler": (c_int32, c_void_p, POINTER(VkSamplerCreateInfo), c_void_p, POINTER(c_uint64)),
     "vkCreateShaderModule": (c_int32, c_void_p, POINTER(VkShaderModuleCreateInfo), c_void_p, POINTER(c_uint64)),
     "vkDestroyBuffer": (None, c_void_p, c_uint64, c_void_p),
+    "vkDestroyBufferView": (None, c_void_p, c_uint64, c_void_p),
     "vkDestroyDescriptorPool": (None, c_void_p, c_uint64, c_void_p),
+    "vkDestroyImage": (None, c_void_p, c_uint64, c_void_p),
+    "vkDestroyImageView": (None, c_void_p, c_uint64, c_void_p),
     "vkDestroyPipeline": (None, c_void_p, c_uint64, c_void_p),
     "vkDestroyPipelineCache": (None, c_void_p, c_uint64, c_void_p),
     "vkDestroyQueryPool": (None, c_void_p, c_uint64, c_void_p),
+    "vkDestroySampler": (None, c_void_p, c_uint64, c_void_p),
     "vkDestroyShaderModule": (None, c_void_p, c_uint64, c_void_p),
     "vkEndCommandBuffer": (c_int32, c_void_p),
     "vkEnumerateDeviceExtensionProperties": (c_int32, c_void_p, c_char_p, POINTER(c_uint32), POINTER(VkExtensionProperties)),
@@ -1370,10 +1577,12 @@ COMMANDS: dict[str, tuple[Any, ...]] = {
     "vkGetBufferMemoryRequirements": (None, c_void_p, c_uint64, POINTER(VkMemoryRequirements)),
     "vkGetDeviceProcAddr": (c_void_p, c_void_p, c_char_p),
     "vkGetDeviceQueue": (None, c_void_p, c_uint32, c_uint32, POINTER(c_void_p)),
+    "vkGetImageMemoryRequirements": (None, c_void_p, c_uint64, POINTER(VkMemoryRequirements)),
     "vkGetInstanceProcAddr": (c_void_p, c_void_p, c_char_p),
     "vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR": (c_int32, c_void_p, POINTER(c_uint32), POINTER(VkCooperativeMatrixPropertiesKHR)),
     "vkGetPhysicalDeviceFeatures": (None, c_void_p, POINTER(VkPhysicalDeviceFeatures)),
     "vkGetPhysicalDeviceFeatures2": (None, c_void_p, POINTER(VkPhysicalDeviceFeatures2)),
+    "vkGetPhysicalDeviceFormatProperties": (None, c_void_p, c_int32, POINTER(VkFormatProperties)),
     "vkGetPhysicalDeviceMemoryProperties": (None, c_void_p, POINTER(VkPhysicalDeviceMemoryProperties)),
     "vkGetPhysicalDeviceProperties": (None, c_void_p, POINTER(VkPhysicalDeviceProperties)),
     "vkGetPhysicalDeviceProperties2": (None, c_void_p, POINTER(VkPhysicalDeviceProperties2)),

@@ -3,6 +3,7 @@
 import ctypes
 import hashlib
 import math
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -24,6 +25,24 @@ from spirvana.runtime.vulkan.threads import run_side_by_side
 DESCRIPTOR_TYPES = {
     "storage": vk.VK_DESCRIPTOR_TYPE_STORAGE_BUFFER,
     "uniform": vk.VK_DESCRIPTOR_TYPE_UNIFORM_BUFFER,
+    "storage_image": vk.VK_DESCRIPTOR_TYPE_STORAGE_IMAGE,
+    "sampled_image": vk.VK_DESCRIPTOR_TYPE_SAMPLED_IMAGE,
+    "combined_image_sampler": vk.VK_DESCRIPTOR_TYPE_COMBINED_IMAGE_SAMPLER,
+    "sampler": vk.VK_DESCRIPTOR_TYPE_SAMPLER,
+    "storage_texel_buffer": vk.VK_DESCRIPTOR_TYPE_STORAGE_TEXEL_BUFFER,
+    "uniform_texel_buffer": vk.VK_DESCRIPTOR_TYPE_UNIFORM_TEXEL_BUFFER,
+}
+# The kinds of descriptor that count towards each limit.
+_DESCRIPTOR_LIMITS = {
+    "maxPerStageDescriptorUniformBuffers": ("uniform",),
+    "maxPerStageDescriptorStorageBuffers": ("storage",),
+    "maxPerStageDescriptorStorageImages": ("storage_image", "storage_texel_buffer"),
+    "maxPerStageDescriptorSamplers": ("sampler", "combined_image_sampler"),
+    "maxPerStageDescriptorSampledImages": (
+        "sampled_image",
+        "combined_image_sampler",
+        "uniform_texel_buffer",
+    ),
 }
 _MAX_VARIANTS = 64
 
@@ -166,11 +185,11 @@ class Pipelines:
             return self._layouts[key]
         queue, limits = self._queue, self._queue.adapter.limits
         count = max((binding.set + 1 for binding in kernel.bindings), default=0)
-        uniforms = sum(binding.kind == "uniform" for binding in kernel.bindings)
-        for amount, name in (
-            (count, "maxBoundDescriptorSets"),
-            (uniforms, "maxPerStageDescriptorUniformBuffers"),
-        ):
+        amounts = {"maxBoundDescriptorSets": count} | {
+            name: sum(binding.kind in kinds for binding in kernel.bindings)
+            for name, kinds in _DESCRIPTOR_LIMITS.items()
+        }
+        for name, amount in amounts.items():
             if amount > getattr(limits, name):
                 raise UnsupportedError(
                     f"kernel '{kernel.name}' needs {name} of {amount}, "
@@ -190,12 +209,13 @@ class Pipelines:
         return self._layouts[key]
 
     def _set_layout(self, kernel: Kernel, number: int) -> int:
+        # An array of descriptors is listed once for each of its elements.
+        counts = Counter((x.binding, x.kind) for x in kernel.bindings if x.set == number)
         bindings = [
             vk.VkDescriptorSetLayoutBinding(
-                each.binding, DESCRIPTOR_TYPES[each.kind], 1, vk.VK_SHADER_STAGE_COMPUTE_BIT
+                binding, DESCRIPTOR_TYPES[kind], count, vk.VK_SHADER_STAGE_COMPUTE_BIT
             )
-            for each in kernel.bindings
-            if each.set == number
+            for (binding, kind), count in counts.items()
         ]
         info = vk.VkDescriptorSetLayoutCreateInfo(
             bindingCount=len(bindings), pBindings=array(vk.VkDescriptorSetLayoutBinding, bindings)
