@@ -24,6 +24,11 @@ def pytest_addoption(parser):
         metavar="N",
         help="how many random programs each property test tries (default: a quick few)",
     )
+    parser.addoption(
+        "--whole-suites",
+        action="store_true",
+        help="run all of the frameworks' own tests and all architectures, and not a sample",
+    )
 
 
 def pytest_report_header(config):
