@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from spirvana.cli.programs import call_settings, open_program
+from spirvana.cli.programs import call_settings, for_arguments, open_program
 from spirvana.cli.tables import format_table, printable
 from spirvana.cli.values import read_arguments
 from spirvana.errors import InvalidError
@@ -25,6 +25,7 @@ def run(options: Namespace) -> None:
         arguments = read_arguments(options.input, parameters)
     else:
         arguments = [_invent(position, parameter) for position, parameter in enumerate(parameters)]
+    program = for_arguments(program, arguments)
     times = time_kernels(program, arguments, repeat=options.repeat, **call_settings(options))
     total = sum(each.seconds for each in times)
     built = [kernel_statistics(program.device, each.kernel, each.specialization) for each in times]
