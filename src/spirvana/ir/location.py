@@ -36,13 +36,18 @@ class Location(NamedTuple):
             return f"{self.source.name}:{self.line}"
         return f"{self.source.name}:{self.line}:{self.column}"
 
+    def python_line(self) -> str:
+        """The code at a `python_location`; empty for any other."""
+        if not isinstance(self.source, _PythonSource):
+            return ""
+        import linecache
+
+        return linecache.getline(self.source.name, self.line).strip()
+
     def excerpt(self) -> str:
         """The line and a caret under the column, clipped because weights make huge lines."""
-        if isinstance(self.source, _PythonSource):
-            import linecache
-
-            code = linecache.getline(self.source.name, self.line).strip()
-            return f"\n    {code[:_EXCERPT_WIDTH]}" if code else ""
+        if code := self.python_line():
+            return f"\n    {code[:_EXCERPT_WIDTH]}"
         text = self.source.text
         if not (text and self.line):
             return ""

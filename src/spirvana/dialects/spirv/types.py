@@ -282,6 +282,3 @@ def element_type(composite: Type, index: int) -> Type:
         return composite.column
     assert isinstance(composite, ArrayType | RuntimeArrayType | ShapedType), "no composite"
     return composite.element
-
-
-OpaqueType = GrammarType

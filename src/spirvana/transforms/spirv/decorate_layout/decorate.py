@@ -21,8 +21,8 @@ from spirvana.transforms.spirv.decorate_layout.pointers import (
 from spirvana.transforms.spirv.decorate_layout.uses import (
     convert_accesses,
 )
-from spirvana.transforms.spirv.modules import STRUCT_NAMES as STRUCT_NAMES
 from spirvana.transforms.spirv.modules import (
+    STRUCT_NAMES,
     defined_values,
     intended_version,
     is_opencl,
