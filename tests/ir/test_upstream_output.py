@@ -54,6 +54,13 @@ def test_elided_weights(flag):
     assert "dense_resource<" in str(parse(mlir_opt(text, flag)))
 
 
+def test_the_locations_of_loop_counters():
+    text = (
+        "func.func @f() { affine.for %i = 0 to 8 { affine.parallel (%j) = (0) to (4) {} } return }"
+    )
+    assert str(parse(mlir_opt(text, "--mlir-print-debuginfo"))) == str(parse(text))
+
+
 def test_rarer_ops_print_as_they_were_read():
     text = """
     func.func @f(%t: tensor<4xi1>, %r: tensor<1x1xf16>, %z: tensor<1x1xcomplex<f32>>,

@@ -6,7 +6,7 @@ import pytest
 import spirvana
 from spirvana.cli import main
 from support.mlir_text import chunks
-from support.oracles import glslang, spirv_val
+from support.oracles import glslang, spirv_dis, spirv_val
 
 FIRST = """#version 450
 layout(local_size_x = 4) in;
@@ -102,6 +102,13 @@ def test_text_and_binaries_mix(link):
     text = link(glslang(FIRST), second, output="out.mlir").decode()
     assert text.count('built_in("GlobalInvocationId")') == 1
     assert result(text, "main_1") == result(second)
+
+
+def test_entry_points_of_different_stages_keep_their_name(link):
+    vertex = glslang("#version 450\nvoid main() { gl_Position = vec4(1); }", stage="vert")
+    spirv_val(linked := link(vertex, glslang(FIRST)))
+    entry_points = [line for line in spirv_dis(linked).splitlines() if "OpEntryPoint" in line]
+    assert ['"main"' in line for line in entry_points] == [True, True]
 
 
 def test_an_import_finds_its_export(link):

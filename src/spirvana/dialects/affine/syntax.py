@@ -118,6 +118,7 @@ _LOWER, _UPPER = _bound("lower", "max"), _bound("upper", "min")
 
 def _parse_for(parser: Parser, state: OpState) -> None:
     variable = Argument(parser.use(), INDEX)
+    parser.skip_location()
     for keyword, bound in (("=", _LOWER), ("to", _UPPER)):
         parser.expect(keyword)
         bound.parse(parser, state)

@@ -112,9 +112,11 @@ class _Names:
         self.member_names: dict[str, ir.Attribute] = {}
 
     def make_distinct(self, module: Operation) -> None:
+        entry_names = {op: _entry_name(op) for op in module.find_all("spirv.EntryPoint")}
         self._rename_symbols(module)
         self._rename_structs(module)
-        self._rename_entry_points(module)
+        for op, name in entry_names.items():
+            self._name_entry_point(op, name)
 
     def _rename_symbols(self, module: Operation) -> None:
         defined = {op.symbol_name: op for op in module.body.ops if op.symbol_name is not None}
@@ -156,16 +158,21 @@ class _Names:
             if name in spellings:
                 self.member_names[renamed.get(name, name)] = names
 
-    def _rename_entry_points(self, module: Operation) -> None:
-        for op in module.find_all("spirv.EntryPoint"):
-            model, given = op.attributes["execution_model"], op.attributes.get(_NAME)
-            symbol = op.attr("fn", ir.SymbolRefAttr).root
-            name = given.value if isinstance(given, StringAttr) else symbol
-            if (model, name) in self._entry_points:
-                taken = [other for _, other in self._entry_points]
-                name = _fresh_names([name], taken, ())[name]
-                op.attributes[_NAME] = StringAttr(name)
-            self._entry_points.add((model, name))
+    def _name_entry_point(self, op: Operation, name: str) -> None:
+        """It keeps its name, whatever its function is called, unless one of its stage has that."""
+        model = op.attributes["execution_model"]
+        taken = {other for other_model, other in self._entry_points if other_model is model}
+        if name in taken:
+            name = _fresh_names([name], taken, ())[name]
+        if name != _entry_name(op):
+            op.attributes[_NAME] = StringAttr(name)
+        self._entry_points.add((model, name))
+
+
+def _entry_name(entry_point: Operation) -> str:
+    given = entry_point.attributes.get(_NAME)
+    symbol = entry_point.attr("fn", ir.SymbolRefAttr)
+    return given.value if isinstance(given, StringAttr) else symbol.root
 
 
 def _fresh_names(
