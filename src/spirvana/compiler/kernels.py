@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from spirvana import ir, plan, target
 from spirvana.binary.serializer import serialize
+from spirvana.compiler import work
 from spirvana.lowering.entry import abi as kernel_abi
 from spirvana.lowering.kernel import lower_kernel
 from spirvana.lowering.numbers.representation import scalar_of
@@ -47,7 +48,9 @@ def compile_kernel(
     standalone: bool = False,
 ) -> CompiledKernel:
     """A `standalone` binary is for another runtime: it has no source lines and no grid slots."""
-    lowered = lower_kernel(function, launches=launches, split_grid=not standalone)
+    operations = work.estimate(function)
+    may_be_long = work.may_be_long(operations, launches)
+    lowered = lower_kernel(function, launches, split_grid=not standalone, may_be_long=may_be_long)
     module, abi = lowered.module, lowered.abi
     its_target = target.lookup(function)
     avoid_driver_faults(module, its_target)
@@ -74,6 +77,7 @@ def compile_kernel(
             tuple((*shape,) for shape in abi.matrix_shapes),
         ),
         sources=source_lines(function),
+        work=work.in_terms_of_slots(operations, abi.slots),
     )
     return CompiledKernel(number, kernel, abi, module)
 

@@ -51,14 +51,16 @@ def lower_kernel(
     launches: Sequence[Operation] = (),
     split_grid: bool = True,
     index_width: int = 32,
+    may_be_long: bool = False,
 ) -> LoweredKernel:
     """Lowers a structured `gpu.func`, which is left as it is.
 
     With `split_grid`, the kernel takes a grid base along each axis where `launches` are not known
-    to fit the device, so that the host can run one launch in several parts.
+    to fit the device, so that the host can run one launch in several parts. One that
+    `may_be_long` takes it along each axis that has more than one workgroup.
     """
     try:
-        return _lower(kernel, launches, split_grid, index_width)
+        return _lower(kernel, launches, split_grid, index_width, may_be_long)
     except LocatedError:
         raise
     except UnsupportedError as error:
@@ -66,7 +68,11 @@ def lower_kernel(
 
 
 def _lower(
-    kernel: Operation, launches: Sequence[Operation], split_grid: bool, index_width: int
+    kernel: Operation,
+    launches: Sequence[Operation],
+    split_grid: bool,
+    index_width: int,
+    may_be_long: bool,
 ) -> LoweredKernel:
     module = Operation("spirv.module", regions=[Region([Block()])], location=kernel.location)
     target, demanded = lookup(kernel), _demanded_subgroup_size(kernel)
@@ -78,7 +84,7 @@ def _lower(
     size = _workgroup_size(ctx, kernel, launches)
     grid = _known_sizes(kernel, "known_grid_size", [gpu.grid_sizes(each) for each in launches])
     split_axes = [
-        split_grid and not ctx.is_opencl and _may_exceed(sizes, limit)
+        split_grid and not ctx.is_opencl and _may_exceed(sizes, 1 if may_be_long else limit)
         for sizes, limit in zip(grid, target.max_workgroup_count, strict=True)
     ]
     bytes_asked = [size for each in launches for size in each.group("dynamicSharedMemorySize")]
