@@ -130,5 +130,7 @@ def source_lines(function: ir.Operation) -> tuple[plan.SourceLine, ...]:
 
 
 def _text_at(location: ir.Location) -> str:
+    if code := location.python_line():
+        return code[:_LONGEST_EXCERPT]
     start = location.offset - min(location.column - 1, _LONGEST_EXCERPT // 4)
     return location.source.text[start : start + _LONGEST_EXCERPT].partition("\n")[0].strip()
