@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from spirvana.plan.descriptors import DescriptorKind, Image, Sampler
 from spirvana.plan.expressions import Expr
 from spirvana.records import Record
 
@@ -17,8 +18,12 @@ class Binding(Record):
     binding: int
     reads: bool = True
     writes: bool = True
-    kind: Literal["storage", "uniform"] = "storage"
+    kind: DescriptorKind = "storage"
     role: Literal["argument", "spill", "status"] = "argument"
+    # A call of a shader settles these three. A saved plan has their defaults.
+    element: int = 0
+    image: Image | None = None
+    sampler: Sampler | None = None
 
 
 class ScalarSlot(Record):

@@ -61,7 +61,11 @@ class Result(Record):
 
 
 class Plan(Record):
-    """A compiled program. With `takes_grid` it is called with `grid=`, like a bare kernel."""
+    """A compiled program. With `takes_grid` it is called with `grid=`, like a bare kernel.
+
+    A plan that `is_shader` launches one entry point of a user's binary. It has a parameter for each
+    binding, which the runtime fits to the images and lists that a call gives.
+    """
 
     name: str
     parameters: tuple[Parameter, ...] = ()
@@ -70,3 +74,4 @@ class Plan(Record):
     steps: tuple[Step, ...] = ()
     constants: tuple[Constant, ...] = ()
     takes_grid: bool = False
+    is_shader: bool = False

@@ -45,6 +45,11 @@ def _count_arguments(items: Iterable[Any]) -> int:
     return sum(item.role == "argument" for item in items)
 
 
+def _check_shader(plan: Plan) -> None:
+    is_one_launch = len(plan.kernels) == len(plan.steps) == 1 and isinstance(plan.steps[0], Launch)
+    _require(is_one_launch, "the plan of a shader is one launch")
+
+
 def _check_record(record: Any, plan: Plan) -> None:
     for member in ("dtype", "operand_dtype"):
         dtype = getattr(record, member, None)
@@ -65,6 +70,8 @@ def _check_record(record: Any, plan: Plan) -> None:
             _require(len(names) == len(values), "an Assign needs one value for each name")
         case Launch():
             _check_launch(record, plan)
+        case Plan(is_shader=True):
+            _check_shader(record)
         case Kernel():
             _check_kernel(record)
 
@@ -91,6 +98,7 @@ def _check_kernel(kernel: Kernel) -> None:
     has_spill = any(binding.role == "spill" for binding in kernel.bindings)
     rules = {
         "the binary must be SPIR-V": spirv[:4] in _MAGIC_NUMBERS and len(spirv) % 4 == 0,
+        "bindings must be single descriptors": not any(x.element for x in kernel.bindings),
         "bindings must be distinct": _distinct(places),
         f"sets and bindings must be from 0 to {_MAX_BINDING - 1}": all(
             0 <= number < _MAX_BINDING for place in places for number in place

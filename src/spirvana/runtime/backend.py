@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-from spirvana.errors import DeviceError
+from spirvana.errors import DeviceError, UnsupportedError
 from spirvana.plan import Kernel
 
 if TYPE_CHECKING:
@@ -126,6 +126,8 @@ class Backend(ABC):
     binds_addresses = False
     # The most operations that one submission should hold, where a watchdog ends those that last.
     max_work: int | None = None
+    # The failed checks that a simulator has gone past.
+    findings: Sequence[Any] = ()
 
     @abstractmethod
     def allocate(self, size: int, *, polled: bool = False) -> Memory:
@@ -169,6 +171,10 @@ class Backend(ABC):
             self.submit(recording)
         finally:
             self.release(recording)
+
+    def address(self, memory: Memory, size: int) -> int:
+        """Where kernels find a memory, of which `size` bytes hold data."""
+        raise UnsupportedError(f"{self.name} has no buffer device addresses")
 
     def discard(self, memory: Memory) -> None:  # noqa: B027
         """Does what the `Discard` command does."""

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from types import MappingProxyType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
 
@@ -21,6 +22,10 @@ from spirvana.runtime.calling.weights import Weights, weights_of, with_weights
 from spirvana.runtime.devices.arrays import DeviceArray
 from spirvana.runtime.devices.device import Device
 from spirvana.runtime.progress import progress
+
+if TYPE_CHECKING:
+    from spirvana.runtime.shaders.parameters import ParameterInfo, SpecializationInfo
+    from spirvana.runtime.shaders.variants import Variants
 
 
 class Program:
@@ -39,6 +44,20 @@ class Program:
     @property
     def kernels(self) -> tuple[Kernel, ...]:
         return self.plan.kernels
+
+    @cached_property
+    def parameters(self) -> tuple[ParameterInfo, ...]:
+        """The name, set, binding, kind, dtype and shape of each argument, in call order."""
+        from spirvana.runtime.shaders.parameters import parameters_of
+
+        return parameters_of(self.plan)
+
+    @cached_property
+    def specialization_constants(self) -> tuple[SpecializationInfo, ...]:
+        """The name, id, dtype and default of each."""
+        from spirvana.runtime.shaders.parameters import specialization_constants_of
+
+        return specialization_constants_of(self.plan)
 
     @property
     def device(self) -> Device:
@@ -70,7 +89,9 @@ class Program:
         state = self._state or self._bound_state()
         runner = self._runner or self.runner()
         values: Sequence[Any] = args
-        if len(args) == 1 and type(args[0]) is not DeviceArray and isinstance(args[0], Mapping):
+        if self.plan.is_shader:
+            runner, values = self._variants.resolve(args, named, specialization)
+        elif len(args) == 1 and type(args[0]) is not DeviceArray and isinstance(args[0], Mapping):
             values = arguments.in_order(self.plan, (), {**args[0], **named})
         elif named:
             values = arguments.in_order(self.plan, args, named)
@@ -135,9 +156,27 @@ class Program:
         """For the rest of the package: opens the device, and checks that it can run the plan."""
         if self._runner is None:
             device = discovery.device(self._selector)
+            plan = self.plan
+            if plan.is_shader:
+                from spirvana.runtime.shaders.variants import before_specialization
+
+                plan = before_specialization(plan)
             with device.engine.lock:
-                self._runner = self._runner or Runner(self.plan, device)
+                self._runner = self._runner or Runner(plan, device)
         return self._runner
+
+    def resolve(self, values: Sequence[Any], specialization: Any) -> tuple[Plan, Sequence[Any]]:
+        """For the rest of the package: the plan that a call runs, and the arguments of that."""
+        if not self.plan.is_shader:
+            return self.plan, spread(self.plan, values)
+        runner, values = self._variants.resolve(values, {}, specialization)
+        return runner.plan, values
+
+    @cached_property
+    def _variants(self) -> Variants:
+        from spirvana.runtime.shaders.variants import Variants
+
+        return Variants(self.runner())
 
     def _bound_state(self) -> BoundState:
         runner = self.runner()
@@ -163,5 +202,5 @@ def load(
     program = Program(plan if weights is None else with_weights(plan, weights), device)
     program.runner()
     for kernel in program.kernels:
-        check_interface(kernel)
+        check_interface(kernel, is_shader=plan.is_shader)
     return program

@@ -10,7 +10,7 @@ from spirvana.errors import Error, InvalidError, UnsupportedError
 from spirvana.plan import ITEM_SIZES, Kernel
 
 
-def check_interface(kernel: Kernel) -> None:
+def check_interface(kernel: Kernel, *, is_shader: bool = False) -> None:
     try:
         # What only our dialect lacks is no reason to refuse.
         with suppress(UnsupportedError):
@@ -20,11 +20,11 @@ def check_interface(kernel: Kernel) -> None:
     except Error as error:
         kind = UnsupportedError if isinstance(error, UnsupportedError) else InvalidError
         raise kind(f"kernel '{kernel.name}': {error}") from None
-    if wrong := ", ".join(_disagreements(kernel, reflection)):
+    if wrong := ", ".join(_disagreements(kernel, reflection, is_shader)):
         raise InvalidError(f"kernel '{kernel.name}': the plan and the binary disagree on {wrong}")
 
 
-def _disagreements(kernel: Kernel, binary: Reflection) -> Iterator[str]:
+def _disagreements(kernel: Kernel, binary: Reflection, is_shader: bool) -> Iterator[str]:
     entries = {(entry.name, entry.model): entry for entry in binary.entry_points}
     entry = entries.get((kernel.entry_point, "GLCompute"))
     if entry is None:
@@ -39,7 +39,10 @@ def _disagreements(kernel: Kernel, binary: Reflection) -> Iterator[str]:
         yield "the workgroup size"
     kinds = {(binding.set, binding.binding): binding.kind for binding in kernel.bindings}
     for each in entry.bindings:
-        if each.used and (each.count != 1 or kinds.get((each.set, each.binding)) != each.kind):
+        # Only the plan of a shader is fitted to images and to arrays of descriptors.
+        kind = each.descriptor_kind if is_shader else each.kind
+        can_bind = is_shader or (each.count == 1 and kind in ("storage", "uniform"))
+        if each.used and not (can_bind and kinds.get((each.set, each.binding)) == kind):
             yield f"set {each.set}, binding {each.binding}"
     sizes = {constant.id: ITEM_SIZES.get(constant.dtype) for constant in binary.spec_constants}
     for constant in kernel.spec_constants:

@@ -85,6 +85,14 @@ class DeviceArray:
     def nbytes(self) -> int:
         return self.array_type.nbytes
 
+    @property
+    def address(self) -> int:
+        """The buffer device address of the first element. It is good while the array lives."""
+        engine = self.device.engine
+        with engine.lock:
+            end = self.byte_offset + self.nbytes
+            return engine.backend.address(self.lease.memory, end) + self.byte_offset
+
     def reshape(self, *shape: int | Sequence[int]) -> DeviceArray:
         """The same memory in another shape, in which one size may be -1."""
         try:

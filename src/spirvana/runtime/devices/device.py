@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from spirvana.runtime.backend import Backend
@@ -31,6 +32,11 @@ class Device:
     def target(self) -> Target:
         """What the device allows."""
         return self.engine.backend.target
+
+    @property
+    def findings(self) -> Sequence[Any]:
+        """The list of failed checks that a simulator with `keep-going` has gone past."""
+        return self.engine.backend.findings
 
     def upload(self, array: Any) -> DeviceArray:
         """Copies a NumPy array, or a host tensor that speaks DLPack, to the device."""

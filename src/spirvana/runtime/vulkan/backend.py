@@ -3,12 +3,14 @@
 import ctypes
 import itertools
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from spirvana.errors import DeviceError
 from spirvana.runtime.backend import Backend, Bytes, Command, Discard, Dispatch
+from spirvana.runtime.printf import prints
 from spirvana.runtime.vulkan import generated as vk
 from spirvana.runtime.vulkan.adapter import Adapter
 from spirvana.runtime.vulkan.memory import Allocator, Buffer, Place
@@ -16,6 +18,9 @@ from spirvana.runtime.vulkan.pipelines import Pipelines
 from spirvana.runtime.vulkan.queue import Queue
 from spirvana.runtime.vulkan.recording import Recording
 from spirvana.runtime.vulkan.staging import Staging
+
+if TYPE_CHECKING:
+    from spirvana.runtime.vulkan.printing import PrintLog
 
 _CELL_SIZE = 16
 # Windows resets a device after 2 s in one submission, and others after 5 to 10 s. An estimate of a
@@ -76,7 +81,26 @@ class VulkanBackend(Backend):
     def record(self, commands: Sequence[Command]) -> list[Recording]:
         """One for each submission."""
         parts = _within(commands, self.max_work) if self.max_work else [commands]
-        return [Recording(self.queue, self._pipelines, self._address_cell, x) for x in parts]
+        return [self._record(part) for part in parts]
+
+    def _record(self, commands: Sequence[Command], timestamps: int = 0) -> Recording:
+        logs = any(isinstance(each, Dispatch) and prints(each.kernel) for each in commands)
+        if logs:
+            commands = self._print_log.attach(commands)
+        recording = Recording(self.queue, self._pipelines, self._address_cell, commands, timestamps)
+        recording.prints = logs
+        return recording
+
+    @cached_property
+    def _print_log(self) -> "PrintLog":
+        from spirvana.runtime.vulkan.printing import PrintLog
+
+        return PrintLog(self.allocator)
+
+    def address(self, memory: Buffer, size: int) -> int:
+        if "PhysicalStorageBufferAddresses" not in self.target.capabilities:
+            return super().address(memory, size)
+        return self.allocator.address(memory)
 
     def _address_cell(self, memory: Buffer) -> Buffer:
         if memory not in self._address_cells:
@@ -89,10 +113,16 @@ class VulkanBackend(Backend):
     def submit(self, recording: list[Recording]) -> None:
         for part in recording:
             self.queue.submit(part.buffer)
+            if part.prints:
+                self.synchronize()
+                self._print_log.flush()
 
     def submit_lazily(self, recording: list[Recording]) -> None:
         for part in recording:
-            self.queue.hold(part.buffer)
+            if part.prints:
+                self.submit([part])
+            else:
+                self.queue.hold(part.buffer)
 
     def release(self, recording: list[Recording]) -> None:
         for part in recording:
@@ -111,7 +141,7 @@ class VulkanBackend(Backend):
         pool = queue.create(queue.api.vkCreateQueryPool, info)
         ticks = (ctypes.c_uint64 * count)()
         try:
-            recording = Recording(queue, self._pipelines, self._address_cell, commands, pool)
+            recording = self._record(commands, pool)
             self.submit([recording])
             self.synchronize()
             self.release([recording])

@@ -20,6 +20,7 @@ from spirvana.runtime.backend import (
 from spirvana.runtime.vulkan import barriers
 from spirvana.runtime.vulkan import generated as vk
 from spirvana.runtime.vulkan.barriers import Scope, barrier
+from spirvana.runtime.vulkan.images import Images
 from spirvana.runtime.vulkan.loader import array
 from spirvana.runtime.vulkan.memory import Buffer
 from spirvana.runtime.vulkan.pipelines import DESCRIPTOR_TYPES, Pipeline, Pipelines
@@ -59,6 +60,13 @@ def _scopes(commands: Sequence[Command]) -> tuple[Scope, Scope]:
     return reduce(or_, opening, conflicting), conflicting
 
 
+def _may_reach_host(command: Command) -> bool:
+    """Through addresses a kernel can write to buffers that it does not bind."""
+    capabilities = command.kernel.requires.capabilities if isinstance(command, Dispatch) else ()
+    follows_addresses = "PhysicalStorageBufferAddresses" in capabilities
+    return follows_addresses or any(each.is_read_in_place for each, _ in accesses(command))
+
+
 class Recording:
     """A command buffer and its descriptor sets.
 
@@ -79,6 +87,8 @@ class Recording:
         self._address_cell = address_cell
         self._pipelines = pipelines.get(dispatches)
         self._descriptor_pool = 0
+        self._images = Images(queue)
+        self.prints = False
         self.buffer = queue.command_buffer()
         try:
             self._record(commands, self._descriptor_sets(dispatches), timestamps)
@@ -90,6 +100,7 @@ class Recording:
         queue = self._queue
         queue.free_command_buffer(self.buffer)
         queue.api.vkDestroyDescriptorPool(queue.device, self._descriptor_pool, None)
+        self._images.destroy()
 
     def _record(self, commands: Sequence[Command], sets: list[list[int]], timestamps: int) -> None:
         api, handle = self._queue.api, self.buffer.handle
@@ -107,7 +118,9 @@ class Recording:
             if conflict or timestamps:
                 barrier(api, handle, scope, scope)
             if isinstance(command, Dispatch):
+                self._images.copy_in(handle, command)
                 self._dispatch(command, *next(bound))
+                self._images.copy_out(handle, command)
             elif isinstance(command, CopyBytes):
                 span = vk.VkBufferCopy(command.source_offset, command.target_offset, command.size)
                 api.vkCmdCopyBuffer(handle, command.source.handle, command.target.handle, 1, span)
@@ -115,7 +128,7 @@ class Recording:
                 api.vkCmdFillBuffer(handle, command.memory.handle, *command[1:])
             if timestamps:
                 api.vkCmdWriteTimestamp(handle, last_stage, timestamps, index + 1)
-        if any(each.is_read_in_place for command in commands for each, _ in accesses(command)):
+        if any(map(_may_reach_host, commands)):
             barrier(api, handle, scope, barriers.HOST)
         api.vkEndCommandBuffer(handle)
 
@@ -178,13 +191,17 @@ class Recording:
         queue = self._queue
         writes = []
         for binding, bound in zip(dispatch.kernel.bindings, dispatch.ranges, strict=True):
-            span = self._descriptor(binding, bound)
+            if binding.kind in ("storage", "uniform"):
+                contents = {"pBufferInfo": ctypes.pointer(self._descriptor(binding, bound))}
+            else:
+                contents = self._images.describe(dispatch, binding, bound)
             write = vk.VkWriteDescriptorSet(
                 dstSet=sets[binding.set],
                 dstBinding=binding.binding,
+                dstArrayElement=binding.element,
                 descriptorCount=1,
                 descriptorType=DESCRIPTOR_TYPES[binding.kind],
-                pBufferInfo=ctypes.pointer(span),
+                **contents,
             )
             writes.append(write)
         queue.api.vkUpdateDescriptorSets(
