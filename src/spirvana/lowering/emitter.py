@@ -73,7 +73,8 @@ class OpEmitter:
         self.location = UNKNOWN
         self.pinned: set[Value] = set()
         """What `sweep` keeps even if nothing uses it."""
-        self._first_symbol = module.body.first
+        self.symbols_before = module.body.first
+        """The op ahead of which new symbols go."""
         self._names = {op.symbol_name for op in module.body.ops}
         self._removable: list[Operation] = []
         self._known: dict[Value, Number] = {}
@@ -236,7 +237,7 @@ class OpEmitter:
     ) -> Operation:
         attrs = {**attrs, "sym_name": StringAttr(self.unique_name(hint))}
         op = Operation(op_name, (), (), attrs, regions, (), self.location)
-        return self.module.body.insert(op, self._first_symbol)
+        return self.module.body.insert(op, self.symbols_before)
 
     def global_variable(self, hint: str, type_: PointerType, **attrs: Attribute) -> Operation:
         return self.add_symbol("spirv.GlobalVariable", hint, {"type": TypeAttr(type_), **attrs})

@@ -13,9 +13,9 @@ import pytest
 
 import spirvana
 from spirvana.lowering.workarounds.avoid_faults import STAGES
-from spirvana.target import PROFILES, profile
+from spirvana.target import PROFILES, attach, profile
 from spirvana.target.quirks import QUIRKS
-from support.oracles import spirv_dis, spirv_val
+from support.oracles import glslang, mlir_opt, spirv_dis, spirv_val
 
 PLAIN = profile("h100").replace(quirks=frozenset())
 DTYPES = {"i1": bool, "i8": "i1", "i16": "i2", "i32": "i4", "i64": "i8", "f32": "f4", "f64": "f8"}
@@ -212,6 +212,46 @@ def test_a_shader_with_signed_types_and_its_own_built_in(device):
     data = np.int64([[-7, 2**40], [2, -3]])
     program(data, grid=(1, 1, 1))
     assert data.tolist() == [[-3 + 2, -(2**40 // 3) - 3], [-7 % 2, 2**40 % -3]]
+
+
+GLSL = """#version 450
+#extension GL_EXT_shader_explicit_arithmetic_types : enable
+#extension GL_KHR_shader_subgroup_basic : enable
+layout(local_size_x_id = 0) in;
+layout(constant_id = 1) const int64_t K = 3;
+layout(binding = 0) buffer B { i64vec3 a, b; i16vec4 s; int8_t c; uint8_t d; f16vec3 h; dvec3 e; vec2 f; int i; uint n; };
+void main() {
+  a = a / b + a % b * (K + 1) << 3;
+  s = min(-s, abs(s)) << int16_t(2);
+  c = max(c, int8_t(-c));
+  d = uint8_t(-i) >> 1;
+  h = mix(-h, h, lessThan(h, h.zxy));
+  e = roundEven(e) + dvec3(vec3(h * h));
+  precise vec2 g = f * 0.0;
+  b.xy = i64vec2(g);
+  n = max(n, 0u) + gl_NumSubgroups + gl_NumWorkGroups.x + bitCount(n);
+  bool p = i > 3;
+  for (int j = 0; j < i; j++) { p = !p; if (j == 7) break; if (f.x > j) continue; n++; }
+  n += uint(p);
+}"""
+
+
+@pytest.mark.parametrize("flags", [(), ("-Os",), ("-gVS",)])
+def test_another_compilers_shader_stays_valid(flags):
+    module = spirvana.deserialize(glslang(GLSL, *flags, env="vulkan1.3"))
+    spirvana.run_passes(module, "spirv-avoid-driver-faults")
+    assert "spirv.SDiv" not in str(module)
+    spirv_val(spirvana.serialize(spirvana.parse(str(module))))
+
+
+@pytest.mark.parametrize("name", QUIRKS)
+def test_the_pass_leaves_valid_ir(name):
+    module = spirvana.parse(
+        reproducer(name).replace("arith.constant true", "arith.cmpi eq, %a, %k : i32")
+    )
+    attach(module, PLAIN.replace(quirks=frozenset(QUIRKS)))
+    spirvana.run_passes(module, "convert-gpu-to-spirv,spirv-avoid-driver-faults")
+    mlir_opt(str(spirvana.parse(str(module))))
 
 
 def test_an_unknown_quirk_is_refused():

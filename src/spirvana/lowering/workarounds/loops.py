@@ -116,7 +116,7 @@ def _carry_booleans_as_integers(rewriter: Rewriter, loop: ir.Operation) -> None:
     for word in words:
         rewriter.replace_uses(word, decode)
     for edge in edges:
-        rewriter.move_to(edge)
+        rewriter.move_to(loop if edge.block is blocks[0] else edge)  # The entry may only branch.
         pairs = zip(header.arguments, edge.operands, strict=True)
         edge.set_operands([encode(value) if to in words else value for to, value in pairs])
     leaving = leave.operands

@@ -86,6 +86,8 @@ class Rewriter(StructuredEmitter):
         self.registers = Registers(self)
         self.hidden_values: set[ir.Value] = set()
         self._copies: dict[tuple[ir.Block, str, ir.Value], ir.Value] = {}
+        # Debug information at module scope must stay ahead of all functions.
+        self.symbols_before = next((op for op in module.body.ops if op.name == "spirv.func"), None)
         for op in module.body.ops:
             name = op.attributes.get("built_in")
             if op.name == "spirv.GlobalVariable" and isinstance(name, ir.StringAttr):
