@@ -4,11 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from spirvana.runtime.backend import Bytes, Command, Discard, accesses, rebind
+from spirvana.runtime.backend import Bytes, Command, Discard, Dispatch, accesses, rebind
 from spirvana.runtime.devices.engine import Engine
 from spirvana.runtime.devices.pool import Lease
 from spirvana.runtime.execution.buffers import Storage, memory_of
 from spirvana.runtime.execution.interpreter import Machine
+from spirvana.runtime.printf import prints
 
 _MAX_BATCH_COMMANDS = 1024
 
@@ -53,6 +54,8 @@ class EagerMachine(Machine):
         return storage.host
 
     def print(self, text: str) -> None:
+        if any(isinstance(each, Dispatch) and prints(each.kernel) for each in self._batch):
+            self.flush()  # What kernels print comes first.
         self._output(text)
 
     def on_device(self, storage: Storage) -> Lease:
