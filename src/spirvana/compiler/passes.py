@@ -13,6 +13,7 @@ _FUNCTIONS = {
     "convert-linalg-to-loops": "transforms.loops.linalg_to_loops:run",
     "convert-parallel-loops-to-gpu": "transforms.gpu.parallel_to_gpu:run",
     "convert-to-spirv": "lowering.modules:convert_all",
+    "demote-f64": "transforms.gpu.demote_f64:run",
     "gpu-kernel-outlining": "transforms.gpu.outline_kernels:run",
     "gpu-map-parallel-loops": "transforms.gpu.parallel_to_gpu:run",
     "lift-cf-to-scf": "transforms.loops.lift_cf_to_scf:run",
