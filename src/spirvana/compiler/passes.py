@@ -26,6 +26,8 @@ _FUNCTIONS = {
         for dialect in _CONVERTED_DIALECTS.split()
     },
     "decorate-spirv-composite-type-layout": "transforms.spirv.decorate_layout.decorate:run",
+    "stablehlo-legalize-to-linalg": "frontends.stablehlo.legalize:run",
+    "tosa-to-linalg": "frontends.tosa.legalize:run",
     "spirv-attach-target": "transforms.spirv.attach_target:run",
     "spirv-avoid-driver-faults": "lowering.workarounds.avoid_faults:run",
     "spirv-canonicalize-gl": "transforms.spirv.canonicalize_gl:run",
