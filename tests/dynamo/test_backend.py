@@ -14,12 +14,6 @@ from spirvana.dynamo.backend import FallbackWarning
 from spirvana.runtime.devices.device import Device
 
 
-@pytest.fixture(autouse=True)
-def _fresh_dynamo():
-    torch.compiler.reset()
-    torch.manual_seed(0)
-
-
 def compiled(function, **settings):
     return torch.compile(function, backend="spirvana", options={"fallback": False}, **settings)
 

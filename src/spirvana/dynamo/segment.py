@@ -82,12 +82,12 @@ class Segment:
             raise UnsupportedError("sparse tensors are not supported")
         self._inputs = list(map(_layout_of, graph.find_nodes(op="placeholder")))
         arguments = []
-        for example, layout in zip(self._examples, self._inputs, strict=True):
+        for node, layout in zip(graph.find_nodes(op="placeholder"), self._inputs, strict=True):
             if layout and layout.order:
-                stored = add_argument(builder, example, order=layout.order)
+                stored = add_argument(builder, node, order=layout.order)
                 arguments.append(tensors.transpose(stored, layout.inverse))
             else:
-                arguments.append(add_argument(builder, example))
+                arguments.append(add_argument(builder, node))
         symbols = Symbols(builder)
         inputs = bind_arguments(symbols, self._examples, arguments)
         values = Interpreter(self.session, module, symbols).run(inputs)

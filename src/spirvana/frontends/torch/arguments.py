@@ -7,6 +7,7 @@ from typing import Any
 
 import torch
 
+from spirvana import ir
 from spirvana.errors import UnsupportedError
 from spirvana.frontends import tensors
 from spirvana.frontends.tensors import Tensor, TensorBuilder
@@ -15,18 +16,22 @@ from spirvana.frontends.torch.symbols import NUMBER_TYPES, SYMBOLIC, Symbols, ex
 
 
 def add_argument(
-    builder: TensorBuilder, example: Any, is_updated: bool = False, order: Sequence[int] = ()
+    builder: TensorBuilder, node: torch.fx.Node, is_updated: bool = False, order: Sequence[int] = ()
 ) -> Any:
-    """The function's next argument, for a number or a fake tensor, whose axes come in `order`."""
+    """The function's next argument, for a placeholder. A tensor's axes come in `order`."""
+    example = node.meta.get("val")
+    attributes = {"spirvana.name": ir.StringAttr(node.name)}
     if type(example) in NUMBER_TYPES:
-        return builder.scalar_argument(NUMBER_TYPES[type(example)])
+        return builder.scalar_argument(NUMBER_TYPES[type(example)], attributes)
     if not isinstance(example, torch.Tensor):
         raise UnsupportedError(f"an input of type {type(example).__name__} is not supported")
     if example.layout is not torch.strided:
         raise UnsupportedError("sparse tensors are not supported")
     sizes = [expression_of(example.shape[axis]) for axis in order or range(example.ndim)]
     shape = [int(size) if size.is_Integer else None for size in sizes]
-    return builder.argument(shape, element_of(example.dtype), is_updated=is_updated)
+    return builder.argument(
+        shape, element_of(example.dtype), is_updated=is_updated, attributes=attributes
+    )
 
 
 def bind_arguments(symbols: Symbols, examples: Sequence[Any], values: Sequence[Any]) -> list[Any]:

@@ -281,40 +281,51 @@ def _embedding_renorm(
     return table.index_put((positions.reshape(-1),), shortened)
 
 
-def _resampling_matrix(
-    size: int, count: int, align_corners: bool, scale: float | None, is_cubic: bool
-) -> Tensor:
-    """Row `i` has the weights of the input's elements in element `i` of an antialiased resize."""
-    if align_corners:
-        ratio = (size - 1) / (count - 1) if count > 1 else 0.0
-    else:
-        ratio = 1 / scale if scale else size / count
-    centers = (torch.arange(count) + 0.5) * ratio
-    distances = ((torch.arange(size) + 0.5 - centers[:, None]) / max(ratio, 1.0)).abs()
-    if is_cubic:  # Keys' kernel with a = -0.5.
-        near = (1.5 * distances - 2.5) * distances * distances + 1
-        far = -0.5 * (((distances - 5) * distances + 8) * distances - 4)
-        weights = torch.where(distances < 1, near, torch.where(distances < 2, far, 0))
-    else:
-        weights = (1 - distances).clamp(min=0)
-    return weights / weights.sum(1, keepdim=True)
+@formula("bucketize.Tensor", "bucketize.Scalar")
+def _bucketize(x: Any, boundaries: Tensor, **options: Any) -> Tensor:
+    return torch.searchsorted(boundaries, x, **options)
 
 
-def _antialiased(is_cubic: bool) -> Callable[..., Tensor]:
-    def resize(
-        x: Tensor, size: Any, align_corners: bool, scales_h: Any = None, scales_w: Any = None
-    ) -> Tensor:
-        if x.dtype not in (torch.float32, torch.float16, torch.bfloat16):
-            raise UnsupportedError(f"for {x.dtype}")
-        result = x.float()
-        for axis, count, scale in ((3, size[1], scales_w), (2, size[0], scales_h)):
-            if x.shape[axis] != count:
-                matrix = _resampling_matrix(x.shape[axis], count, align_corners, scale, is_cubic)
-                result = (result.movedim(axis, -1) @ matrix.T).movedim(-1, axis)
-        return result
+@formula("rrelu_with_noise_functional")
+def _rrelu(
+    x: Tensor,
+    noise: Tensor,
+    lower: float = 1 / 8,
+    upper: float = 1 / 3,
+    training: bool = False,
+    generator: None = None,
+) -> tuple[Tensor, Tensor]:
+    if not training:
+        return torch.nn.functional.leaky_relu(x, (lower + upper) / 2), noise
+    slopes = torch.where(x <= 0, aten.uniform(x, lower, upper, generator=generator), 1)
+    return x * slopes, slopes
 
-    return resize
+
+@formula("unique_consecutive")
+def _unique_consecutive(
+    x: Tensor, return_inverse: bool = False, return_counts: bool = False, dim: int | None = None
+) -> tuple[Tensor, Tensor, Tensor]:
+    if dim is not None:
+        raise UnsupportedError("along a dimension")
+    flat = x.reshape(-1)
+    is_first = (flat != flat.roll(1)) | (torch.arange(len(flat)) == 0)
+    starts = is_first.nonzero()[:, 0]
+    ends = torch.cat([starts, starts.new_full((1,), len(flat))]).roll(-1)[
+        torch.arange(starts.shape[0])
+    ]
+    nothing = starts.new_zeros(0)
+    inverse = (is_first.cumsum(0) - 1).reshape(x.shape) if return_inverse else nothing
+    return flat[starts], inverse, ends - starts if return_counts else nothing
 
 
-formula("_upsample_bilinear2d_aa.default")(_antialiased(is_cubic=False))
-formula("_upsample_bicubic2d_aa.default")(_antialiased(is_cubic=True))
+@formula("_unique2")
+def _unique(
+    x: Tensor, sorted: bool = True, return_inverse: bool = False, return_counts: bool = False
+) -> tuple[Tensor, Tensor, Tensor]:
+    ordered, places = x.reshape(-1).sort()
+    values, inverse, counts = _unique_consecutive(ordered, return_inverse, return_counts)
+    return (
+        values,
+        inverse.scatter(0, places, inverse).reshape(x.shape) if return_inverse else inverse,
+        counts,
+    )

@@ -24,6 +24,7 @@ from spirvana.frontends.torch.locations import location_of
 from spirvana.frontends.torch.mutation import without_mutation
 from spirvana.frontends.torch.symbols import NUMBER_TYPES, Symbols
 from spirvana.frontends.torch.tracing import is_input
+from spirvana.ir.process import working_on_ir
 
 RANDOM_STATE = "random_state"
 _STATE_KINDS = (OutputKind.BUFFER_MUTATION, OutputKind.PARAMETER_MUTATION)
@@ -33,7 +34,7 @@ _RESULT_KINDS = (OutputKind.USER_OUTPUT, OutputKind.LOSS_OUTPUT)
 def import_model(model: ExportedProgram | str) -> ir.Operation:
     """`model` may be the path of a `.pt2` file, which is trusted as by `torch.export.load`."""
     program = _load(model) if isinstance(model, str) else model
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), working_on_ir():
         # PyTorch warns of its own deprecations while it traces. Users can do nothing about those.
         warnings.simplefilter("ignore", FutureWarning)
         return _Importer(without_mutation(program)).module()
@@ -88,9 +89,7 @@ class _Importer:
             example = example_of(node)
             if spec.kind is InputKind.USER_INPUT and is_input(example):
                 users.append(node)
-                self.arguments[node.name] = add_argument(
-                    self.builder, example, node.name in mutated
-                )
+                self.arguments[node.name] = add_argument(self.builder, node, node.name in mutated)
             elif spec.kind in (InputKind.USER_INPUT, InputKind.TOKEN):
                 inputs[node] = getattr(spec.arg, "value", None)
             elif spec.kind is InputKind.CUSTOM_OBJ:

@@ -23,7 +23,7 @@ from torch.utils import _pytree as pytree
 from torch.utils._python_dispatch import _disable_current_modes
 
 from spirvana.errors import UnsupportedError
-from spirvana.frontends.torch import gradients  # noqa: F401  (registers its formulas)
+from spirvana.frontends.torch import gradients, linear_algebra, resampling  # noqa: F401
 from spirvana.frontends.torch.formulas import find_formula
 from spirvana.frontends.torch.symbols import SYMBOLIC, expression_of
 

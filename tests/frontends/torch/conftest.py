@@ -1,0 +1,1 @@
+from support.pytorch import fresh_pytorch  # noqa: F401
