@@ -21,10 +21,8 @@ from spirvana.dynamo.partition import Part, join, split
 from spirvana.dynamo.segment import Segment
 from spirvana.errors import InvalidError, UnsupportedError
 from spirvana.frontends.torch.interpreter import MissingOp
-from spirvana.runtime import discovery
-from spirvana.runtime.devices.device import Device
 
-_DEFAULT_OPTIONS = {"fallback": True, "device": None}
+_DEFAULT_OPTIONS = {"fallback": True, "device": None, "tune": False, "demote_f64": False}
 _named_ops: set[Any] = set()
 
 
@@ -38,13 +36,13 @@ def backend(
     options: Mapping[str, Any] | None = None,
     mode: str | None = None,
 ) -> Callable[..., Any]:
-    """`mode` tunes PyTorch's own back end, and changes nothing here."""
-    settings = _DEFAULT_OPTIONS | dict(options or {})
+    """Options other than `fallback` are those of `spirvana.compile`."""
+    tuning = {"tune": mode.startswith("max-autotune")} if mode else {}
+    settings = _DEFAULT_OPTIONS | tuning | dict(options or {})
     for name in settings.keys() - _DEFAULT_OPTIONS.keys():
         raise InvalidError(f"unknown option {name!r}; there are {', '.join(_DEFAULT_OPTIONS)}")
-    compile_graph = partial(
-        _compile, discovery.device(settings["device"]), bool(settings["fallback"])
-    )
+    may_fall_back = bool(settings.pop("fallback"))
+    compile_graph = partial(_compile, settings, may_fall_back)
     differentiate = aot_autograd(
         fw_compiler=partial(compile_graph, is_forward=True),
         bw_compiler=partial(compile_graph, is_forward=False),
@@ -57,7 +55,11 @@ backend.reset = _named_ops.clear  # type: ignore[attr-defined]  # `torch.compile
 
 
 def _compile(
-    device: Device, may_fall_back: bool, graph: GraphModule, _: Sequence[Any], is_forward: bool
+    settings: Mapping[str, Any],
+    may_fall_back: bool,
+    graph: GraphModule,
+    _: Sequence[Any],
+    is_forward: bool,
 ) -> Any:
     if is_forward:
         _mark_weights(graph)
@@ -76,7 +78,7 @@ def _compile(
 
     def callable_of(part: Part, segment: Segment) -> Any:
         try:
-            return segment.compile(device)
+            return segment.compile(settings)
         except UnsupportedError as error:
             if not may_fall_back:
                 raise

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,7 +24,6 @@ from spirvana.frontends.torch.locations import location_of
 from spirvana.frontends.torch.symbols import NUMBER_TYPES, SYMBOLIC, Symbols
 from spirvana.frontends.torch.tracing import outside_tracing
 from spirvana.ir.process import working_on_ir
-from spirvana.runtime.devices.device import Device
 
 
 class _Layout(NamedTuple):
@@ -120,11 +119,11 @@ class Segment:
             raise UnsupportedError("for these dynamic sizes")
         return True
 
-    def compile(self, device: Device) -> Segment:
+    def compile(self, settings: Mapping[str, Any]) -> Segment:
         if self._refusal:
             raise self._refusal
         module = self._builder.finish(self._results)
-        self.program = api.compile(sources.adopt(module, "<torch.compile>"), device=device)
+        self.program = api.compile(sources.adopt(module, "<torch.compile>"), **settings)
         self._device = self.program.device
         self._is_random = self.session.generator is not None
         del self._builder, self.session, self._results, self._examples

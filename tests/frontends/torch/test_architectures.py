@@ -7,7 +7,7 @@ import spirvana
 from support import architectures
 from support.pytorch import assert_same_results
 
-ALWAYS = {"bert", "llama", "t5", "swin", "test_efficientnet_gn"}
+ALWAYS = {"bert", "llama", "t5", "swin", "convnext"}
 
 
 @pytest.mark.parametrize("name", architectures.NAMES)

@@ -7,11 +7,11 @@ from spirvana.frontends.torch.rules import (  # noqa: F401
     matrices,
     normalization,
     pointwise,
-    polynomials,
     pooling,
     products,
     random,
     reductions,
+    special,
     strided,
     views,
 )

@@ -120,7 +120,7 @@ def _parts(x: Tensor) -> Any:
 
 
 def _scale(lengths: Shape, normalization: int, is_inverse: bool) -> float:
-    """PyTorch divides by 1, by the root of the length, or by the length. Our inverse has divided."""
+    """PyTorch divides by 1, the root of the length or the length. Our inverse has divided."""
     length = tensors.count(lengths)
     if not isinstance(length, int):
         raise UnsupportedError("for a dynamic length")
