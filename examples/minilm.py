@@ -2,12 +2,11 @@
 
 One compiled program serves every sequence length.
 
-pip install torch torch-mlir transformers
+pip install torch transformers
 """
 
 import numpy as np
 import torch
-from torch_mlir import fx
 from transformers import AutoModel, AutoTokenizer
 
 import spirvana
@@ -23,9 +22,6 @@ class Embedder(torch.nn.Module):
     def __init__(self):
         super().__init__()
         self.bert = AutoModel.from_pretrained(NAME)
-        # torch-mlir finds only the buffers that are persistent.
-        for name, buffer in list(self.bert.embeddings.named_buffers()):
-            self.bert.embeddings.register_buffer(name, buffer.clone())
 
     def forward(self, ids, mask):
         tokens = self.bert(input_ids=ids, attention_mask=mask).last_hidden_state
@@ -40,7 +36,7 @@ def tokenize(sentences):
 model, tokenizer = Embedder().eval(), AutoTokenizer.from_pretrained(NAME)
 sizes = {1: torch.export.Dim("length", max=512)}
 exported = torch.export.export(model, tokenize(PAIRS[0]), dynamic_shapes=(sizes, sizes))
-program = spirvana.compile(fx.export_and_import(exported, output_type="linalg-on-tensors"))
+program = spirvana.compile(exported)
 
 for sentences in PAIRS:
     ids, mask = tokenize(sentences)

@@ -1,6 +1,6 @@
 """Runs ResNet-18 with its trained weights, and compares the result with PyTorch's.
 
-pip install torch torch-mlir huggingface_hub safetensors
+pip install torch huggingface_hub safetensors
 """
 
 import numpy as np
@@ -8,7 +8,6 @@ import torch
 from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 from torch import nn
-from torch_mlir import fx
 
 import spirvana
 
@@ -50,7 +49,7 @@ model = ResNet18().eval()
 model.load_state_dict(load_file(hf_hub_download("timm/resnet18.a1_in1k", "model.safetensors")))
 image = torch.randn(1, 3, 224, 224)
 
-program = spirvana.compile(fx.export_and_import(model, image, output_type="linalg-on-tensors"))
+program = spirvana.compile(torch.export.export(model, (image,)))
 logits = program(image.numpy())
 
 difference = np.abs(logits - model(image).detach().numpy()).max()

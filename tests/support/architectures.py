@@ -1,5 +1,10 @@
 """Tiny models with random weights, of architectures from `transformers` and `timm`."""
 
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+from unittest.mock import MagicMock
+
 import torch
 from torch.utils import _pytree as pytree
 
@@ -137,13 +142,27 @@ class _Tensors(torch.nn.Module):
         return tuple(filter(torch.is_tensor, pytree.tree_leaves(outputs)))
 
 
+def _import_timm():
+    """timm's data loaders import torchvision, which its models do not need."""
+    if "timm" not in sys.modules and not find_spec("torchvision"):
+        names = "datasets ops ops.misc transforms transforms.functional models models.feature_extraction"
+        stand_ins = {f"torchvision.{name}": MagicMock() for name in names.split()}
+        stand_ins["torchvision"] = MagicMock()
+        stand_ins["torchvision.ops.misc"].FrozenBatchNorm2d = type("Frozen", (), {})
+        sys.modules.update(stand_ins)
+        try:
+            import_module("timm")
+        finally:
+            for name in stand_ins:
+                del sys.modules[name]
+    return import_module("timm")
+
+
 def build(name):
     """A model in evaluation mode, and its inputs."""
     torch.manual_seed(0)
     if name in TIMM:
-        import timm
-
-        model = timm.create_model(name, num_classes=10, **TIMM[name])
+        model = _import_timm().create_model(name, num_classes=10, **TIMM[name])
         inputs = {"x": torch.randn(2, 3, 32, 32)}
     else:
         import transformers

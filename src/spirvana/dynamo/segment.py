@@ -21,7 +21,7 @@ from spirvana.frontends.torch.arguments import add_argument, bind_arguments
 from spirvana.frontends.torch.arrays import as_array, as_tensor
 from spirvana.frontends.torch.interpreter import Interpreter, Session, example_of
 from spirvana.frontends.torch.locations import location_of
-from spirvana.frontends.torch.symbols import NUMBER_TYPES, SYMBOLIC, Symbols
+from spirvana.frontends.torch.symbols import NUMBER_TYPES, Symbols, shape_env_of
 from spirvana.frontends.torch.tracing import outside_tracing
 from spirvana.ir.process import working_on_ir
 
@@ -111,8 +111,7 @@ class Segment:
         )
 
     def _check_guard(self, guard: sympy.Basic) -> bool:
-        numbers = (n for x in self._examples for n in getattr(x, "shape", [x]))
-        sizes = next(number for number in numbers if isinstance(number, SYMBOLIC)).node.shape_env
+        sizes = shape_env_of(self._examples)
         if self._may_guard:
             return bool(sizes.evaluate_expr(guard))
         if sizes._maybe_evaluate_static(guard, axioms=sizes.get_axioms()) != sympy.true:

@@ -126,7 +126,7 @@ def test_sizes_outside_what_was_exported_are_refused():
     )
     for size in (1, 8):
         assert_same_results(program, function, torch.randn(2 * size), torch.randn(size))
-    for sizes, message in (((6, 4), "argument 0 must equal"), ((18, 9), "argument 1 <= 8")):
+    for sizes, message in (((6, 4), "argument 0 must equal"), ((18, 9), "was exported for")):
         with pytest.raises(spirvana.Error, match=message):
             program(*(np.ones(size, np.float32) for size in sizes))
 
@@ -146,13 +146,13 @@ def test_a_branch_on_a_size_is_guarded(is_saved, tmp_path):
 
 
 def test_all_missing_ops_are_named_with_their_lines():
-    def function(x):
+    def forward(x):  # torch.export keeps only the frames of functions with this name.
         y = first_unknown(x)[x > 0]
         return second_unknown(first_unknown(y).sin())
 
     with pytest.raises(spirvana.UnsupportedError) as caught:
-        spirvana.compile(export(function, torch.ones(3)))
-    line = function.__code__.co_firstlineno
+        spirvana.compile(export(forward, torch.ones(3)))
+    line = forward.__code__.co_firstlineno
     assert str(caught.value).splitlines() == [
         "these 2 ops are not supported:",
         f"  test_exported.first.default at {__file__}:{line + 1}",
@@ -161,11 +161,11 @@ def test_all_missing_ops_are_named_with_their_lines():
 
 
 def test_a_failed_call_names_the_users_line():
-    def function(x, positions):
+    def forward(x, positions):
         return x[positions]
 
-    program = spirvana.compile(export(function, torch.ones(3), torch.tensor([0])))
-    with pytest.raises(spirvana.ExecutionError, match=f"py:{function.__code__.co_firstlineno + 1}"):
+    program = spirvana.compile(export(forward, torch.ones(3), torch.tensor([0])))
+    with pytest.raises(spirvana.ExecutionError, match=f"py:{forward.__code__.co_firstlineno + 1}"):
         program(np.ones(3, np.float32), np.array([3]))
 
 

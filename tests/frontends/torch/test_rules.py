@@ -45,7 +45,7 @@ CASES = {
     "repeated positions": (lambda x, i: (x.index_put((i,), x[:3] + 1), x.index_add(0, i, x[:3]), x.T.index_copy(1, i, x.T[:, :3])), MATRIX, torch.tensor([2, 0, 2])),
     "masks": (lambda x: (x[x > 0], x[x[:, 0] > 0].sum(0), (x > 9).nonzero()), MATRIX),
     "reinterpretation": (lambda x, y: (x.view(torch.int32), x.view(torch.uint8), y.view(torch.int16)), MATRIX, BYTES),
-    "int8 weights": (lambda x, w: torch._weight_int8pack_mm(x, w, x[0, :4].contiguous()), torch.randn(2, 32), torch.randint(-128, 128, (4, 32), dtype=torch.int8)),
+    "int8 weights": (lambda x, w: torch._weight_int8pack_mm(x, w, x[0, :4].contiguous()), torch.randn(2, 32).round(), torch.randint(-128, 128, (4, 32), dtype=torch.int8)),
     "autocast": (with_autocast, MATRIX),
     "cond": (lambda x: [torch.cond(y.sum() > 0, torch.sin, torch.cos, (y,)) for y in (x, -x)], MATRIX),
     "while_loop": (double_until_large, MATRIX),

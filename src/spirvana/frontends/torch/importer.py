@@ -22,7 +22,7 @@ from spirvana.frontends.torch.arrays import as_array
 from spirvana.frontends.torch.interpreter import Interpreter, Session, example_of
 from spirvana.frontends.torch.locations import location_of
 from spirvana.frontends.torch.mutation import without_mutation
-from spirvana.frontends.torch.symbols import NUMBER_TYPES, Symbols
+from spirvana.frontends.torch.symbols import NUMBER_TYPES, Symbols, shape_env_of
 from spirvana.frontends.torch.tracing import is_input
 from spirvana.ir.process import working_on_ir
 
@@ -37,6 +37,7 @@ def import_model(model: ExportedProgram | str) -> ir.Operation:
     with warnings.catch_warnings(), working_on_ir():
         # PyTorch warns of its own deprecations while it traces. Users can do nothing about those.
         warnings.simplefilter("ignore", FutureWarning)
+        _restore_guards(program)
         return _Importer(without_mutation(program)).module()
 
 
@@ -46,6 +47,25 @@ def _load(path: str) -> ExportedProgram:
     except Exception as error:  # The loader raises whatever its unzipping and unpickling do.
         reason = str(error).strip().partition("\n")[0]
         raise InvalidError(f"{path} is no program saved by torch.export.save: {reason}") from None
+
+
+def _restore_guards(program: ExportedProgram) -> None:
+    """A loaded program has its assumptions on sizes only as Python code.
+
+    Running that on the symbolic examples records them as expressions again.
+    """
+    specs = program.graph_signature.input_specs
+    nodes = program.graph.find_nodes(op="placeholder")
+    examples = [
+        example_of(n)
+        for n, spec in zip(nodes, specs, strict=True)
+        if spec.kind is InputKind.USER_INPUT
+    ]
+    sizes = shape_env_of(examples)
+    if program._guards_code and sizes and not sizes.guards:
+        check = getattr(program.module(), "_guards_fn", None)
+        if check:
+            check(*examples)
 
 
 class _Importer:
@@ -133,9 +153,8 @@ class _Importer:
                 guards.append(sympy.Ge(symbol, bounds.lower))
             if bounds.upper.is_Integer:
                 guards.append(sympy.Le(symbol, bounds.upper))
-        if symbols.values:
-            fake_mode = torch._guards.detect_fake_mode(examples)
-            guards += [guard.expr for guard in fake_mode.shape_env.guards] if fake_mode else []
+        if sizes := shape_env_of(examples):
+            guards += [guard.expr for guard in sizes.guards]
         for guard in filter(symbols.knows, guards):
             message = f"the model was exported for {symbols.spell(guard)}"
             self.builder.require(symbols.evaluate(guard), message)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from typing import Any
 
 import torch
@@ -25,8 +26,27 @@ def without_mutation(program: ExportedProgram) -> ExportedProgram:
     """PyTorch can do that, by tracing again. It takes seconds, so it is avoided where possible."""
     modules = [m for m in program.graph_module.modules() if isinstance(m, torch.fx.GraphModule)]
     if any(_needs_tracing(node) for module in modules for node in module.graph.nodes):
-        return program.run_decompositions({})
+        return _with_aliases_shown(program).run_decompositions({})
     return program
+
+
+def _with_aliases_shown(program: ExportedProgram) -> ExportedProgram:
+    """An idle dropout gives its input itself, but tracing makes it a copy that no write reaches."""
+
+    def idle_dropouts(graph: torch.fx.Graph) -> list[Node]:
+        dropouts = graph.find_nodes(op="call_function", target=aten.dropout.default)
+        return [node for node in dropouts if not all(node.args[1:])]
+
+    if not idle_dropouts(program.graph):
+        return program
+    module = torch.fx.GraphModule(program.graph_module, copy.deepcopy(program.graph))
+    module.meta.update(program.graph_module.meta)
+    for node in idle_dropouts(module.graph):
+        node.target, node.args = aten.alias.default, node.args[:1]
+    module.recompile()
+    changed = copy.copy(program)
+    changed._graph_module = module
+    return changed
 
 
 def functional_op(node: Node) -> Any:

@@ -24,6 +24,12 @@ def expression_of(number: Any) -> sympy.Basic:
     return number.node.expr if isinstance(number, SYMBOLIC) else sympy.sympify(number)
 
 
+def shape_env_of(examples: Sequence[Any]) -> Any:
+    """PyTorch's record of the symbols in fake tensors and numbers, or None if all is static."""
+    numbers = (number for example in examples for number in getattr(example, "shape", [example]))
+    return next((number.node.shape_env for number in numbers if isinstance(number, SYMBOLIC)), None)
+
+
 def _power(base: Any, exponent: Any) -> Any:
     if isinstance(exponent, int) and exponent > 0:
         return reduce(operator.mul, [base] * exponent)
@@ -97,7 +103,9 @@ class Symbols:
 
     def spell(self, expression: sympy.Basic) -> str:
         """With "dimension 0 of argument 1" where PyTorch says "s77"."""
-        return str(expression.xreplace({s: sympy.Symbol(name) for s, name in self.names.items()}))
+        return str(
+            expression.xreplace({s: sympy.Symbol(f"({name})") for s, name in self.names.items()})
+        )
 
     def knows(self, expression: sympy.Basic) -> bool:
         return all(symbol in self.values for symbol in expression.free_symbols)
