@@ -1,6 +1,7 @@
 """Options and fixtures of the whole suite."""
 
 import signal
+import zlib
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,17 @@ pytest_plugins = ["support.devices"]
 
 # A background job ignores Ctrl-C, and so would the processes that tests start and interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+# The tests in these folders that run on Vulkan are repeated on SwiftShader.
+ON_SWIFTSHADER = {"models", "schedule", "numbers", "workarounds"}
+# Beside the models, one test in this many is repeated, unless --whole-suites is given.
+SWIFTSHADER_SAMPLE = 3
+# Parts of the names of tests that are never repeated.
+NOT_ON_SWIFTSHADER = (
+    "f64",  # SwiftShader takes many minutes to build the functions of emulated f64.
+    "software_doubles_round_correctly[swiftshader-capabilities1]",  # These two need Int64.
+    "a_shader_with_signed_types",
+)
 
 
 def pytest_addoption(parser):
@@ -29,6 +41,32 @@ def pytest_addoption(parser):
         action="store_true",
         help="run all of the frameworks' own tests and all architectures, and not a sample",
     )
+    parser.addoption(
+        "--intel",
+        action="store_true",
+        help="also build kernels with Mesa's Intel driver, which scripts/test then installs",
+    )
+
+
+def pytest_generate_tests(metafunc):
+    folders = metafunc.definition.path.relative_to(Path(__file__).parent).parts
+    takes_device = {"gpu", "device", "runner"}.intersection(metafunc.fixturenames)
+    if takes_device and ON_SWIFTSHADER.intersection(folders):
+        drivers = [pytest.param("default", id=pytest.HIDDEN_PARAM), "swiftshader"]
+        metafunc.parametrize("vulkan_driver", drivers, indirect=True)
+
+
+def _is_wanted(item):
+    """Picks among the twins on SwiftShader. All other tests are wanted."""
+    given = item.callspec.params if hasattr(item, "callspec") else {}
+    if given.get("vulkan_driver") != "swiftshader":
+        return True
+    if given.get("device", given.get("runner", "vulkan")) != "vulkan":
+        return False  # It runs on the simulator, or for a target that SwiftShader is not.
+    if any(part in item.name for part in NOT_ON_SWIFTSHADER):
+        return False
+    is_sampled = zlib.crc32(item.name.encode()) % SWIFTSHADER_SAMPLE == 0
+    return is_sampled or item.path.parent.name == "models" or item.config.option.whole_suites
 
 
 def pytest_report_header(config):
@@ -38,6 +76,7 @@ def pytest_report_header(config):
 
 
 def pytest_collection_modifyitems(config, items):
+    items[:] = [item for item in items if _is_wanted(item)]
     if config.getoption("--corpus") is None:
         config.hook.pytest_deselected(items=[i for i in items if "corpus" in i.fixturenames])
         items[:] = [item for item in items if "corpus" not in item.fixturenames]

@@ -13,7 +13,7 @@ from spirvana.runtime.devices.device import Device
 from spirvana.runtime.program import Program
 
 
-class Result(NamedTuple):
+class Expectation(NamedTuple):
     """One result, twice: as a function of the builder's tensors, and of NumPy's arrays.
 
     An element is right within `relative` of its own size, plus `absolute`.
@@ -31,7 +31,7 @@ class Result(NamedTuple):
 class Case(NamedTuple):
     name: str
     inputs: Sequence[NDArray[Any]]
-    results: Sequence[Result]
+    results: Sequence[Expectation]
 
     def module(self) -> ir.Operation:
         builder = TensorBuilder()
@@ -61,7 +61,9 @@ class Case(NamedTuple):
                 )
 
 
-def _is_right(result: Result, actual: NDArray[Any], expected: NDArray[Any]) -> NDArray[np.bool_]:
+def _is_right(
+    result: Expectation, actual: NDArray[Any], expected: NDArray[Any]
+) -> NDArray[np.bool_]:
     if actual.dtype.kind in "biu":
         return np.asarray(actual == expected)
     # Rounding the exact value makes it infinite where the result's type overflows.

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from spirvana.frontends import tensors
 from spirvana.frontends.tensors import Scalar
 from spirvana.ir import F16, F32, I32
-from spirvana.selftest.case import Case, Result
+from spirvana.selftest.case import Case, Expectation
 from spirvana.target import Target
 
 Operation = Callable[[Any, Any], Any]
@@ -81,18 +81,18 @@ def _float_edges(name: str) -> NDArray[Any]:
     return np.array([*_ORDINARY, *special], name)
 
 
-def _result(label: str, body: Operation, reference: Operation, **bounds: Any) -> Result:
-    return Result(label, partial(tensors.elementwise, body), reference, **bounds)
+def _result(label: str, body: Operation, reference: Operation, **bounds: Any) -> Expectation:
+    return Expectation(label, partial(tensors.elementwise, body), reference, **bounds)
 
 
-def _integer_results() -> Iterator[Result]:
+def _integer_results() -> Iterator[Expectation]:
     for label, operation in (_SHARED | _SHARED_BY_INTEGERS).items():
         yield _result(label, operation, operation)
     yield _result("maximum", tensors.maximum, np.maximum)
     yield _result("conversion to f32", lambda x, _: x.to(F32), lambda x, _: x.astype(np.float32))
 
 
-def _float_results(name: str, is_strict: bool) -> Iterator[Result]:
+def _float_results(name: str, is_strict: bool) -> Iterator[Expectation]:
     info = np.finfo(name)
     # A subnormal result may become zero.
     exact = {"absolute": float(info.tiny), "signs_zero": is_strict}

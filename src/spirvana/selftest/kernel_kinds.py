@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from spirvana.frontends import tensors
 from spirvana.frontends.tensors import Tensor
 from spirvana.ir import I32
-from spirvana.selftest.case import Case, Result
+from spirvana.selftest.case import Case, Expectation
 
 Array = NDArray[Any]
 
@@ -39,7 +39,7 @@ def _case(
     reference: Callable[..., Any],
     error: float = 0,
 ) -> Case:
-    return Case(name, inputs, [Result("the result", build, reference, error, error)])
+    return Case(name, inputs, [Expectation("the result", build, reference, error, error)])
 
 
 def _elementwise_cases() -> Iterator[Case]:

@@ -1,7 +1,7 @@
 """Random runs of exact arithmetic, with branches and loops in which neighbours go different ways.
 
 A driver's optimizer fails on combinations that nobody would write into a test. A kernel here is a
-function of a `Machine`, which either builds it from scalars or evaluates it on NumPy's arrays.
+function of `Operations`, which either build it from scalars or evaluate it on NumPy's arrays.
 """
 
 import operator
@@ -14,7 +14,7 @@ import numpy as np
 
 from spirvana.frontends import tensors
 from spirvana.ir import INDEX
-from spirvana.selftest.case import Case, Result
+from spirvana.selftest.case import Case, Expectation
 
 _DTYPES = ("int32", "float32", "int8", "int64", "float16", "uint32", "int16", "uint8")
 _STEPS = 12
@@ -24,7 +24,7 @@ _MOST_TRIPS = 3
 _FLOAT_LIMIT = 255
 
 
-class Machine(NamedTuple):
+class Operations(NamedTuple):
     """The operations that scalars and arrays do not spell alike."""
 
     maximum: Callable[[Any, Any], Any]
@@ -44,8 +44,10 @@ def _repeat_array(trips: Any, value: Any, step: Callable[[Any], Any]) -> Any:
     return value
 
 
-_SCALARS = Machine(tensors.maximum, tensors.minimum, tensors.select, tensors.when, _repeat_scalar)
-_ARRAYS = Machine(
+_SCALARS = Operations(
+    tensors.maximum, tensors.minimum, tensors.select, tensors.when, _repeat_scalar
+)
+_ARRAYS = Operations(
     np.maximum,
     np.minimum,
     np.where,
@@ -65,24 +67,24 @@ def cases(count: int) -> Iterator[Case]:
                 values[::2] = np.frombuffer(rng.bytes(values[::2].nbytes), dtype)
         kernel = partial(_kernel, seed, dtype.kind == "f")
         build = partial(tensors.elementwise, partial(kernel, _SCALARS))
-        result = Result("the result", build, partial(kernel, _ARRAYS))
+        result = Expectation("the result", build, partial(kernel, _ARRAYS))
         yield Case(f"seed {seed}, {dtype}", inputs, [result])
 
 
-def _kernel(seed: int, is_float: bool, machine: Machine, *inputs: Any) -> Any:
+def _kernel(seed: int, is_float: bool, ops: Operations, *inputs: Any) -> Any:
     """Each step combines the value so far with two earlier ones."""
     rng, values = random.Random(seed), list(inputs)
-    operations = _float_operations(machine) if is_float else _integer_operations(machine)
+    operations = _float_operations(ops) if is_float else _integer_operations(ops)
     for _ in range(_STEPS):
         operation, form = rng.choice(operations), rng.choice(["plain", "choice", "branch", "loop"])
         last, other, third = values[-1], rng.choice(values[:-1]), rng.choice(inputs)
         if form == "choice":
-            value = machine.select(last < third, operation(last, other), third)
+            value = ops.select(last < third, operation(last, other), third)
         elif form == "branch":
-            value = machine.when(other < third, partial(operation, last, other), last)
+            value = ops.when(other < third, partial(operation, last, other), last)
         elif form == "loop":
-            trips = machine.minimum(machine.maximum(third, 0), _MOST_TRIPS)
-            value = machine.repeat(trips, last, partial(operation, other))
+            trips = ops.minimum(ops.maximum(third, 0), _MOST_TRIPS)
+            value = ops.repeat(trips, last, partial(operation, other))
         else:
             value = operation(last, other)
         values.append(value)
@@ -90,9 +92,9 @@ def _kernel(seed: int, is_float: bool, machine: Machine, *inputs: Any) -> Any:
     return sum(values[1:], values[0])
 
 
-def _integer_operations(machine: Machine) -> list[Callable[[Any, Any], Any]]:
+def _integer_operations(ops: Operations) -> list[Callable[[Any, Any], Any]]:
     return [
-        *(operator.add, operator.sub, operator.mul, operator.xor, machine.maximum, machine.minimum),
+        *(operator.add, operator.sub, operator.mul, operator.xor, ops.maximum, ops.minimum),
         lambda x, y: abs(x) - y,
         lambda x, y: x << (y & 7),
         lambda x, y: x >> (y & 7),
@@ -101,12 +103,12 @@ def _integer_operations(machine: Machine) -> list[Callable[[Any, Any], Any]]:
     ]
 
 
-def _float_operations(machine: Machine) -> list[Callable[[Any, Any], Any]]:
+def _float_operations(ops: Operations) -> list[Callable[[Any, Any], Any]]:
     def limited(value: Any) -> Any:
-        return machine.minimum(machine.maximum(value, -_FLOAT_LIMIT), _FLOAT_LIMIT)
+        return ops.minimum(ops.maximum(value, -_FLOAT_LIMIT), _FLOAT_LIMIT)
 
     return [
-        *(machine.maximum, machine.minimum),
+        *(ops.maximum, ops.minimum),
         lambda x, y: limited(x + y),
         lambda x, y: limited(-x - abs(y)),
         lambda x, y: limited(x * y),

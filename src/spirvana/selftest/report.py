@@ -49,7 +49,9 @@ def check_device(info: discovery.DeviceInfo, write: Callable[[str], object] = _w
             write(f"    {case.name}: ")
             faults = _faults(case, device)
             write("FAILED\n" + "".join(f"      {each}\n" for each in faults) if faults else "ok\n")
-            total, failed = total + 1, failed + bool(faults)
+            total += 1
+            if faults:
+                failed += 1
     write(f"  FAILED {failed} of {total} programs\n" if failed else f"  passed {total} programs\n")
     return not failed
 

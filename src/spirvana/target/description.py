@@ -48,7 +48,7 @@ class Target(Record):
     max_loop_steps: int | None = None
     """Of all one thread's loops together, for a driver that silently stops there."""
     max_registers: int = 128
-    """The 32-bit registers that one thread has at `subgroup_size`. More values spill to memory."""
+    """The 32-bit registers that one thread may fill with its values. More spill to memory."""
     emulates_matrices: bool = False
     """Whether the driver makes `matrix_shapes` of ordinary arithmetic, for want of matrix units."""
     buffer_only_atomics: frozenset[str] = frozenset()
@@ -57,6 +57,8 @@ class Target(Record):
     """The faults of drivers to work around, by their names in docs/driver-faults.md."""
     max_allocation_size: int = 2**30
     """Of one array. A kernel binds at most `max_buffer_size` of it at a time."""
+    matrix_overhead: int = 1
+    """A factor of a matrix product costs a thread this many times its share of registers."""
 
     @property
     def is_opencl(self) -> bool:

@@ -24,7 +24,7 @@ _SCALAR_LIMITS = (
     "max_allocation_size",
 )
 # These are written only where they differ from their defaults.
-_NUMBERS = ("max_registers",)
+_NUMBERS = ("max_registers", "matrix_overhead")
 _FLAGS = ("emulates_matrices",)
 _NAME_SETS = ("buffer_only_atomics", "quirks")
 

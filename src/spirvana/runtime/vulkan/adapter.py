@@ -157,6 +157,7 @@ class Adapter:
             emulates_matrices=bool(shapes) and hardware.emulates_matrices(self),
             quirks=OLD_LAVAPIPE_QUIRKS if hardware.max_loop_steps(self) else DEFAULT_QUIRKS,
             buffer_only_atomics=self._buffer_only_atomics(capabilities),
+            matrix_overhead=hardware.matrix_overhead(self) if shapes else 1,
             max_allocation_size=self.max_allocation_size,
         )
 

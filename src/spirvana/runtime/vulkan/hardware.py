@@ -49,9 +49,9 @@ def max_registers(adapter: Adapter) -> int:
     if adapter.kind == "CPU":
         return _CPU_REGISTERS
     if adapter.vendor == INTEL:
-        # A subgroup shares 128 registers, of 64 bytes from Xe2 on and of 32 before.
-        shared_words = 128 * (16 if _is_xe2(adapter) else 8)
-        return shared_words // (preferred_subgroup_size(adapter) or 16)
+        # A thread has 128 in subgroups of 16 from Xe2 on, and before that in subgroups of 8, which
+        # the driver falls back to if it may. Addresses and messages take over a third of them.
+        return 80 if _is_xe2(adapter) else 64
     if adapter.name.startswith("Apple"):  # Mesa's driver gives its own vendor number.
         return _REGISTERS[APPLE]
     return _REGISTERS.get(adapter.vendor, _UNKNOWN_REGISTERS)
@@ -67,6 +67,16 @@ def emulates_matrices(adapter: Adapter) -> bool:
         is_alchemist = adapter.properties.deviceID >> 8 == 0x56
         return not (is_alchemist or _is_xe2(adapter))
     return adapter.kind == "CPU"
+
+
+def matrix_overhead(adapter: Adapter) -> int:
+    """Fitted to the register counts of Mesa 25.0's compilers.
+
+    RDNA3 keeps a copy of each factor in every 16 lanes. Mesa's Intel driver loads a matrix one
+    element at a time. On Arc's first series, llama.cpp finds them slower than plain arithmetic.
+    """
+    is_costly_intel = adapter.vendor == INTEL and ("Mesa" in adapter.driver or not _is_xe2(adapter))
+    return 6 if adapter.vendor == AMD or is_costly_intel else 1
 
 
 def compute_units(adapter: Adapter) -> int | None:

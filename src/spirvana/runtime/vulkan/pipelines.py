@@ -49,7 +49,7 @@ _MAX_VARIANTS = 64
 Specialization = tuple[tuple[int, bytes], ...]
 
 
-class Layout(NamedTuple):
+class PipelineLayout(NamedTuple):
     """A pipeline layout, and the layouts of its sets from 0 up."""
 
     handle: int
@@ -59,7 +59,7 @@ class Layout(NamedTuple):
 class Pipeline:
     """Lives as long as its kernel, or a recording that uses it."""
 
-    def __init__(self, queue: Queue, handle: int, layout: Layout) -> None:
+    def __init__(self, queue: Queue, handle: int, layout: PipelineLayout) -> None:
         self.handle = handle
         self.layout = layout
         self._queue = queue
@@ -76,7 +76,7 @@ class Pipelines:
         self._queue = queue
         self._identity = queue.adapter.identity
         self._disk = DiskCache()
-        self._layouts: dict[tuple[tuple[int, int, str], ...], Layout] = {}
+        self._layouts: dict[tuple[tuple[int, int, str], ...], PipelineLayout] = {}
         self._built: WeakKeyDictionary[Kernel, dict[Specialization, Pipeline]] = WeakKeyDictionary()
 
     def get(self, dispatches: Sequence[Dispatch]) -> list[Pipeline]:
@@ -107,7 +107,7 @@ class Pipelines:
         ]
         return run_side_by_side(jobs, f"building kernels for {self._queue.adapter.name}")
 
-    def _build(self, kernel: Kernel, values: Specialization, layout: Layout) -> Pipeline:
+    def _build(self, kernel: Kernel, values: Specialization, layout: PipelineLayout) -> Pipeline:
         queue = self._queue
         variant = (kernel.entry_point, values, *self._subgroup_control(kernel, values))
         key = hashlib.sha256(self._identity + repr(variant).encode() + kernel.spirv).hexdigest()
@@ -125,7 +125,12 @@ class Pipelines:
         return pipeline
 
     def _create(
-        self, kernel: Kernel, values: Specialization, layout: Layout, cache: int, flags: int = 0
+        self,
+        kernel: Kernel,
+        values: Specialization,
+        layout: PipelineLayout,
+        cache: int,
+        flags: int = 0,
     ) -> int:
         api, device = self._queue.api, self._queue.device
         stage_flags, required_size = self._subgroup_control(kernel, values)
@@ -179,7 +184,7 @@ class Pipelines:
         api.vkGetPipelineCacheData(device, cache, size, data)
         return data.raw[: size.value]
 
-    def _layout(self, kernel: Kernel) -> Layout:
+    def _layout(self, kernel: Kernel) -> PipelineLayout:
         key = tuple(sorted((each.set, each.binding, each.kind) for each in kernel.bindings))
         if key in self._layouts:
             return self._layouts[key]
@@ -205,7 +210,9 @@ class Pipelines:
             pushConstantRangeCount=1,
             pPushConstantRanges=ctypes.pointer(push_constants),
         )
-        self._layouts[key] = Layout(queue.create(queue.api.vkCreatePipelineLayout, info), sets)
+        self._layouts[key] = PipelineLayout(
+            queue.create(queue.api.vkCreatePipelineLayout, info), sets
+        )
         return self._layouts[key]
 
     def _set_layout(self, kernel: Kernel, number: int) -> int:

@@ -1,0 +1,62 @@
+"""`spirvana devices --check` passes a sound driver, and catches one that is not."""
+
+import numpy as np
+import pytest
+
+from spirvana.cli import main
+from spirvana.runtime import discovery
+from spirvana.runtime.devices.device import Device
+from spirvana.runtime.sim import Simulator
+from spirvana.selftest import edge_values, kernel_kinds, random_kernels, report
+from support.devices import swiftshader
+
+
+class Careless(Simulator):
+    """A driver that turns each NaN into infinity."""
+
+    def read(self, memory, offset, data):
+        super().read(memory, offset, data)
+        words = data[: len(data) & -4].view(np.uint32)
+        words[words & 0x7FFFFFFF == 0x7FC00000] = 0x7F800000
+
+
+@pytest.fixture
+def only_f32_edges(monkeypatch):
+    cases = edge_values.cases
+    monkeypatch.setattr(
+        edge_values, "cases", lambda t: [c for c in cases(t) if c.name == "float32"]
+    )
+    monkeypatch.setattr(kernel_kinds, "cases", list)
+    monkeypatch.setattr(report, "RANDOM_KERNELS", 1)
+
+
+def test_the_default_device_passes(gpu, capsys):
+    assert main(["devices", "--check", "--device", "vulkan"]) == 0
+    out = capsys.readouterr().out
+    assert all(part in out for part in ("Spirvana", "NumPy", gpu.name, "capabilities:", "sort: ok"))
+    assert "FAILED" not in out and "passed 5" in out
+
+
+def test_swiftshader_passes():
+    device = swiftshader()
+    for case in [
+        *edge_values.cases(device.target),
+        *kernel_kinds.cases(),
+        *random_kernels.cases(8),
+    ]:
+        assert not list(case.faults(case.compile(device))), case.name
+
+
+@pytest.mark.parametrize("name", ["apple", "adreno", "mali", "arc", "rdna3"])
+def test_each_kind_of_kernel_is_free_of_faults_as_these_devices_get_it(name):
+    device = discovery.device(f"sim:{name}")
+    for case in kernel_kinds.cases():
+        assert not list(case.faults(case.compile(device))), case.name
+
+
+def test_a_wrong_value_is_reported_with_its_operands(only_f32_edges, monkeypatch, capsys):
+    monkeypatch.setitem(discovery._opened, "sim", Device(Careless()))
+    assert main(["devices", "--check", "--device", "sim"]) == 1
+    out, err = capsys.readouterr()
+    assert "sqrt of -1.0, 0.0 is inf, not nan" in out and "FAILED 1 of 2 programs" in out
+    assert "do not rely on results" in err
