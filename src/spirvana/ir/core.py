@@ -204,9 +204,8 @@ class Operation:
         while pending:
             op = pending.pop()
             yield op
-            for region in reversed(op.regions):
-                for block in reversed(region.blocks):
-                    pending.extend(reversed(block.ops))
+            if op.regions:
+                pending.extend(reversed(op.children()))
 
     def find_all(self, *names: str) -> list[Operation]:
         """The ops of these names among those of `walk`. It is a snapshot, so the IR may change."""

@@ -1,6 +1,6 @@
 """Immutable records of which only one copy exists, so that equality is identity."""
 
-from typing import Any, ClassVar, Self, cast, dataclass_transform
+from typing import Any, ClassVar, Self, dataclass_transform
 
 
 @dataclass_transform(frozen_default=True, eq_default=False)
@@ -16,19 +16,24 @@ class Interned:
         cls._instances = {}
 
     def __new__(cls, *values: Any, **named: Any) -> Self:
-        if len(values) < len(cls._fields):
-            rest = cls._fields[len(values) :]
-            values += tuple(
-                named.pop(name) if name in named else getattr(cls, name) for name in rest
-            )
+        # The table also knows the short argument lists that it has seen, with defaults left out.
+        instance: Self | None = None if named else cls._instances.get(values)
+        if instance is None:
+            instance = cls._intern(values, dict(named))
+            if not named:
+                cls._instances[values] = instance
+        return instance
+
+    @classmethod
+    def _intern(cls, values: tuple[Any, ...], named: dict[str, Any]) -> Self:
+        rest = cls._fields[len(values) :]
+        values += tuple([named.pop(name) if name in named else getattr(cls, name) for name in rest])
         if named:
             raise TypeError(f"{cls.__name__} has no field {next(iter(named))}")
-        instance = cls._instances.get(values)
-        if instance is None:
-            fresh = object.__new__(cls)
-            vars(fresh).update(zip(cls._fields, values, strict=True))
-            instance = cls._instances.setdefault(values, fresh)
-        return cast("Self", instance)
+        fresh = object.__new__(cls)
+        vars(fresh).update(zip(cls._fields, values, strict=True))
+        instance: Self = cls._instances.setdefault(values, fresh)
+        return instance
 
     def fields(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self._fields}

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from spirvana.ir.elements import DenseElementsAttr, Scalar, dense_attr, scalar_part
-from spirvana.ir.text.parse_number_list import parse_number_list
 from spirvana.ir.types import (
     I1,
     ComplexType,
@@ -19,6 +18,8 @@ from spirvana.ir.types import (
 
 if TYPE_CHECKING:
     from spirvana.ir.text.parse_attributes import AttributeParser
+
+_LONG_LITERAL = 200  # Characters.
 
 
 def elements_type(parser: AttributeParser, given: Type | None) -> ShapedType:
@@ -47,8 +48,12 @@ def parse_dense(parser: AttributeParser, given: Type | None) -> DenseElementsAtt
     parser.advance(start + 1)
     if parser.at('"'):
         attribute = _hexadecimal(parser, type_)
-    else:
+    elif close - start > _LONG_LITERAL:
+        from spirvana.ir.text.parse_number_list import parse_number_list
+
         attribute = parse_number_list(parser, type_, close) or _decimal(parser, type_)
+    else:
+        attribute = _decimal(parser, type_)
     parser.expect(">")
     parser.position = end
     return attribute

@@ -13,7 +13,6 @@ from spirvana.ir.types import F32, F64, I8, I16, I32, I64, ComplexType, FloatTyp
 if TYPE_CHECKING:
     from spirvana.ir.text.parse_attributes import AttributeParser
 
-_SHORTEST = 200
 _MOST_REMEMBERED = 1 << 17
 _STRUCT_CODES = {F32: "f", F64: "d", I8: "b", I16: "h", I32: "i", I64: "q"}
 _PLAIN = b"0123456789.eE+- \t\r\n"
@@ -26,8 +25,8 @@ def parse_number_list(
 ) -> DenseElementsAttr | None:
     """Reads up to `end`, or returns None to leave an unusual list to the general parser."""
     start = parser.position
-    is_long = end - start > _SHORTEST and 0 < type_.count < end - start
-    if not (is_long and type_.rank) or isinstance(type_.element, ComplexType):
+    could_be_whole = type_.rank > 0 and 0 < type_.count < end - start
+    if not could_be_whole or isinstance(type_.element, ComplexType):
         return None
     # The brackets and commas that a list of this shape must have, in their order.
     skeleton = b""

@@ -202,13 +202,12 @@ def _signature(definition: OpDefinition) -> Directive:
 
 def _attribute(definition: OpDefinition, name: str) -> Directive:
     kind = definition.attributes[name]
-    first = re.compile(kind.first)
 
     def parse(parser: Parser, state: OpState) -> None:
         state.attributes[name] = kind.parse(parser)
 
     def ahead(parser: Parser) -> bool:
-        return bool(first.match(parser.text, parser.position))
+        return bool(re.compile(kind.first).match(parser.text, parser.position))
 
     return Directive(
         parse,
