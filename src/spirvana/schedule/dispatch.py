@@ -16,20 +16,20 @@ from spirvana.schedule.expr.nodes import (
     FlatRead,
     Host,
     JobBuffer,
-    Reduce,
     find,
     rewrite,
     walk,
 )
-from spirvana.schedule.expr.scalars import INDEX_LIMIT, ScalarOp, less
-from spirvana.schedule.expr.wide_indices import choose_widths
+from spirvana.schedule.expr.scalars import INDEX_LIMIT, ScalarOp, all_of, less
+from spirvana.schedule.expr.wide_indices import Widths, choose_widths
 from spirvana.schedule.graph.contraction import as_contraction
 from spirvana.schedule.graph.overlap import doubtful_sources
-from spirvana.schedule.graph.tensors import HostEmitter, Task, Tensor, flat_memref, tensor_of
+from spirvana.schedule.graph.tasks import Task
+from spirvana.schedule.graph.tensors import HostEmitter, Tensor, flat_memref, tensor_of
 from spirvana.schedule.kernels.builder import KernelBuilder
 from spirvana.schedule.kernels.pointwise import schedule_pointwise
 from spirvana.schedule.kernels.reduction.rows import schedule_rows
-from spirvana.schedule.kernels.variants import Choice, Recipe, Schedule
+from spirvana.schedule.kernels.variants import Choice, Recipe, Schedule, bundle
 from spirvana.schedule.readers.globals import Symbols
 from spirvana.target import Target
 
@@ -40,34 +40,31 @@ class Built(NamedTuple):
 
 
 class Numbered(NamedTuple):
-    """A job whose buffers, host values and variables are numbered in order of appearance."""
+    """Jobs whose buffers, host values and variables are numbered in order of appearance."""
 
-    job: Job
+    jobs: tuple[Job, ...]
     buffers: dict[Tensor, JobBuffer]
     symbols: dict[Expr, Expr]
 
 
-def number(job: Job) -> Numbered:
+def number(jobs: Sequence[Job]) -> Numbered:
     buffers: dict[Tensor, JobBuffer] = {}
     symbols: dict[Expr, Expr] = {}
     done: dict[Expr, Expr] = {}
     variables = 0
-    for expr in walk(job.roots):
-        args = (
-            tuple(rewrite(arg, lambda _: None, done) for arg in expr.args)
-            if isinstance(expr, FlatRead | Var)
-            else ()
-        )
+    for expr in walk(Expr(ir.INDEX, tuple(job.roots for job in jobs))):
         if isinstance(expr, Host | Size):
             done[expr] = type(expr)(expr.type, (), len(symbols))
             symbols[done[expr]] = expr
-        elif isinstance(expr, Var):
-            variables += 1
-            done[expr] = Var(expr.type, args, variables)
-        elif isinstance(expr, FlatRead):
-            buffer = buffers.setdefault(tensor_of(expr), JobBuffer(len(buffers), expr.type))
-            done[expr] = FlatRead(expr.type, args, buffer)
-    return Numbered(job.rewrite(done.get), buffers, symbols)
+        elif isinstance(expr, FlatRead | Var):
+            args = tuple(rewrite(arg, lambda _: None, done) for arg in expr.args)
+            if isinstance(expr, Var):
+                variables += 1
+                done[expr] = Var(expr.type, args, variables)
+            else:
+                buffer = buffers.setdefault(tensor_of(expr), JobBuffer(len(buffers), expr.type))
+                done[expr] = FlatRead(expr.type, args, buffer)
+    return Numbered(tuple(job.rewrite(done.get) for job in jobs), buffers, symbols)
 
 
 def schedule_job(job: Job, target: Target) -> Schedule:
@@ -85,16 +82,22 @@ def schedule_job(job: Job, target: Target) -> Schedule:
         from spirvana.schedule.kernels.matmul.generator import schedule_contraction
 
         return schedule_contraction(problem, target)
-    return (
-        schedule_rows(job, target) if find(job.value, Reduce) else schedule_pointwise(job, target)
-    )
+    return schedule_rows(job, target) if job.totals else schedule_pointwise(job, target)
 
 
-def allocate(host: HostEmitter, op: Operation, size: Expr) -> None:
-    """Turns `op` into the allocation of its result."""
-    op.name = "memref.alloc"
-    op.attributes["operandSegmentSizes"] = ir.i32_array([1, 0])
-    op.set_operands([host.evaluate(size)])
+def allocate(host: HostEmitter, tensor: Tensor) -> None:
+    """Turns the tensor's marker into its allocation, as late as its users allow."""
+    marker, anchor = tensor.marker, host.builder.before
+    if any(user.name == "memref.cast" for user in tensor.storage.users):
+        size = HostEmitter(Builder.ahead_of(marker)).evaluate(tensor.size)
+    else:
+        size = host.evaluate(tensor.size)
+        host.builder.block.insert(marker.detach(), anchor)
+    marker.name = "memref.alloc"
+    marker.attributes["operandSegmentSizes"] = ir.i32_array([1, 0])
+    marker.set_operands([size])
+    if tensor.is_constant:
+        marker.attributes["spirvana.folded"] = ir.UNIT
 
 
 class Dispatcher:
@@ -102,7 +105,7 @@ class Dispatcher:
         self.target = target
         self._symbols = symbols
         self._name = symbols.fresh("kernels")
-        self._schedules: dict[Job, Schedule] = {}
+        self._schedules: dict[tuple[Job, ...], Schedule] = {}
         self._built: dict[Recipe, Built] = {}
 
     def module(self) -> Operation | None:
@@ -115,30 +118,30 @@ class Dispatcher:
         )
 
     def dispatch(self, task: Task) -> None:
-        host = HostEmitter(Builder.ahead_of(task.marker))
-        lengths = _loop_lengths(task.job)
-        _check_lengths(host, lengths, "a loop of {} steps")
+        host = HostEmitter(Builder.ahead_of(task.anchor))
+        host.builder.location = task.location
+        widths = [_checked_widths(host, job) for job in task.jobs]
         for tensor in task.results:
-            allocate(host, tensor.marker, tensor.size)
-        host.builder.before = task.marker.next
-        sizes = [tensor_of(access).size for access in find(task.job.roots, FlatRead)]
-        widths = choose_widths(task.job, [*lengths, *sizes])
-        _check_lengths(host, widths.limits, "an index of {}")
-        arms = [partial(self._launch, host, task, job) for job in (widths.narrow, widths.wide)]
-        host.branch(widths.fits, *arms)
+            allocate(host, tensor)
+        host.branch(
+            all_of(*(each.fits for each in widths)),
+            partial(self._launch, host, task, [each.narrow for each in widths]),
+            partial(self._launch, host, task, [each.wide for each in widths]),
+        )
 
-    def _launch(self, host: HostEmitter, task: Task, job: Job) -> None:
-        numbered = number(job)
-        if numbered.job not in self._schedules:
-            self._schedules[numbered.job] = schedule_job(numbered.job, self.target)
+    def _launch(self, host: HostEmitter, task: Task, jobs: Sequence[Job]) -> None:
+        numbered = number(jobs)
+        if numbered.jobs not in self._schedules:
+            schedules = [schedule_job(job, self.target) for job in numbered.jobs]
+            self._schedules[numbered.jobs] = bundle(schedules)
         for symbol, original in numbered.symbols.items():
             host.remember(symbol, host.evaluate(original))
         storages = {tensor: tensor.storage for tensor in numbered.buffers}
-        for source, target in doubtful_sources(job):
+        for source, target in (pair for job in jobs for pair in doubtful_sources(job)):
             storages[source] = _apart(host.builder, storages[source], target.storage)
         for tensor, buffer in numbered.buffers.items():
             host.remember(buffer, storages[tensor])
-        self._run(host, task, self._schedules[numbered.job])
+        self._run(host, task, self._schedules[numbered.jobs])
 
     def _run(self, host: HostEmitter, task: Task, steps: Schedule) -> None:
         for step in steps:
@@ -158,7 +161,7 @@ class Dispatcher:
 
     def _build(self, recipe: Recipe, task: Task) -> Built:
         if recipe not in self._built:
-            kernel = KernelBuilder(self.target, recipe.threads, task.marker.location)
+            kernel = KernelBuilder(self.target, recipe.threads, task.location)
             kernel.origins = task.origins
             recipe.build(kernel)
             function = kernel.finish(self._symbols.fresh(recipe.name))
@@ -194,9 +197,14 @@ def _apart(builder: Builder, source: Value, target: Value) -> Value:
     return scf.if_(builder, arith.cmpi(builder, "eq", first, second), copy, lambda: [source])[0]
 
 
-def _loop_lengths(job: Job) -> list[Expr]:
-    """Loops over broadcasts can be longer than any buffer, and so than a kernel's indices."""
-    return [count(job.outer + job.inner), *(var.extent for var in find(job.roots, Var) if var.args)]
+def _checked_widths(host: HostEmitter, job: Job) -> Widths:
+    # Loops over broadcasts can be longer than any buffer, and so than a kernel's indices.
+    lengths = [count(job.outer + job.inner), *(v.extent for v in find(job.roots, Var) if v.args)]
+    _check_lengths(host, lengths, "a loop of {} steps")
+    sizes = [tensor_of(access).size for access in find(job.roots, FlatRead)]
+    widths = choose_widths(job, [*lengths, *sizes])
+    _check_lengths(host, widths.limits, "an index of {}")
+    return widths
 
 
 def _check_lengths(host: HostEmitter, lengths: Sequence[Expr], subject: str) -> None:

@@ -8,13 +8,20 @@ from spirvana.ir.process import deep_recursion
 from spirvana.schedule.dispatch import Dispatcher
 from spirvana.schedule.expr.algebra import expression_scope
 from spirvana.schedule.graph.attention import fuse_attention
+from spirvana.schedule.graph.folding import fold_constants
 from spirvana.schedule.graph.fusion import Fusion
+from spirvana.schedule.graph.layouts import assign_layouts
+from spirvana.schedule.graph.matvec import inline_norms
+from spirvana.schedule.graph.merging import merge_tasks
 from spirvana.schedule.graph.overlap import separate
-from spirvana.schedule.graph.tensors import UNDECIDED
+from spirvana.schedule.graph.tasks import Task
+from spirvana.schedule.graph.tensors import UNDECIDED, Graph
+from spirvana.schedule.kernels.builder import is_narrow
+from spirvana.schedule.kernels.choices import TUNER
 from spirvana.schedule.readers.globals import Globals, Symbols
 from spirvana.schedule.readers.host import HostWriter, convert_signature, needs_kernels
 from spirvana.schedule.readers.unranked import bufferize_unranked
-from spirvana.target import lookup
+from spirvana.target import Target, lookup
 
 _FRAMES_PER_OP = 8
 _PARALLEL = ("scf.forall", "scf.parallel")
@@ -42,6 +49,10 @@ def run(module: Operation) -> None:
 
 def _convert(function: Operation, globals_: Globals, dispatcher: Dispatcher) -> None:
     bufferize_unranked(function)
+    if any(op.name.startswith("linalg.winograd_") for op in function.walk()):
+        from spirvana.transforms.general import decompose_winograd
+
+        decompose_winograd.run(function)
     signature = function.attributes["function_type"]
     convert_signature(function)
     for loop in reversed([op for op in function.walk() if op.name in _PARALLEL]):
@@ -56,11 +67,21 @@ def _convert(function: Operation, globals_: Globals, dispatcher: Dispatcher) -> 
     # Expressions are walked recursively, and one can be as deep as the function is long.
     with deep_recursion(_FRAMES_PER_OP * len(ops)):
         graph = HostWriter(function, globals_).write()
-        fuse_attention(graph.tensors)
-        fused = Fusion(graph, dispatcher.target).tasks()
-        tasks = [part for each in fused for part in separate(each)]
+        tasks = _tasks(graph, dispatcher.target)
+        if tuner := TUNER.get():
+            tuner.survey(tasks, dispatcher.target)
         for task in tasks:
             dispatcher.dispatch(task)
     for op in reversed(list(function.walk())):
         if op.name in _REMOVABLE and not any(result.users for result in op.results):
             op.erase()
+
+
+def _tasks(graph: Graph, target: Target) -> list[Task]:
+    """Decides on the kernels, and on the buffers between them."""
+    fuse_attention(graph.tensors)
+    tasks = assign_layouts(Fusion(graph, target).tasks())
+    tasks = fold_constants([part for task in tasks for part in separate(task)])
+    if not is_narrow(target):  # A CPU would feel the repeated work more than the launch.
+        tasks = inline_norms(tasks, target)
+    return merge_tasks(tasks, target)

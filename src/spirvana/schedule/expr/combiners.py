@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Callable, Sequence
 from functools import reduce
 from typing import NamedTuple
 
-from spirvana.ir import BF16, F16, F32, I32, FloatType, IntegerType, Type
+from spirvana.ir import BF16, F16, F32, F64, I32, FloatType, IntegerType, Type
 from spirvana.schedule.expr.algebra import Expr, Var, clamp
 from spirvana.schedule.expr.nodes import (
     Access,
@@ -64,6 +65,7 @@ _CONTESTS = {
     "sgt": ("arith.maxsi", "arith.maxsi"),
     "slt": ("arith.minsi", "arith.minsi"),
 }
+_LOWEST: dict[Type, float] = {F32: -3.4028234663852886e38, F64: -sys.float_info.max}
 _MIRRORED = {"ogt": "olt", "olt": "ogt", "sgt": "slt", "slt": "sgt"}
 
 
@@ -116,6 +118,52 @@ def reduction(name: str, var: Var, first: Expr, term: Expr) -> Expr:
         return first
     total = Reduce(term.type, (var, first if is_start else neutral, term), name)
     return total if is_start else apply(name, (first, total))
+
+
+def peak_of(total: Reduce) -> Reduce | None:
+    """For softmax's `Σ exp(x - max x)`, that maximum. One pass can find both: see `rescaled`."""
+    if total.data != "arith.addf" or total.type not in (F32, F64):
+        return None
+    if not (is_op(total.body, "math.exp") and is_op(total.body.args[0], "arith.subf")):
+        return None
+    score, shift = total.body.args[0].args
+    peaks = find(shift, Reduce)
+    if len(peaks) != 1 or peaks[0].data not in ("arith.maximumf", "arith.maxnumf"):
+        return None
+    (peak,) = peaks
+    term = substitute(peak.body, {peak.var: total.var})
+    if peak.var.extent is not total.var.extent or find(score, Reduce):
+        return None
+    wide_peak, wide_term = (widened(value, total.type) for value in (peak, term))
+    return peak if score is wide_term and shift in (wide_peak, finite(wide_peak)) else None
+
+
+def widened(value: Expr, type_: Type) -> Expr:
+    return value if value.type is type_ else apply("arith.extf", [value], type_)
+
+
+def finite(peak: Expr) -> Expr:
+    """A maximum so far that can be subtracted from -∞, even if it is -∞ itself."""
+    return apply("arith.maxnumf", (peak, constant(_LOWEST[peak.type], peak.type)))
+
+
+def rescaled(total: Expr, old_shift: Expr, new_shift: Expr) -> Expr:
+    """`Σ exp(x - new_shift)`, if `total` is `Σ exp(x - old_shift)`."""
+    factor = apply("math.exp", [apply("arith.subf", (old_shift, new_shift))])
+    return _multiply(total, factor)
+
+
+def stages(totals: Sequence[Reduce]) -> list[list[Reduce]]:
+    """Groups a job's reductions into the fewest passes over their rows."""
+    passes: list[list[Reduce]] = []
+    stage_of: dict[Reduce, int] = {}
+    for total in totals:
+        peak = peak_of(total)
+        needed = [stage_of[other] + (other is not peak) for other in find(total.body, Reduce)]
+        stage_of[total] = max(needed, default=0)
+        passes += [[] for _ in range(stage_of[total] + 1 - len(passes))]
+        passes[stage_of[total]].append(total)
+    return passes
 
 
 def _multiply(left: Expr, right: Expr) -> Expr:

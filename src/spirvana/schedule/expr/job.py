@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 from spirvana.ir import INDEX, FloatType, IntegerType, Type, byte_size
 from spirvana.schedule.expr.algebra import (
@@ -16,19 +16,23 @@ from spirvana.schedule.expr.algebra import (
     product,
     variable,
 )
-from spirvana.schedule.expr.nodes import FlatRead, find, rewrite, substitute, walk
+from spirvana.schedule.expr.nodes import FlatRead, Guard, Reduce, find, rewrite, substitute, walk
 
 WIDE_BYTES = 16
 """The widest load or store that GPUs have."""
 
+Loops = tuple[Var, ...]
+
 _COMPONENT = object()
+_SHORT_ROW = 8
 
 
 class Job(NamedTuple):
     """Stores each of `values` to its place, for all values of the variables.
 
     A place is written as the `FlatRead` that would read it. Reductions depend only on `outer`.
-    A `serial` job must run its steps in order; any other has one value.
+    A place that does not depend on `inner` is stored once for each row. A `serial` job must run
+    its steps in order. In any other, no value reads the place of another.
     """
 
     outer: tuple[Var, ...]
@@ -46,14 +50,31 @@ class Job(NamedTuple):
         return self.values[0]
 
     @property
+    def computed(self) -> Expr:
+        """One expression that holds all of its values."""
+        return Expr(INDEX, self.values)
+
+    @property
+    def totals(self) -> list[Reduce]:
+        """Its reductions, each after those that it depends on."""
+        return find(self.roots, Reduce)
+
+    @property
     def roots(self) -> Expr:
         """One expression that holds all of the job's."""
         return Expr(INDEX, (*self.outer, *self.inner, *self.places, *self.values))
 
     def rewrite(self, replace: Callable[[Expr], Expr | None]) -> Job:
         done: dict[Expr, Expr] = {}
-        parts: Any = [tuple(rewrite(expr, replace, done) for expr in part) for part in self[:4]]
-        return Job(*parts, self.serial)  # type: ignore[call-arg]
+        outer, inner, places, values = (
+            tuple(rewrite(expr, replace, done) for expr in part)
+            for part in (self.outer, self.inner, self.places, self.values)
+        )
+        return Job(cast(Loops, outer), cast(Loops, inner), places, values, self.serial)
+
+
+def variables_of(indices: Sequence[Expr]) -> tuple[Var, ...]:
+    return tuple(var for var in indices if isinstance(var, Var))
 
 
 def count(variables: Sequence[Var]) -> Expr:
@@ -135,3 +156,17 @@ def main_load(expr: Expr, var: Var | None = None) -> FlatRead | None:
     """The load that moves the most data: that with the most variables, `var` among them."""
     loads = [load for load in find(expr, FlatRead) if var is None or var in load.free]
     return max(loads, key=lambda load: len(load.free), default=None)
+
+
+def runs_along(total: Reduce) -> bool:
+    """Whether a row is contiguous for longer than a pooling window is."""
+    load, length = main_load(total.body, total.var), total.var.extent.constant
+    if length is not None and length < _SHORT_ROW:
+        return False
+    steps = 1 if length is None else min(length, 2 * _SHORT_ROW) - 1
+    return load is None or abs(distance(load, total.var, steps) or 0) in (1, steps)
+
+
+def is_masked(job: Job) -> bool:
+    """Whether some steps keep what their place holds. They store nothing: another step may."""
+    return isinstance(job.value, Guard) and job.value.args[2] is job.place

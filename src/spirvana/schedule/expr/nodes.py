@@ -215,6 +215,15 @@ def find(root: Expr, kind: type[E]) -> list[E]:
     return [expr for expr in walk(root) if isinstance(expr, kind)]
 
 
+def unconditional_reads(root: Expr) -> list[FlatRead]:
+    """Those that no test or assertion protects, and that may therefore be made early."""
+
+    def evaluated(expr: Expr) -> Sequence[Expr]:
+        return expr.args[:1] if isinstance(expr, Guard | Checked) else expr.args
+
+    return [expr for expr in postorder(root, evaluated) if isinstance(expr, FlatRead)]
+
+
 def rewrite(root: Expr, replace: Callable[[Expr], Expr | None], done: dict[Expr, Expr]) -> Expr:
     """Rebuilds `root`, putting what `replace` returns for a subexpression in its place."""
     result = done.get(root)

@@ -19,7 +19,7 @@ from spirvana.ir import (
     Type,
     byte_size,
 )
-from spirvana.scalars import floats
+from spirvana.scalars import floats, integers
 from spirvana.scalars.predicates import FLOAT_PREDICATES, INTEGER_PREDICATES
 from spirvana.schedule.expr.algebra import (
     Expr,
@@ -107,8 +107,10 @@ def apply_operator(operator: Operator, args: Sequence[Expr]) -> Expr:
 
 @remembered
 def _simplified(plain: ScalarOp) -> Expr:
+    if plain.data.name in _SIZE_OPS and (size := _as_size(plain)):
+        return size
     rule = _RULES.get(plain.data.name)
-    return (plain.data.name in _SIZE_OPS and _as_size(plain)) or (rule and rule(plain)) or plain
+    return (rule and rule(plain)) or _integer_arithmetic(plain) or plain
 
 
 @remembered
@@ -125,6 +127,15 @@ def less(left: Expr, right: Expr | int) -> Expr:
 
 def select(condition: Expr, then: Expr, otherwise: Expr) -> Expr:
     return apply("arith.select", (condition, then, otherwise))
+
+
+def pick(position: Expr, options: Sequence[Expr], start: int = 0) -> Expr:
+    """`options[position - start]`, by a balanced tree of choices."""
+    if len(options) == 1:
+        return options[0]
+    half = len(options) // 2
+    low, high = pick(position, options[:half], start), pick(position, options[half:], start + half)
+    return select(less(position, start + half), low, high)
 
 
 def all_of(*conditions: Expr) -> Expr:
@@ -249,6 +260,18 @@ def _cast(expr: ScalarOp) -> Expr | None:
         elif source.type is I1 or (expr.data.name == "arith.sitofp" and abs(value) > 2**53):
             return None
     return constant(value, expr.type)
+
+
+def _integer_arithmetic(expr: ScalarOp) -> Expr | None:
+    """Such as the shift of a packed weight, once its position is known."""
+    name, numbers = expr.data.name.removeprefix("arith."), [arg.constant for arg in expr.args]
+    operands = [number for number in numbers if number is not None]
+    if len(operands) != 2 or len(numbers) != 2 or not isinstance(expr.args[0].type, IntegerType):
+        return None
+    name, width = f"cmpi.{predicate_of(expr)}" if name == "cmpi" else name, expr.args[0].type.width
+    if name not in integers.OPS or not integers.is_defined(name, operands, width):
+        return None
+    return constant(integers.apply(name, operands, width), expr.type)
 
 
 def _float_arithmetic(expr: ScalarOp) -> Expr | None:

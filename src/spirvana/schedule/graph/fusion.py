@@ -22,13 +22,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from spirvana.ir import Operation
 from spirvana.schedule.expr.algebra import (
     Expr,
     Var,
     bounds,
-    delinearize,
     is_nonnegative,
-    linearize,
     variable,
 )
 from spirvana.schedule.expr.attention import Attention
@@ -38,21 +37,23 @@ from spirvana.schedule.expr.nodes import (
     FlatRead,
     Guard,
     Loop,
-    Read,
     Reduce,
     find,
+    guard,
     rewrite,
 )
-from spirvana.schedule.graph.tensors import Graph, Task, Tensor, tensor_of
+from spirvana.schedule.expr.scalars import apply, is_op
+from spirvana.schedule.graph.tasks import Task
+from spirvana.schedule.graph.tensors import Graph, Tensor, indices_of, tensor_of
 from spirvana.schedule.graph.traits import DUPLICATE_COST, Traits, is_row_reduction, traits_of
 from spirvana.target import Target
 
 # Costs count roughly the instructions for one element.
 _KERNEL_COST = 600
 _BROADCAST_COST = 24  # The most that is recomputed for each read by one kernel.
-_RESERVED_BUFFERS = 3  # For the result, for assertions and for arguments that spill.
+RESERVED_BUFFERS = 3  # For the result, for assertions and for arguments that spill.
 # One workgroup takes a whole row, so a few long rows are better off with separate kernels.
-_LONG_ROW, _FEW_ROWS = 2**18, 32
+LONG_ROW, FEW_ROWS = 2**18, 32
 
 
 class Use(NamedTuple):
@@ -80,25 +81,34 @@ class Group:
         self.rows: frozenset[Var] | None = None
         self.step: Var | None = None  # What all its reductions run over, if it can take more.
 
-    def finish(self) -> Task:
+    def finish(self, anchor: Operation) -> Task:
+        """The job still reads tensors by their indices, since their layouts are open."""
         done: dict[Expr, Expr] = {}
 
         def replace(expr: Expr) -> Expr | None:
             if expr in self.definitions:
                 return rewrite(self.definitions[expr], replace, done)
-            if isinstance(expr, Read):
-                offset = linearize(
-                    [rewrite(i, replace, done) for i in expr.args], tensor_of(expr).shape
-                )
-                return FlatRead(expr.type, (offset,), tensor_of(expr))
+            if isinstance(expr, Guard):
+                return _widened_last(expr.rebuild([rewrite(e, replace, done) for e in expr.args]))
             return None
 
         job = self.job.rewrite(replace)
         inner = tuple(var for var in job.outer if self.rows is not None and var not in self.rows)
         job = job._replace(outer=tuple(var for var in job.outer if var not in inner), inner=inner)
-        results = (self.root,) if job.places[0].data is self.root else ()
+        results = [self.root] if job.place.data is self.root else []
         origins = {op: at for member in self.members for op, at in member.origins.items()}
-        return Task(job, self.root.marker, results, origins)
+        return Task([job], results, anchor, self.root.marker.location, origins)
+
+
+def _widened_last(choice: Expr) -> Expr:
+    """Pads or concatenates the narrow values, so that a product sees that its factors are."""
+    casts = [arm for arm in choice.args[1:] if is_op(arm, "arith.extf")]
+    if not (isinstance(choice, Guard) and casts):
+        return choice
+    arms = [apply("arith.truncf", [arm], casts[0].args[0].type) for arm in choice.args[1:]]
+    widened = tuple(casts[0].rebuild([arm]) for arm in arms)
+    is_exact = widened == choice.args[1:]
+    return casts[0].rebuild([guard(choice.args[0], *arms)]) if is_exact else choice
 
 
 def _at_most(first: Expr, second: Expr) -> bool:
@@ -113,24 +123,21 @@ def _is_repeated(use: Use) -> bool:
     return not (is_padding or _at_most(count(list(use.scope)), tensor_of(use.access).size))
 
 
-def _indices(access: Access) -> Sequence[Expr]:
-    return (
-        access.args
-        if isinstance(access, Read)
-        else delinearize(access.args[0], tensor_of(access).shape)
-    )
-
-
 class Fusion:
     def __init__(self, graph: Graph, target: Target) -> None:
         self._tensors = graph.tensors
         self._traits = traits_of(graph)
-        self._most_buffers = target.max_storage_buffers - _RESERVED_BUFFERS
+        self._most_buffers = target.max_storage_buffers - RESERVED_BUFFERS
         self._uses: dict[Tensor, list[Use]] = defaultdict(list)
 
     def tasks(self) -> list[Task]:
         """One for each kernel, in the order of the host code."""
-        return [group.finish() for group in reversed(list(self._groups()))]
+        anchors: dict[Operation | None, Operation] = {}
+        for marker in (tensor.marker for tensor in reversed(self._tensors) if tensor.job):
+            assert marker.next, "a terminator follows"
+            anchors[marker] = anchors.get(marker.next, marker.next)
+        groups = reversed(list(self._groups()))
+        return [group.finish(anchors[group.root.marker]) for group in groups]
 
     def _groups(self) -> Iterator[Group]:
         """The kernels, last first. A group is complete only once the iteration has ended."""
@@ -201,6 +208,8 @@ class Fusion:
             if traits.row_length and all(_rows(use, traits.row_length) is not None for use in uses):
                 return True
         # Now each element would be computed several times, which only cheap ones are worth.
+        if traits.row_length and (traits.row_length.constant or 0) > LONG_ROW and accesses <= 2:
+            return traits.total_cost <= _BROADCAST_COST  # Such as the powers of a long softmax.
         limit = _BROADCAST_COST if len(groups) == accesses == 1 else DUPLICATE_COST
         return not traits.is_epilogue and traits.total_cost <= limit
 
@@ -235,7 +244,7 @@ class Fusion:
             value = tensor.job.value
             if isinstance(traits.loop, Reduce) and group.step:
                 value = rewrite(value, lambda _: None, {traits.loop.var: group.step})
-            group.definitions[use.access] = tensor.at(value, _indices(use.access))
+            group.definitions[use.access] = tensor.at(value, indices_of(use.access))
             group.members.append(tensor)
             group.buffers.discard(tensor)
             group.cost += 0 if traits.is_view else traits.cost
@@ -273,15 +282,15 @@ def _rows(use: Use, length: Expr) -> frozenset[Var] | None:
     inner = [var for var in group.job.outer if var not in rows]
     if not inner:
         return rows
-    is_long = len(length.args) > 1 if length.constant is None else length.constant > _LONG_ROW
-    is_few = row_count.constant is not None and row_count.constant < _FEW_ROWS
+    is_long = len(length.args) > 1 if length.constant is None else length.constant > LONG_ROW
+    is_few = row_count.constant is not None and row_count.constant < FEW_ROWS
     return rows if count(inner) is length and not (is_long and is_few) else None
 
 
 def _keeps_roles(product: Reduce | Attention, access: Access) -> bool:
     """Whether rows, columns and batches of a matrix product stay apart in its reader's loops."""
     roles: dict[Var, tuple[bool, bool]] = {}
-    for own, given in zip(tensor_of(access).indices, _indices(access), strict=True):
+    for own, given in zip(tensor_of(access).indices, indices_of(access), strict=True):
         if isinstance(product, Attention):
             role = product.role(own)
         else:

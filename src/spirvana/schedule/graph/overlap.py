@@ -9,7 +9,8 @@ from __future__ import annotations
 from spirvana.schedule.expr.algebra import Expr
 from spirvana.schedule.expr.job import Job
 from spirvana.schedule.expr.nodes import FlatRead, Loop, find
-from spirvana.schedule.graph.tensors import Task, Tensor, tensor_of
+from spirvana.schedule.graph.tasks import Task
+from spirvana.schedule.graph.tensors import Tensor, tensor_of
 
 
 def separate(task: Task) -> list[Task]:
@@ -26,10 +27,11 @@ def separate(task: Task) -> list[Task]:
     reads = [read for read in find(job.value, FlatRead) if tensor_of(read).memory is written.memory]
     in_loops = [read for loop in find(job.value, Loop) for read in find(loop, FlatRead)]
     if all(read is job.place and read not in in_loops for read in reads):
-        return [task._replace(job=job)]
-    first, staged = task.first(job.outer + job.inner, job.value)
-    first = first._replace(job=job._replace(places=(staged,)))
-    return [first, task._replace(job=Job(first.job.outer + job.inner, (), job.places, (staged,)))]
+        return [task.with_job(job)]
+    first = task.helper(job.outer + job.inner, job.value)
+    staged = first.job.place
+    copy = Job(job.outer + job.inner, (), job.places, (staged,))
+    return [first.with_job(job._replace(places=(staged,))), task.with_job(copy)]
 
 
 def doubtful_sources(job: Job) -> list[tuple[Tensor, Tensor]]:

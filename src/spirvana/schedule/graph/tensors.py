@@ -7,7 +7,6 @@ A tensor is an expression of its indices. It gets a buffer only if the host code
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 from spirvana import ir
 from spirvana.ir import DYNAMIC, I64, INDEX, Builder, Location, MemRefType, Operation, Type, Value
@@ -17,6 +16,7 @@ from spirvana.schedule.expr.algebra import (
     Expr,
     Size,
     Var,
+    delinearize,
     index,
     is_nonnegative,
     linearize,
@@ -24,6 +24,7 @@ from spirvana.schedule.expr.algebra import (
     variable,
 )
 from spirvana.schedule.expr.job import Job
+from spirvana.schedule.expr.job import variables_of as variables_of
 from spirvana.schedule.expr.nodes import (
     Access,
     FlatRead,
@@ -81,27 +82,15 @@ class Tensor:
         return substitute(value, {var: given for var, given in pairs if isinstance(var, Var)})
 
 
-class Task(NamedTuple):
-    """A job at its place in the host code. Its `results` are allocated just before."""
-
-    job: Job
-    marker: Operation
-    results: tuple[Tensor, ...]
-    origins: dict[Operator, Location]
-
-    def first(self, variables: Sequence[Var], value: Expr) -> tuple[Task, Expr]:
-        """A task to run before this one, which stores `value`; and the read of what it stores."""
-        shape = [var.extent for var in variables]
-        storage = Builder.ahead_of(self.marker).value(UNDECIDED, (), flat_memref(value.type))
-        tensor = Tensor(shape, value.type, storage, time=-1)
-        place = FlatRead(value.type, (linearize(variables, shape),), tensor)
-        job = Job(tuple(variables), (), (place,), (value,))
-        return Task(job, tensor.marker, (tensor,), self.origins), place
-
-
 def tensor_of(access: Expr) -> Tensor:
     assert isinstance(access.data, Tensor)
     return access.data
+
+
+def indices_of(access: Expr) -> Sequence[Expr]:
+    if isinstance(access, Read):
+        return access.args
+    return delinearize(access.args[0], tensor_of(access).shape)
 
 
 def flat_memref(element: Type) -> MemRefType:
@@ -114,10 +103,6 @@ def loop_indices(shape: Sequence[Expr]) -> list[Expr]:
 
 def moved(indices: Sequence[Expr], axis: int, position: Expr) -> list[Expr]:
     return [*indices[:axis], position, *indices[axis + 1 :]]
-
-
-def variables_of(indices: Sequence[Expr]) -> tuple[Var, ...]:
-    return tuple(var for var in indices if isinstance(var, Var))
 
 
 class HostEmitter(Emitter):

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 from spirvana.ir import Value
 from spirvana.schedule.expr.algebra import Expr, Var, ceil_div, clamp, delinearize, index, product
 from spirvana.schedule.expr.job import (
     Job,
+    component_of,
     component_variable,
     count,
     distance,
+    is_masked,
     is_wide,
     main_load,
     spread,
@@ -19,7 +22,7 @@ from spirvana.schedule.expr.job import (
 )
 from spirvana.schedule.expr.nodes import Checked, FlatRead, Guard, Loop, find, substitute, walk
 from spirvana.schedule.expr.scalars import all_of, less
-from spirvana.schedule.kernels.builder import KernelBuilder
+from spirvana.schedule.kernels.builder import KernelBuilder, same_in_all_components
 from spirvana.schedule.kernels.variants import Recipe, Schedule, usual_threads, when_aligned
 from spirvana.target import Target
 
@@ -43,7 +46,7 @@ def schedule_serial(job: Job) -> Schedule:
 
 def schedule_pointwise(job: Job, target: Target) -> Schedule:
     job = job._replace(outer=job.outer + job.inner, inner=())
-    width = 1 if find(job.value, Loop) or _is_masked(job) else vector_width(job)
+    width = 1 if find(job.roots, Loop) or is_masked(job) else vector_width(job)
     threads = usual_threads(target)
     if width > 1 and (axis := _transposed_axis(job)) is not None:
         return when_aligned(
@@ -60,9 +63,17 @@ def schedule_pointwise(job: Job, target: Target) -> Schedule:
     )
 
 
-def _is_masked(job: Job) -> bool:
-    """Whether some steps keep what their place holds. They store nothing: another step may."""
-    return isinstance(job.value, Guard) and job.value.args[2] is job.place
+def store_results(kernel: KernelBuilder, job: Job, at: Callable[[Expr], Expr], valid: Expr) -> None:
+    """Stores all of a job's values where `valid` holds. `at` gives their variables values."""
+    places, values = [*map(at, job.places)], [*map(at, job.values)]
+    valid = same_in_all_components(valid)
+    if is_masked(job) and isinstance(values[0], Guard):
+        kernel.store(places[0], values[0].args[1], all_of(valid, values[0].args[0]))
+    elif len(places) > 1 and component_of(valid) is None:
+        kernel.branch(valid, lambda: kernel.store_all(places, values, all_of()))
+    else:
+        for place, value in zip(places, values, strict=True):
+            kernel.store(place, value, valid)
 
 
 def _flat(job: Job, width: int, threads: int) -> Recipe:
@@ -76,11 +87,7 @@ def _flat(job: Job, width: int, threads: int) -> Recipe:
 
         def store(position: Expr) -> None:
             at = spread(position, job.outer)
-            place, value = substitute(job.place, at), substitute(job.value, at)
-            if isinstance(value, Guard) and value.args[2] is place:
-                kernel.store(place, value.args[1], value.args[0])
-            else:
-                kernel.store(place, value, all_of())
+            store_results(kernel, job, lambda expr: substitute(expr, at), all_of())
 
         def vector() -> None:
             component = component_variable(width) if width > 1 else index(0)
@@ -99,7 +106,7 @@ def _flat(job: Job, width: int, threads: int) -> Recipe:
 
 def _transposed_axis(job: Job) -> int | None:
     """The loop along which the input is contiguous, if the output is so along another."""
-    load = main_load(job.value, job.outer[-1]) if job.outer else None
+    load = main_load(job.computed, job.outer[-1]) if job.outer else None
     if load is None or distance(load, job.outer[-1]) in (-1, 0, 1, 2):
         return None
     for axis, var in enumerate(job.outer[:-1]):
@@ -111,9 +118,11 @@ def _transposed_axis(job: Job) -> int | None:
 
 def _transposed_loads(job: Job, axis: int) -> list[FlatRead]:
     """Those that are wide along the axis, and safe to do ahead of their turn."""
-    if any(isinstance(expr, Guard | Checked) for expr in walk(job.value)):
+    if any(isinstance(expr, Guard | Checked) for expr in walk(job.roots)):
         return []
-    return [load for load in find(job.value, FlatRead) if is_wide(load, [job.outer[axis]], _BLOCK)]
+    return [
+        load for load in find(job.computed, FlatRead) if is_wide(load, [job.outer[axis]], _BLOCK)
+    ]
 
 
 def _has_wide_blocks(job: Job, axis: int) -> bool:
@@ -151,11 +160,7 @@ def _transposing(job: Job, axis: int, threads: int) -> Recipe:
                     for a in range(_BLOCK):
                         kernel.remember(at(load, i + a, j + b), kernel.extract(vector, a))
             for a in range(_BLOCK):
-                kernel.store(
-                    at(job.place, i + a, j + component),
-                    at(job.value, i + a, j + component),
-                    all_of(),
-                )
+                store_results(kernel, job, partial(at, i=i + a, j=j + component), all_of())
 
         if wide:
             column += tile_across * _BLOCKS_ACROSS
@@ -164,8 +169,8 @@ def _transposing(job: Job, axis: int, threads: int) -> Recipe:
             return
         j = (tile_across * _BLOCK + component) * _BLOCKS_ACROSS + column
         for i in (row * _BLOCK + a for a in range(_BLOCK)):
-            inside = clamp(i, down.extent), clamp(j, across.extent)
+            inside = partial(at, i=clamp(i, down.extent), j=clamp(j, across.extent))
             valid = all_of(less(i, down.extent), less(j, across.extent))
-            kernel.store(at(job.place, *inside), at(job.value, *inside), valid)
+            store_results(kernel, job, inside, valid)
 
     return Recipe("transpose", product(tiles), threads, build)

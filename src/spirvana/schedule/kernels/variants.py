@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 from spirvana.ir import INDEX
@@ -11,13 +12,15 @@ from spirvana.schedule.expr.algebra import (
     Size,
     ceil_div,
     clamp,
+    index,
     is_multiple,
     linearize,
     variable,
 )
+from spirvana.schedule.expr.combiners import finite, peak_of, rescaled, widened
 from spirvana.schedule.expr.job import Job, count
 from spirvana.schedule.expr.nodes import FlatRead, JobBuffer, Reduce, find, rewrite, substitute
-from spirvana.schedule.expr.scalars import all_of, compare, select
+from spirvana.schedule.expr.scalars import all_of, compare, less, select
 from spirvana.schedule.kernels.builder import KernelBuilder
 from spirvana.target import Target
 
@@ -104,6 +107,7 @@ def when_aligned(
 def split(job: Job, total: Reduce, parts: Expr, granule: int) -> tuple[Job, Job]:
     """One job that reduces about `parts` stretches, and one that reduces their results.
 
+    That is for `total`, and for all the job's other reductions, which share its pass.
     A stretch is a multiple of `granule` steps long, apart from the last.
     """
     length = total.var.extent
@@ -112,11 +116,50 @@ def split(job: Job, total: Reduce, parts: Expr, granule: int) -> tuple[Job, Job]
     # Written so that a stretch is seen to be a multiple of whatever the whole length is.
     unit = max(n for n in (1, 2, 4, 8) if is_multiple(length, n) and granule % n == 0)
     step = variable((clamp(stretch // unit - 1, (length - part * stretch) // unit) + 1) * unit)
-    body = substitute(total.body, {total.var: part * stretch + step})
-    partial = Reduce(total.type, (step, total.start, body), total.data)
     outer = (part, *job.outer)
-    buffer = JobBuffer(-1, total.type, count(outer))
-    place = FlatRead(total.type, (linearize(outer, [var.extent for var in outer]),), buffer)
-    combined = Reduce(total.type, (part, total.start, place), total.data)
-    value = rewrite(job.value, lambda _: None, {total: combined})
-    return Job(outer, (), (place,), (partial,)), job._replace(values=(value,))
+    offset = linearize(outer, [var.extent for var in outer])
+    partials: dict[Expr, Expr] = {}
+    places: dict[Expr, Expr] = {}
+    combined: dict[Expr, Expr] = {}
+    for number, each in enumerate(job.totals):
+        term: Expr
+        places[each] = term = FlatRead(
+            each.type, (offset,), JobBuffer(-1 - number, each.type, count(outer))
+        )
+        shifts: dict[Expr, Expr] = {}
+        if peak := peak_of(each):
+            # Each stretch subtracts its own maximum, and its sum is then scaled to the whole's.
+            shift = each.body.args[0].args[1]
+            shifts = {shift: finite(widened(partials[peak], each.type))}
+            whole = rewrite(shift, lambda _: None, {peak: combined[peak]})
+            term = rescaled(term, widened(places[peak], each.type), whole)
+        body = substitute(each.body, {each.var: part * stretch + step}, shifts)
+        partials[each] = Reduce(each.type, (step, each.start, body), each.data)
+        combined[each] = Reduce(each.type, (part, each.start, term), each.data)
+    values = tuple(rewrite(value, lambda _: None, dict(combined)) for value in job.values)
+    first = Job(outer, (), tuple(places.values()), tuple(partials.values()))
+    return first, job._replace(values=values)
+
+
+def bundle(schedules: Sequence[Schedule]) -> Schedule:
+    """Independent schedules. Single launches of the same workgroup size become one."""
+    recipes = [steps[0] for steps in schedules if len(steps) == 1 and isinstance(steps[0], Recipe)]
+    if len(recipes) < max(len(schedules), 2) or len({recipe.threads for recipe in recipes}) > 1:
+        return [step for steps in schedules for step in steps]
+    starts = [*accumulate((recipe.groups for recipe in recipes), initial=index(0))]
+
+    def build(kernel: KernelBuilder) -> None:
+        group = kernel.group(starts[-1])
+
+        def build_from(number: int) -> None:
+            def build_own() -> None:
+                kernel.first_group = starts[number]
+                kernel.confine(lambda: recipes[number].build(kernel))
+
+            kernel.branch(
+                less(group, starts[number + 1]), build_own, lambda: build_from(number + 1)
+            )
+
+        build_from(0)
+
+    return [Recipe(recipes[0].name, starts[-1], recipes[0].threads, build, light=False)]

@@ -17,10 +17,10 @@ from spirvana.schedule.expr.algebra import (
 )
 from spirvana.schedule.expr.job import Job
 from spirvana.schedule.expr.nodes import Checked, guard, host
-from spirvana.schedule.expr.scalars import all_of, apply, compare, less, select, to_index
+from spirvana.schedule.expr.scalars import all_of, apply, compare, less, pick, select, to_index
 from spirvana.schedule.graph import memory
 from spirvana.schedule.graph.tensors import Graph, Tensor, loop_indices, moved, variables_of
-from spirvana.schedule.readers.translation import Translation, pick, zero
+from spirvana.schedule.readers.translation import Translation, zero
 
 _MOST_CONCATENATED = 4
 """A longer concatenation becomes a tree, so that no kernel needs many buffers."""
@@ -51,7 +51,10 @@ def _typed(t: Translation, op: Operation, shape: Sequence[Expr]) -> list[Expr]:
 def reshaped(graph: Graph, source: Tensor, shape: Sequence[Expr]) -> Tensor:
     roles = "the number of elements", "that after the reshape"
     graph.same(source.size, product(shape), roles)
-    result = graph.define(shape, lambda i: memory.flat_read(graph, source, linearize(i, shape)))
+    if list(shape) == list(source.shape):
+        result = graph.define(shape, lambda i: graph.read(source, i))
+    else:
+        result = graph.define(shape, lambda i: memory.flat_read(graph, source, linearize(i, shape)))
     result.reshapes = source
     return result
 

@@ -25,8 +25,7 @@ from spirvana.schedule.expr.scalars import (
     Operator,
     apply,
     apply_operator,
-    compare,
-    select,
+    pick,
     to_index,
 )
 from spirvana.schedule.expr.wide_indices import wide_fold
@@ -66,15 +65,6 @@ def evaluate_affine(
         return (dims if isinstance(expr, ir.AffineDim) else symbols)[expr.position]
     assert isinstance(expr, ir.AffineConstant)
     return index(expr.value)
-
-
-def pick(position: Expr, options: Sequence[Expr], start: int = 0) -> Expr:
-    """`options[position - start]`, by a balanced tree of choices."""
-    if len(options) == 1:
-        return options[0]
-    half = len(options) // 2
-    low, high = pick(position, options[:half], start), pick(position, options[half:], start + half)
-    return select(compare("slt", position, start + half), low, high)
 
 
 class Translation:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from spirvana.ir import byte_size
 from spirvana.schedule.expr.algebra import is_multiple
+from spirvana.schedule.expr.combiners import stages
 from spirvana.schedule.expr.job import (
     WIDE_BYTES,
     Job,
@@ -15,7 +16,6 @@ from spirvana.schedule.expr.job import (
     main_load,
     vector_width,
 )
-from spirvana.schedule.expr.nodes import Reduce, find
 from spirvana.schedule.kernels.builder import is_narrow
 from spirvana.schedule.kernels.variants import (
     compute_units,
@@ -29,7 +29,7 @@ _THREADS_PER_UNIT = 2048  # What keeps a compute unit busy.
 _USUAL_CHUNKS, _MOST_CHUNKS = 4, 8  # The vectors of a row that one thread holds.
 _CACHE_LINE_THREADS = 32
 _LEAST_ADJACENT_ROWS = 8
-_SHORT, _SOME, _LONG = 8, 128, 2**14  # Lengths of rows.
+_SOME, _LONG = 128, 2**14  # Lengths of rows.
 
 
 class Layout(NamedTuple):
@@ -50,18 +50,9 @@ def busy_threads(target: Target) -> int:
     return compute_units(target) * _THREADS_PER_UNIT
 
 
-def runs_along(total: Reduce) -> bool:
-    """Whether a row is contiguous for longer than a pooling window is."""
-    load, length = main_load(total.body, total.var), total.var.extent.constant
-    if length is not None and length < _SHORT:
-        return False
-    steps = 1 if length is None else min(length, 2 * _SHORT) - 1
-    return load is None or abs(distance(load, total.var, steps) or 0) in (1, steps)
-
-
 def layout_along(job: Job, target: Target, length: int, is_bound: bool) -> Layout:
     """`length` is a bound on the rows' length, or else a guess at it."""
-    totals, width, threads = find(job.value, Reduce), vector_width(job), usual_threads(target)
+    totals, width, threads = job.totals, vector_width(job), usual_threads(target)
     extent, rows = totals[0].var.extent, count(job.outer).constant
     vectors = -(-length // width)
     team = power_of_two(max(min(vectors, _CACHE_LINE_THREADS), -(-vectors // _USUAL_CHUNKS)))
@@ -74,13 +65,13 @@ def layout_along(job: Job, target: Target, length: int, is_bound: bool) -> Layou
     is_ragged = extent.constant is None and not is_multiple(extent, width)
     is_held = is_bound and chunks <= (1 if is_ragged else _MOST_CHUNKS)
     if not is_held:
-        is_long = length >= _LONG and (is_bound or len(totals) == 1)
+        is_long = length >= _LONG and (is_bound or len(stages(totals)) == 1)
         chunks = 1 if is_narrow(target) else _MOST_CHUNKS if is_long else _USUAL_CHUNKS
     return Layout(True, width, team, max(threads, team), chunks, is_held)
 
 
 def layout_across(job: Job, target: Target, length: int, is_bound: bool) -> Layout:
-    totals, width, threads = find(job.value, Reduce), vector_width(job), usual_threads(target)
+    totals, width, threads = job.totals, vector_width(job), usual_threads(target)
     load, rows = main_load(totals[0].body, totals[0].var), count(job.outer).constant
     has_room = all(byte_size(total.type) * width <= WIDE_BYTES for total in totals)
     if not (load and has_room and is_wide(load, job.outer, width)):

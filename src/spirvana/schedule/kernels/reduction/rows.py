@@ -1,35 +1,39 @@
 """Kernels that reduce rows, and may then compute along them: sums, pooling, softmax, norms.
 
 A team of threads takes each row. A row that fits in the team's registers is read only once,
-because the emitter reuses the value of an expression that it has seen.
+because the emitter reuses the value of an expression that it has seen. A longer row is read once
+for each stage of its reductions: those that do not depend on each other share one loop.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import reduce
+from collections.abc import Callable, Sequence
+from functools import partial, reduce
 
 from spirvana.ir import Value
 from spirvana.schedule.expr.algebra import Expr, Var, ceil_div, clamp, index, is_multiple
-from spirvana.schedule.expr.combiners import identity
+from spirvana.schedule.expr.combiners import finite, identity, peak_of, rescaled, stages, widened
 from spirvana.schedule.expr.job import (
     Job,
     component_variable,
     count,
     greatest,
     is_wide,
+    runs_along,
     spread,
     vector_width,
 )
 from spirvana.schedule.expr.nodes import FlatRead, Reduce, find, substitute
 from spirvana.schedule.expr.scalars import all_of, apply, compare, less, select
+from spirvana.schedule.graph.matvec import as_matvec
 from spirvana.schedule.kernels.builder import KernelBuilder, as_expr, is_narrow
+from spirvana.schedule.kernels.matvec import generator as matvec
+from spirvana.schedule.kernels.pointwise import store_results
 from spirvana.schedule.kernels.reduction.row_layout import (
     Layout,
     busy_threads,
     layout_across,
     layout_along,
-    runs_along,
 )
 from spirvana.schedule.kernels.reduction.team import Team
 from spirvana.schedule.kernels.variants import (
@@ -47,18 +51,23 @@ _DYNAMIC_LENGTHS = (32, 128, 512, 1024, 2048, 4096)  # Each has a variant, if ro
 _SPLIT_LENGTH = {True: 2**14, False: 2**9}  # By `along`: the least that is worth two kernels.
 _LONG = 2**20
 
+Steps = Sequence[tuple[Expr, Expr]]
+"""Positions in a row, each with the condition that it counts."""
+
 
 def schedule_rows(job: Job, target: Target) -> Schedule:
-    totals = find(job.value, Reduce)
+    if (problem := as_matvec(job)) and (recipe := matvec.launch(problem, target)):
+        return [recipe]
+    totals = job.totals
     along, width = runs_along(totals[0]), vector_width(job)
 
     def score(job: Job) -> int:
-        found = find(job.value, Reduce)
+        found = job.totals
         pairs = [(load, total.var) for total in found for load in find(total.body, FlatRead)]
         return sum(is_wide(load, [var] if along else job.outer, width) for load, var in pairs)
 
     def schedule(job: Job) -> Schedule:
-        if len(totals) > 1 or job.inner:
+        if len(stages(totals)) > 1 or job.inner:
             return _whole_rows(job, target, along)
         return _split_if_few(job, target, along)
 
@@ -67,7 +76,7 @@ def schedule_rows(job: Job, target: Target) -> Schedule:
 
 def _split_if_few(job: Job, target: Target, along: bool) -> Schedule:
     """A few long rows cannot keep a device busy, unless they are cut."""
-    (total,) = find(job.value, Reduce)
+    total = job.totals[0]
     rows, length = count(job.outer), total.var.extent
     wanted = busy_threads(target)
     wanted_rows = wanted // usual_threads(target) if along else wanted // 2
@@ -89,7 +98,7 @@ def schedule_combination(job: Job, target: Target) -> Schedule:
 
 
 def _whole_rows(job: Job, target: Target, along: bool, guess: int | None = None) -> Schedule:
-    length = find(job.value, Reduce)[0].var.extent
+    length = job.totals[0].var.extent
     lay_out = layout_along if along else layout_across
     if (bound := greatest(length)) is not None:
         return [_launch(job, lay_out(job, target, bound, is_bound=True))]
@@ -126,6 +135,22 @@ def _launch(job: Job, layout: Layout) -> Recipe:
     return Recipe("reduction", groups, layout.threads, build)
 
 
+def _combined(total: Reduce, terms: Sequence[Expr]) -> Expr:
+    return reduce(lambda a, b: apply(total.data, (a, b)), terms or [total.start])
+
+
+def _by_extent(job: Job) -> tuple[Job, Job]:
+    """The job's results that run along a row, and those that have one element for it."""
+
+    def part(is_along: bool) -> Job:
+        kept = [i for i, at in enumerate(job.places) if is_along != at.free.isdisjoint(job.inner)]
+        return job._replace(
+            places=tuple(job.places[i] for i in kept), values=tuple(job.values[i] for i in kept)
+        )
+
+    return part(is_along=True), part(is_along=False)
+
+
 class _RowWriter:
     def __init__(
         self, kernel: KernelBuilder, layout: Layout, team: Team, row: dict[Var, Expr]
@@ -139,71 +164,84 @@ class _RowWriter:
         self.is_contiguous = False
 
     def write(self, job: Job, is_row: Expr) -> None:
-        totals = find(job.value, Reduce)
+        totals = job.totals
         self.is_contiguous = any(
             is_wide(load, [total.var], self.layout.width)
             for total in totals
             for load in find(total.body, FlatRead)
             if self.layout.along
         )
-        for total in totals:
-            self.totals[total] = self._reduce(total)
+        # While a row is held, another pass over it is free.
+        for stage in [[total] for total in totals] if self.layout.is_held else stages(totals):
+            self._reduce(stage)
 
-        def store(position: Expr, valid: Expr, _: Sequence[Value]) -> Sequence[Value]:
+        def store(part: Job, position: Expr, valid: Expr) -> None:
             at = self.row | spread(position, job.inner)
-            value = substitute(job.value, at, self.totals)
-            self.kernel.store(substitute(job.place, at), value, all_of(is_row, valid))
+            place = partial(substitute, values=at, known=self.totals)
+            store_results(self.kernel, part, place, all_of(is_row, valid))
+
+        def store_along(steps: Steps, _: Sequence[Value]) -> Sequence[Value]:
+            for position, valid in steps:
+                store(along, position, valid)
             return ()
 
-        if job.inner:
-            self._cover(count(job.inner), (), store)
-        else:
-            store(index(0), less(self.team.member, 1), ())
+        along, once = _by_extent(job)
+        if along.places:
+            self._cover(count(job.inner), (), store_along)
+        if once.places:
+            store(once, index(0), less(self.team.member, 1))
 
-    def _reduce(self, total: Reduce) -> Expr:
+    def _reduce(self, stage: Sequence[Reduce]) -> None:
         kernel, component = self.kernel, self.component
+        starts = [kernel.vector(total.start, component) for total in stage]
+        peaks = {total: peak for total in stage if (peak := peak_of(total)) and peak in stage}
 
-        def add(position: Expr, valid: Expr, sums: Sequence[Value]) -> Sequence[Value]:
-            term = substitute(total.body, self.row | {total.var: position}, self.totals)
-            term = select(valid, term, total.start)
-            if sums[0] is start and total.start is identity(total.data, total.type):
-                return [kernel.vector(term, component)]
-            return [
-                kernel.vector(apply(total.data, (as_expr(sums[0], component), term)), component)
-            ]
+        def add(steps: Steps, values: Sequence[Value]) -> Sequence[Value]:
+            old = dict(zip(stage, (as_expr(value, component) for value in values), strict=True))
+            new: dict[Reduce, Expr] = {}
+            for total, value, start in zip(stage, values, starts, strict=True):
+                is_blank = value is start and total.start is identity(total.data, total.type)
+                known, terms = self.totals, [] if is_blank else [old[total]]
+                if peak := peaks.get(total):
+                    # Online softmax: the sum so far is relative to the maximum so far.
+                    shift = finite(widened(new[peak], total.type))
+                    known = known | {total.body.args[0].args[1]: shift}
+                    terms = [rescaled(old[total], widened(old[peak], total.type), shift)]
+                for position, valid in steps:
+                    term = substitute(total.body, self.row | {total.var: position}, known)
+                    terms.append(select(valid, term, total.start))
+                new[total] = _combined(total, terms)
+            return [kernel.vector(new[total], component) for total in stage]
 
-        start = kernel.vector(total.start, component)
-        (sums,) = self._cover(substitute(total.var.extent, self.row), [start], add)
-        part = as_expr(sums, component)
-        if component and self.layout.along:
-            components = [substitute(part, {component: index(i)}) for i in range(self.layout.width)]
-            part = reduce(lambda a, b: apply(total.data, (a, b)), components)
-        return self.team.combine(total, part)
+        values = self._cover(substitute(stage[0].var.extent, self.row), starts, add)
+        parts = dict(zip(stage, (as_expr(value, component) for value in values), strict=True))
+        for total, part in parts.items():
+            if peak := peaks.get(total):
+                shift = substitute(total.body.args[0].args[1], {}, self.totals)
+                part = rescaled(part, widened(parts[peak], total.type), shift)
+            if component and self.layout.along:
+                whole = as_expr(kernel.vector(part, component), component)
+                numbers = map(index, range(self.layout.width))
+                part = _combined(total, [substitute(whole, {component: i}) for i in numbers])
+            self.totals[total] = self.team.combine(total, part)
 
     def _cover(
         self,
         length: Expr,
         carried: Sequence[Value],
-        visit: Callable[[Expr, Expr, Sequence[Value]], Sequence[Value]],
+        visit: Callable[[Steps, Sequence[Value]], Sequence[Value]],
     ) -> Sequence[Value]:
-        """Visits this thread's share of a row: a position in it, and whether that counts."""
-
-        def visit_all(chunks: Iterator[Expr], values: Sequence[Value]) -> Sequence[Value]:
-            for chunk in chunks:
-                values = visit(*self._position(chunk, length), values)
-            return values
-
+        """Visits this thread's share of a row, `layout.chunks` steps at a time."""
         layout = self.layout
+
+        def visit_batch(number: Expr, values: Sequence[Value]) -> Sequence[Value]:
+            chunks = (number * layout.chunks + j for j in range(layout.chunks))
+            return visit([self._position(chunk, length) for chunk in chunks], values)
+
         if layout.is_held:
-            return visit_all(map(index, range(layout.chunks)), carried)
+            return visit_batch(index(0), carried)
         span = layout.team * (layout.width if layout.along else 1) * layout.chunks
-        return self.kernel.loop(
-            ceil_div(length, span),
-            carried,
-            lambda i, values: visit_all(
-                (i * layout.chunks + j for j in range(layout.chunks)), values
-            ),
-        )
+        return self.kernel.loop(ceil_div(length, span), carried, visit_batch)
 
     def _position(self, chunk: Expr, length: Expr) -> tuple[Expr, Expr]:
         width, team, component = self.layout.width, self.team, self.component

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from spirvana import ir
 from spirvana.ir import F32, F64, I32, I64, INDEX, Value
-from spirvana.schedule.expr.algebra import Expr, index
+from spirvana.schedule.expr.algebra import Expr, index, variable
 from spirvana.schedule.expr.combiners import COMBINERS
 from spirvana.schedule.expr.job import component_of, width_of
 from spirvana.schedule.expr.nodes import FlatRead, Reduce
-from spirvana.schedule.expr.scalars import apply, compare
+from spirvana.schedule.expr.scalars import apply, compare, pick
 from spirvana.schedule.kernels.builder import KernelBuilder, as_expr
 
 _RADIX = 16
@@ -49,6 +49,40 @@ class Team:
                 return self._by_any_subgroups(total, part)
         return self._by_memory(total, part)
 
+    def combine_rows(
+        self, totals: Sequence[Reduce], parts: Sequence[Sequence[Expr]]
+    ) -> Callable[[], list[Expr]]:
+        """Combines each total's parts for several rows, with at most one barrier in all.
+
+        What it returns finishes the totals of row `r`. Only member `r` may call it.
+        """
+        kernel, rows = self.kernel, len(parts[0])
+        lanes = min(self.size, self._subgroup or 1)
+        pieces = self.size // lanes
+        sums = [
+            [self._among_lanes(total, part, lanes) for part in row_parts]
+            for total, row_parts in zip(totals, parts, strict=True)
+        ]
+        if pieces == 1:
+            return lambda: [pick(self.member, row_sums) for row_sums in sums]
+
+        def slot(number: int, row: Expr | int, piece: Expr) -> Expr:
+            size, type_ = kernel.threads // lanes * rows, totals[number].type
+            position = (self.number * pieces + piece) * rows + row
+            return FlatRead(type_, (position,), kernel.shared(size, type_, f"sums{number}"))
+
+        own = self.member // lanes
+        places = [slot(number, row, own) for number in range(len(sums)) for row in range(rows)]
+        values = [value for row_sums in sums for value in row_sums]
+        kernel.store_all(places, values, compare("eq", self.member % lanes, 0))
+        kernel.barrier()
+
+        def finish(number: int, total: Reduce) -> Expr:
+            piece = variable(pieces)
+            return total.rebuild([piece, total.start, slot(number, self.member, piece)])
+
+        return lambda: [finish(number, total) for number, total in enumerate(totals)]
+
     def _is_native(self, total: Reduce) -> bool:
         has_type = total.type in (F32, I32) or total.data == "arith.addf"
         return has_type and "GroupNonUniformArithmetic" in self.kernel.target.capabilities
@@ -75,7 +109,7 @@ class Team:
             part = apply(total.data, (part, as_expr(other, None)))
         return part
 
-    def _slot(self, total: Reduce, position: Expr, width: int = 1) -> Expr:
+    def _place(self, total: Reduce, position: Expr, width: int = 1) -> Expr:
         return FlatRead(
             total.type, (position,), self.kernel.shared(self.kernel.threads * width, total.type)
         )
@@ -86,7 +120,7 @@ class Team:
         width = width_of(component) if component else 1
 
         def add(i: Expr, sums: Sequence[Value]) -> list[Value]:
-            slot = self._slot(total, first + i * (step * width), width)
+            slot = self._place(total, first + i * (step * width), width)
             value = as_expr(kernel.compute(slot), component)
             return [
                 kernel.vector(apply(total.data, (as_expr(sums[0], component), value)), component)
@@ -106,7 +140,7 @@ class Team:
             return part
         self.kernel.evaluate(part)
         lane = self._thread % lanes
-        self.kernel.store(self._slot(total, self._thread // lanes), part, compare("eq", lane, 0))
+        self.kernel.store(self._place(total, self._thread // lanes), part, compare("eq", lane, 0))
         readers = min(subgroups, lanes)
         part = self._fetch(
             total, self.number * subgroups + lane % readers, readers, subgroups // readers
@@ -120,7 +154,7 @@ class Team:
             for name in ("lane_id", "subgroup_id", "num_subgroups")
         )
         kernel.store(
-            self._slot(total, subgroup), self._subgroup_reduce(total, part), compare("eq", lane, 0)
+            self._place(total, subgroup), self._subgroup_reduce(total, part), compare("eq", lane, 0)
         )
         return self._fetch(total, index(0), 1, subgroups)
 
@@ -130,7 +164,7 @@ class Team:
         while done < self.size:
             radix, step = min(_RADIX, self.size // done), done * self._stride
             own = self._thread * width + (component or 0)
-            self.kernel.write(self._slot(total, own, width), self.kernel.vector(part, component))
+            self.kernel.write(self._place(total, own, width), self.kernel.vector(part, component))
             part = self._fetch(
                 total, own - self.member // done % radix * (step * width), step, radix
             )

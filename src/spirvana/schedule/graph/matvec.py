@@ -1,0 +1,128 @@
+"""Recognizes matrix-vector products, and moves the norm of their vector into them.
+
+A language model's step is a chain of these, and each kernel in a chain costs microseconds. A norm
+of one row is so little work that every team of the product can repeat it while its weights load.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from spirvana.ir import FloatType, IntegerType
+from spirvana.schedule.expr.algebra import Expr, Var
+from spirvana.schedule.expr.job import Job, count, distance, spread, vector_width
+from spirvana.schedule.expr.nodes import FlatRead, Loop, Reduce, find, substitute
+from spirvana.schedule.expr.scalars import is_op
+from spirvana.schedule.graph.fusion import RESERVED_BUFFERS
+from spirvana.schedule.graph.tasks import Task
+from spirvana.schedule.graph.tensors import Tensor
+from spirvana.target import Target
+
+_LEAST_ROWS, _LEAST_DEPTH = 32, 64
+_LONGEST_NORM = 2**14
+_DEEPEST_ROW = 512  # Times the rows. Fewer and longer rows are split among workgroups instead.
+
+
+class Term(NamedTuple):
+    total: Reduce
+    weight: Expr
+    vector: Expr
+
+
+class Matvec(NamedTuple):
+    """Sums of `weight × vector`, where only the weights depend on the row, and lie along it."""
+
+    job: Job
+    terms: Sequence[Term]
+    norms: Sequence[Reduce]  # The reductions of the vector alone.
+    rows: int
+    depth: int
+
+
+def as_matvec(job: Job) -> Matvec | None:
+    totals, rows = job.totals, count(job.outer).constant
+    if job.serial or job.inner or not totals or len(find(job.roots, Loop)) > len(totals):
+        return None
+    depth = totals[0].var.extent.constant
+    if not (
+        rows and depth and rows >= _LEAST_ROWS and _LEAST_DEPTH <= depth <= rows * _DEEPEST_ROW
+    ):
+        return None
+    if any(total.var.extent.constant != depth for total in totals):
+        return None
+    terms = [_as_term(total, job.outer) for total in totals if total.free]
+    found = [term for term in terms if term]
+    if not found or len(found) < len(terms) or vector_width(job) == 1:
+        return None
+    return Matvec(job, found, [total for total in totals if not total.free], rows, depth)
+
+
+def _as_term(total: Reduce, rows: Sequence[Var]) -> Term | None:
+    has_type = isinstance(total.type, FloatType | IntegerType) and total.type.width == 32
+    is_sum = total.data in ("arith.addf", "arith.addi")
+    if not (has_type and is_sum and is_op(total.body, total.data.replace("add", "mul"))):
+        return None
+    vector, weight = sorted(total.body.args, key=lambda factor: len(factor.free))
+    if vector.free != {total.var} or weight.free != {total.var, *rows} or find(weight, Loop):
+        return None
+    depth = total.var.extent.constant or 0
+    reads = [read for read in find(weight, FlatRead) if read.free == weight.free]
+    spans = [distance(read, total.var, depth - 1) for read in reads]
+    lies_along = any(span is not None and depth // 32 <= span < depth for span in spans)
+    return Term(total, weight, vector) if lies_along else None
+
+
+def inline_norms(tasks: Sequence[Task], target: Target) -> list[Task]:
+    """Drops each task of one row whose readers are all products that can take it in."""
+    result = dict(enumerate(tasks))
+    readers: dict[Tensor, list[int]] = defaultdict(list)
+    for position, task in result.items():
+        for source in task.reads:
+            readers[source].append(position)
+    for position, norm in enumerate(tasks):
+        if not _is_norm(norm):
+            continue
+        users = readers[norm.results[0]]
+        if not users or any(result[user].anchor is not norm.anchor for user in users):
+            continue
+        # What the norm reads must not change before the last of them.
+        later = [result[other] for other in range(position + 1, users[-1] + 1) if other in result]
+        if any(not task.results and _changes(task, norm) for task in later):
+            continue
+        jobs = [job for user in users if (job := _with_norm(result[user].job, norm.job))]
+        buffers = max(len(norm.reads | result[user].reads) for user in users)
+        if len(jobs) == len(users) and buffers - 1 <= target.max_storage_buffers - RESERVED_BUFFERS:
+            del result[position]
+            for user, job in zip(users, jobs, strict=True):
+                result[user] = result[user].with_job(job)
+                result[user].origins = norm.origins | result[user].origins
+    return list(result.values())
+
+
+def _is_norm(task: Task) -> bool:
+    job = task.job
+    length = count(job.inner).constant
+    if job.outer or not task.results or length is None or not 1 < length <= _LONGEST_NORM:
+        return False
+    is_seen = task.results[0].pinned or bool(task.results[0].storage.users)
+    return not is_seen and len(find(job.value, Loop)) == len(job.totals)
+
+
+def _changes(update: Task, norm: Task) -> bool:
+    changed = [tensor.memory for tensor in update.writes if tensor.memory]
+    return any(s.memory and s.memory.may_alias(each) for s in norm.reads for each in changed)
+
+
+def _with_norm(job: Job, norm: Job) -> Job | None:
+    problem = as_matvec(job)
+    if problem is None or problem.depth != count(norm.inner).constant:
+        return None
+    known = {}
+    for step in {term.total.var: None for term in problem.terms}:
+        at = spread(step, norm.inner)
+        known[substitute(norm.place, at)] = substitute(norm.value, at)
+    fused = job.rewrite(known.get)
+    is_gone = all(read.data is not norm.place.data for read in find(fused.roots, FlatRead))
+    return fused if is_gone and as_matvec(fused) else None
