@@ -173,7 +173,7 @@ def test_equal_layers_share_a_kernel_and_two_buffers():
     written = {
         region.memory
         for launch in launches
-        for binding, region in zip(launch.kernel.bindings, launch.regions, strict=True)
+        for binding, region in zip(launch.kernel.bindings, launch.ranges, strict=True)
         if binding.writes
     }
     assert len(program.kernels) == 1

@@ -177,7 +177,8 @@ class _Ranges:
             return coefficient / max(covering) if covering else math.inf
 
         total = sum(share(atoms, n) for atoms, n in magnitude.items() if atoms and n)
-        return total and total + (magnitude.get((), 0) > math.isqrt(INDEX_LIMIT))
+        is_shifted_far = total > 0 and magnitude.get((), 0) > math.isqrt(INDEX_LIMIT)
+        return total + 1 if is_shifted_far else total
 
     def of(self, expr: Expr) -> Magnitude:
         if expr not in self._known:

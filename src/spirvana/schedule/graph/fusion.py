@@ -56,16 +56,16 @@ RESERVED_BUFFERS = 3  # For the result, for assertions and for arguments that sp
 LONG_ROW, FEW_ROWS = 2**18, 32
 
 
-class Use(NamedTuple):
+class _Use(NamedTuple):
     """`access` is evaluated for each value of the variables in `scope`."""
 
-    group: Group
+    group: _Group
     access: Access
     scope: frozenset[Var]
     guarded: bool
 
 
-class Group:
+class _Group:
     """The tensors that one kernel computes."""
 
     def __init__(self, root: Tensor, job: Job) -> None:
@@ -115,7 +115,7 @@ def _at_most(first: Expr, second: Expr) -> bool:
     return is_nonnegative(second - first)
 
 
-def _is_repeated(use: Use) -> bool:
+def _is_repeated(use: _Use) -> bool:
     """Whether some element may be read more than once."""
     if not use.scope <= use.access.free:
         return True
@@ -128,7 +128,7 @@ class Fusion:
         self._tensors = graph.tensors
         self._traits = traits_of(graph)
         self._most_buffers = target.max_storage_buffers - RESERVED_BUFFERS
-        self._uses: dict[Tensor, list[Use]] = defaultdict(list)
+        self._uses: dict[Tensor, list[_Use]] = defaultdict(list)
 
     def tasks(self) -> list[Task]:
         """One for each kernel, in the order of the host code."""
@@ -139,7 +139,7 @@ class Fusion:
         groups = reversed(list(self._groups()))
         return [group.finish(anchors[group.root.marker]) for group in groups]
 
-    def _groups(self) -> Iterator[Group]:
+    def _groups(self) -> Iterator[_Group]:
         """The kernels, last first. A group is complete only once the iteration has ended."""
         for tensor in reversed(self._tensors):
             uses = self._uses.pop(tensor, [])
@@ -151,12 +151,12 @@ class Fusion:
                 tensor.marker.set_operands([tensor.reshapes.storage])
             elif is_needed or not self._inlines(tensor, uses):
                 yield self._start(tensor, tensor.job)
-            else:
-                for use in uses:
-                    self._inline(tensor, use)
+                continue
+            for use in uses:
+                self._inline(tensor, use)
 
-    def _start(self, tensor: Tensor, job: Job) -> Group:
-        group, loop = Group(tensor, job), self._traits[tensor].loop
+    def _start(self, tensor: Tensor, job: Job) -> _Group:
+        group, loop = _Group(tensor, job), self._traits[tensor].loop
         group.cost = self._traits[tensor].cost
         if loop or job.serial:
             group.rows = frozenset(job.outer)
@@ -166,12 +166,12 @@ class Fusion:
             self._register(group, value, frozenset(job.outer), guarded=False)
         return group
 
-    def _register(self, group: Group, expr: Expr, scope: frozenset[Var], guarded: bool) -> None:
+    def _register(self, group: _Group, expr: Expr, scope: frozenset[Var], guarded: bool) -> None:
         if (expr, scope, guarded) in group.seen or expr.on_host:
             return
         group.seen.add((expr, scope, guarded))
         if isinstance(expr, Access) and expr not in group.definitions:
-            self._uses[tensor_of(expr)].append(Use(group, expr, scope, guarded))
+            self._uses[tensor_of(expr)].append(_Use(group, expr, scope, guarded))
             group.buffers.add(tensor_of(expr))
         if isinstance(expr, Attention):
             group.keys.add(expr.var)
@@ -182,7 +182,7 @@ class Fusion:
         for position, arg in enumerate(expr.args):
             self._register(group, arg, scope, guarded or (isinstance(expr, Guard) and position > 0))
 
-    def _inlines(self, tensor: Tensor, uses: Sequence[Use]) -> bool:
+    def _inlines(self, tensor: Tensor, uses: Sequence[_Use]) -> bool:
         """Whether its readers compute it. If it has a loop, their group then takes that on."""
         traits = self._traits[tensor]
         if tensor.has_assertions and not any(map(_reads_all, uses)):
@@ -213,12 +213,12 @@ class Fusion:
         limit = _BROADCAST_COST if len(groups) == accesses == 1 else DUPLICATE_COST
         return not traits.is_epilogue and traits.total_cost <= limit
 
-    def _has_room(self, group: Group, traits: Traits) -> bool:
+    def _has_room(self, group: _Group, traits: Traits) -> bool:
         buffers = len(group.buffers | traits.sources) - 1
         is_small = group.cost + traits.cost <= _KERNEL_COST
         return is_small and buffers <= max(self._most_buffers, len(group.buffers))
 
-    def _take_loop(self, loop: Loop, uses: Sequence[Use]) -> bool:
+    def _take_loop(self, loop: Loop, uses: Sequence[_Use]) -> bool:
         group, access = uses[0].group, uses[0].access
         if is_row_reduction(loop):
             found = {_rows(use, loop.var.extent) for use in uses}
@@ -237,7 +237,7 @@ class Fusion:
         group.rows = frozenset(group.job.outer)
         return True
 
-    def _inline(self, tensor: Tensor, use: Use) -> None:
+    def _inline(self, tensor: Tensor, use: _Use) -> None:
         group, traits = use.group, self._traits[tensor]
         if use.access not in group.definitions:
             assert tensor.job
@@ -251,7 +251,7 @@ class Fusion:
         self._register(group, group.definitions[use.access], use.scope, use.guarded)
 
 
-def _reads_all(use: Use) -> bool:
+def _reads_all(use: _Use) -> bool:
     """Whether every element is sure to be read: each index is a loop over its whole dimension."""
     tensor = tensor_of(use.access)
     if use.guarded or not use.access.free <= use.scope:
@@ -265,11 +265,11 @@ def _reads_all(use: Use) -> bool:
     return is_direct and count(list(use.access.free)) is tensor.size
 
 
-def _is_gather(use: Use) -> bool:
+def _is_gather(use: _Use) -> bool:
     return any(find(position, Access) for position in use.access.args)
 
 
-def _rows(use: Use, length: Expr) -> frozenset[Var] | None:
+def _rows(use: _Use, length: Expr) -> frozenset[Var] | None:
     """The kernel's row variables, if it can itself reduce rows of `length` for this read."""
     group, rows = use.group, use.access.free
     if use.guarded or _is_gather(use) or not rows.issubset(group.job.outer):

@@ -14,14 +14,15 @@ from collections.abc import Mapping
 from itertools import permutations
 from typing import NamedTuple
 
-from spirvana.ir import BF16, F16, F32, I32, IntegerType
+from spirvana.ir import BF16, F16, F32, I32, IntegerType, Type
 from spirvana.schedule.expr.algebra import Expr
 from spirvana.schedule.expr.nodes import constant, number_of, rewrite
 from spirvana.schedule.expr.scalars import ScalarOp, apply, is_op
 
 _MANTISSA, _EXPONENT_BIAS = 23, 127
 _WIDEST = 16
-_EXACT = {F32: 2**16, F16: 2**11, BF16: 2**8}  # The integers that a conversion is taken for.
+_EXACT: dict[Type, int] = {F32: 2**16, F16: 2**11, BF16: 2**8}
+"""Each holds all integers up to this, and so does the large float with one added."""
 
 
 class Field(NamedTuple):

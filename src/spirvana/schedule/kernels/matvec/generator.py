@@ -40,7 +40,7 @@ _LEAST_USE = 0.7  # The share of a team's runs that must lie inside the row.
 _UNKNOWN_SUBGROUP = 32
 
 
-class Layout(NamedTuple):
+class _Layout(NamedTuple):
     team: int
     rows: int  # Of one team.
     batch: int  # The runs of one row that a thread loads at once.
@@ -60,7 +60,7 @@ def launch(problem: Matvec, target: Target) -> Recipe | None:
     return Recipe("matvec", groups, threads, build, light=False)
 
 
-def _layouts(problem: Matvec, run: Run, target: Target) -> list[Layout]:
+def _layouts(problem: Matvec, run: Run, target: Target) -> list[_Layout]:
     """The favourite first."""
     runs, terms = problem.depth // run.length, len(problem.terms)
     # Barriers are dear on a CPU, and without subgroups one thread adds up a whole team's sums.
@@ -70,10 +70,10 @@ def _layouts(problem: Matvec, run: Run, target: Target) -> list[Layout]:
     teams = [size for size in sizes if runs >= _LEAST_USE * size * -(-runs // size)][:3]
     loads = max(min(_LOADS, _MOST_WEIGHTS // run.length) // terms, 1)
     if is_narrow(target):
-        return [Layout(teams[0], min(max(loads // 2, 1), teams[0]), 1)]
+        return [_Layout(teams[0], min(max(loads // 2, 1), teams[0]), 1)]
 
-    def layout(team: int, rows: int) -> Layout:
-        return Layout(team, rows, min(max(loads // rows, 1), -(-runs // team)))
+    def layout(team: int, rows: int) -> _Layout:
+        return _Layout(team, rows, min(max(loads // rows, 1), -(-runs // team)))
 
     # More rows share the work on the vector, which counts most beside the little of packed
     # weights. Fewer give more threads, and fewer steps in which a thread waits for memory.
@@ -93,7 +93,7 @@ def _layouts(problem: Matvec, run: Run, target: Target) -> list[Layout]:
 
 class _Writer:
     def __init__(
-        self, kernel: KernelBuilder, problem: Matvec, run: Run, layout: Layout, groups: Expr
+        self, kernel: KernelBuilder, problem: Matvec, run: Run, layout: _Layout, groups: Expr
     ) -> None:
         self.kernel = kernel
         self.problem = problem

@@ -14,7 +14,13 @@ from spirvana import ir
 from spirvana.ir import I8, I16, I32, VectorType, byte_size
 from spirvana.schedule.expr.algebra import Expr, Var, is_multiple, variable
 from spirvana.schedule.expr.job import WIDE_BYTES, has_wide_access
-from spirvana.schedule.expr.nodes import FlatRead, Guard, find, substitute, unconditional_reads
+from spirvana.schedule.expr.nodes import (
+    FlatRead,
+    accumulator,
+    rewrite,
+    substitute,
+    unconditional_reads,
+)
 from spirvana.schedule.graph.matvec import Matvec
 from spirvana.schedule.kernels.builder import KernelBuilder, as_expr
 from spirvana.schedule.kernels.matvec.decoding import Field
@@ -61,10 +67,14 @@ def choose_run(problem: Matvec) -> Run | None:
 def _load_size(weight: Expr, var: Var, steps: Sequence[Expr]) -> int:
     """In bytes. It is 0 while the position within the row decides which bits are taken."""
     values = [substitute(weight, {var: step}) for step in steps]
-    if any(part.args[0].free & steps[0].free for value in values for part in find(value, Guard)):
+    if any(rewrite(value, _unplaced, {}).free & steps[0].free for value in values):
         return 0
     reads = (read for value in values for read in unconditional_reads(value))
     return max((vector.size for vector in coalesce(reads) if _is_weight(vector, weight)), default=0)
+
+
+def _unplaced(expr: Expr) -> Expr | None:
+    return accumulator(expr.type) if isinstance(expr, FlatRead) else None
 
 
 def _is_weight(vector: Vector, weight: Expr) -> bool:

@@ -32,7 +32,7 @@ _LEAST_ADJACENT_ROWS = 8
 _SOME, _LONG = 128, 2**14  # Lengths of rows.
 
 
-class Layout(NamedTuple):
+class RowLayout(NamedTuple):
     """If `along`, a row is contiguous: a team is adjacent threads, and components run along it.
 
     Otherwise adjacent threads, and components, take adjacent rows.
@@ -50,7 +50,7 @@ def busy_threads(target: Target) -> int:
     return compute_units(target) * _THREADS_PER_UNIT
 
 
-def layout_along(job: Job, target: Target, length: int, is_bound: bool) -> Layout:
+def layout_along(job: Job, target: Target, length: int, is_bound: bool) -> RowLayout:
     """`length` is a bound on the rows' length, or else a guess at it."""
     totals, width, threads = job.totals, vector_width(job), usual_threads(target)
     extent, rows = totals[0].var.extent, count(job.outer).constant
@@ -67,10 +67,10 @@ def layout_along(job: Job, target: Target, length: int, is_bound: bool) -> Layou
     if not is_held:
         is_long = length >= _LONG and (is_bound or len(stages(totals)) == 1)
         chunks = 1 if is_narrow(target) else _MOST_CHUNKS if is_long else _USUAL_CHUNKS
-    return Layout(True, width, team, max(threads, team), chunks, is_held)
+    return RowLayout(True, width, team, max(threads, team), chunks, is_held)
 
 
-def layout_across(job: Job, target: Target, length: int, is_bound: bool) -> Layout:
+def layout_across(job: Job, target: Target, length: int, is_bound: bool) -> RowLayout:
     totals, width, threads = job.totals, vector_width(job), usual_threads(target)
     load, rows = main_load(totals[0].body, totals[0].var), count(job.outer).constant
     has_room = all(byte_size(total.type) * width <= WIDE_BYTES for total in totals)
@@ -91,4 +91,4 @@ def layout_across(job: Job, target: Target, length: int, is_bound: bool) -> Layo
     team = min(team, threads)
     chunks = -(-length // team)
     is_held = is_bound and chunks <= 2 * _MOST_CHUNKS
-    return Layout(False, width, team, threads, chunks if is_held else _USUAL_CHUNKS, is_held)
+    return RowLayout(False, width, team, threads, chunks if is_held else _USUAL_CHUNKS, is_held)

@@ -30,7 +30,7 @@ from spirvana.schedule.kernels.builder import KernelBuilder, as_expr, is_narrow
 from spirvana.schedule.kernels.matvec import generator as matvec
 from spirvana.schedule.kernels.pointwise import store_results
 from spirvana.schedule.kernels.reduction.row_layout import (
-    Layout,
+    RowLayout,
     busy_threads,
     layout_across,
     layout_along,
@@ -118,7 +118,7 @@ def _whole_rows(job: Job, target: Target, along: bool, guess: int | None = None)
     return by_length(_DYNAMIC_LENGTHS if is_aligned else _DYNAMIC_LENGTHS[:-2])
 
 
-def _launch(job: Job, layout: Layout) -> Recipe:
+def _launch(job: Job, layout: RowLayout) -> Recipe:
     row_width = 1 if layout.along else layout.width
     rows = count(job.outer) // row_width
     groups = ceil_div(rows, layout.threads // layout.team)
@@ -153,7 +153,7 @@ def _by_extent(job: Job) -> tuple[Job, Job]:
 
 class _RowWriter:
     def __init__(
-        self, kernel: KernelBuilder, layout: Layout, team: Team, row: dict[Var, Expr]
+        self, kernel: KernelBuilder, layout: RowLayout, team: Team, row: dict[Var, Expr]
     ) -> None:
         self.kernel = kernel
         self.layout = layout
