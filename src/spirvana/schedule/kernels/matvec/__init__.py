@@ -1,1 +1,1 @@
-"""The kernel for matrix-vector products, which streams its weights and decodes them in registers."""
+"""The kernel for matrix-vector products, which streams weights and decodes them in registers."""
