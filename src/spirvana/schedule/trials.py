@@ -13,7 +13,8 @@ from spirvana.ir import INDEX, Builder, Operation
 from spirvana.schedule.dispatch import Dispatcher, number, schedule_job
 from spirvana.schedule.expr.algebra import Expr, Var
 from spirvana.schedule.expr.nodes import FlatRead, find, rewrite
-from spirvana.schedule.graph.tensors import Task, Tensor, flat_memref, tensor_of
+from spirvana.schedule.graph.tasks import Task
+from spirvana.schedule.graph.tensors import Tensor, flat_memref, tensor_of
 from spirvana.schedule.kernels.choices import choosing
 from spirvana.schedule.readers.globals import Symbols
 from spirvana.target import Target, attach
@@ -28,7 +29,7 @@ class Specimen(NamedTuple):
 
     @property
     def tensors(self) -> list[Tensor]:
-        return list(number(self.task.job).buffers)
+        return list(number(self.task.jobs).buffers)
 
     @property
     def sizes(self) -> list[int]:
@@ -70,11 +71,10 @@ class Specimen(NamedTuple):
         scf.for_(builder, 0, repeats, 1, [], lambda *_: [])
         func.return_(builder)
         (end_of_loop,) = main.find_all("scf.yield")
-        marker = Builder.ahead_of(end_of_loop).create("scf.execute_region")
+        job = self.task.job.rewrite(moved)
         dispatcher = Dispatcher(self.target, Symbols(module))
         with choosing(lambda *_: option):
-            dispatcher.dispatch(Task(self.task.job.rewrite(moved), marker, (), self.task.origins))
-        marker.erase()
+            dispatcher.dispatch(Task([job], (), end_of_loop, self.task.location, self.task.origins))
         kernels = dispatcher.module()
         assert kernels
         module.body.insert(kernels, main)
@@ -96,8 +96,8 @@ class Trial(NamedTuple):
 
 def trials_of(tasks: Sequence[Task], target: Target) -> list[Trial]:
     """The heaviest first. A job whose time depends on a value of the host is left out."""
-    numbered = [(number(task.job), task) for task in tasks]
-    static = [(each.job, task) for each, task in numbered if not each.symbols]
+    numbered = [(number([job]), task.with_job(job)) for task in tasks for job in task.jobs]
+    static = [(each.jobs[0], task) for each, task in numbered if not each.symbols]
     launches = Counter(job for job, _ in static)
     trials: dict[tuple[str, tuple[str, ...]], Trial] = {}
     asked: list[tuple[str, tuple[str, ...]]] = []

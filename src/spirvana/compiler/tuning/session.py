@@ -15,7 +15,7 @@ from spirvana.schedule.kernels.choices import TUNER
 if TYPE_CHECKING:
     from spirvana.compiler.tuning.winners import Winners
     from spirvana.runtime.devices.device import Device
-    from spirvana.schedule.graph.tensors import Task
+    from spirvana.schedule.graph.tasks import Task
     from spirvana.target import Target
 
 DEFAULT_BUDGET = 60.0

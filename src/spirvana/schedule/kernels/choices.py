@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
 if TYPE_CHECKING:
-    from spirvana.schedule.graph.tensors import Task
+    from spirvana.schedule.graph.tasks import Task
     from spirvana.target import Target
 
 Option = TypeVar("Option")
