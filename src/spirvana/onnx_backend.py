@@ -18,7 +18,14 @@ from spirvana.compiler.api import compile
 from spirvana.errors import InvalidError
 from spirvana.frontends.onnx.files import dtype_of, read_model
 
-__all__ = ["Backend", "is_compatible", "prepare", "run_model", "run_node", "supports_device"]
+__all__ = [
+    "SpirvanaBackend",
+    "is_compatible",
+    "prepare",
+    "run_model",
+    "run_node",
+    "supports_device",
+]
 
 _AS_BYTES = {"int2": np.int8, "int4": np.int8, "uint2": np.uint8, "uint4": np.uint8}
 
@@ -52,7 +59,7 @@ class BackendRep(base.BackendRep):  # type: ignore[misc]
         return outputs
 
 
-class Backend(base.Backend):  # type: ignore[misc]
+class SpirvanaBackend(base.Backend):  # type: ignore[misc]
     """ONNX's devices are "CPU" and "CUDA". Its tools ask for "CPU", which here is our default.
 
     Any other name selects a device as `spirvana.device` does.
@@ -92,8 +99,8 @@ class Backend(base.Backend):  # type: ignore[misc]
         return cls.prepare(model, device, **options).run(arrays)
 
 
-is_compatible = Backend.is_compatible
-prepare = Backend.prepare
-run_model = Backend.run_model
-run_node = Backend.run_node
-supports_device = Backend.supports_device
+is_compatible = SpirvanaBackend.is_compatible
+prepare = SpirvanaBackend.prepare
+run_model = SpirvanaBackend.run_model
+run_node = SpirvanaBackend.run_node
+supports_device = SpirvanaBackend.supports_device

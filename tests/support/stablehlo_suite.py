@@ -18,14 +18,22 @@ def _as_program(path):
     """
     module = spirvana.parse(path)
     main = ir.symbol_in(module, "main")
-    (check,) = (op for op in main.find_all("stablehlo.custom_call"))
+    checks = list(main.find_all("stablehlo.custom_call"))
     arguments = []
     for call in list(main.find_all("func.call")):
         if call.attr("callee", ir.SymbolRefAttr).root == "inputs":
             constants = ir.symbol_in(module, "inputs").body.terminator.operands
             arguments += [np.array(value.op.attributes["value"].array()) for value in constants]
             call.replace_with([main.body.add_argument(result.type) for result in call.results])
-    return module, main, check, arguments
+    kinds = [check.attributes["call_target_name"].value for check in checks]
+    compared = [value for check in checks for value in check.operands]
+    main.body.terminator.set_operands(compared)
+    for check in checks:
+        check.erase()
+    types = (tuple(value.type for value in each) for each in (main.body.arguments, compared))
+    main.attributes["function_type"] = ir.TypeAttr(ir.FunctionType(*types))
+    main.attributes.pop("res_attrs", None)
+    return module, arguments, kinds
 
 
 def _ulps(found, wanted):
@@ -60,16 +68,11 @@ def _compare(kind, found, wanted, is_strict):
 
 
 def check(path, device=None):
-    module, main, own_check, arguments = _as_program(path)
-    kind, compared = own_check.attributes["call_target_name"].value, own_check.operands
-    main.body.terminator.set_operands(compared)
-    own_check.erase()
-    types = (tuple(value.type for value in each) for each in (main.body.arguments, compared))
-    main.attributes["function_type"] = ir.TypeAttr(ir.FunctionType(*types))
-    main.attributes.pop("res_attrs", None)
-    found, wanted = map(np.asarray, spirvana.compile(module, device=device)(*arguments))
-    try:
-        _compare(kind, found, wanted, is_strict=True)
-    except AssertionError as error:
-        _compare(kind, found, wanted, is_strict=False)
-        raise RoundingError(f"{kind}: {error}") from None
+    module, arguments, kinds = _as_program(path)
+    results = list(map(np.asarray, spirvana.compile(module, device=device)(*arguments)))
+    for kind, found, wanted in zip(kinds, results[0::2], results[1::2], strict=True):
+        try:
+            _compare(kind, found, wanted, is_strict=True)
+        except AssertionError as error:
+            _compare(kind, found, wanted, is_strict=False)
+            raise RoundingError(f"{kind}: {error}") from None

@@ -43,9 +43,10 @@ BROADCASTING = _BROADCASTING.split()
 """For each of these ops, `chlo.broadcast_…` does the same after broadcasting as NumPy does."""
 
 for _name in BROADCASTING:
+    _operands = ["pred", "lhs", "rhs"] if _name == "select" else ["lhs", "rhs"]
     dialect.op(
         f"broadcast_{_name}",
-        operands=dict.fromkeys(["pred"] * (_name == "select") + ["lhs", "rhs"], TENSOR),
+        operands=dict.fromkeys(_operands, TENSOR),
         results={"result": TENSOR},
         attributes={"broadcast_dimensions": attributes.INTEGERS.optional()}
         | ({"comparison_direction": _DIRECTION.bare} if _name == "compare" else {}),

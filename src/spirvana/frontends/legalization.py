@@ -5,9 +5,10 @@ Calls are inlined on the way. Ops of other dialects are kept, so a function may 
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar
 
 from spirvana import ir
 from spirvana.dialects.common.functions import signature
@@ -15,19 +16,9 @@ from spirvana.errors import InvalidError, UnsupportedError
 from spirvana.frontends import tensors as tb
 from spirvana.frontends.diagnostics import located
 from spirvana.frontends.quantized_types import parse_quantized
+from spirvana.frontends.tables import Translator
 from spirvana.frontends.tensors import Scalar, Tensor, TensorBuilder
 from spirvana.ir import DYNAMIC, Block, Operation, Region, TensorType
-
-Pattern: TypeAlias = Callable[..., Any]
-"""Takes the legalizer, the op and its operands. Gives its result, or a list of its results."""
-
-
-def register(table: dict[str, Pattern], prefix: str, names: str) -> Callable[[Pattern], Pattern]:
-    def enter(pattern: Pattern) -> Pattern:
-        table.update({f"{prefix}{name}": pattern for name in names.split()})
-        return pattern
-
-    return enter
 
 
 def integer(op: Operation, name: str) -> int:
@@ -38,7 +29,8 @@ class Legalizer:
     """Rebuilds one function. A subclass gives the dialects and their patterns."""
 
     dialects: ClassVar[tuple[str, ...]]
-    patterns: ClassVar[Mapping[str, Pattern]]
+    patterns: ClassVar[Mapping[str, Translator]]
+    """Each takes the legalizer, the op and its operands, and gives a result or a list of them."""
 
     def __init__(self, function: Operation) -> None:
         self.builder = TensorBuilder(function.symbol_name or "", function.location)
@@ -258,8 +250,8 @@ def _only_block(function: Operation) -> Block:
 def _referenced(
     function: Operation, is_skipped: Callable[[Operation], bool] = lambda _: False
 ) -> Iterator[Operation]:
-    for op in function.walk():
-        for attribute in () if is_skipped(op) else op.attributes.values():
+    for op in itertools.filterfalse(is_skipped, function.walk()):
+        for attribute in op.attributes.values():
             for item in attribute.values if isinstance(attribute, ir.ArrayAttr) else [attribute]:
                 found = ir.lookup_symbol(op, item) if isinstance(item, ir.SymbolRefAttr) else None
                 if found and found.name == "func.func":
@@ -292,7 +284,7 @@ def _replace_body(table: Operation, function: Operation, built: Operation) -> No
         global_.attributes["sym_name"] = ir.StringAttr(name)
         global_.attr("value", ir.DenseResourceAttr).resource.name = name
         table.body.insert(global_.detach(), function)
-    for op in fresh.find_all("ml_program.global_load_const") if renamed else ():
+    for op in fresh.find_all("ml_program.global_load_const"):
         symbol = op.attr("global", ir.SymbolRefAttr)
         op.attributes["global"] = renamed.get(symbol, symbol)
     function.attributes["function_type"] = fresh.attributes["function_type"]

@@ -31,7 +31,7 @@ def parse_quantized(type_: ir.Type) -> Quantized:
     found = _UNIFORM.fullmatch(re.sub(r"\s", "", str(type_)))
     if found is None:
         raise UnsupportedError(f"elements of type {type_} are not supported")
-    storage = ir.IntegerType(int(found["width"]), "u" * found["sign"].startswith("u"))
+    storage = ir.IntegerType(int(found["width"]), "u" if "u" in found["sign"] else "")
     steps = [step.partition(":") for step in found["steps"].split(",")]
     return Quantized(
         storage,

@@ -276,7 +276,7 @@ def _check_indexing(
         raise op.invalid("needs a sorted window, and an index vector that is no batch")
     used = len(window) + len(collapsed) + len(batching)
     checks.check_count(op, "window, collapsed and batching dimensions", used, operand.rank)
-    rows = table.rank - (vector_axis < table.rank)
+    rows = table.rank - 1 if vector_axis < table.rank else table.rank
     checks.check_count(op, "dimensions outside the window", rank - len(window), rows)
     _check_sizes(op, "lengths of an index", [[*table.shape, 1][vector_axis]], [len(index_map)])
     batch = [operand.shape[axis] for axis in batching]

@@ -130,7 +130,7 @@ def _parse_ranges(parser: Parser, state: OpState) -> None:
 
 def _show_ranges(_: Printer, op: Operation) -> str:
     ranges = zip(*(integers(op, name) for name in _SLICE_LISTS), strict=False)
-    texts = [f"{start}:{limit}" + f":{step}" * (step != 1) for start, limit, step in ranges]
+    texts = [f"{start}:{limit}:{step}".removesuffix(":1") for start, limit, step in ranges]
     return f"[{comma(texts)}]"
 
 

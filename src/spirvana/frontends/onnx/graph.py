@@ -13,9 +13,10 @@ from spirvana import ir
 from spirvana.errors import InvalidError, UnsupportedError
 from spirvana.frontends import tensors as tb
 from spirvana.frontends.diagnostics import located
-from spirvana.frontends.onnx import files, folding, ops, schemas  # noqa: F401  (`ops` fills OPS)
-from spirvana.frontends.onnx.node import OPS, Node
+from spirvana.frontends.onnx import files, folding, schemas
+from spirvana.frontends.onnx.node import Node
 from spirvana.frontends.onnx.values import Array, Known, Value
+from spirvana.frontends.tables import Translator
 from spirvana.frontends.tensors import Tensor, TensorBuilder
 
 _MOST_NESTED_FUNCTIONS = 64
@@ -32,7 +33,10 @@ class MissingKnowledge(Exception):
 class Model:
     """What all graphs of a model share."""
 
-    def __init__(self, proto: onnx.ModelProto, path: str | None) -> None:
+    def __init__(
+        self, proto: onnx.ModelProto, path: str | None, ops: Mapping[str, Translator]
+    ) -> None:
+        self.ops = ops
         self.path = path
         self.name = path or "<ModelProto>"
         self.builder = TensorBuilder(location=ir.Location(ir.Source(self.name)))
@@ -88,14 +92,14 @@ class Model:
             raise MissingKnowledge(self.builder.location)
 
 
-class Scope:
+class Namespace:
     """The names of one graph or function body."""
 
     def __init__(
         self,
         model: Model,
         versions: Mapping[str, int],
-        outer: Scope | None = None,
+        outer: Namespace | None = None,
         callers: tuple[str, ...] = (),
     ) -> None:
         self.model = model
@@ -138,7 +142,7 @@ class Scope:
         return [self.lookup(output.name) for output in graph.output]
 
     def run_subgraph(self, graph: onnx.GraphProto, inputs: Sequence[Value]) -> list[Value]:
-        return Scope(self.model, self.versions, self, self._callers).run_graph(graph, inputs)
+        return Namespace(self.model, self.versions, self, self._callers).run_graph(graph, inputs)
 
     def _run_nodes(self, nodes: Sequence[onnx.NodeProto]) -> None:
         builder = self.model.builder
@@ -204,7 +208,7 @@ class Scope:
         if len(node.inputs) > len(function.input):
             raise InvalidError(f"'{function.name}' takes only {len(function.input)} inputs")
         versions = {**self.versions, **schemas.versions_of(function)}
-        scope = Scope(self.model, versions, None, (*self._callers, label))
+        scope = Namespace(self.model, versions, None, (*self._callers, label))
         scope._arguments = {each.name: each for each in function.attribute_proto} | node.attributes
         scope.values = dict.fromkeys(function.input)
         scope.values.update(zip(function.input, node.inputs, strict=False))
@@ -220,7 +224,8 @@ def _translate(node: Node) -> Any:
     if folded is not None:
         return folded
     with np.errstate(all="ignore"):
-        return OPS[name](node) if name in OPS else NotImplemented
+        ops = node.scope.model.ops
+        return ops[name](node) if name in ops else NotImplemented
 
 
 def _describe(value: Value) -> str:
@@ -244,7 +249,7 @@ def missing_ops(model: Model, proto: onnx.ModelProto) -> dict[str, list[str]]:
                 if id(function) not in called:
                     called.add(id(function))
                     pending.append((function.node, versions | schemas.versions_of(function)))
-            elif schemas.full_name(node) not in OPS and not schemas.has_body(schema):
+            elif schemas.full_name(node) not in model.ops and not schemas.has_body(schema):
                 name = node.name or next(iter(node.output), "")
                 missing.setdefault(schemas.full_name(node), []).append(name)
     return missing

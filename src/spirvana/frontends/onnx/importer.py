@@ -15,7 +15,8 @@ from spirvana.errors import InvalidError, UnsupportedError
 from spirvana.frontends import tensors as tb
 from spirvana.frontends.diagnostics import located
 from spirvana.frontends.onnx import files, schemas
-from spirvana.frontends.onnx.graph import MissingKnowledge, Model, Scope, missing_ops
+from spirvana.frontends.onnx.graph import MissingKnowledge, Model, Namespace, missing_ops
+from spirvana.frontends.onnx.ops.table import OPS
 from spirvana.frontends.onnx.values import Known, Value
 from spirvana.frontends.templates import NeedsArgumentsError, Slot, Template
 
@@ -54,7 +55,7 @@ class _Source(Template):
 
     def __init__(self, proto: onnx.ModelProto, path: str | None) -> None:
         self._proto, self._path = proto, path
-        model = Model(proto, path)
+        model = Model(proto, path, OPS)
         self.name, self.location = model.name, model.builder.location
         with located(self.location):
             _check(model, proto)
@@ -77,11 +78,16 @@ class _Source(Template):
         return (*values, *(map(np.shape, arguments) if self._needs_shapes else ()))
 
     def _values(self, arguments: Sequence[Any]) -> dict[str, Any]:
-        return {
-            each.name: np.array(argument, ir.numpy_dtype(each.element))
-            for each, argument in zip(self.inputs, arguments, strict=True)
-            if each.name in self._deciding
-        }
+        values = {}
+        for each, argument in zip(self.inputs, arguments, strict=True):
+            if each.name in self._deciding:
+                array, dtype = np.array(argument), ir.numpy_dtype(each.element)
+                if not np.can_cast(array.dtype, dtype, "same_kind"):
+                    raise InvalidError(
+                        f"'{each.name}' must have elements of {dtype}, not {array.dtype}"
+                    )
+                values[each.name] = array.astype(dtype)
+        return values
 
     def instantiate(self, arguments: Sequence[Any]) -> ir.Operation:
         while True:
@@ -94,7 +100,7 @@ class _Source(Template):
     def translate(
         self, values: Mapping[str, Any], shapes: Sequence[Sequence[int]] | None
     ) -> ir.Operation:
-        model, named_sizes = Model(self._proto, self._path), dict[str, tb.Size]()
+        model, named_sizes = Model(self._proto, self._path, OPS), dict[str, tb.Size]()
         inputs: list[Value] = []
         with located(self.location):
             for position, each in enumerate(self.inputs):
@@ -105,7 +111,7 @@ class _Source(Template):
                 argument = _argument(model, each, shape, named_sizes)
                 is_given = each.name in values
                 inputs.append(Known(values[each.name], each.element) if is_given else argument)
-            scope = Scope(model, schemas.versions_of(self._proto))
+            scope = Namespace(model, schemas.versions_of(self._proto))
             outputs = scope.run_graph(self._proto.graph, inputs)
             declared = zip(outputs, self._proto.graph.output, strict=True)
             return model.builder.finish([_result(model, *pair) for pair in declared])
@@ -122,10 +128,9 @@ def _check(model: Model, proto: onnx.ModelProto) -> None:
             f"the newest that is supported is {newest}"
         )
     if missing := missing_ops(model, proto):
-        listed = "".join(
-            f"\n  {op}: node '{nodes[0]}'" + f" and {len(nodes) - 1} more" * (len(nodes) > 1)
-            for op, nodes in sorted(missing.items())
-        )
+        listed = ""
+        for op, (first, *others) in sorted(missing.items()):
+            listed += f"\n  {op}: node '{first}'" + (f" and {len(others)} more" if others else "")
         raise UnsupportedError(f"these ops are not supported:{listed}")
 
 

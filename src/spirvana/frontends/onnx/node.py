@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 import onnx
 from numpy.typing import NDArray
@@ -15,29 +15,18 @@ from spirvana.frontends.onnx.values import Array, Known, Value
 from spirvana.frontends.tensors import Size, Tensor
 
 if TYPE_CHECKING:
-    from spirvana.frontends.onnx.graph import Scope
-
-Translator: TypeAlias = "Callable[[Node], Any]"
-"""Gives a value, a tuple of values, or `NotImplemented` to have the op's function body used."""
-
-OPS: dict[str, Translator] = {}
-"""By the op's name, with its domain in front if that is not the default: `com.microsoft.Gelu`."""
-
-
-def translates(names: str, domain: str = "") -> Callable[[Translator], Translator]:
-    def register(translator: Translator) -> Translator:
-        for name in names.split():
-            OPS[f"{domain}.{name}" if domain else name] = translator
-        return translator
-
-    return register
+    from spirvana.frontends.onnx.graph import Namespace
 
 
 class Node:
     """`node["axis"]` is an attribute. Inputs are asked for by position, in the form needed."""
 
     def __init__(
-        self, scope: Scope, proto: onnx.NodeProto, version: int, schema: onnx.defs.OpSchema | None
+        self,
+        scope: Namespace,
+        proto: onnx.NodeProto,
+        version: int,
+        schema: onnx.defs.OpSchema | None,
     ) -> None:
         self.scope = scope
         self.builder = scope.model.builder

@@ -1,26 +1,20 @@
-"""The legalizer for StableHLO: its table of patterns, its regions, and its quantized tensors."""
+"""The legalizer for StableHLO: its regions and its quantized tensors."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from spirvana import ir
 from spirvana.frontends import tensors as tb
-from spirvana.frontends.legalization import Legalizer, Pattern, register
+from spirvana.frontends.legalization import Legalizer
 from spirvana.frontends.quantized_types import Quantized, parse_quantized
 from spirvana.frontends.stablehlo.scalars import convert
 from spirvana.frontends.tensors import Scalar, Size, Tensor
 from spirvana.frontends.tensors.bits import exact_quotient
 from spirvana.ir import DYNAMIC, Operation
-
-PATTERNS: dict[str, Pattern] = {}
-"""By the op's name. That of a custom call is `@` and its target."""
-
-legalizes = partial(register, PATTERNS, "stablehlo.")
 
 
 def call_target(op: Operation) -> str:
@@ -33,7 +27,7 @@ def quantization(type_: ir.Type) -> Quantized | None:
     return parse_quantized(element) if is_quantized else None
 
 
-class Context(Legalizer):
+class HloLegalizer(Legalizer):
     """A value is a `Tensor`, a tuple of values, or None for a token.
 
     In a region that runs for each element, a tensor of rank 0 is a `Scalar`. A quantized tensor
@@ -41,11 +35,10 @@ class Context(Legalizer):
     """
 
     dialects = ("stablehlo", "chlo", "sdy")
-    patterns = PATTERNS
 
     @classmethod
     def missing(cls, op: Operation) -> str | None:
-        if op.name == "stablehlo.custom_call" and call_target(op) not in PATTERNS:
+        if op.name == "stablehlo.custom_call" and call_target(op) not in cls.patterns:
             return f"{op.name} {call_target(op)}"
         return super().missing(op)
 
@@ -54,7 +47,7 @@ class Context(Legalizer):
         """JAX exports a CHLO op as a composite, whose body is slower or less exact than ours."""
         name = op.attributes.get("name") if op.name == "stablehlo.composite" else None
         is_chlo = isinstance(name, ir.StringAttr) and name.value.startswith("chlo.")
-        return is_chlo and isinstance(name, ir.StringAttr) and name.value in PATTERNS
+        return is_chlo and isinstance(name, ir.StringAttr) and name.value in cls.patterns
 
     def element(self, value: ir.Value) -> ir.Type:
         quantized = quantization(value.type)

@@ -9,10 +9,13 @@ from typing import Any
 from spirvana import ir
 from spirvana.errors import UnsupportedError
 from spirvana.frontends import tensors as tb
-from spirvana.frontends.legalization import integer, register
-from spirvana.frontends.stablehlo.context import PATTERNS, Context, call_target, legalizes
+from spirvana.frontends.legalization import integer
+from spirvana.frontends.stablehlo.context import HloLegalizer, call_target
+from spirvana.frontends.tables import Table
 from spirvana.frontends.tensors import Scalar, Tensor
 from spirvana.ir import Block, Operation
+
+PATTERNS = Table("stablehlo.")
 
 _COUNTING = {
     f"stablehlo.{name}"
@@ -72,8 +75,8 @@ def _like(model: Any, leaves: Any) -> Any:
     return None if model is None else next(leaves)
 
 
-@legalizes("while")
-def _while(context: Context, op: Operation, *operands: Any) -> list[Any]:
+@PATTERNS.enter("while")
+def _while(context: HloLegalizer, op: Operation, *operands: Any) -> list[Any]:
     builder, (condition, body) = context.builder, (region.blocks[0] for region in op.regions)
     if builder.is_in_body:
         raise UnsupportedError("it cannot run for each element of a tensor")
@@ -103,8 +106,8 @@ def _while(context: Context, op: Operation, *operands: Any) -> list[Any]:
     )
 
 
-@legalizes("if case")
-def _branches(context: Context, op: Operation, selector: Any) -> list[Any]:
+@PATTERNS.enter("if case")
+def _branches(context: HloLegalizer, op: Operation, selector: Any) -> list[Any]:
     """An index outside a `case` takes its last branch."""
     choice = selector[()] if isinstance(selector, Tensor) else selector
     models: list[Any] = []
@@ -125,45 +128,45 @@ def _branches(context: Context, op: Operation, selector: Any) -> list[Any]:
     return results
 
 
-@legalizes("composite")
-def _composite(context: Context, op: Operation, *operands: Any) -> Any:
+@PATTERNS.enter("composite")
+def _composite(context: HloLegalizer, op: Operation, *operands: Any) -> Any:
     if context.is_native(op):
-        return PATTERNS[op.attr("name", ir.StringAttr).value](context, op, *operands)
+        return context.patterns[op.attr("name", ir.StringAttr).value](context, op, *operands)
     return context.call(context.callee(op, "decomposition"), operands)
 
 
-@legalizes("custom_call")
-def _custom_call(context: Context, op: Operation, *operands: Any) -> Any:
-    return PATTERNS[call_target(op)](context, op, *operands)
+@PATTERNS.enter("custom_call")
+def _custom_call(context: HloLegalizer, op: Operation, *operands: Any) -> Any:
+    return context.patterns[call_target(op)](context, op, *operands)
 
 
-@register(PATTERNS, "@", "shape_assertion")
-def _shape_assertion(context: Context, op: Operation, holds: Tensor, *_: Tensor) -> list[Any]:
+@PATTERNS.enter("shape_assertion", prefix="@")
+def _shape_assertion(context: HloLegalizer, op: Operation, holds: Tensor, *_: Tensor) -> list[Any]:
     context.builder.require(holds[()], op.attr("error_message", ir.StringAttr).value)
     return []
 
 
-@legalizes("optimization_barrier")
-@register(PATTERNS, "", "sdy.sharding_constraint sdy.reshard @Sharding @LayoutConstraint")
-def _unchanged(_: Context, __: Operation, *operands: Any) -> list[Any]:
+@PATTERNS.enter("optimization_barrier")
+@PATTERNS.enter("sdy.sharding_constraint sdy.reshard @Sharding @LayoutConstraint", prefix="")
+def _unchanged(_: HloLegalizer, __: Operation, *operands: Any) -> list[Any]:
     return list(operands)
 
 
-@legalizes("tuple")
-def _tuple(_: Context, __: Operation, *operands: Any) -> tuple[Any, ...]:
+@PATTERNS.enter("tuple")
+def _tuple(_: HloLegalizer, __: Operation, *operands: Any) -> tuple[Any, ...]:
     return operands
 
 
-@legalizes("get_tuple_element")
-def _get_tuple_element(_: Context, op: Operation, operand: tuple[Any, ...]) -> Any:
+@PATTERNS.enter("get_tuple_element")
+def _get_tuple_element(_: HloLegalizer, op: Operation, operand: tuple[Any, ...]) -> Any:
     return operand[integer(op, "index")]
 
 
-@legalizes("after_all create_token")
+@PATTERNS.enter("after_all create_token")
 def _token(*_: Any) -> None:
     return None
 
 
-@legalizes("replica_id partition_id")
-def _only_process(context: Context, _: Operation) -> Tensor:
+@PATTERNS.enter("replica_id partition_id")
+def _only_process(context: HloLegalizer, _: Operation) -> Tensor:
     return tb.full(context.builder, [], 0, tb.U32)

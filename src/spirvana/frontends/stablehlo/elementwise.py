@@ -13,14 +13,17 @@ from spirvana.errors import InvalidError, UnsupportedError
 from spirvana.frontends import tensors as tb
 from spirvana.frontends.legalization import integer
 from spirvana.frontends.stablehlo import scalars
-from spirvana.frontends.stablehlo.context import PATTERNS, Context, legalizes, quantization
+from spirvana.frontends.stablehlo.context import HloLegalizer, quantization
 from spirvana.frontends.stablehlo.scalars import ELEMENTWISE
 from spirvana.frontends.stablehlo.shapes import broadcast_in_dim
+from spirvana.frontends.tables import Table
 from spirvana.frontends.tensors import Scalar, Tensor, bits
 from spirvana.ir import Operation
 
+PATTERNS = Table("stablehlo.")
 
-def _plain(body: Callable[..., Any], context: Context, _: Operation, *operands: Any) -> Any:
+
+def _plain(body: Callable[..., Any], context: HloLegalizer, _: Operation, *operands: Any) -> Any:
     return context.apply(body, *operands)
 
 
@@ -28,8 +31,8 @@ for _name, _body in ELEMENTWISE.items():
     PATTERNS[_name] = partial(_plain, _body)
 
 
-@legalizes("constant")
-def _constant(context: Context, op: Operation) -> Any:
+@PATTERNS.enter("constant")
+def _constant(context: HloLegalizer, op: Operation) -> Any:
     value = op.attributes["value"]
     found = quantization(op.result.type)
     element = found.storage if found else context.element(op.result)
@@ -42,28 +45,28 @@ def _constant(context: Context, op: Operation) -> Any:
     return context.dequantized(scalar, op.result.type)
 
 
-@legalizes("compare")
-def _compare(context: Context, op: Operation, *operands: Any) -> Any:
+@PATTERNS.enter("compare")
+def _compare(context: HloLegalizer, op: Operation, *operands: Any) -> Any:
     relation = op.attr("comparison_direction", ir.EnumAttr).value.lower()
     is_total = getattr(op.attributes.get("compare_type"), "value", "") == "TOTALORDER"
     return context.apply(partial(scalars.compare, relation, is_total), *operands)
 
 
-@legalizes("convert uniform_quantize uniform_dequantize")
-def _convert(context: Context, op: Operation, operand: Any) -> Any:
+@PATTERNS.enter("convert uniform_quantize uniform_dequantize")
+def _convert(context: HloLegalizer, op: Operation, operand: Any) -> Any:
     return context.apply(scalars.convert, operand, context.element(op.result))
 
 
-@legalizes("reduce_precision")
-def _reduce_precision(context: Context, op: Operation, operand: Any) -> Any:
+@PATTERNS.enter("reduce_precision")
+def _reduce_precision(context: HloLegalizer, op: Operation, operand: Any) -> Any:
     widths = integer(op, "exponent_bits"), integer(op, "mantissa_bits")
     if widths[0] < 1:
         raise InvalidError("it needs at least one bit of exponent")
     return context.apply(scalars.reduce_precision, operand, *widths)
 
 
-@legalizes("bitcast_convert")
-def _bitcast_convert(context: Context, op: Operation, operand: Any) -> Any:
+@PATTERNS.enter("bitcast_convert")
+def _bitcast_convert(context: HloLegalizer, op: Operation, operand: Any) -> Any:
     """Between widths, the narrow elements lie along a last axis, the lowest bits first."""
     source, target = context.element(op.operands[0]), context.element(op.result)
     before, after = tb.width_of(source), tb.width_of(target)
@@ -92,12 +95,12 @@ def _bitcast_convert(context: Context, op: Operation, operand: Any) -> Any:
     return tb.generate(context.builder, operand.shape[:-1], joined)
 
 
-@legalizes("map")
-def _map(context: Context, op: Operation, *operands: Tensor) -> Tensor:
+@PATTERNS.enter("map")
+def _map(context: HloLegalizer, op: Operation, *operands: Tensor) -> Tensor:
     return tb.elementwise(lambda *elements: context.region(op)(*elements)[0], *operands)
 
 
-def _broadcasting(name: str, context: Context, op: Operation, *operands: Tensor) -> Any:
+def _broadcasting(name: str, context: HloLegalizer, op: Operation, *operands: Tensor) -> Any:
     rank, axes = max(x.rank for x in operands), integers(op, "broadcast_dimensions")
 
     def aligned(x: Tensor) -> Tensor:

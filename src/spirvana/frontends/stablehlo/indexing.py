@@ -9,13 +9,16 @@ from spirvana import ir
 from spirvana.dialects.stablehlo.attributes import DimensionNumbers, integers
 from spirvana.errors import UnsupportedError
 from spirvana.frontends import tensors as tb
-from spirvana.frontends.legalization import integer, register
-from spirvana.frontends.stablehlo.context import PATTERNS, Context, legalizes
+from spirvana.frontends.legalization import integer
+from spirvana.frontends.stablehlo.context import HloLegalizer
 from spirvana.frontends.stablehlo.reductions import sole_op
 from spirvana.frontends.stablehlo.scalars import ELEMENTWISE, total_order_key
 from spirvana.frontends.stablehlo.shapes import clamped
+from spirvana.frontends.tables import Table
 from spirvana.frontends.tensors import Scalar, Size, Tensor
 from spirvana.ir import Operation
+
+PATTERNS = Table("stablehlo.")
 
 
 class _Windows:
@@ -30,7 +33,7 @@ class _Windows:
         vector_axis = numbers.index_vector_dim
         table = table if vector_axis < table.rank else tb.unsqueeze(table, vector_axis)
         self._table = tb.move_axis(table, vector_axis, table.rank - 1)
-        self._row_of_batch = [axis - (axis > vector_axis) for axis in table_batching]
+        self._row_of_batch = [axis - 1 if axis > vector_axis else axis for axis in table_batching]
         self.rows = self._table.shape[:-1]
         self.spanned = tb.without(range(operand.rank), collapsed + self._batching)
         """For each dimension of the window, that of the operand."""
@@ -49,9 +52,9 @@ class _Windows:
         return at[self.window[self.spanned.index(axis)]] if axis in self.spanned else 0
 
 
-@legalizes("gather dynamic_gather")
+@PATTERNS.enter("gather dynamic_gather")
 def _gather(
-    context: Context, op: Operation, source: Tensor, table: Tensor, *given: Tensor
+    context: HloLegalizer, op: Operation, source: Tensor, table: Tensor, *given: Tensor
 ) -> Tensor:
     windows = _Windows(op.attr("dimension_numbers", DimensionNumbers), source, table)
     sizes: list[Any] = context.sizes(given[0]) if given else integers(op, "slice_sizes")
@@ -75,8 +78,8 @@ def _gather(
     return tb.generate(context.builder, shape, element)
 
 
-@legalizes("scatter")
-def _scatter(context: Context, op: Operation, *operands: Tensor) -> list[Tensor]:
+@PATTERNS.enter("scatter")
+def _scatter(context: HloLegalizer, op: Operation, *operands: Tensor) -> list[Tensor]:
     """Scatters rows of a matrix, which has a spare last row for the updates that are out of bounds.
 
     A row is as long as the dimensions that every window covers whole.
@@ -130,7 +133,7 @@ def _as_index(start: Scalar) -> Any:
     return tb.clamp(start, low, 2**31 - 1).to(ir.INDEX)
 
 
-def _combiner(context: Context, op: Operation, which: int) -> Any:
+def _combiner(context: HloLegalizer, op: Operation, which: int) -> Any:
     """How one of the results is updated. None stands for overwriting."""
     count, body = len(op.results), op.body
     if body.terminator.operands[which] is body.arguments[count + which]:
@@ -142,8 +145,8 @@ def _combiner(context: Context, op: Operation, which: int) -> Any:
     return lambda current, update: context.region(op)(current, update)[0].to(current.type)
 
 
-@legalizes("sort")
-def _sort(context: Context, op: Operation, *inputs: Tensor) -> list[Tensor]:
+@PATTERNS.enter("sort")
+def _sort(context: HloLegalizer, op: Operation, *inputs: Tensor) -> list[Tensor]:
     return tb.sort_with(inputs, integer(op, "dimension") % inputs[0].rank, context.region(op))
 
 
@@ -171,18 +174,18 @@ def setting(op: Operation, name: str) -> Any:
     return getattr(found, "value", found)
 
 
-@register(PATTERNS, "", "chlo.top_k @mhlo.topk")
-def _chlo_top_k(_: Context, op: Operation, source: Tensor) -> list[Tensor]:
+@PATTERNS.enter("chlo.top_k @mhlo.topk", prefix="")
+def _chlo_top_k(_: HloLegalizer, op: Operation, source: Tensor) -> list[Tensor]:
     return _top_k(source, setting(op, "k"))
 
 
-@register(PATTERNS, "@", "stablehlo.dynamic_top_k")
-def _dynamic_top_k(_: Context, __: Operation, source: Tensor, count: Tensor) -> list[Tensor]:
+@PATTERNS.enter("stablehlo.dynamic_top_k", prefix="@")
+def _dynamic_top_k(_: HloLegalizer, __: Operation, source: Tensor, count: Tensor) -> list[Tensor]:
     return _top_k(source, count[()].to(ir.INDEX))
 
 
-@register(PATTERNS, "@", "ApproxTopK")
-def _approximate_top_k(context: Context, op: Operation, *operands: Tensor) -> list[Tensor]:
+@PATTERNS.enter("ApproxTopK", prefix="@")
+def _approximate_top_k(context: HloLegalizer, op: Operation, *operands: Tensor) -> list[Tensor]:
     """Exact, as on XLA's CPU and GPU."""
     (name,) = op.attr("called_computations", ir.ArrayAttr).values
     comparator = ir.lookup_symbol(op, name) if isinstance(name, ir.SymbolRefAttr) else None

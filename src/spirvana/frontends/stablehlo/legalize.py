@@ -1,16 +1,30 @@
 """The pass `stablehlo-legalize-to-linalg`."""
 
-from spirvana.frontends.stablehlo import control, elementwise, indexing, products  # noqa: F401
-from spirvana.frontends.stablehlo.context import PATTERNS, Context
+from spirvana.frontends.stablehlo import (
+    control,
+    elementwise,
+    indexing,
+    products,
+    reductions,
+    shapes,
+)
+from spirvana.frontends.stablehlo.context import HloLegalizer
 from spirvana.ir import Operation
 
+_FAMILIES = control, elementwise, indexing, products, reductions, shapes
+PATTERNS = {name: pattern for family in _FAMILIES for name, pattern in family.PATTERNS.items()}
+"""By the op's name. That of a custom call is `@` and its target."""
+
 # Before it had composites, JAX exported these as custom calls.
-for _name in ("erf", "tan"):
-    PATTERNS[f"@mhlo.{_name}"] = PATTERNS[f"chlo.{_name}"]
+PATTERNS |= {f"@mhlo.{name}": PATTERNS[f"chlo.{name}"] for name in ("erf", "tan")}
+
+
+class _Legalizer(HloLegalizer):
+    patterns = PATTERNS
 
 
 def run(module: Operation) -> None:
     """Rewrites StableHLO and CHLO as `linalg`, `tensor` and `scf`, with calls inlined."""
-    Context.run(module)
+    _Legalizer.run(module)
     for mesh in list(module.find_all("sdy.mesh")):
         mesh.erase()

@@ -8,15 +8,18 @@ from typing import Any
 from spirvana import ir
 from spirvana.dialects.stablehlo.attributes import ConvolutionLayout, DimensionNumbers, integers
 from spirvana.frontends import tensors as tb
-from spirvana.frontends.legalization import integer, register
-from spirvana.frontends.stablehlo.context import PATTERNS, Context, legalizes
+from spirvana.frontends.legalization import integer
+from spirvana.frontends.stablehlo.context import HloLegalizer
 from spirvana.frontends.stablehlo.indexing import setting
+from spirvana.frontends.tables import Table
 from spirvana.frontends.tensors import Scalar, Tensor, fourier, matrices
 from spirvana.frontends.tensors.matrices import conjugate, transposed
 from spirvana.ir import Operation
 
+PATTERNS = Table("stablehlo.")
 
-def _sum_type(context: Context, op: Operation, operands: Sequence[Tensor]) -> ir.Type:
+
+def _sum_type(context: HloLegalizer, op: Operation, operands: Sequence[Tensor]) -> ir.Type:
     """The result's type, unless that would cost the operands digits."""
     result = context.element(op.result)
     inexact = [x.element for x in operands if not tb.is_integer(x.element)]
@@ -25,8 +28,8 @@ def _sum_type(context: Context, op: Operation, operands: Sequence[Tensor]) -> ir
     return max([result, *inexact], key=lambda each: (tb.is_complex(each), tb.width_of(each)))
 
 
-@legalizes("dot dot_general")
-def _dot_general(context: Context, op: Operation, left: Tensor, right: Tensor) -> Tensor:
+@PATTERNS.enter("dot dot_general")
+def _dot_general(context: HloLegalizer, op: Operation, left: Tensor, right: Tensor) -> Tensor:
     numbers = op.attributes.get("dot_dimension_numbers")
     lists = (
         numbers.lists if isinstance(numbers, DimensionNumbers) else ((), (), (left.rank - 1,), (0,))
@@ -45,9 +48,9 @@ def _dot_general(context: Context, op: Operation, left: Tensor, right: Tensor) -
     return tb.cast(sums, context.element(op.result))
 
 
-@legalizes("convolution dynamic_conv")
+@PATTERNS.enter("convolution dynamic_conv")
 def _convolution(
-    context: Context, op: Operation, image: Tensor, kernel: Tensor, *pads: Tensor
+    context: HloLegalizer, op: Operation, image: Tensor, kernel: Tensor, *pads: Tensor
 ) -> Tensor:
     layout, count = op.attr("dimension_numbers", ConvolutionLayout), image.rank - 2
     space = list(map(str, range(count)))
@@ -82,8 +85,8 @@ def _convolution(
     return tb.transpose(tb.cast(sums, context.element(op.result)), order)
 
 
-@legalizes("fft")
-def _fft(context: Context, op: Operation, signal: Tensor) -> Tensor:
+@PATTERNS.enter("fft")
+def _fft(context: HloLegalizer, op: Operation, signal: Tensor) -> Tensor:
     kind, lengths = op.attr("fft_type", ir.EnumAttr).value, integers(op, "fft_length")
     *others, last = range(signal.rank - len(lengths), signal.rank)
     parts: Any = tb.elementwise(lambda z: z.real, signal), None
@@ -119,8 +122,8 @@ def _solve(
     return tb.cast(solved if is_left else transposed(solved), b.element)
 
 
-@legalizes("triangular_solve")
-def _triangular_solve(_: Context, op: Operation, a: Tensor, b: Tensor) -> Tensor:
+@PATTERNS.enter("triangular_solve")
+def _triangular_solve(_: HloLegalizer, op: Operation, a: Tensor, b: Tensor) -> Tensor:
     letters = {"NO_TRANSPOSE": "N", "TRANSPOSE": "T", "ADJOINT": "C"}
     return _solve(
         a,
@@ -137,18 +140,18 @@ def _factor(a: Tensor, is_lower: bool) -> Tensor:
     return tb.cast(factor if is_lower else transposed(factor), a.element)
 
 
-@legalizes("cholesky")
-def _cholesky(_: Context, op: Operation, a: Tensor) -> Tensor:
+@PATTERNS.enter("cholesky")
+def _cholesky(_: HloLegalizer, op: Operation, a: Tensor) -> Tensor:
     return _factor(a, bool(integer(op, "lower")))
 
 
 def _lapack(routine: str) -> Any:
     """JAX prints calls of LAPACK when it lowers for a CPU."""
-    return register(PATTERNS, "@", " ".join(f"lapack_{kind}{routine}_ffi" for kind in "sdcz"))
+    return PATTERNS.enter(" ".join(f"lapack_{kind}{routine}_ffi" for kind in "sdcz"), prefix="@")
 
 
 @_lapack("trsm")
-def _trsm(_: Context, op: Operation, a: Tensor, b: Tensor, *alpha: Tensor) -> Tensor:
+def _trsm(_: HloLegalizer, op: Operation, a: Tensor, b: Tensor, *alpha: Tensor) -> Tensor:
     side, triangle, diagonal, transpose = (
         chr(setting(op, name)) for name in ("side", "uplo", "diag", "trans_x")
     )
@@ -173,13 +176,13 @@ def _status(factors: Tensor, is_bad: Any) -> Tensor:
 
 
 @_lapack("potrf")
-def _potrf(_: Context, op: Operation, a: Tensor) -> list[Tensor]:
+def _potrf(_: HloLegalizer, op: Operation, a: Tensor) -> list[Tensor]:
     factor = _factor(a, chr(setting(op, "uplo")) == "L")
     return [factor, _status(factor, tb.is_nan)]
 
 
 @_lapack("getrf")
-def _getrf(_: Context, __: Operation, a: Tensor) -> list[Tensor]:
+def _getrf(_: HloLegalizer, __: Operation, a: Tensor) -> list[Tensor]:
     factors, swaps = matrices.lu(a)
     return [factors, tb.elementwise(lambda i: i + 1, swaps), _status(factors, lambda x: x.eq(0))]
 
@@ -207,9 +210,9 @@ class _Features:
         return tb.elementwise(body, _wide(self._operand), self.spread(mean), self.spread(variance))
 
 
-@legalizes("batch_norm_inference batch_norm_training")
+@PATTERNS.enter("batch_norm_inference batch_norm_training")
 def _batch_norm(
-    _: Context, op: Operation, operand: Tensor, scale: Tensor, offset: Tensor, *given: Tensor
+    _: HloLegalizer, op: Operation, operand: Tensor, scale: Tensor, offset: Tensor, *given: Tensor
 ) -> list[Tensor]:
     features = _Features(op, operand)
     moments = given or tb.moments(operand, features.others)
@@ -218,8 +221,8 @@ def _batch_norm(
     return [result] if given else [result, *map(features.vector, moments)]
 
 
-@legalizes("batch_norm_grad")
-def _batch_norm_grad(_: Context, op: Operation, *operands: Tensor) -> list[Tensor]:
+@PATTERNS.enter("batch_norm_grad")
+def _batch_norm_grad(_: HloLegalizer, op: Operation, *operands: Tensor) -> list[Tensor]:
     operand, scale, mean, variance, gradient = operands
     features, gradient = _Features(op, operand), _wide(gradient)
     standard = features.standardized(mean, variance)

@@ -9,9 +9,12 @@ from spirvana import ir
 from spirvana.dialects.stablehlo.attributes import integers
 from spirvana.frontends import tensors as tb
 from spirvana.frontends.legalization import integer
-from spirvana.frontends.stablehlo.context import Context, legalizes
+from spirvana.frontends.stablehlo.context import HloLegalizer
+from spirvana.frontends.tables import Table
 from spirvana.frontends.tensors import Scalar, Tensor, select
 from spirvana.ir import Block, Operation
+
+PATTERNS = Table("stablehlo.")
 
 _KINDS = {
     "stablehlo.add": "sum",
@@ -41,7 +44,8 @@ def _formula(value: ir.Value, body: Block, depth: int = 5) -> str:
     if op is None or op.block is not body or not depth:
         return str(value.index) if value.owner is body else "?"
     name = getattr(op.attributes.get("comparison_direction"), "value", op.name.partition(".")[2])
-    name += "!" * (getattr(op.attributes.get("compare_type"), "value", "") == "TOTALORDER")
+    if getattr(op.attributes.get("compare_type"), "value", "") == "TOTALORDER":
+        name = f"total {name}"
     return f"{name}({', '.join(_formula(each, body, depth - 1) for each in op.operands)})"
 
 
@@ -55,7 +59,7 @@ def _constant_number(value: ir.Value) -> Any:
     return elements.array().flat[0].item() if is_splat and elements.type.count else None  # type: ignore[union-attr]
 
 
-def _arg_reduction_kind(context: Context, op: Operation, axes: Sequence[int]) -> str | None:
+def _arg_reduction_kind(context: HloLegalizer, op: Operation, axes: Sequence[int]) -> str | None:
     """A reduction of pairs runs on one thread for each result, so it pays to recognize this one."""
     counter = op.operands[1].op if len(op.results) == 2 else None
     if not (
@@ -76,19 +80,19 @@ def _arg_reduction_kind(context: Context, op: Operation, axes: Sequence[int]) ->
     return None
 
 
-def _accumulating(context: Context, op: Operation) -> Callable[..., list[Any]]:
+def _accumulating(context: HloLegalizer, op: Operation) -> Callable[..., list[Any]]:
     """The region, which takes the totals first, as a body that takes them last."""
     count, region = len(op.results), context.region(op)
     return lambda *scalars: region(*scalars[-count:], *scalars[:count])
 
 
-def _firsts(context: Context, op: Operation, tensors: Sequence[Tensor]) -> list[Scalar]:
+def _firsts(context: HloLegalizer, op: Operation, tensors: Sequence[Tensor]) -> list[Scalar]:
     pairs = zip(tensors, op.results, strict=True)
     return [first[()].to(context.element(result)) for first, result in pairs]
 
 
-@legalizes("reduce")
-def _reduce(context: Context, op: Operation, *operands: Tensor) -> list[Tensor]:
+@PATTERNS.enter("reduce")
+def _reduce(context: HloLegalizer, op: Operation, *operands: Tensor) -> list[Tensor]:
     count, axes = len(op.results), integers(op, "dimensions")
     if kind := _arg_reduction_kind(context, op, axes):
         best, places = tb.arg_reduce(operands[0], kind, axes[0])
@@ -133,8 +137,8 @@ def _loop_indices(builder: tb.TensorBuilder, rank: int) -> list[tuple[Scalar, Sc
     ]
 
 
-@legalizes("reduce_window")
-def _reduce_window(context: Context, op: Operation, *operands: Tensor) -> list[Tensor]:
+@PATTERNS.enter("reduce_window")
+def _reduce_window(context: HloLegalizer, op: Operation, *operands: Tensor) -> list[Tensor]:
     builder, count, rank = context.builder, len(op.results), operands[0].rank
     window, firsts = _Window(op, rank), _firsts(context, op, operands[count:])
     kind, running = _KINDS.get(sole_op(op.body) or ""), window.running_axis(operands[0].shape)
@@ -143,8 +147,9 @@ def _reduce_window(context: Context, op: Operation, *operands: Tensor) -> list[T
     first_number = _constant_number(op.operands[count])
     if is_plain and kind and running and first_number == tb.identity(kind, element):
         axis, is_reversed = running
-        terms = tb.flip(tb.cast(operands[0], element), [axis] * is_reversed)
-        return [tb.flip(tb.scan(terms, axis, kind), [axis] * is_reversed)]
+        mirrored = [axis] if is_reversed else []
+        terms = tb.flip(tb.cast(operands[0], element), mirrored)
+        return [tb.flip(tb.scan(terms, axis, kind), mirrored)]
     padded = [
         tb.pad(tb.dilate(source, window.spacing, first), window.low, window.high, first)
         for source, first in zip(operands[:count], firsts, strict=True)
@@ -162,9 +167,9 @@ def _reduce_window(context: Context, op: Operation, *operands: Tensor) -> list[T
     return tb.generic(2 * rank, [window.steps(builder)], outputs, body)
 
 
-@legalizes("select_and_scatter")
+@PATTERNS.enter("select_and_scatter")
 def _select_and_scatter(
-    context: Context, op: Operation, operand: Tensor, source: Tensor, first: Tensor
+    context: HloLegalizer, op: Operation, operand: Tensor, source: Tensor, first: Tensor
 ) -> Tensor:
     """Each window chooses a step. Then each element collects from the windows that chose it."""
     builder, rank = context.builder, operand.rank

@@ -9,9 +9,12 @@ from spirvana import ir
 from spirvana.dialects.stablehlo.attributes import integers
 from spirvana.frontends import tensors as tb
 from spirvana.frontends.legalization import integer
-from spirvana.frontends.stablehlo.context import Context, legalizes
+from spirvana.frontends.stablehlo.context import HloLegalizer
+from spirvana.frontends.tables import Table
 from spirvana.frontends.tensors import Scalar, Shape, Size, Tensor
 from spirvana.ir import Operation
+
+PATTERNS = Table("stablehlo.")
 
 
 def broadcast_in_dim(source: Tensor, axes: Sequence[int], shape: Shape) -> Tensor:
@@ -21,8 +24,8 @@ def broadcast_in_dim(source: Tensor, axes: Sequence[int], shape: Shape) -> Tenso
     return tb.broadcast_to(tb.reshape(tb.transpose(source, order), spaced), shape)
 
 
-@legalizes("broadcast_in_dim dynamic_broadcast_in_dim")
-def _broadcast_in_dim(context: Context, op: Operation, source: Any, *given: Tensor) -> Any:
+@PATTERNS.enter("broadcast_in_dim dynamic_broadcast_in_dim")
+def _broadcast_in_dim(context: HloLegalizer, op: Operation, source: Any, *given: Tensor) -> Any:
     if isinstance(source, Scalar):
         return _still_scalar(op, source)
     axes, shape = integers(op, "broadcast_dimensions"), context.shape(op, *given)
@@ -35,51 +38,51 @@ def _still_scalar(op: Operation, source: Scalar) -> Scalar:
     return source
 
 
-@legalizes("broadcast")
-def _broadcast(_: Context, op: Operation, source: Tensor) -> Tensor:
+@PATTERNS.enter("broadcast")
+def _broadcast(_: HloLegalizer, op: Operation, source: Tensor) -> Tensor:
     return tb.broadcast_to(source, [*integers(op, "broadcast_sizes"), *source.shape])
 
 
-@legalizes("reshape dynamic_reshape")
-def _reshape(context: Context, op: Operation, source: Any, *given: Tensor) -> Any:
+@PATTERNS.enter("reshape dynamic_reshape")
+def _reshape(context: HloLegalizer, op: Operation, source: Any, *given: Tensor) -> Any:
     if isinstance(source, Scalar):
         return _still_scalar(op, source)
     return tb.reshape(source, context.shape(op, *given))
 
 
-@legalizes("iota dynamic_iota")
-def _iota(context: Context, op: Operation, *given: Tensor) -> Tensor:
+@PATTERNS.enter("iota dynamic_iota")
+def _iota(context: HloLegalizer, op: Operation, *given: Tensor) -> Tensor:
     shape, axis = context.shape(op, *given), integer(op, "iota_dimension")
     return tb.iota(context.builder, shape, axis, context.element(op.result))
 
 
-@legalizes("get_dimension_size")
-def _get_dimension_size(context: Context, op: Operation, source: Tensor) -> Tensor:
+@PATTERNS.enter("get_dimension_size")
+def _get_dimension_size(context: HloLegalizer, op: Operation, source: Tensor) -> Tensor:
     return tb.full(context.builder, [], source.shape[integer(op, "dimension")], ir.I32)
 
 
-@legalizes("set_dimension_size")
-def _set_dimension_size(_: Context, op: Operation, source: Tensor, size: Tensor) -> Tensor:
+@PATTERNS.enter("set_dimension_size")
+def _set_dimension_size(_: HloLegalizer, op: Operation, source: Tensor, size: Tensor) -> Tensor:
     return tb.narrow(source, integer(op, "dimension"), 0, size[()].to(ir.INDEX))
 
 
-@legalizes("transpose")
-def _transpose(_: Context, op: Operation, source: Tensor) -> Tensor:
+@PATTERNS.enter("transpose")
+def _transpose(_: HloLegalizer, op: Operation, source: Tensor) -> Tensor:
     return tb.transpose(source, integers(op, "permutation"))
 
 
-@legalizes("reverse")
-def _reverse(_: Context, op: Operation, source: Tensor) -> Tensor:
+@PATTERNS.enter("reverse")
+def _reverse(_: HloLegalizer, op: Operation, source: Tensor) -> Tensor:
     return tb.flip(source, integers(op, "dimensions"))
 
 
-@legalizes("concatenate")
-def _concatenate(_: Context, op: Operation, *parts: Tensor) -> Tensor:
+@PATTERNS.enter("concatenate")
+def _concatenate(_: HloLegalizer, op: Operation, *parts: Tensor) -> Tensor:
     return tb.concatenate(parts, integer(op, "dimension"))
 
 
-@legalizes("slice real_dynamic_slice")
-def _slice(context: Context, op: Operation, source: Tensor, *given: Tensor) -> Tensor:
+@PATTERNS.enter("slice real_dynamic_slice")
+def _slice(context: HloLegalizer, op: Operation, source: Tensor, *given: Tensor) -> Tensor:
     static = [integers(op, name) for name in ("start_indices", "limit_indices", "strides")]
     starts, limits, steps = map(context.sizes, given) if given else static
     axes = zip(starts, limits, steps, op.result.type_as(ir.TensorType).shape, strict=True)
@@ -105,29 +108,29 @@ def _starts(source: Tensor, starts: Sequence[Tensor], sizes: Shape) -> list[Size
     return [0 if whole is size else clamped(start[()], whole - size) for start, whole, size in axes]
 
 
-@legalizes("dynamic_slice")
-def _dynamic_slice(_: Context, op: Operation, source: Tensor, *starts: Tensor) -> Tensor:
+@PATTERNS.enter("dynamic_slice")
+def _dynamic_slice(_: HloLegalizer, op: Operation, source: Tensor, *starts: Tensor) -> Tensor:
     sizes = integers(op, "slice_sizes")
     return tb.extract_slice(source, _starts(source, starts, sizes), sizes)
 
 
-@legalizes("dynamic_update_slice")
+@PATTERNS.enter("dynamic_update_slice")
 def _dynamic_update_slice(
-    _: Context, __: Operation, whole: Tensor, part: Tensor, *starts: Tensor
+    _: HloLegalizer, __: Operation, whole: Tensor, part: Tensor, *starts: Tensor
 ) -> Tensor:
     return tb.insert_slice(whole, part, _starts(whole, starts, part.shape)) if whole.rank else part
 
 
-@legalizes("pad")
-def _pad(_: Context, op: Operation, source: Tensor, filler: Tensor) -> Tensor:
+@PATTERNS.enter("pad")
+def _pad(_: HloLegalizer, op: Operation, source: Tensor, filler: Tensor) -> Tensor:
     factors = [gap + 1 for gap in integers(op, "interior_padding")]
     low, high = integers(op, "edge_padding_low"), integers(op, "edge_padding_high")
     return tb.pad(tb.dilate(source, factors, filler[()]), low, high, filler[()])
 
 
-@legalizes("dynamic_pad")
+@PATTERNS.enter("dynamic_pad")
 def _dynamic_pad(
-    context: Context, _: Operation, source: Tensor, filler: Tensor, *given: Tensor
+    context: HloLegalizer, _: Operation, source: Tensor, filler: Tensor, *given: Tensor
 ) -> Tensor:
     low, high, gaps = map(context.sizes, given)
     axes = list(zip(low, source.shape, high, gaps, strict=True))

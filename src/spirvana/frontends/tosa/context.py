@@ -1,30 +1,24 @@
-"""The legalizer for TOSA, and its table of patterns."""
+"""The legalizer for TOSA."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from spirvana import ir
 from spirvana.frontends import tensors as tb
-from spirvana.frontends.legalization import Legalizer, Pattern, register
+from spirvana.frontends.legalization import Legalizer
 from spirvana.frontends.tensors import Scalar, Tensor
 from spirvana.frontends.tensors.stretching import stretch_together
 
-PATTERNS: dict[str, Pattern] = {}
 
-legalizes = partial(register, PATTERNS, "tosa.")
-
-
-class Context(Legalizer):
+class TosaLegalizer(Legalizer):
     """A value is a `Tensor`, or a tuple of sizes for a `!tosa.shape`.
 
     A quantized element is its stored integer: TOSA's ops are given all scales and zero points.
     """
 
     dialects = ("tosa",)
-    patterns = PATTERNS
 
     def broadcasting(self, body: Callable[..., Any], *operands: Tensor) -> Tensor:
         sizes = [size for x in operands for size in x.shape if isinstance(size, Scalar)]

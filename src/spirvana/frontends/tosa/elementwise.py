@@ -11,9 +11,12 @@ from spirvana import ir
 from spirvana.errors import InvalidError
 from spirvana.frontends import tensors as tb
 from spirvana.frontends.legalization import integer
+from spirvana.frontends.tables import Table
 from spirvana.frontends.tensors import Scalar, Tensor, bits, function, select
-from spirvana.frontends.tosa.context import PATTERNS, Context, ignores_nan, legalizes, only_element
+from spirvana.frontends.tosa.context import TosaLegalizer, ignores_nan, only_element
 from spirvana.ir import I32, I64, Operation
+
+PATTERNS = Table("tosa.")
 
 
 def _sigmoid(narrow: Scalar) -> Any:
@@ -44,7 +47,9 @@ for _name in ("ceil", "cos", "erf", "exp", "floor", "log", "rsqrt", "sin", "tanh
     _PLAIN[_name] = partial(function, _name)
 
 
-def _plain(body: Callable[..., Any], context: Context, _: Operation, *operands: Tensor) -> Tensor:
+def _plain(
+    body: Callable[..., Any], context: TosaLegalizer, _: Operation, *operands: Tensor
+) -> Tensor:
     return context.broadcasting(body, *operands)
 
 
@@ -59,13 +64,13 @@ def extreme(kind: str, skips_nan: bool, a: Scalar, b: Scalar) -> Any:
     return tb.COMBINERS[kind](a, b)
 
 
-@legalizes("maximum minimum")
-def _extreme(context: Context, op: Operation, a: Tensor, b: Tensor) -> Tensor:
+@PATTERNS.enter("maximum minimum")
+def _extreme(context: TosaLegalizer, op: Operation, a: Tensor, b: Tensor) -> Tensor:
     return context.broadcasting(partial(extreme, op.name[5:8], ignores_nan(op)), a, b)
 
 
-@legalizes("clamp")
-def _clamp(_: Context, op: Operation, source: Tensor) -> Tensor:
+@PATTERNS.enter("clamp")
+def _clamp(_: TosaLegalizer, op: Operation, source: Tensor) -> Tensor:
     low, high = (getattr(op.attributes[name], "value") for name in ("min_val", "max_val"))  # noqa: B009
 
     def body(x: Scalar) -> Any:
@@ -75,8 +80,8 @@ def _clamp(_: Context, op: Operation, source: Tensor) -> Tensor:
     return tb.elementwise(body, source)
 
 
-@legalizes("arithmetic_right_shift")
-def _arithmetic_right_shift(context: Context, op: Operation, a: Tensor, b: Tensor) -> Tensor:
+@PATTERNS.enter("arithmetic_right_shift")
+def _arithmetic_right_shift(context: TosaLegalizer, op: Operation, a: Tensor, b: Tensor) -> Tensor:
     def body(x: Scalar, amount: Scalar) -> Any:
         shifted = bits.shift_right(x, amount)
         if not integer(op, "round"):
@@ -92,8 +97,8 @@ def _is_zero(value: ir.Value) -> bool:
     return isinstance(elements, ir.DenseElementsAttr) and not any(elements.data)
 
 
-@legalizes("mul")
-def _mul(context: Context, op: Operation, a: Tensor, b: Tensor, shift: Tensor) -> Tensor:
+@PATTERNS.enter("mul")
+def _mul(context: TosaLegalizer, op: Operation, a: Tensor, b: Tensor, shift: Tensor) -> Tensor:
     element = context.element(op.result)
     if a.element is not I32 or _is_zero(op.operands[2]):
         return context.broadcasting(lambda x, y: x.to(element) * y.to(element), a, b)
@@ -109,8 +114,8 @@ def saturated(x: Scalar, element: ir.Type) -> Any:
     return tb.clamp(x, *tb.limits(element)).to(element)
 
 
-@legalizes("negate")
-def _negate(_: Context, __: Operation, source: Tensor, *zero_points: Tensor) -> Tensor:
+@PATTERNS.enter("negate")
+def _negate(_: TosaLegalizer, __: Operation, source: Tensor, *zero_points: Tensor) -> Tensor:
     def body(x: Scalar, before: Scalar, after: Scalar) -> Any:
         if tb.is_float(x.type) or tb.width_of(x.type) >= 32:
             return -x
@@ -119,8 +124,8 @@ def _negate(_: Context, __: Operation, source: Tensor, *zero_points: Tensor) -> 
     return tb.elementwise(body, source, *map(only_element, zero_points))
 
 
-@legalizes("cast")
-def _cast(context: Context, op: Operation, source: Tensor) -> Tensor:
+@PATTERNS.enter("cast")
+def _cast(context: TosaLegalizer, op: Operation, source: Tensor) -> Tensor:
     element = context.element(op.result)
     if tb.is_float(source.element) and tb.is_integer(element) and element is not ir.I1:
         wide = tb.widened(source.element)
@@ -130,8 +135,8 @@ def _cast(context: Context, op: Operation, source: Tensor) -> Tensor:
     return tb.cast(source, element)
 
 
-@legalizes("table")
-def _table(context: Context, _: Operation, source: Tensor, table: Tensor) -> Tensor:
+@PATTERNS.enter("table")
+def _table(context: TosaLegalizer, _: Operation, source: Tensor, table: Tensor) -> Tensor:
     """A 16-bit input interpolates between 513 entries, and gives 7 more bits."""
     lengths = {8: 256, 16: 513}
     if tb.width_of(source.element) not in lengths:
@@ -166,13 +171,13 @@ def _rounds_twice(op: Operation) -> bool:
     return op.attr("rounding_mode", ir.EnumAttr).value == "DOUBLE_ROUND"
 
 
-@legalizes("apply_scale")
-def _apply_scale(_: Context, op: Operation, *operands: Tensor) -> Tensor:
+@PATTERNS.enter("apply_scale")
+def _apply_scale(_: TosaLegalizer, op: Operation, *operands: Tensor) -> Tensor:
     return tb.elementwise(lambda *x: scaled(*x, _rounds_twice(op)).to(I32), *operands)  # type: ignore[misc, call-arg]
 
 
-@legalizes("rescale")
-def _rescale(context: Context, op: Operation, *operands: Tensor) -> Tensor:
+@PATTERNS.enter("rescale")
+def _rescale(context: TosaLegalizer, op: Operation, *operands: Tensor) -> Tensor:
     source, multipliers, shifts, *zero_points = operands
     element = context.element(op.result)
     if not integer(op, "per_channel"):

@@ -3,13 +3,19 @@
 from spirvana import ir
 from spirvana.dialects import ml_program
 from spirvana.dialects.tosa.syntax import variable_type
-from spirvana.frontends.tosa import elementwise, shapes, windows  # noqa: F401  (they fill PATTERNS)
-from spirvana.frontends.tosa.context import Context
+from spirvana.frontends.tosa import elementwise, shapes, windows
+from spirvana.frontends.tosa.context import TosaLegalizer
+
+PATTERNS = elementwise.PATTERNS | shapes.PATTERNS | windows.PATTERNS
+
+
+class _Legalizer(TosaLegalizer):
+    patterns = PATTERNS
 
 
 def run(module: ir.Operation) -> None:
     """Rewrites all of TOSA as `linalg`, `tensor`, `scf` and `ml_program`, with calls inlined."""
-    Context.run(module)
+    _Legalizer.run(module)
     for variable in list(module.find_all("tosa.variable")):
         type_, first = variable_type(variable), variable.attributes.get("initial_value")
         if not isinstance(first, ir.DenseElementsAttr | ir.DenseResourceAttr):

@@ -10,17 +10,20 @@ from spirvana import ir
 from spirvana.errors import UnsupportedError
 from spirvana.frontends import tensors as tb
 from spirvana.frontends.legalization import integer
+from spirvana.frontends.tables import Table
 from spirvana.frontends.tensors import Scalar, Size, Tensor, function, select
 from spirvana.frontends.tensors.fourier import fourier, resized
-from spirvana.frontends.tosa.context import Context, ignores_nan, legalizes, only_element
+from spirvana.frontends.tosa.context import TosaLegalizer, ignores_nan, only_element
 from spirvana.frontends.tosa.elementwise import extreme, saturated, scaled
 from spirvana.ir import I32, I64, Operation
+
+PATTERNS = Table("tosa.")
 
 _KINDS = {"all": "min", "any": "max", "product": "prod", "sum": "sum", "max": "max", "min": "min"}
 
 
-@legalizes(" ".join(f"reduce_{name}" for name in _KINDS))
-def _reduce(context: Context, op: Operation, source: Tensor) -> Tensor:
+@PATTERNS.enter(" ".join(f"reduce_{name}" for name in _KINDS))
+def _reduce(context: TosaLegalizer, op: Operation, source: Tensor) -> Tensor:
     kind, axes = _KINDS[op.name.rpartition("_")[2]], [integer(op, "axis")][: source.rank]
     if "nan_mode" in op.definition.attributes and ignores_nan(op) and tb.is_float(source.element):
         first = context.builder.scalar(float("nan"), source.element)
@@ -32,8 +35,8 @@ def _without_nan(source: Tensor) -> Tensor:
     return tb.elementwise(lambda x: select(tb.is_nan(x), float("-inf"), x), source)
 
 
-@legalizes("argmax")
-def _argmax(context: Context, op: Operation, source: Tensor) -> Tensor:
+@PATTERNS.enter("argmax")
+def _argmax(context: TosaLegalizer, op: Operation, source: Tensor) -> Tensor:
     if ignores_nan(op) and tb.is_float(source.element):
         source = _without_nan(source)
     return tb.cast(tb.arg_reduce(source, "max", integer(op, "axis"))[1], context.element(op.result))
@@ -48,8 +51,8 @@ def _centered(tensor: Tensor, zero_point: Tensor, element: ir.Type) -> Tensor:
     )
 
 
-@legalizes("matmul")
-def _matmul(context: Context, op: Operation, a: Tensor, b: Tensor, *zeros: Tensor) -> Tensor:
+@PATTERNS.enter("matmul")
+def _matmul(context: TosaLegalizer, op: Operation, a: Tensor, b: Tensor, *zeros: Tensor) -> Tensor:
     element = context.element(op.result)
     product = tb.matmul(_centered(a, zeros[0], element), _centered(b, zeros[1], element))
     return tb.cast(product, element)
@@ -63,8 +66,8 @@ def _channels_last(tensor: Tensor) -> Tensor:
     return tb.move_axis(tensor, 1, tensor.rank - 1)
 
 
-@legalizes("conv2d conv3d depthwise_conv2d transpose_conv2d")
-def _convolution(context: Context, op: Operation, *operands: Tensor) -> Tensor:
+@PATTERNS.enter("conv2d conv3d depthwise_conv2d transpose_conv2d")
+def _convolution(context: TosaLegalizer, op: Operation, *operands: Tensor) -> Tensor:
     image, kernel, bias, *zeros = operands
     element, strides = context.element(op.result), op.ints("stride")
     image = _channels_first(_centered(image, zeros[0], element))
@@ -96,16 +99,16 @@ def _pooled(op: Operation, image: Tensor, kind: str) -> Tensor:
     )
 
 
-@legalizes("max_pool2d")
-def _max_pool(_: Context, op: Operation, image: Tensor) -> Tensor:
+@PATTERNS.enter("max_pool2d")
+def _max_pool(_: TosaLegalizer, op: Operation, image: Tensor) -> Tensor:
     if not (ignores_nan(op) and tb.is_float(image.element)):
         return _pooled(op, image, "max")
     has_number = _pooled(op, tb.elementwise(lambda x: x.eq(x), image), "max")
     return tb.elementwise(select, has_number, _pooled(op, _without_nan(image), "max"), float("nan"))
 
 
-@legalizes("avg_pool2d")
-def _average_pool(context: Context, op: Operation, image: Tensor, *zeros: Tensor) -> Tensor:
+@PATTERNS.enter("avg_pool2d")
+def _average_pool(context: TosaLegalizer, op: Operation, image: Tensor, *zeros: Tensor) -> Tensor:
     def average(total: Scalar, zero: Scalar) -> Any:
         count: Any = 1
         for axis, (size, stride) in enumerate(
@@ -127,8 +130,10 @@ def _average_pool(context: Context, op: Operation, image: Tensor, *zeros: Tensor
     return tb.elementwise(average, _pooled(op, terms, "sum"), only_element(zeros[1]))
 
 
-@legalizes("fft2d rfft2d")
-def _fft(_: Context, op: Operation, real: Tensor, imaginary: Tensor | None = None) -> list[Tensor]:
+@PATTERNS.enter("fft2d rfft2d")
+def _fft(
+    _: TosaLegalizer, op: Operation, real: Tensor, imaginary: Tensor | None = None
+) -> list[Tensor]:
     """TOSA's inverse does not divide. It is the forward transform with the two parts swapped."""
     if imaginary is None:
         half = real.shape[2] // 2 + 1
@@ -138,8 +143,10 @@ def _fft(_: Context, op: Operation, real: Tensor, imaginary: Tensor | None = Non
     return list(fourier(fourier((imaginary, real), 2), 1))[::-1]
 
 
-@legalizes("resize")
-def _resize(context: Context, op: Operation, image: Tensor, *settings: Sequence[Size]) -> Tensor:
+@PATTERNS.enter("resize")
+def _resize(
+    context: TosaLegalizer, op: Operation, image: Tensor, *settings: Sequence[Size]
+) -> Tensor:
     """A result's coordinate is `(index × denominator + offset) / numerator` in the image."""
     scale, offsets, borders = settings
     numerators, denominators = scale[0::2], scale[1::2]

@@ -10,9 +10,12 @@ from spirvana import ir
 from spirvana.errors import InvalidError
 from spirvana.frontends import tensors as tb
 from spirvana.frontends.onnx import files, folding
-from spirvana.frontends.onnx.node import Node, translates
+from spirvana.frontends.onnx.node import Node
 from spirvana.frontends.onnx.values import Array, Known
+from spirvana.frontends.tables import Table
 from spirvana.frontends.tensors import Scalar, Tensor, select
+
+OPS = Table()
 
 _EXPONENT_ONLY = ir.FloatType("f8E8M0FNU")
 
@@ -48,7 +51,7 @@ def _to_exponent(x: Scalar, saturate: bool, round_mode: str) -> Any:
     return select(tb.is_nan(x), 255, exponent).to(ir.I8).bitcast(_EXPONENT_ONLY)
 
 
-@translates("Cast CastLike")
+@OPS.enter("Cast CastLike")
 def _cast(node: Node) -> Array:
     source = node.array(0)
     is_like = node.op_type == "CastLike"
@@ -64,7 +67,7 @@ def _cast(node: Node) -> Array:
     return tb.elementwise(convert, node.tensor(0), element, node.get("saturate", 1), round_mode)
 
 
-@translates("BitCast")
+@OPS.enter("BitCast")
 def _bit_cast(node: Node) -> Tensor:
     source, element = node.tensor(0), files.element_of_code(node["to"])
     # A boolean takes a byte in ONNX.

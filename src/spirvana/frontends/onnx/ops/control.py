@@ -10,9 +10,12 @@ import numpy as np
 from spirvana import ir
 from spirvana.errors import InvalidError, UnsupportedError
 from spirvana.frontends import tensors as tb
-from spirvana.frontends.onnx.node import Node, axis_in, translates
+from spirvana.frontends.onnx.node import Node, axis_in
 from spirvana.frontends.onnx.values import Known, Value, known_sizes, note_nonnegative, reshaped
+from spirvana.frontends.tables import Table
 from spirvana.frontends.tensors import Scalar, Size, Tensor
+
+OPS = Table()
 
 _MOST_UNROLLED = 1024
 _TRUE = Known(np.array(True))
@@ -47,7 +50,7 @@ def _rehearsed(
     return results, block
 
 
-@translates("If")
+@OPS.enter("If")
 def _if(node: Node) -> tuple[Value, ...]:
     def branch(name: str) -> list[Value]:
         return node.scope.run_subgraph(node[name], [])
@@ -158,7 +161,7 @@ class _Repetition:
         return tb.while_loop([*counters, *self._state, *stacks], goes_on, body)[2:]
 
 
-@translates("Loop")
+@OPS.enter("Loop")
 def _loop(node: Node) -> tuple[Value, ...]:
     def step(number: Size, state: Sequence[Value]) -> Sequence[Value]:
         # A step runs only while the condition holds.
@@ -201,7 +204,7 @@ def _unrolled(node: Node, step: Step, state: Sequence[Value]) -> tuple[Value, ..
     return *state, *(tb.stack(items, 0) for items in zip(*outputs, strict=True))
 
 
-@translates("Scan")
+@OPS.enter("Scan")
 def _scan(node: Node) -> tuple[Tensor, ...]:
     if node.version < 9:
         return _batched_scan(node)
@@ -231,7 +234,7 @@ def _scan_of(
     zeros = [0] * (len(results) - count)
     axes, backward = (node.get(f"scan_output_{name}") or zeros for name in ("axes", "directions"))
     stacks = [
-        tb.move_axis(tb.flip(stack, [0] * is_backward), 0, axis_in(axis, stack.rank))
+        tb.move_axis(tb.flip(stack, [0] if is_backward else []), 0, axis_in(axis, stack.rank))
         for stack, axis, is_backward in zip(results[count:], axes, backward, strict=True)
     ]
     return results[:count] + stacks

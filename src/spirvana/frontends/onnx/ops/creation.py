@@ -11,12 +11,15 @@ from spirvana import ir
 from spirvana.errors import InvalidError, UnsupportedError
 from spirvana.frontends import tensors as tb
 from spirvana.frontends.onnx import files
-from spirvana.frontends.onnx.node import Node, axis_in, translates
+from spirvana.frontends.onnx.node import Node, axis_in
 from spirvana.frontends.onnx.values import MOST_FOLDED, Array, Known, is_nonnegative
+from spirvana.frontends.tables import Table
 from spirvana.frontends.tensors import Scalar, Size, Tensor
 
+OPS = Table()
 
-@translates("Constant")
+
+@OPS.enter("Constant")
 def _constant(node: Node) -> Known:
     if len(node.attributes) != 1:
         raise InvalidError("a constant needs exactly one attribute")
@@ -42,7 +45,7 @@ def is_small(shape: list[Size]) -> bool:
     return isinstance(count, int) and count <= MOST_FOLDED
 
 
-@translates("ConstantOfShape")
+@OPS.enter("ConstantOfShape")
 def _constant_of_shape(node: Node) -> Array:
     shape, given = checked_shape(node, node.sizes(0)), node.get("value")
     array = np.float32(0) if given is None else files.array_of(given, node.scope.model.path)
@@ -52,7 +55,7 @@ def _constant_of_shape(node: Node) -> Array:
     return tb.broadcast_to(node.scope.model.tensor(filler), shape)
 
 
-@translates("Range")
+@OPS.enter("Range")
 def _range(node: Node) -> Array:
     element = node.array(0).element
     if not tb.is_integer(element):
@@ -85,14 +88,14 @@ def _float_range(node: Node, element: ir.Type) -> Tensor:
     return tb.generate(node.builder, [length], lambda i: (i.to(wide) * step + start).to(element))
 
 
-@translates("EyeLike")
+@OPS.enter("EyeLike")
 def _eye_like(node: Node) -> Tensor:
     source, code = node.array(0), node.get("dtype")
     element = files.element_of_code(code) if code else source.element
     return tb.generate(node.builder, source.shape, lambda i, j: j.eq(i + node["k"]).to(element))
 
 
-@translates("OneHot")
+@OPS.enter("OneHot")
 def _one_hot(node: Node) -> Tensor:
     indices, (depth,) = node.tensor(0), checked_shape(node, node.sizes(1))
     choices, axis = tb.reshape(node.tensor(2), [2]), axis_in(node["axis"], indices.rank + 1)

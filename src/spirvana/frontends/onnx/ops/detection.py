@@ -7,9 +7,12 @@ from typing import Any
 
 from spirvana import ir
 from spirvana.frontends import tensors as tb
-from spirvana.frontends.onnx.node import Node, translates
+from spirvana.frontends.onnx.node import Node
+from spirvana.frontends.tables import Table
 from spirvana.frontends.tensors import Scalar, Tensor, maximum, minimum, select
 from spirvana.frontends.tensors.bits import exact_quotient
+
+OPS = Table()
 
 
 def _extent(node: Node, boxes: Tensor, batch: Scalar, box: Scalar, axis: int) -> tuple[Any, Any]:
@@ -28,7 +31,7 @@ def _overlap(node: Node, boxes: Tensor, batch: Scalar, one: Scalar, other: Scala
     return select(common > 0, exact_quotient(common, areas[0] + areas[1] - common), 0)
 
 
-@translates("NonMaxSuppression")
+@OPS.enter("NonMaxSuppression")
 def _non_max_suppression(node: Node) -> Tensor:
     builder, boxes, scores = node.builder, node.tensor(0), node.tensor(1)
     batches, classes, count = scores.shape

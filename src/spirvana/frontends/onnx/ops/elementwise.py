@@ -12,11 +12,14 @@ from spirvana import ir
 from spirvana.errors import UnsupportedError
 from spirvana.frontends import tensors as tb
 from spirvana.frontends.onnx import folding
-from spirvana.frontends.onnx.node import OPS, Node, axis_in, translates
+from spirvana.frontends.onnx.node import Node, axis_in
 from spirvana.frontends.onnx.values import Known
+from spirvana.frontends.tables import Table
 from spirvana.frontends.tensors import Scalar, Tensor, function, maximum, minimum, select
 from spirvana.frontends.tensors.bits import shift_left, shift_right
 from spirvana.frontends.tensors.stretching import stretch_together
+
+OPS = Table()
 
 
 def broadcasting(node: Node, body: Callable[..., Any]) -> Tensor:
@@ -117,20 +120,20 @@ ACTIVATIONS: dict[str, tuple[Callable[..., Any], dict[str, float]]] = {
 """A formula, and the attributes that it takes after the element, with their defaults."""
 
 
-@translates(" ".join(ACTIVATIONS))
+@OPS.enter(" ".join(ACTIVATIONS))
 def _activation(node: Node) -> Tensor:
     formula, defaults = ACTIVATIONS[node.op_type]
     numbers = [node.get(name, default) for name, default in defaults.items()]
     return tb.elementwise(rounding_once(formula), node.tensor(0), *numbers)
 
 
-@translates("Gelu")
+@OPS.enter("Gelu")
 def _gelu(node: Node) -> Tensor:
     is_exact = node.choice("approximate", "none tanh") == "none"
     return tb.elementwise(rounding_once(gelu if is_exact else tanh_gelu), node.tensor(0))
 
 
-@translates("Shrink")
+@OPS.enter("Shrink")
 def _shrink(node: Node) -> Tensor:
     bias, limit = node["bias"], node["lambd"]
 
@@ -141,7 +144,7 @@ def _shrink(node: Node) -> Tensor:
     return tb.elementwise(body, node.tensor(0))
 
 
-@translates("Clip")
+@OPS.enter("Clip")
 def _clip(node: Node) -> Tensor:
     def body(x: Scalar, low: Any, high: Any) -> Any:
         x = x if low is None else maximum(x, low)
@@ -153,7 +156,7 @@ def _clip(node: Node) -> Tensor:
     return tb.elementwise(body, node.tensor(0), *bounds)
 
 
-@translates("IsInf")
+@OPS.enter("IsInf")
 def _is_inf(node: Node) -> Tensor:
     def body(narrow: Scalar) -> Any:
         x = narrow.to(tb.widened(narrow.type))
@@ -163,7 +166,7 @@ def _is_inf(node: Node) -> Tensor:
     return tb.elementwise(body, node.tensor(0))
 
 
-@translates("Pow")
+@OPS.enter("Pow")
 def _pow(node: Node) -> Tensor:
     def general(base: Scalar, exponent: Scalar) -> Any:
         if tb.is_integer(base.type) and tb.is_integer(exponent.type):
@@ -183,7 +186,7 @@ def _pow(node: Node) -> Tensor:
     return broadcasting(node, general)
 
 
-@translates("Mod")
+@OPS.enter("Mod")
 def _mod(node: Node) -> Any:
     def floored(a: Any, b: Any) -> Any:
         if not (isinstance(a, Scalar) and tb.is_float(a.type)):
@@ -201,13 +204,13 @@ def _mod(node: Node) -> Any:
     return broadcasting(node, floored)
 
 
-@translates("BitShift")
+@OPS.enter("BitShift")
 def _bit_shift(node: Node) -> Tensor:
     is_left = node.choice("direction", "LEFT RIGHT") == "LEFT"
     return broadcasting(node, shift_left if is_left else shift_right)
 
 
-@translates("Dropout")
+@OPS.enter("Dropout")
 def _dropout(node: Node) -> tuple[Tensor, Tensor]:
     is_training = bool(node.constant(2).item()) if node.has(2) else node.get("is_test") == 0
     if is_training and not (node.has(1) and node.constant(1).item() == 0):

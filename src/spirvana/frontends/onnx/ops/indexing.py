@@ -9,10 +9,13 @@ from typing import Any
 from spirvana import ir
 from spirvana.errors import InvalidError, UnsupportedError
 from spirvana.frontends import tensors as tb
-from spirvana.frontends.onnx.node import Node, axis_in, translates
+from spirvana.frontends.onnx.node import Node, axis_in
 from spirvana.frontends.onnx.ops.shapes import narrow
 from spirvana.frontends.onnx.values import Array, Known, reshaped
+from spirvana.frontends.tables import Table
 from spirvana.frontends.tensors import Scalar, Tensor, select
+
+OPS = Table()
 
 _REDUCTIONS = {
     "none": None,
@@ -24,7 +27,7 @@ _REDUCTIONS = {
 }
 
 
-@translates("Gather")
+@OPS.enter("Gather")
 def _gather(node: Node) -> Array:
     source, places = node.array(0), node.array(1)
     axis = axis_in(node["axis"], source.rank)
@@ -40,7 +43,7 @@ def _gather(node: Node) -> Array:
     return tb.gather(node.tensor(0), [axis], [node.tensor(1)], place=axis)
 
 
-@translates("GatherElements")
+@OPS.enter("GatherElements")
 def _gather_elements(node: Node) -> Tensor:
     source = node.tensor(0)
     return tb.gather_elements(source, axis_in(node["axis"], source.rank), node.tensor(1))
@@ -53,7 +56,7 @@ def _columns(node: Node, table: Tensor) -> list[Tensor]:
     return [tb.reshape(tb.narrow(table, len(rows), i, 1), rows) for i in range(count)]
 
 
-@translates("GatherND")
+@OPS.enter("GatherND")
 def _gather_nd(node: Node) -> Tensor:
     source, table = node.tensors
     batch = range(node.get("batch_dims", 0))
@@ -87,7 +90,7 @@ def _scattered(node: Node, scatter: Callable[[Tensor, Tensor, Any], Tensor]) -> 
     return tb.elementwise(lambda x, n: (x // n.to(ir.I64)).to(source.element), totals, counts)
 
 
-@translates("ScatterND")
+@OPS.enter("ScatterND")
 def _scatter_nd(node: Node) -> Tensor:
     # With an axis in front, even a table without columns names a place.
     table = node.tensor(1)
@@ -101,13 +104,13 @@ def _scatter_nd(node: Node) -> Tensor:
     return _scattered(node, scatter)
 
 
-@translates("Scatter ScatterElements")
+@OPS.enter("Scatter ScatterElements")
 def _scatter_elements(node: Node) -> Tensor:
     axis, places = axis_in(node["axis"], node.array(0).rank), node.tensor(1)
     return _scattered(node, lambda data, *rest: tb.scatter_elements(data, axis, places, *rest))
 
 
-@translates("TensorScatter")
+@OPS.enter("TensorScatter")
 def _tensor_scatter(node: Node) -> Tensor:
     cache, update, starts = node.tensor(0), node.tensor(1), node.optional(2)
     axis = axis_in(node["axis"], cache.rank)
@@ -123,7 +126,7 @@ def _tensor_scatter(node: Node) -> Tensor:
     return tb.scatter(cache, range(axis + 1), places, update, is_unique=True)
 
 
-@translates("NonZero")
+@OPS.enter("NonZero")
 def _non_zero(node: Node) -> Tensor:
     return tb.transpose(tb.nonzero(node.tensor(0)), [1, 0])
 
@@ -141,13 +144,13 @@ def _flat_or_along(node: Node) -> tuple[Tensor, int]:
     return source, axis_in(node["axis"], source.rank)
 
 
-@translates("Compress")
+@OPS.enter("Compress")
 def _compress(node: Node) -> Tensor:
     source, axis = _flat_or_along(node)
     return tb.gather(source, [axis], [places_of(node.tensor(1))], place=axis)
 
 
-@translates("TopK")
+@OPS.enter("TopK")
 def _top_k(node: Node) -> tuple[Tensor, Tensor]:
     source = node.tensor(0)
     (count,) = node.sizes(1) if node.has(1) else [node["k"]]
@@ -159,7 +162,7 @@ def _take(vector: Tensor, places: Tensor) -> Tensor:
     return tb.gather(vector, [0], [places])
 
 
-@translates("Unique")
+@OPS.enter("Unique")
 def _unique(node: Node) -> tuple[Tensor, ...]:
     """Sorts the slices, so that equal ones form runs, whose first members are kept."""
     source, axis = _flat_or_along(node)
@@ -192,7 +195,7 @@ def _unique(node: Node) -> tuple[Tensor, ...]:
     return tb.gather(source, [axis], [firsts], place=axis), firsts, inverse, counts
 
 
-@translates("ArrayFeatureExtractor", "ai.onnx.ml")
+@OPS.enter("ArrayFeatureExtractor", "ai.onnx.ml.")
 def _array_feature_extractor(node: Node) -> Tensor:
     source, places = node.tensors
     source = tb.unsqueeze(source, 0) if source.rank == 1 else source
@@ -200,7 +203,7 @@ def _array_feature_extractor(node: Node) -> Tensor:
     return tb.gather(source, [last], [tb.reshape(places, [places.size])], last, wraps=False)
 
 
-@translates("Binarizer", "ai.onnx.ml")
+@OPS.enter("Binarizer", "ai.onnx.ml.")
 def _binarizer(node: Node) -> Tensor:
     def body(x: Scalar) -> Any:
         wide = x if tb.is_float(x.type) else x.to(ir.F64)

@@ -9,14 +9,16 @@ from typing import Any
 from spirvana import ir
 from spirvana.errors import InvalidError, UnsupportedError
 from spirvana.frontends import tensors as tb
-from spirvana.frontends.onnx.node import OPS, Node, translates
+from spirvana.frontends.onnx.node import Node
 from spirvana.frontends.onnx.ops import elementwise, normalization, products, quantized
+from spirvana.frontends.tables import Table
 from spirvana.frontends.tensors import Scalar, Size, Tensor
 
-_DOMAIN = "com.microsoft"
+OPS = Table("com.microsoft.")
+
 
 for _name in ("QuantizeLinear", "DequantizeLinear"):
-    OPS[f"{_DOMAIN}.{_name}"] = OPS[_name]
+    OPS.enter(_name)(quantized.OPS[_name])
 
 
 def _field(packed: Tensor, row: Scalar, position: Any, bits: int) -> Any:
@@ -26,7 +28,7 @@ def _field(packed: Tensor, row: Scalar, position: Any, bits: int) -> Any:
     return (byte >> (position % per_byte * bits).to(ir.I32)) & (2**bits - 1)
 
 
-@translates("MatMulNBits", _DOMAIN)
+@OPS.enter("MatMulNBits")
 def _matmul_nbits(node: Node) -> Tensor:
     """The weights stay packed in memory. The product's kernel expands them as it loads them."""
     left, depth, columns = node.tensor(0), node["K"], node["N"]
@@ -66,7 +68,7 @@ def _scaled_product(sums: Tensor, scales: list[Tensor], bias: Tensor | None) -> 
     return _biased(scaled, bias, scales[0].element)
 
 
-@translates("MatMulIntegerToFloat", _DOMAIN)
+@OPS.enter("MatMulIntegerToFloat")
 def _matmul_integer_to_float(node: Node) -> Tensor:
     sums = quantized.integer_product(
         node.tensor(0), node.optional(4), node.tensor(1), node.optional(5)
@@ -74,14 +76,14 @@ def _matmul_integer_to_float(node: Node) -> Tensor:
     return _scaled_product(sums, [node.tensor(2), node.tensor(3)], node.optional(6))
 
 
-@translates("DynamicQuantizeMatMul", _DOMAIN)
+@OPS.enter("DynamicQuantizeMatMul")
 def _dynamic_quantize_matmul(node: Node) -> Tensor:
     left, scale, zero = quantized.quantize_dynamically(node.tensor(0))
     sums = quantized.integer_product(left, zero, node.tensor(1), node.optional(3))
     return _scaled_product(sums, [scale, node.tensor(2)], node.optional(4))
 
 
-@translates("FusedMatMul", _DOMAIN)
+@OPS.enter("FusedMatMul")
 def _fused_matmul(node: Node) -> Tensor:
     if node.get("transBatchA") or node.get("transBatchB"):
         raise UnsupportedError("transposed batches are not supported")
@@ -93,7 +95,7 @@ def _fused_matmul(node: Node) -> Tensor:
     return tb.elementwise(lambda x: (x * alpha).to(left.element), tb.matmul(left, right))
 
 
-@translates("Gelu BiasGelu FastGelu QuickGelu", _DOMAIN)
+@OPS.enter("Gelu BiasGelu FastGelu QuickGelu")
 def _gelu(node: Node) -> Tensor:
     def body(x: Scalar, bias: Scalar | None) -> Any:
         x = x if bias is None else x + bias
@@ -104,7 +106,7 @@ def _gelu(node: Node) -> Tensor:
     return tb.elementwise(elementwise.rounding_once(body), node.tensor(0), node.optional(1))
 
 
-@translates("SkipLayerNormalization SkipSimplifiedLayerNormalization", _DOMAIN)
+@OPS.enter("SkipLayerNormalization SkipSimplifiedLayerNormalization")
 def _skip_layer_normalization(node: Node) -> tuple[Tensor | None, ...]:
     if node.wants(1) or node.wants(2):
         raise UnsupportedError("the outputs for training are not supported")
@@ -123,7 +125,7 @@ def _rotated(heads: Tensor, caches: list[Tensor], positions: Tensor, interleaved
     return products.rotate(heads, cosines, sines, 2 * cosines.shape[2], interleaved)
 
 
-@translates("RotaryEmbedding", _DOMAIN)
+@OPS.enter("RotaryEmbedding")
 def _rotary_embedding(node: Node) -> Tensor:
     source, given, *caches = node.tensors
     if node.get("scale", 1.0) != 1 or node.get("is_packed_batching"):
@@ -139,7 +141,7 @@ def _rotary_embedding(node: Node) -> Tensor:
     return products.join_heads(turned) if source.rank == 3 else turned
 
 
-@translates("MultiHeadAttention", _DOMAIN)
+@OPS.enter("MultiHeadAttention")
 def _multi_head_attention(node: Node) -> tuple[Tensor, ...]:
     is_plain = all(node.has(i) and node.array(i).rank == 3 for i in range(3))
     if not is_plain or node.has(4) or node.has(8) or node.has(9):
@@ -158,7 +160,7 @@ def _multi_head_attention(node: Node) -> tuple[Tensor, ...]:
     return products.join_heads(result), key, value
 
 
-@translates("GroupQueryAttention", _DOMAIN)
+@OPS.enter("GroupQueryAttention")
 def _group_query_attention(node: Node) -> tuple[Tensor, ...]:
     """Input 5 holds, for each sequence, the position of its last key."""
     known = {"num_heads", "kv_num_heads", "scale", "do_rotary", "rotary_interleaved"}

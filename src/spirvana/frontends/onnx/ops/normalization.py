@@ -9,9 +9,12 @@ from spirvana import ir
 from spirvana.errors import UnsupportedError
 from spirvana.frontends import tensors as tb
 from spirvana.frontends.onnx import files
-from spirvana.frontends.onnx.node import Node, along, axis_in, translates
+from spirvana.frontends.onnx.node import Node, along, axis_in
 from spirvana.frontends.onnx.ops.elementwise import rounding_once
+from spirvana.frontends.tables import Table
 from spirvana.frontends.tensors import Scalar, Tensor, function, select
+
+OPS = Table()
 
 
 def _reciprocal_deviation(variance: Tensor, epsilon: float) -> Tensor:
@@ -51,7 +54,7 @@ def _trailing_axes(node: Node) -> range:
     return range(axis_in(node.get("axis", -1), rank), rank)
 
 
-@translates("LayerNormalization")
+@OPS.enter("LayerNormalization")
 def _layer_normalization(node: Node) -> tuple[Tensor, ...]:
     epsilon, stash = node.get("epsilon", 1e-5), files.element_of_code(node.get("stash_type", 1))
     result, *statistics = layer_norm(
@@ -61,20 +64,20 @@ def _layer_normalization(node: Node) -> tuple[Tensor, ...]:
 
 
 # onnxruntime's optimizer writes the second name, without a domain of its own.
-@translates("RMSNormalization SimplifiedLayerNormalization")
+@OPS.enter("RMSNormalization SimplifiedLayerNormalization")
 def _rms_normalization(node: Node) -> Tensor:
     epsilon = node.get("epsilon", 1e-5)
     return rms_norm(node.tensor(0), _trailing_axes(node), epsilon, node.tensor(1))[0]
 
 
-@translates("InstanceNormalization")
+@OPS.enter("InstanceNormalization")
 def _instance_normalization(node: Node) -> Tensor:
     source, *others = node.tensors
     scale, bias = (along(each, 1, source.rank) for each in others)
     return layer_norm(source, range(2, source.rank), node["epsilon"], scale, bias)[0]
 
 
-@translates("GroupNormalization")
+@OPS.enter("GroupNormalization")
 def _group_normalization(node: Node) -> Tensor:
     source, *others = node.tensors
     (batch, channels, *space), groups = source.shape, node["num_groups"]
@@ -84,7 +87,7 @@ def _group_normalization(node: Node) -> Tensor:
     return tb.reshape(layer_norm(grouped, [2, 3], node["epsilon"], scale, bias)[0], source.shape)
 
 
-@translates("BatchNormalization")
+@OPS.enter("BatchNormalization")
 def _batch_normalization(node: Node) -> tuple[Tensor, ...]:
     if node.get("spatial", 1) != 1 or (node.version < 14 and node.wants(1)):
         raise UnsupportedError("only operator set 14 and later are supported in this mode")
@@ -103,7 +106,7 @@ def _batch_normalization(node: Node) -> tuple[Tensor, ...]:
     return _normalized(source, current[0], factor, scale, bias), *running
 
 
-@translates("LpNormalization")
+@OPS.enter("LpNormalization")
 def _lp_normalization(node: Node) -> Tensor:
     source, is_euclidean = node.tensor(0), {1: False, 2: True}[node["p"]]
     wide = tb.cast(source, tb.widened(source.element))
@@ -116,7 +119,7 @@ def _lp_normalization(node: Node) -> Tensor:
     return tb.elementwise(rounding_once(body), source, total)
 
 
-@translates("LRN")
+@OPS.enter("LRN")
 def _local_response(node: Node) -> Tensor:
     source, size = node.tensor(0), node["size"]
     wide: ir.Type = tb.widened(source.element)

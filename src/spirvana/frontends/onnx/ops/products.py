@@ -12,20 +12,23 @@ from typing import Any
 from spirvana import ir
 from spirvana.errors import InvalidError
 from spirvana.frontends import tensors as tb
-from spirvana.frontends.onnx.node import Node, translates
+from spirvana.frontends.onnx.node import Node
+from spirvana.frontends.tables import Table
 from spirvana.frontends.tensors import Scalar, Size, Tensor, select
 from spirvana.frontends.tensors.matrices import determinant, transposed
+
+OPS = Table()
 
 _TERM = re.compile(r"[a-zA-Z]*(\.\.\.)?[a-zA-Z]*")
 
 
-@translates("MatMul")
+@OPS.enter("MatMul")
 def _matmul(node: Node) -> Tensor:
     left, right = node.tensors
     return tb.cast(tb.matmul(left, right), left.element)
 
 
-@translates("Gemm")
+@OPS.enter("Gemm")
 def _gemm(node: Node) -> Tensor:
     left, right, alpha, beta = node.tensor(0), node.tensor(1), node["alpha"], node["beta"]
     if right.rank != 2 or (left.rank != 2 and node.version < 29):
@@ -55,7 +58,7 @@ def _labels(term: str, rank: int) -> list[Hashable]:
     return [*before, *range(-count, 0), *after]
 
 
-@translates("Einsum")
+@OPS.enter("Einsum")
 def _einsum(node: Node) -> Tensor:
     given, arrow, wanted = node["equation"].replace(" ", "").partition("->")
     operands = node.tensors
@@ -64,7 +67,7 @@ def _einsum(node: Node) -> Tensor:
     if not arrow:
         once = sorted(x for x in everything if isinstance(x, str) and everything.count(x) == 1)
         wanted = "..." + "".join(once)
-    broadcast_rank = len({x for x in everything if isinstance(x, int)}) * ("..." in wanted)
+    broadcast_rank = len({x for x in everything if isinstance(x, int)}) if "..." in wanted else 0
     output = _labels(wanted, len(wanted.replace(".", "")) + broadcast_rank)
     if not {*output} <= {*everything} or len({*output}) < len(output):
         raise InvalidError(f"the output '{wanted}' must have labels of the inputs, each once")
@@ -84,7 +87,7 @@ def _einsum(node: Node) -> Tensor:
     return tb.cast(result, operands[0].element)
 
 
-@translates("Det")
+@OPS.enter("Det")
 def _det(node: Node) -> Tensor:
     matrices = node.tensor(0)
     node.builder.same_size(*matrices.shape[-2:], "the matrices must be square")
@@ -109,7 +112,7 @@ def both_masks(seen: Tensor, given: Tensor | None) -> Tensor:
     return seen if given is None else tb.elementwise(combine, seen, given)
 
 
-@translates("Attention")
+@OPS.enter("Attention")
 def _attention(node: Node) -> Any:
     if node["softcap"] or node.wants(3) or node.array(0).element is not node.array(2).element:
         return NotImplemented
@@ -176,7 +179,7 @@ def rotate(heads: Tensor, cosines: Tensor, sines: Tensor, width: Size, interleav
     return tb.generate(heads.builder, heads.shape, element)
 
 
-@translates("RotaryEmbedding")
+@OPS.enter("RotaryEmbedding")
 def _rotary_embedding(node: Node) -> Tensor:
     source, cosines, sines = (node.tensor(position) for position in range(3))
     heads = split_heads(source, node["num_heads"]) if source.rank == 3 else source

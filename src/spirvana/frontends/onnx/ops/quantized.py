@@ -7,11 +7,14 @@ from typing import Any
 from spirvana import ir
 from spirvana.frontends import tensors as tb
 from spirvana.frontends.onnx import files
-from spirvana.frontends.onnx.node import Node, along, axis_in, translates
+from spirvana.frontends.onnx.node import Node, along, axis_in
 from spirvana.frontends.onnx.ops.casts import convert
 from spirvana.frontends.onnx.ops.windows import add_bias, convolve
+from spirvana.frontends.tables import Table
 from spirvana.frontends.tensors import Scalar, Tensor, function, select
 from spirvana.frontends.tensors.bits import exact_quotient
+
+OPS = Table()
 
 
 def _spread(node: Node, position: int, source: Tensor) -> Tensor | None:
@@ -37,7 +40,7 @@ def _saturated(scaled: Scalar, zero: Scalar | None, element: ir.Type) -> Any:
     return tb.clamp(whole, *tb.limits(element)).to(element)
 
 
-@translates("QuantizeLinear")
+@OPS.enter("QuantizeLinear")
 def _quantize_linear(node: Node) -> Tensor:
     source = node.tensor(0)
     scale, zero = _spread(node, 1, source), _spread(node, 2, source)
@@ -62,7 +65,7 @@ def _centered(x: Scalar, zero: Scalar | None) -> Any:
     return x.to(wide) if zero is None else x.to(wide) - zero.to(wide)
 
 
-@translates("DequantizeLinear")
+@OPS.enter("DequantizeLinear")
 def _dequantize_linear(node: Node) -> Tensor:
     source, code = node.tensor(0), node.get("output_dtype")
     element = files.element_of_code(code) if code else node.array(1).element
@@ -89,7 +92,7 @@ def quantize_dynamically(source: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     return tb.elementwise(quantized, source, scale, zero), scale, zero
 
 
-@translates("DynamicQuantizeLinear")
+@OPS.enter("DynamicQuantizeLinear")
 def _dynamic_quantize_linear(node: Node) -> tuple[Tensor, ...]:
     return quantize_dynamically(node.tensor(0))
 
@@ -114,7 +117,7 @@ def integer_product(
     )
 
 
-@translates("MatMulInteger")
+@OPS.enter("MatMulInteger")
 def _matmul_integer(node: Node) -> Tensor:
     return integer_product(node.tensor(0), node.optional(2), node.tensor(1), node.optional(3))
 
@@ -133,7 +136,7 @@ def _requantized(node: Node, sums: Tensor, left: Tensor | None, right: Tensor | 
     return tb.elementwise(body, sums, left, right, *result)
 
 
-@translates("QLinearMatMul")
+@OPS.enter("QLinearMatMul")
 def _qlinear_matmul(node: Node) -> Tensor:
     left, left_scale, left_zero, right, right_scale, right_zero, *_ = node.tensors
     sums = integer_product(left, left_zero, right, right_zero)
@@ -149,12 +152,12 @@ def _integer_convolution(node: Node, image: int, kernel: int, zeros: tuple[int, 
     return convolve(node, centered, tb.elementwise(_centered, filters, kernel_zero))
 
 
-@translates("ConvInteger")
+@OPS.enter("ConvInteger")
 def _conv_integer(node: Node) -> Tensor:
     return _integer_convolution(node, 0, 1, (2, 3))
 
 
-@translates("QLinearConv")
+@OPS.enter("QLinearConv")
 def _qlinear_conv(node: Node) -> Tensor:
     sums = add_bias(_integer_convolution(node, 0, 3, (2, 5)), node.optional(8), ir.I32)
     return _requantized(node, sums, node.scalar(1), along(node.tensor(4), 1, sums.rank))

@@ -7,10 +7,13 @@ from typing import Any
 
 from spirvana.errors import InvalidError
 from spirvana.frontends import tensors as tb
-from spirvana.frontends.onnx.node import Node, translates
+from spirvana.frontends.onnx.node import Node
 from spirvana.frontends.onnx.ops.elementwise import ACTIVATIONS
 from spirvana.frontends.onnx.ops.shapes import reverse_sequences
+from spirvana.frontends.tables import Table
 from spirvana.frontends.tensors import Scalar, Tensor, function, select
+
+OPS = Table()
 
 Activation = Callable[[Scalar], Any]
 
@@ -133,7 +136,7 @@ def _run(
     return [tb.reshape(x, model.shape) for x, model in zip(results, [history, *first], strict=True)]
 
 
-@translates("RNN GRU LSTM")
+@OPS.enter("RNN GRU LSTM")
 def _recurrent(node: Node) -> tuple[Tensor, ...]:
     def time_first(position: int) -> Tensor:
         tensor = tb.cast(node.tensor(position), wide)

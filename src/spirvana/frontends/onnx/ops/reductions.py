@@ -10,9 +10,12 @@ from typing import Any
 from spirvana import ir
 from spirvana.frontends import tensors as tb
 from spirvana.frontends.onnx import folding
-from spirvana.frontends.onnx.node import Node, axes_in, axis_in, translates
+from spirvana.frontends.onnx.node import Node, axes_in, axis_in
 from spirvana.frontends.onnx.values import Array, Known, reshaped
+from spirvana.frontends.tables import Table
 from spirvana.frontends.tensors import Scalar, Tensor, function, select
+
+OPS = Table()
 
 
 def _real(name: str) -> Callable[[Scalar], Any]:
@@ -44,7 +47,7 @@ def _axes(node: Node) -> list[int]:
     return axes_in(axes, rank)
 
 
-@translates(" ".join(_REDUCTIONS))
+@OPS.enter(" ".join(_REDUCTIONS))
 def _reduce(node: Node) -> Array:
     before, kind, after = _REDUCTIONS[node.op_type]
     source, axes, keep = node.array(0), _axes(node), bool(node["keepdims"])
@@ -54,18 +57,18 @@ def _reduce(node: Node) -> Array:
         if folding.can_fold([source]):
             entries = [source.like(entry) for entry in source.array]
             combine = lambda *terms: functools.reduce(tb.COMBINERS[kind], terms)  # noqa: E731
-            return reshaped(folding.apply(combine, entries, ir.I64), [1] * keep)
+            return reshaped(folding.apply(combine, entries, ir.I64), [1] if keep else [])
     terms = tb.cast(node.tensor(0), tb.widened(source.element))
     total = tb.reduce(tb.elementwise(before, terms) if before else terms, kind, axes, keep)
     return tb.cast(tb.elementwise(after, total) if after else total, source.element)
 
 
-@translates("ReduceMean")
+@OPS.enter("ReduceMean")
 def _reduce_mean(node: Node) -> Tensor:
     return tb.mean(node.tensor(0), _axes(node), bool(node["keepdims"]))
 
 
-@translates("ReduceLogSumExp")
+@OPS.enter("ReduceLogSumExp")
 def _reduce_log_sum_exp(node: Node) -> Tensor:
     source, axes = node.tensor(0), _axes(node)
     wide = tb.widened(source.element) if tb.is_float(source.element) else ir.F64
@@ -78,7 +81,7 @@ def _reduce_log_sum_exp(node: Node) -> Tensor:
     return result if node["keepdims"] else tb.reshape(result, tb.without(source.shape, axes))
 
 
-@translates("ArgMax ArgMin")
+@OPS.enter("ArgMax ArgMin")
 def _arg_reduce(node: Node) -> Tensor:
     source, kind = node.tensor(0), node.op_type[3:].lower()
     axis, last = axis_in(node["axis"], source.rank), bool(node.get("select_last_index"))
@@ -95,7 +98,7 @@ def _log_softmax(rows: Tensor, axis: int) -> Tensor:
     return tb.elementwise(lambda x, a, b: x - function("log1p", (a - 1) + b), shifted, *sums)
 
 
-@translates("Softmax LogSoftmax Hardmax")
+@OPS.enter("Softmax LogSoftmax Hardmax")
 def _softmax(node: Node) -> Tensor:
     source = rows = node.tensor(0)
     axis = axis_in(node["axis"], source.rank)
@@ -111,7 +114,7 @@ def _softmax(node: Node) -> Tensor:
     return tb.reshape(tb.cast(result, source.element), source.shape)
 
 
-@translates("CumSum CumProd")
+@OPS.enter("CumSum CumProd")
 def _running_total(node: Node) -> Tensor:
     source = node.tensor(0)
     axis = axis_in(node.constant(1).item(), source.rank)

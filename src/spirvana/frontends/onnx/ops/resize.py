@@ -15,8 +15,11 @@ from numpy.typing import NDArray
 from spirvana import ir
 from spirvana.errors import InvalidError
 from spirvana.frontends import tensors as tb
-from spirvana.frontends.onnx.node import Node, along, axes_in, translates
+from spirvana.frontends.onnx.node import Node, along, axes_in
+from spirvana.frontends.tables import Table
 from spirvana.frontends.tensors import Scalar, Size, Tensor
+
+OPS = Table()
 
 _TRANSFORMS = """half_pixel half_pixel_symmetric pytorch_half_pixel align_corners asymmetric
 tf_half_pixel_for_nn tf_crop_and_resize"""
@@ -133,7 +136,7 @@ def _targets(node: Node, old: list[Size]) -> list[tuple[Size | None, float | Non
     return [(int(size * common + 0.5), common) for size in node.static(old)]
 
 
-@translates("Resize Upsample")
+@OPS.enter("Resize Upsample")
 def _resize(node: Node) -> Tensor:
     source = node.tensor(0)
     axes = axes_in(node.get("axes") or range(source.rank), source.rank)

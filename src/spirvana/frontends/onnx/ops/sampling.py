@@ -11,10 +11,13 @@ from typing import Any
 
 from spirvana import ir
 from spirvana.frontends import tensors as tb
-from spirvana.frontends.onnx.node import Node, translates
+from spirvana.frontends.onnx.node import Node
 from spirvana.frontends.onnx.ops.resize import cubic_weight
 from spirvana.frontends.onnx.ops.windows import Window, add_bias
+from spirvana.frontends.tables import Table
 from spirvana.frontends.tensors import Scalar, Size, Tensor, function, select
+
+OPS = Table()
 
 Tap = tuple[Scalar, Any]
 """A pixel's index along one axis, and its weight."""
@@ -51,7 +54,7 @@ def _reflected(x: Scalar, low: Any, high: Any) -> Any:
     return select(span > 0, low + tb.minimum(folded, 2 * span - folded), low)
 
 
-@translates("GridSample")
+@OPS.enter("GridSample")
 def _grid_sample(node: Node) -> Tensor:
     image, grid = node.tensors
     mode = node.choice("mode", "nearest linear bilinear cubic bicubic").removeprefix("bi")
@@ -85,7 +88,7 @@ def _grid_sample(node: Node) -> Tensor:
     return tb.generate(node.builder, [batch, image.shape[1], *grid.shape[1:-1]], element)
 
 
-@translates("DeformConv")
+@OPS.enter("DeformConv")
 def _deform_conv(node: Node) -> Tensor:
     image, kernel, offsets = (node.tensor(position) for position in range(3))
     window, wide = Window(node, kernel.shape[2:]), tb.widened(image.element)
@@ -115,7 +118,7 @@ def _deform_conv(node: Node) -> Tensor:
     )
 
 
-@translates("RoiAlign")
+@OPS.enter("RoiAlign")
 def _roi_align(node: Node) -> Tensor:
     image, boxes, members = node.tensors
     wide, is_mean = tb.widened(image.element), node.choice("mode", "avg max") == "avg"

@@ -6,10 +6,13 @@ import numpy as np
 
 from spirvana.errors import InvalidError
 from spirvana.frontends import tensors as tb
-from spirvana.frontends.onnx.node import Node, axis_in, translates
+from spirvana.frontends.onnx.node import Node, axis_in
 from spirvana.frontends.onnx.ops.shapes import concatenate, split
 from spirvana.frontends.onnx.values import Array, Known, Value, reshaped
+from spirvana.frontends.tables import Table
 from spirvana.frontends.tensors import Size
+
+OPS = Table()
 
 
 def _sequence(node: Node) -> list[Array]:
@@ -25,37 +28,37 @@ def _position(node: Node, which: int, length: int, last: int) -> int:
     return position + length if position < 0 else position
 
 
-@translates("SequenceEmpty SequenceConstruct")
+@OPS.enter("SequenceEmpty SequenceConstruct")
 def _sequence_construct(node: Node) -> list[Array]:
     return [node.array(position) for position in range(len(node.inputs))]
 
 
-@translates("SequenceLength")
+@OPS.enter("SequenceLength")
 def _sequence_length(node: Node) -> Known:
     return Known(np.int64(len(_sequence(node))))
 
 
-@translates("SequenceAt")
+@OPS.enter("SequenceAt")
 def _sequence_at(node: Node) -> Array:
     items = _sequence(node)
     return items[_position(node, 1, len(items), len(items) - 1)]
 
 
-@translates("SequenceErase")
+@OPS.enter("SequenceErase")
 def _sequence_erase(node: Node) -> list[Array]:
     items = _sequence(node)
     del items[_position(node, 1, len(items), len(items) - 1)]
     return items
 
 
-@translates("SequenceInsert")
+@OPS.enter("SequenceInsert")
 def _sequence_insert(node: Node) -> list[Array]:
     items = _sequence(node)
     items.insert(_position(node, 2, len(items), len(items)), node.array(1))
     return items
 
 
-@translates("ConcatFromSequence")
+@OPS.enter("ConcatFromSequence")
 def _concat_from_sequence(node: Node) -> Array:
     items, axis = _sequence(node), node["axis"]
     if node["new_axis"]:
@@ -64,7 +67,7 @@ def _concat_from_sequence(node: Node) -> Array:
     return concatenate(node, items, axis)
 
 
-@translates("SplitToSequence")
+@OPS.enter("SplitToSequence")
 def _split_to_sequence(node: Node) -> list[Array]:
     source = node.array(0)
     axis = axis_in(node["axis"], source.rank)
@@ -81,17 +84,17 @@ def _split_to_sequence(node: Node) -> list[Array]:
     return [reshaped(part, tb.without(part.shape, [axis])) for part in parts]
 
 
-@translates("Optional")
+@OPS.enter("Optional")
 def _optional(node: Node) -> Value:
     return node.inputs[0] if node.has(0) else None
 
 
-@translates("OptionalHasElement")
+@OPS.enter("OptionalHasElement")
 def _optional_has_element(node: Node) -> Known:
     return Known(np.array(node.has(0)))
 
 
-@translates("OptionalGetElement")
+@OPS.enter("OptionalGetElement")
 def _optional_get_element(node: Node) -> Value:
     if not node.has(0):
         raise InvalidError("the optional is empty")

@@ -10,7 +10,7 @@ import numpy as np
 
 from spirvana.errors import InvalidError
 from spirvana.frontends import tensors as tb
-from spirvana.frontends.onnx.node import Node, axes_in, axis_in, translates
+from spirvana.frontends.onnx.node import Node, axes_in, axis_in
 from spirvana.frontends.onnx.ops.creation import checked_shape, is_small
 from spirvana.frontends.onnx.values import (
     Array,
@@ -22,26 +22,29 @@ from spirvana.frontends.onnx.values import (
     quotient,
     reshaped,
 )
+from spirvana.frontends.tables import Table
 from spirvana.frontends.tensors import Scalar, Size, Tensor, select
 from spirvana.frontends.tensors.stretching import stretch, tile
+
+OPS = Table()
 
 _FAR = 2**31 - 1
 """No dimension is this long, so a slice that ends here goes to the end."""
 
 
-@translates("Identity")
+@OPS.enter("Identity")
 def _identity(node: Node) -> Value:
     return node.inputs[0]
 
 
-@translates("Shape")
+@OPS.enter("Shape")
 def _shape(node: Node) -> Known:
     shape = node.array(0).shape
     note_nonnegative(shape)
     return known_sizes(shape[node.get("start", 0) : node.get("end")])
 
 
-@translates("Size")
+@OPS.enter("Size")
 def _size(node: Node) -> Array:
     return reshaped(known_sizes([tb.count(node.array(0).shape)]), [])
 
@@ -53,7 +56,7 @@ def _reshape_to(node: Node, source: Array, shape: Sequence[Size]) -> Array:
     return tb.reshape(node.scope.model.tensor(source), shape)
 
 
-@translates("Reshape")
+@OPS.enter("Reshape")
 def _reshape(node: Node) -> Array:
     source = node.array(0)
     shape: list[Any] = node.sizes(1) if node.has(1) else node["shape"]
@@ -77,14 +80,14 @@ def _reshape(node: Node) -> Array:
     return _reshape_to(node, source, shape)
 
 
-@translates("Flatten")
+@OPS.enter("Flatten")
 def _flatten(node: Node) -> Array:
     source, axis = node.array(0), node["axis"]
     axis = axis if axis == source.rank else axis_in(axis, source.rank)
     return reshaped(source, [tb.count(source.shape[:axis]), tb.count(source.shape[axis:])])
 
 
-@translates("Squeeze")
+@OPS.enter("Squeeze")
 def _squeeze(node: Node) -> Array:
     source, axes = node.array(0), node.integers("axes", 1)
     if axes is None:
@@ -95,7 +98,7 @@ def _squeeze(node: Node) -> Array:
     return reshaped(source, tb.without(source.shape, axes))
 
 
-@translates("Unsqueeze")
+@OPS.enter("Unsqueeze")
 def _unsqueeze(node: Node) -> Array:
     source, axes = node.array(0), node.integers("axes", 1) or []
     shape = list(source.shape)
@@ -104,7 +107,7 @@ def _unsqueeze(node: Node) -> Array:
     return reshaped(source, shape)
 
 
-@translates("Transpose")
+@OPS.enter("Transpose")
 def _transpose(node: Node) -> Array:
     source = node.array(0)
     order = node.get("perm", range(source.rank)[::-1])
@@ -115,7 +118,7 @@ def _transpose(node: Node) -> Array:
     return tb.transpose(node.tensor(0), order)
 
 
-@translates("Expand")
+@OPS.enter("Expand")
 def _expand(node: Node) -> Array:
     source, wanted = node.array(0), checked_shape(node, node.sizes(1))
     rank = max(source.rank, len(wanted))
@@ -147,7 +150,7 @@ def _expanded_size(node: Node, size: Size, target: Size) -> Any:
     return select(dynamic[0].eq(1), target, size)
 
 
-@translates("Tile")
+@OPS.enter("Tile")
 def _tile(node: Node) -> Array:
     source, counts = node.array(0), checked_shape(node, node.sizes(1))
     shape = [count * size for count, size in zip(counts, source.shape, strict=True)]
@@ -168,7 +171,7 @@ def concatenate(node: Node, parts: Sequence[Array], axis: int) -> Array:
     return tb.concatenate([node.scope.model.tensor(part) for part in parts], axis)
 
 
-@translates("Concat")
+@OPS.enter("Concat")
 def _concat(node: Node) -> Array:
     return concatenate(node, [node.array(i) for i in range(len(node.inputs))], node.get("axis", 1))
 
@@ -190,7 +193,7 @@ def split(node: Node, source: Array, axis: int, sizes: list[Size]) -> list[Array
     return [narrow(node, source, axis, *part) for part in zip(starts, sizes, strict=False)]
 
 
-@translates("Split")
+@OPS.enter("Split")
 def _split(node: Node) -> tuple[Array, ...]:
     source, count = node.array(0), len(node.proto.output)
     axis = axis_in(node.get("axis", 0), source.rank)
@@ -216,7 +219,7 @@ def _position(index: Size, size: Size, low: int, high: Size) -> Any:
     return tb.clamp(select(index < 0, index + size, index), low, high)
 
 
-@translates("Slice")
+@OPS.enter("Slice")
 def _slice(node: Node) -> Array:
     result = node.array(0)
     starts, ends = (node["starts"], node["ends"]) if node.version < 10 else map(node.sizes, (1, 2))
@@ -238,7 +241,7 @@ def _slice(node: Node) -> Array:
     return result
 
 
-@translates("Pad")
+@OPS.enter("Pad")
 def _pad(node: Node) -> Tensor:
     source = node.tensor(0)
     amounts = node.sizes(1) if node.has(1) else node.get("pads") or node["paddings"]
@@ -269,7 +272,7 @@ def _filler(node: Node) -> Any:
     return node.scalar(2)[()]
 
 
-@translates("CenterCropPad")
+@OPS.enter("CenterCropPad")
 def _center_crop_pad(node: Node) -> Tensor:
     source = node.tensor(0)
     axes = axes_in(node.get("axes", range(source.rank)), source.rank)
@@ -282,7 +285,7 @@ def _center_crop_pad(node: Node) -> Tensor:
     return tb.pad(source, low, high)
 
 
-@translates("DepthToSpace")
+@OPS.enter("DepthToSpace")
 def _depth_to_space(node: Node) -> Tensor:
     source, block = node.tensor(0), node["blocksize"]
     batch, channels, height, width = source.shape
@@ -295,7 +298,7 @@ def _depth_to_space(node: Node) -> Tensor:
     return tb.reshape(moved, [batch, depth, height * block, width * block])
 
 
-@translates("SpaceToDepth")
+@OPS.enter("SpaceToDepth")
 def _space_to_depth(node: Node) -> Tensor:
     source, block = node.tensor(0), node["blocksize"]
     batch, channels, height, width = source.shape
@@ -306,7 +309,7 @@ def _space_to_depth(node: Node) -> Tensor:
     return tb.reshape(moved, [batch, channels * block**2, rows, columns])
 
 
-@translates("Trilu")
+@OPS.enter("Trilu")
 def _trilu(node: Node) -> Tensor:
     source = node.tensor(0)
     offset = node.scalar(1) if node.has(1) else 0
@@ -330,7 +333,7 @@ def reverse_sequences(source: Tensor, lengths: Tensor, time_axis: int, batch_axi
     return tb.generate(source.builder, source.shape, element)
 
 
-@translates("ReverseSequence")
+@OPS.enter("ReverseSequence")
 def _reverse_sequence(node: Node) -> Tensor:
     time_axis, batch_axis = axes_in([node["time_axis"], node["batch_axis"]], 2)
     return reverse_sequences(node.tensor(0), node.tensor(1), time_axis, batch_axis)

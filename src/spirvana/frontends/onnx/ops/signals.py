@@ -10,10 +10,13 @@ from spirvana import ir
 from spirvana.errors import InvalidError
 from spirvana.frontends import tensors as tb
 from spirvana.frontends.onnx import files
-from spirvana.frontends.onnx.node import Node, along, axis_in, translates
+from spirvana.frontends.onnx.node import Node, along, axis_in
 from spirvana.frontends.onnx.values import Known
+from spirvana.frontends.tables import Table
 from spirvana.frontends.tensors import Scalar, Tensor
 from spirvana.frontends.tensors.fourier import Parts, fourier, real_inverse, resized
+
+OPS = Table()
 
 
 def _parts(node: Node, signal: Tensor) -> Parts:
@@ -30,7 +33,7 @@ def _joined(parts: Any, element: ir.Type) -> Tensor:
     return tb.cast(tb.stack(parts, parts[0].rank), element)
 
 
-@translates("DFT")
+@OPS.enter("DFT")
 def _dft(node: Node) -> Tensor:
     signal, is_inverse = node.tensor(0), bool(node["inverse"])
     given = node.constant(2).item() if node.has(2) else node.get("axis", -2)
@@ -45,7 +48,7 @@ def _dft(node: Node) -> Tensor:
     return _joined(resized(spectrum, axis, kept), signal.element)
 
 
-@translates("STFT")
+@OPS.enter("STFT")
 def _stft(node: Node) -> Tensor:
     signal, window, (step,) = node.tensor(0), node.optional(2), node.static(node.sizes(1))
     batch, samples, parts = signal.shape
@@ -65,7 +68,7 @@ def _stft(node: Node) -> Tensor:
     return _joined(resized(fourier(_parts(node, frames), 2), 2, kept), signal.element)
 
 
-@translates("MelWeightMatrix")
+@OPS.enter("MelWeightMatrix")
 def _mel_weight_matrix(node: Node) -> Known:
     """A triangular filter for each band. Its corners are evenly spaced in mels, at whole bins."""
     bands, length, rate, *edges = (node.constant(position).item() for position in range(5))

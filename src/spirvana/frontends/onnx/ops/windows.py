@@ -9,8 +9,11 @@ from typing import Any
 from spirvana import ir
 from spirvana.errors import InvalidError
 from spirvana.frontends import tensors as tb
-from spirvana.frontends.onnx.node import Node, along, translates
+from spirvana.frontends.onnx.node import Node, along
+from spirvana.frontends.tables import Table
 from spirvana.frontends.tensors import Scalar, Size, Tensor, select
+
+OPS = Table()
 
 
 class Window:
@@ -79,13 +82,13 @@ def add_bias(sums: Tensor, bias: Tensor | None, element: ir.Type) -> Tensor:
     )
 
 
-@translates("Conv")
+@OPS.enter("Conv")
 def _conv(node: Node) -> Tensor:
     image = node.tensor(0)
     return add_bias(convolve(node, image, node.tensor(1)), node.optional(2), image.element)
 
 
-@translates("ConvTranspose")
+@OPS.enter("ConvTranspose")
 def _conv_transpose(node: Node) -> Tensor:
     image, kernel = node.tensor(0), node.tensor(1)
     window, space = Window(node, kernel.shape[2:]), image.shape[2:]
@@ -117,7 +120,7 @@ def _pool(node: Node, terms: Tensor, kind: str) -> tuple[Tensor, Window]:
     return pooled, window
 
 
-@translates("MaxPool")
+@OPS.enter("MaxPool")
 def _max_pool(node: Node) -> tuple[Tensor, ...]:
     image = node.tensor(0)
     pooled, window = _pool(node, image, "max")
@@ -148,7 +151,7 @@ def _max_pool(node: Node) -> tuple[Tensor, ...]:
     return pooled, tb.generate(node.builder, pooled.shape, numbered)
 
 
-@translates("AveragePool")
+@OPS.enter("AveragePool")
 def _average_pool(node: Node) -> Tensor:
     image = node.tensor(0)
     totals, window = _pool(node, tb.cast(image, tb.widened(image.element)), "sum")
@@ -167,7 +170,7 @@ def _average_pool(node: Node) -> Tensor:
     return tb.elementwise(divide, totals)
 
 
-@translates("LpPool GlobalLpPool")
+@OPS.enter("LpPool GlobalLpPool")
 def _lp_pool(node: Node) -> Tensor:
     image, power = node.tensor(0), node["p"]
     wide = tb.cast(image, tb.widened(image.element))
@@ -179,17 +182,17 @@ def _lp_pool(node: Node) -> Tensor:
     return tb.elementwise(lambda x: (x ** (1 / power)).to(image.element), totals)
 
 
-@translates("GlobalAveragePool")
+@OPS.enter("GlobalAveragePool")
 def _global_average_pool(node: Node) -> Tensor:
     return tb.mean(node.tensor(0), range(2, node.array(0).rank), keep_axes=True)
 
 
-@translates("GlobalMaxPool")
+@OPS.enter("GlobalMaxPool")
 def _global_max_pool(node: Node) -> Tensor:
     return tb.reduce(node.tensor(0), "max", range(2, node.array(0).rank), keep_axes=True)
 
 
-@translates("MaxUnpool")
+@OPS.enter("MaxUnpool")
 def _max_unpool(node: Node) -> Tensor:
     values, places, window = node.tensor(0), node.tensor(1), Window(node, node["kernel_shape"])
     axes = zip(values.shape[2:], window.strides, window.sizes, window.low, window.high, strict=True)
@@ -199,7 +202,7 @@ def _max_unpool(node: Node) -> Tensor:
     return tb.reshape(tb.scatter(zeros, [0], [places], values), shape)
 
 
-@translates("Col2Im")
+@OPS.enter("Col2Im")
 def _col2im(node: Node) -> Tensor:
     """Each pixel sums what the windows that cover it hold for it."""
     columns, space = node.tensor(0), node.sizes(1)
