@@ -95,9 +95,9 @@ def test_an_assertion_fails_only_its_own_call_and_what_uses_that(device):
 
 
 def test_more_calls_than_the_log_of_assertions_holds(gpu, monkeypatch):
-    monkeypatch.setattr("spirvana.runtime.devices.assertions.LOG_ROWS", 4)
+    monkeypatch.setattr("spirvana.runtime.devices.assertions.LOG_ROWS", 20)
     program, good, bad = Program(plans.checked_plan(), gpu), gpu.upload(X), gpu.upload(-X)
-    results = [program(bad if number % 5 == 3 else good) for number in range(11)]
+    results = [program(bad if number % 5 == 3 else good) for number in range(47)]
     for number, result in enumerate(results):
         if number % 5 == 3:
             with pytest.raises(ExecutionError, match="negative"):

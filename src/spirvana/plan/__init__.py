@@ -28,8 +28,6 @@ from spirvana.plan.steps import (
     While,
 )
 
-Slot = ScalarSlot  # Until its users have moved.
-
 __all__ = [
     "GRID",
     "ITEM_SIZES",
@@ -55,7 +53,6 @@ __all__ = [
     "Requirements",
     "Result",
     "ScalarSlot",
-    "Slot",
     "SourceLine",
     "SpecConstant",
     "Step",

@@ -115,7 +115,7 @@ class _Files:
 
     def _gather_weights(self, constants: tuple[Constant, ...], advance: Advance) -> None:
         total = sum(len(constant.data) for constant in constants) or 1
-        tensors: dict[str, safetensors.Tensor] = {}
+        tensors: dict[str, safetensors.StoredTensor] = {}
         stored: dict[str, tuple[str, str]] = {}
         for constant in constants:
             key = constant.label
@@ -123,7 +123,7 @@ class _Files:
                 key = f"_{key!a}"
             is_whole = len(constant.data) == math.prod(constant.shape) * ITEM_SIZES[constant.dtype]
             shape = constant.shape if is_whole else ()
-            tensors[key] = safetensors.Tensor(constant.dtype, shape, constant.data)
+            tensors[key] = safetensors.StoredTensor(constant.dtype, shape, constant.data)
             stored[constant.name] = key, hashlib.sha256(constant.data).hexdigest()
             advance(len(constant.data) / total)
         parts, offsets = safetensors.lay_out(tensors)

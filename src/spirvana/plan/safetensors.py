@@ -32,7 +32,7 @@ _FORMAT_DTYPES = {
 _PLAN_DTYPES = {theirs: ours for ours, theirs in _FORMAT_DTYPES.items()}
 
 
-class Tensor(NamedTuple):
+class StoredTensor(NamedTuple):
     """`dtype` is the plan's name for it."""
 
     dtype: str
@@ -40,7 +40,7 @@ class Tensor(NamedTuple):
     data: Data
 
 
-class Layout(NamedTuple):
+class FileLayout(NamedTuple):
     """The pieces of a file in order, and where each tensor starts in it."""
 
     parts: list[Data]
@@ -54,7 +54,7 @@ def stored_type(dtype: str, shape: tuple[int, ...]) -> tuple[str, tuple[int, ...
     return (dtype, shape) if dtype in _FORMAT_DTYPES else ("ui8", (*shape, ITEM_SIZES[dtype]))
 
 
-def lay_out(tensors: Mapping[str, Tensor]) -> Layout:
+def lay_out(tensors: Mapping[str, StoredTensor]) -> FileLayout:
     """Copies no data. Wide elements come first, which aligns every tensor without a gap."""
     names = sorted(tensors, key=lambda name: -ITEM_SIZES[tensors[name].dtype])
     entries: dict[str, Any] = {}
@@ -71,7 +71,7 @@ def lay_out(tensors: Mapping[str, Tensor]) -> Layout:
     header += b" " * (-(_LENGTH_SIZE + len(header)) % _DATA_ALIGNMENT)
     head = len(header).to_bytes(_LENGTH_SIZE, "little") + header
     offsets = {name: len(head) + entries[name]["data_offsets"][0] for name in names}
-    return Layout([head, *(tensors[name].data for name in names)], offsets)
+    return FileLayout([head, *(tensors[name].data for name in names)], offsets)
 
 
 def is_valid_name(name: str) -> bool:
@@ -85,7 +85,7 @@ def map_file(file: BinaryIO) -> memoryview:
     return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
 
 
-def read(path: str | os.PathLike[str]) -> dict[str, Tensor]:
+def read(path: str | os.PathLike[str]) -> dict[str, StoredTensor]:
     """Maps the file. Tensors of a dtype that plans lack are left out."""
     try:
         with open(path, "rb") as file:
@@ -99,7 +99,7 @@ def read(path: str | os.PathLike[str]) -> dict[str, Tensor]:
         raise InvalidError(f"{os.fsdecode(path)} is no safetensors file: {reason}") from None
 
 
-def _tensors(contents: memoryview) -> dict[str, Tensor]:
+def _tensors(contents: memoryview) -> dict[str, StoredTensor]:
     header_end = _LENGTH_SIZE + int.from_bytes(contents[:_LENGTH_SIZE], "little")
     if header_end > min(len(contents), _MAX_HEADER_SIZE):
         raise ValueError("it does not start with the length of a header")
@@ -115,5 +115,5 @@ def _tensors(contents: memoryview) -> dict[str, Tensor]:
         size = math.prod(shape) * ITEM_SIZES[dtype]
         if end - start != size or end > len(data):
             raise ValueError(f"{name!r} needs {size} bytes, but has {len(data[start:end])}")
-        tensors[name] = Tensor(dtype, shape, data[start:end])
+        tensors[name] = StoredTensor(dtype, shape, data[start:end])
     return tensors

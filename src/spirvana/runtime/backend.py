@@ -103,6 +103,8 @@ def accesses(command: Command) -> list[tuple[Memory, bool]]:
 
 def rebind(command: Command, memory_of: Callable[[Memory], Memory]) -> Command:
     """The same command on other memories."""
+    if isinstance(command, Discard):
+        return Discard(memory_of(command.memory))
     if isinstance(command, Dispatch):
         ranges = [BufferRange(memory_of(each.memory), *each[1:]) for each in command.ranges]
         source = command.grid_source

@@ -128,6 +128,9 @@ def narrowed(position: int, parameter: Parameter, array: NDArray[Any]) -> NDArra
 
 
 def scalar(position: int, parameter: Parameter, value: Any) -> Scalar | list[Scalar]:
+    is_wide_integer = parameter.dtype in ("index", "i64", "i32") and not parameter.shape
+    if is_wide_integer and type(value) is int and 0 <= value < 2**31:
+        return value  # A position or a length, which is new in each step of a loop.
     what = _called(position, parameter)
     if not parameter.shape and type(value) in (bool, int, float, complex):
         return number(what, parameter.dtype, value)

@@ -98,11 +98,13 @@ class Runner:
             try:
                 if replay:
                     trace, symbol_values = replay
-                    results = trace.replay(memories + state.memories, symbol_values)
-                    written = trace.written
+                    results = trace.replay(state.memories, memories, symbol_values)
+                    written, writes_state = trace.written, trace.writes_state
                 else:
                     call = self._walker.checked(values, grid, specialization)
-                    results, written = self._walker.run_eagerly(call, state.leases, causes)
+                    results, written, writes_state = self._walker.run_eagerly(
+                        call, state.leases, causes
+                    )
             except ExecutionError:
                 # A failed assertion is the likely cause of what went wrong after it.
                 self._walker.check_assertions(causes)
@@ -119,7 +121,7 @@ class Runner:
                     result.lease.verdict = verdict
             for lease in itertools.compress(leases, written):
                 lease.note_update(verdict)
-            if any(written[len(leases) :]):
+            if writes_state:
                 state.holder.note_update(verdict)
             return Outcome(results, written, verdict)
 

@@ -18,6 +18,7 @@ from spirvana.runtime.devices.host_arrays import as_array, bytes_of, packed
 from spirvana.runtime.devices.pool import Lease
 from spirvana.runtime.devices.verdicts import Holder
 from spirvana.runtime.dtypes import numpy_dtype
+from spirvana.runtime.execution.recordings import MemoryGroup
 
 
 class State(Mapping[str, NDArray[Any]]):
@@ -107,4 +108,4 @@ class BoundState:
         self.state = state
         self.holder = state.holder
         self.leases = state.adopt(constants)
-        self.memories = [lease.memory for lease in self.leases]
+        self.memories = MemoryGroup([lease.memory for lease in self.leases])

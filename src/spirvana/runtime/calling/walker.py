@@ -68,7 +68,6 @@ class Walker:
         return Call(checked, arguments.grid_size(plan, grid), constants)
 
     def trace(self, call: Call) -> Trace:
-        """The trace's given storages are the array arguments, and then the state."""
         tracer = Tracer(self._engine.backend)
         inputs, weights, state = _storages(call), self._weight_memrefs(), _memrefs(self.state)
         results = self._walk(tracer, call, inputs, weights | state)
@@ -77,13 +76,13 @@ class Walker:
             [memref.storage for memref in weights.values()],
             {result.storage for result in results if isinstance(result, ArrayResult)},
         )
-        given = [*inputs, *(memref.storage for memref in state.values())]
-        return Trace(self._device, commands, given, results)
+        state_storages = [memref.storage for memref in state.values()]
+        return Trace(self._device, commands, state_storages, inputs, results)
 
     def run_eagerly(
         self, call: Call, state_leases: Sequence[Lease], causes: Sequence[Verdict]
-    ) -> tuple[list[Any], tuple[bool, ...]]:
-        """The results, and whether each array argument and each array of the state was written."""
+    ) -> tuple[list[Any], tuple[bool, ...], bool]:
+        """The results, and whether each array argument was written, and whether the state was."""
         machine = EagerMachine(self._engine, lambda: self.check_assertions(causes), self._output)
         inputs, state = _storages(call), _memrefs(self.state)
         given = [*inputs, *(memref.storage for memref in state.values())]
@@ -99,7 +98,8 @@ class Walker:
         for storage in given:
             machine.on_device(storage)
         machine.flush()
-        return results, tuple(storage.written for storage in given)
+        writes_state = any(memref.storage.written for memref in state.values())
+        return results, tuple(storage.written for storage in inputs), writes_state
 
     def check_assertions(self, causes: Sequence[Verdict]) -> None:
         """Waits, and raises what has failed in the present call so far."""

@@ -16,7 +16,7 @@ from spirvana.runtime.devices.host_arrays import DLPACK_HOST, to_dlpack
 from spirvana.runtime.devices.pool import Lease
 
 
-class Owner(Protocol):
+class ArrayHome(Protocol):
     """What an array knows of its `Device`."""
 
     engine: Engine
@@ -27,13 +27,13 @@ class Owner(Protocol):
     def synchronize(self) -> None: ...
 
 
-class ArrayType(NamedTuple):
+class DeviceArrayType(NamedTuple):
     """Where an array lives and what it holds. `key` says the same, and hashes faster.
 
     `kind` is like `key`, but has only the shape's rank.
     """
 
-    device: Owner
+    device: ArrayHome
     dtype: np.dtype[Any]
     shape: tuple[int, ...]
     nbytes: int
@@ -41,9 +41,9 @@ class ArrayType(NamedTuple):
     kind: str
 
 
-def array_type(device: Owner, dtype: np.dtype[Any], shape: tuple[int, ...]) -> ArrayType:
+def array_type(device: ArrayHome, dtype: np.dtype[Any], shape: tuple[int, ...]) -> DeviceArrayType:
     kind = f"{id(device)} {dtype.num} {dtype.itemsize} {len(shape)}"
-    return ArrayType(
+    return DeviceArrayType(
         device, dtype, shape, math.prod(shape) * dtype.itemsize, f"{kind} {shape}", kind
     )
 
@@ -57,12 +57,12 @@ class DeviceArray:
     __slots__ = ("__weakref__", "array_type", "lease")
     byte_offset = 0
 
-    def __init__(self, array_type: ArrayType, lease: Lease) -> None:
+    def __init__(self, array_type: DeviceArrayType, lease: Lease) -> None:
         self.array_type = array_type
         self.lease = lease
 
     @property
-    def device(self) -> Owner:
+    def device(self) -> ArrayHome:
         return self.array_type.device
 
     @property
@@ -154,6 +154,6 @@ class DeviceSlice(DeviceArray):
 
     __slots__ = ("byte_offset",)
 
-    def __init__(self, array_type: ArrayType, lease: Lease, byte_offset: int) -> None:
+    def __init__(self, array_type: DeviceArrayType, lease: Lease, byte_offset: int) -> None:
         super().__init__(array_type, lease)
         self.byte_offset = byte_offset

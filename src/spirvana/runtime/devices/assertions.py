@@ -12,13 +12,15 @@ import numpy as np
 
 from spirvana.plan import Kernel
 from spirvana.runtime.backend import Backend, Command, CopyBytes, FillWords, Recording
-from spirvana.runtime.devices.host_arrays import bytes_of
 from spirvana.runtime.devices.pool import Pool
 from spirvana.runtime.devices.verdicts import Failure, Verdict
 
 STATUS_SIZE = 16
 # A program with assertions waits for the device when this many of its calls are unsettled.
 LOG_ROWS = 1024
+# Each row that calls write to needs a recording. So they take turns on the first few, which are
+# moved further down the log whenever they are full.
+_FRONT_ROWS = 8
 _MAX_UNREPORTED = 1024
 
 
@@ -34,7 +36,8 @@ class StatusLog:
         self.used_rows = 0
         self._backend = backend
         self._pool = pool
-        self._rows = pool.lease(4 * len(kernels) * LOG_ROWS, polled=True)
+        self._row_size = 4 * len(kernels)
+        self._rows = pool.lease(self._row_size * (_FRONT_ROWS + LOG_ROWS), polled=True)
         self._row_writers: list[Recording] = []
         for word in self.words.values():
             backend.write(word.memory, 0, np.zeros(STATUS_SIZE, np.uint8))
@@ -44,11 +47,14 @@ class StatusLog:
             self._pool.abandoned += writers
 
     def add_row(self) -> None:
-        row = self.used_rows
+        row, log = self.used_rows % _FRONT_ROWS, self._rows.memory
+        if row == 0 and self.used_rows:
+            place, size = self.used_rows * self._row_size, _FRONT_ROWS * self._row_size
+            self._backend.run([CopyBytes(log, 0, log, place, size)])
         if row == len(self._row_writers):
             memories = [word.memory for word in self.words.values()]
             commands: list[Command] = [
-                CopyBytes(memory, 0, self._rows.memory, 4 * (row * len(memories) + column), 4)
+                CopyBytes(memory, 0, log, row * self._row_size + 4 * column, 4)
                 for column, memory in enumerate(memories)
             ]
             commands += [FillWords(memory, 0, 4, 0) for memory in memories]
@@ -58,9 +64,14 @@ class StatusLog:
 
     def failures(self) -> dict[int, str]:
         """Waits, and describes by row the first kernel that failed."""
-        numbers = np.empty((self.used_rows, len(self.words)), np.uint32)
-        self._backend.read(self._rows.memory, 0, bytes_of(numbers))
-        if not numbers.any():
+        moved = (self.used_rows - 1) // _FRONT_ROWS * _FRONT_ROWS
+        data = np.empty(self.used_rows * self._row_size, np.uint8)
+        older, newer = data[: moved * self._row_size], data[moved * self._row_size :]
+        self._backend.read(self._rows.memory, 0, newer)
+        if moved:
+            self._backend.read(self._rows.memory, _FRONT_ROWS * self._row_size, older)
+        numbers = data.view(np.uint32).reshape(self.used_rows, -1)
+        if not np.count_nonzero(numbers):
             return {}
         kernels = list(self.words)
         found: dict[int, str] = {}

@@ -12,8 +12,21 @@ from spirvana.runtime.backend import Command, Discard, Memory, Recording, access
 from spirvana.runtime.devices.engine import Engine
 from spirvana.runtime.execution.buffers import Storage
 
-# One memory for each of the trace's open storages.
-Key: TypeAlias = tuple[Memory, ...]
+
+class MemoryGroup:
+    """Memories that always come together, as a state's do. It hashes faster than all of them."""
+
+    def __init__(self, memories: Sequence[Memory]) -> None:
+        self.memories = memories
+
+
+# A group and then single memories: one memory for each of the trace's open storages.
+Key: TypeAlias = tuple[Any, ...]
+
+
+def memories_of(key: Key) -> list[Memory]:
+    return [*key[0].memories, *key[1:]]
+
 
 # Recordings are kept for about this many commands, within the two bounds below.
 _RECORDED_COMMANDS = 4096
@@ -42,7 +55,7 @@ class Recordings:
         self._commands = commands
         self._fixed = fixed
         self._open = open_storages
-        self._previous: Key = ()
+        self._previous: list[Memory] = []
         self._varying: set[Storage] = set()
         self._split: list[tuple[int, int, bool]] = []
         share = _RECORDED_COMMANDS // (self._count(0, len(commands)) + 1)
@@ -56,13 +69,14 @@ class Recordings:
         """Submits the commands for a key that `whole` lacks."""
         backend, abandoned = self._backend, self._pool.abandoned
         self._pool.release_abandoned()
-        memory_of = self._fixed | dict(zip(self._open, key, strict=True))
+        memories = memories_of(key)
+        memory_of = self._fixed | dict(zip(self._open, memories, strict=True))
 
         def record(start: int, end: int) -> Recording:
             commands = self._commands[start:end]
             return backend.record([rebind(each, memory_of.__getitem__) for each in commands])
 
-        self._note_changes(key)
+        self._note_changes(memories)
         if len(self.whole) < _TRUSTED_BINDINGS or key in self._seen_once or len(self._split) < 2:
             abandoned += self._make_room(self.whole)
             self.whole[key] = record(0, len(self._commands))
@@ -84,15 +98,15 @@ class Recordings:
         """Takes the oldest entry out of a full cache."""
         return [cache.pop(next(iter(cache)))] if len(cache) >= self._capacity else []
 
-    def _note_changes(self, key: Key) -> None:
-        pairs = zip(self._open, key, self._previous or key, strict=True)
+    def _note_changes(self, memories: list[Memory]) -> None:
+        pairs = zip(self._open, memories, self._previous or memories, strict=True)
         changed = {storage for storage, new, old in pairs if new is not old}
         if not changed <= self._varying:
             stale, self._runs, self._split = self._runs, {}, []
             self._pool.abandoned += stale.values()
             self._varying |= changed
             self._split = self._split_into_runs()
-        self._previous = key
+        self._previous = memories
 
     def _split_into_runs(self) -> list[tuple[int, int, bool]]:
         """The start and end of each run, and whether it uses only memories that never changed."""

@@ -108,8 +108,8 @@ def _select(condition: Any, then: Any, otherwise: Any, *, dtype: str) -> Any:
     """Between integers it is arithmetic, so that one trace serves both outcomes."""
     if type(condition) is Symbol and dtype in _RANGES and is_integer(condition):
         then, otherwise = convert(then, dtype), convert(otherwise, dtype)
-        is_true = condition.tape.compute(operator.ne, condition, 0)
-        return otherwise + is_true * (then - otherwise)
+        one_or_zero = condition.tape.compute(operator.ne, condition, 0)
+        return otherwise + one_or_zero * (then - otherwise)
     return convert(then if is_true_now(condition) else otherwise, dtype)
 
 

@@ -168,6 +168,11 @@ def sample(value: Any) -> Any:
     return value.value if isinstance(value, Symbol) else value
 
 
+def identity(value: Any) -> Any:
+    """A key that is equal for values that are always equal. A symbol's own hash would fix it."""
+    return ("symbol", value.place) if type(value) is Symbol else value
+
+
 def resolved(value: Any, values: Sequence[Any]) -> Any:
     """The value in the call for which the tape gave `values`."""
     return values[value.place] if type(value) is Symbol else value

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from spirvana.runtime.backend import Backend, Command, Discard, Memory, accesses, rebind
-from spirvana.runtime.devices.arrays import ArrayType, DeviceArray, Owner, array_type
+from spirvana.runtime.devices.arrays import ArrayHome, DeviceArray, DeviceArrayType, array_type
 from spirvana.runtime.devices.pool import Lease
 from spirvana.runtime.execution.buffers import Storage
 from spirvana.runtime.execution.interpreter import Machine
 from spirvana.runtime.execution.liveness import assign_scratch, waves
-from spirvana.runtime.execution.recordings import Recordings
-from spirvana.runtime.execution.symbols import Symbol, resolved, sample
+from spirvana.runtime.execution.recordings import MemoryGroup, Recordings, memories_of
+from spirvana.runtime.execution.symbols import Symbol, identity, resolved, sample
 from spirvana.runtime.execution.varying import LaunchTable, is_varying, resolve
 
 _MAX_COMMANDS = 16384
@@ -60,19 +60,21 @@ class ScalarResult(NamedTuple):
 
 
 class Trace:
-    """Commands with memory for everything but the results and the `given` storages.
+    """Commands with memory for everything but the state, the arguments and the results.
 
     Any number in them may be a symbol. The caller finishes the symbols' tape afterwards.
     """
 
     def __init__(
         self,
-        device: Owner,
+        device: ArrayHome,
         commands: Sequence[Command],
-        given: Sequence[Storage],
+        state: Sequence[Storage],
+        arguments: Sequence[Storage],
         results: Sequence[ArrayResult | ScalarResult],
     ) -> None:
-        self.written = tuple(storage.written for storage in given)
+        self.written = tuple(storage.written for storage in arguments)
+        self.writes_state = any(storage.written for storage in state)
         self.length = len(commands)
         self._device = device
         self._backend = device.engine.backend
@@ -80,8 +82,14 @@ class Trace:
         self._arrays = [result for result in results if isinstance(result, ArrayResult)]
         self._scalars = [(at, x) for at, x in enumerate(results) if isinstance(x, ScalarResult)]
         self._results_vary = any(Symbol in map(type, array.shape) for array in self._arrays)
+        # Results of one type, as a model's caches are, share the work of finding it.
+        keys = [(array.dtype, *map(identity, array.shape)) for array in self._arrays]
+        distinct = dict(zip(keys, self._arrays, strict=True))
+        numbers = {key: number for number, key in enumerate(distinct)}
+        self._distinct_arrays = list(distinct.values())
+        self._type_numbers = [numbers[key] for key in keys]
         self._outputs = self._outputs_of(sample)
-        self._open = [*given, *(array.storage for array in self._arrays)]
+        self._open = [*state, *arguments, *(array.storage for array in self._arrays)]
 
         self._leases: dict[Storage, Lease] = {}
         sequence = self._place(commands)
@@ -97,8 +105,10 @@ class Trace:
             for varies, run in itertools.groupby(sequence, is_varying)
         ]
 
-    def replay(self, memories: list[Memory], values: Sequence[Any]) -> list[Any]:
-        """Enqueues the work on the given memories, with the values of the symbols."""
+    def replay(
+        self, state: MemoryGroup, memories: list[Memory], values: Sequence[Any]
+    ) -> list[Any]:
+        """Enqueues the work on the arguments' memories, with the values of the symbols."""
         if self._results_vary:
             self._outputs = self._outputs_of(lambda size: resolved(size, values))
         outputs = self._outputs
@@ -113,11 +123,12 @@ class Trace:
             results.append(DeviceArray(result_type, lease))
         if self._table:
             self._table.update(values)
-        key = tuple(memories)
+        key = (state, *memories)
         for stretch in self._stretches:
             if isinstance(stretch, list):
-                memory_of = (self._fixed | dict(zip(self._open, key, strict=True))).__getitem__
-                self._backend.run([rebind(resolve(each, values), memory_of) for each in stretch])
+                memory_of = self._fixed | dict(zip(self._open, memories_of(key), strict=True))
+                commands = [resolve(command, values) for command in stretch]
+                self._backend.run([rebind(each, memory_of.__getitem__) for each in commands])
             elif (recording := stretch.whole.get(key)) is not None:
                 self._backend.submit(recording)
             else:
@@ -126,13 +137,16 @@ class Trace:
             results.insert(position, dtype.type(resolved(value, values)))
         return results
 
-    def _outputs_of(self, size_of: Callable[[Any], int]) -> list[tuple[ArrayType, list[Memory]]]:
+    def _outputs_of(
+        self, size_of: Callable[[Any], int]
+    ) -> list[tuple[DeviceArrayType, list[Memory]]]:
         """Each array result's type, and the shelf that its memory comes from."""
-        kinds = [(array.dtype, tuple(map(size_of, array.shape))) for array in self._arrays]
-        types = {kind: array_type(self._device, *kind) for kind in set(kinds)}
-        outputs = {kind: (each, self._pool.shelf(each.nbytes)) for kind, each in types.items()}
-        self._shelves = [shelf for _, shelf in outputs.values()]
-        return [outputs[kind] for kind in kinds]
+        types = [
+            array_type(self._device, array.dtype, tuple(map(size_of, array.shape)))
+            for array in self._distinct_arrays
+        ]
+        self._shelves = [self._pool.shelf(each.nbytes) for each in types]
+        return [(types[number], self._shelves[number]) for number in self._type_numbers]
 
     def _place(self, commands: Sequence[Command]) -> list[Command]:
         """Finds memory for constants and intermediates, and returns the commands in their order."""

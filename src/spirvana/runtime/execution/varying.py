@@ -16,7 +16,7 @@ from spirvana.runtime.devices.host_arrays import bytes_of
 from spirvana.runtime.devices.pool import padded
 from spirvana.runtime.execution.buffers import Storage
 from spirvana.runtime.execution.symbolic_scalars import pack_words
-from spirvana.runtime.execution.symbols import Symbol, resolved, sample
+from spirvana.runtime.execution.symbols import Symbol, identity, resolved, sample
 
 # In words. No device asks more of a uniform buffer's offset than 256 bytes.
 _UNIFORM_ALIGNMENT = 64
@@ -86,7 +86,7 @@ class LaunchTable:
 
     def _entry(self, words: Sequence[Any], alignment: int) -> BufferRange:
         """Equal entries, as a model's layers have, share their place."""
-        key = alignment, *(("symbol", x.place) if type(x) is Symbol else x for x in words)
+        key = alignment, *map(identity, words)
         if key not in self._entries:
             self._words += [0] * (-len(self._words) % alignment)
             size, offset = 4 * len(words), 4 * len(self._words)
@@ -96,22 +96,21 @@ class LaunchTable:
 
     def finish(self) -> bool:
         """Gives the storage its memory. False if the table is empty, and needs none."""
-        places = {at: x.place for at, x in enumerate(self._words) if type(x) is Symbol}
-        self._targets = np.array(list(places), np.intp)
-        sources, self._choice = np.unique(list(places.values()), return_inverse=True)
-        self._places = sources.tolist()
-        self._data = np.array([0 if type(x) is Symbol else x for x in self._words], np.uint32)
-        if places:
-            self.storage.lease = self._engine.pool.lease(self._data.nbytes)
-        return bool(places)
+        self._places = [(at, x.place) for at, x in enumerate(self._words) if type(x) is Symbol]
+        data = np.array([0 if type(x) is Symbol else x for x in self._words], np.uint32)
+        self._bytes, self._numbers = bytes_of(data), data.data
+        self._words, self._entries = [], {}
+        if self._places:
+            self.storage.lease = self._engine.pool.lease(data.nbytes)
+        return bool(self._places)
 
     def update(self, values: Sequence[Any]) -> None:
         """Enqueues the writing of one call's numbers."""
         if values is not self._current and self.storage.lease:
-            self._current = None
-            numbers = np.array([values[place] for place in self._places], np.uint32)
-            self._data[self._targets] = numbers[self._choice]
-            self._engine.backend.write(self.storage.lease.memory, 0, bytes_of(self._data))
+            self._current, numbers = None, self._numbers
+            for at, place in self._places:
+                numbers[at] = values[place]
+            self._engine.backend.write(self.storage.lease.memory, 0, self._bytes)
             self._current = values
 
 

@@ -18,7 +18,7 @@ MEMORY_OPERANDS = {
 }
 
 
-class Access(NamedTuple):
+class ElementAccess(NamedTuple):
     """An instruction whose first operand points to `variable.array[index]`, then down `rest`."""
 
     instruction: Instruction
@@ -43,7 +43,7 @@ class AccessEditor(Editor):
         return int(stride[0])
 
     def replace_accesses(
-        self, variables: Sequence[Id], replace: Callable[[Access, list[Instruction]], None]
+        self, variables: Sequence[Id], replace: Callable[[ElementAccess, list[Instruction]], None]
     ) -> None:
         """`replace` appends what takes an access's place. The old pointers go."""
         paths: dict[int | None, tuple[Id, ...]] = {each: (each,) for each in variables}
@@ -59,7 +59,9 @@ class AccessEditor(Editor):
             elif uses == [0] and is_access and len(paths[operands[0]]) >= 3:
                 variable, _, index, *rest = paths[operands[0]]
                 pointer_type = self[operands[0]].type
-                replace(Access(instruction, variable, index, tuple(rest), pointer_type), body)
+                replace(
+                    ElementAccess(instruction, variable, index, tuple(rest), pointer_type), body
+                )
             else:
                 raise UnsupportedError(f"it uses the buffer in {name}")
         self.functions = body

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from spirvana.binary.instructions import Id, Instruction, Mask, enum
 from spirvana.errors import UnsupportedError
 from spirvana.plan import Binding
-from spirvana.runtime.rewriting.accesses import MEMORY_OPERANDS, Access, AccessEditor
+from spirvana.runtime.rewriting.accesses import MEMORY_OPERANDS, AccessEditor, ElementAccess
 
 _ALIGNED = 2
 _WIDEST_ACCESS = 16
@@ -52,7 +52,7 @@ class AddressEditor(AccessEditor):
         ]
         self.decorate(variable, "NonWritable")
 
-    def _replace(self, access: Access, body: list[Instruction]) -> None:
+    def _replace(self, access: ElementAccess, body: list[Instruction]) -> None:
         """The address is computed here, since a driver may take an index's offset in 32 bits."""
         instruction, variable, index, rest, pointer_type = access
         wide, zero = self.unsigned(64), self.integer(self.unsigned(32), 0)

@@ -6,7 +6,7 @@ from typing import Any
 from spirvana.binary.instructions import Id, Instruction, Mask
 from spirvana.errors import UnsupportedError
 from spirvana.plan import Binding
-from spirvana.runtime.rewriting.accesses import Access, AccessEditor
+from spirvana.runtime.rewriting.accesses import AccessEditor, ElementAccess
 from spirvana.target import Target
 
 # A function can only pass on a narrow number with the capability to compute in it.
@@ -55,7 +55,7 @@ class WindowEditor(AccessEditor):
         ]
         return twin
 
-    def _replace(self, access: Access, body: list[Instruction]) -> None:
+    def _replace(self, access: ElementAccess, body: list[Instruction]) -> None:
         instruction = access.instruction
         if instruction.name.startswith("OpCooperativeMatrix"):
             raise UnsupportedError("a cooperative matrix could lie across two windows")
@@ -81,7 +81,7 @@ class WindowEditor(AccessEditor):
             self.require(capability)
 
     def _helper(
-        self, access: Access, result_type: int, types: Sequence[Id], kept: Sequence[Any]
+        self, access: ElementAccess, result_type: int, types: Sequence[Id], kept: Sequence[Any]
     ) -> Id:
         """`kept` holds the access's other operands, with None for each that is a parameter."""
         code, instruction, word = self._helper_code, access.instruction, self.unsigned(32)

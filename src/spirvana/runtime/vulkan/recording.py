@@ -1,15 +1,11 @@
 """Records commands into a command buffer that can be submitted again and again."""
 
 import ctypes
-from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import reduce
 from operator import or_
 
-from spirvana.plan import Binding
 from spirvana.runtime.backend import (
-    WHOLE_MEMORY,
-    BufferRange,
     Command,
     CopyBytes,
     Discard,
@@ -20,10 +16,11 @@ from spirvana.runtime.backend import (
 from spirvana.runtime.vulkan import barriers
 from spirvana.runtime.vulkan import generated as vk
 from spirvana.runtime.vulkan.barriers import Scope, barrier
+from spirvana.runtime.vulkan.descriptor_sets import DescriptorSets
 from spirvana.runtime.vulkan.images import Images
 from spirvana.runtime.vulkan.loader import array
 from spirvana.runtime.vulkan.memory import Buffer
-from spirvana.runtime.vulkan.pipelines import DESCRIPTOR_TYPES, Pipeline, Pipelines
+from spirvana.runtime.vulkan.pipelines import Pipeline, Pipelines
 from spirvana.runtime.vulkan.queue import Queue
 
 
@@ -84,22 +81,20 @@ class Recording:
         commands = [command for command in commands if not isinstance(command, Discard)]
         dispatches = [command for command in commands if isinstance(command, Dispatch)]
         self._queue = queue
-        self._address_cell = address_cell
         self._pipelines = pipelines.get(dispatches)
-        self._descriptor_pool = 0
         self._images = Images(queue)
+        self._descriptors = DescriptorSets(queue, self._images, address_cell)
         self.prints = False
         self.buffer = queue.command_buffer()
         try:
-            self._record(commands, self._descriptor_sets(dispatches), timestamps)
+            self._record(commands, self._descriptors.make(dispatches, self._pipelines), timestamps)
         except BaseException:
             self.destroy()
             raise
 
     def destroy(self) -> None:
-        queue = self._queue
-        queue.free_command_buffer(self.buffer)
-        queue.api.vkDestroyDescriptorPool(queue.device, self._descriptor_pool, None)
+        self._queue.free_command_buffer(self.buffer)
+        self._descriptors.destroy()
         self._images.destroy()
 
     def _record(self, commands: Sequence[Command], sets: list[list[int]], timestamps: int) -> None:
@@ -146,64 +141,3 @@ class Recording:
             api.vkCmdDispatchIndirect(handle, source.memory.handle, source.offset)
         else:
             api.vkCmdDispatch(handle, *dispatch.grid)
-
-    def _descriptor_sets(self, dispatches: Sequence[Dispatch]) -> list[list[int]]:
-        """For each dispatch, its filled sets."""
-        queue = self._queue
-        layouts = [layout for pipeline in self._pipelines for layout in pipeline.layout.sets]
-        if not layouts:
-            return [[] for _ in dispatches]
-        counts = Counter(each.kind for dispatch in dispatches for each in dispatch.kernel.bindings)
-        sizes = [vk.VkDescriptorPoolSize(DESCRIPTOR_TYPES[kind], n) for kind, n in counts.items()]
-        pool = vk.VkDescriptorPoolCreateInfo(
-            maxSets=len(layouts),
-            poolSizeCount=len(sizes),
-            pPoolSizes=array(vk.VkDescriptorPoolSize, sizes),
-        )
-        self._descriptor_pool = queue.create(queue.api.vkCreateDescriptorPool, pool)
-        info = vk.VkDescriptorSetAllocateInfo(
-            descriptorPool=self._descriptor_pool,
-            descriptorSetCount=len(layouts),
-            pSetLayouts=array(ctypes.c_uint64, layouts),
-        )
-        handles = (ctypes.c_uint64 * len(layouts))()
-        queue.api.vkAllocateDescriptorSets(queue.device, info, handles)
-        remaining = iter(handles)
-        sets = [[next(remaining) for _ in pipeline.layout.sets] for pipeline in self._pipelines]
-        for dispatch, its_sets in zip(dispatches, sets, strict=True):
-            self._fill(dispatch, its_sets)
-        return sets
-
-    def _descriptor(self, binding: Binding, bound: BufferRange) -> vk.VkDescriptorBufferInfo:
-        memory, size, adapter = bound.memory, bound.size, self._queue.adapter
-        limit = adapter.target.max_buffer_size
-        if binding.kind == "uniform":
-            # A block has a fixed size, so the rest of a larger array is never read. And a
-            # driver may read it in 16 bytes at a time, giving zeros for those bound only in part.
-            size = min((size + 15) & -16, adapter.limits.maxUniformBufferRange)
-        elif size == WHOLE_MEMORY:
-            size = vk.VK_WHOLE_SIZE if memory.size <= limit else limit
-        elif size > limit:
-            memory, size = self._address_cell(memory), vk.VK_WHOLE_SIZE
-        return vk.VkDescriptorBufferInfo(memory.handle, bound.offset, size)
-
-    def _fill(self, dispatch: Dispatch, sets: list[int]) -> None:
-        queue = self._queue
-        writes = []
-        for binding, bound in zip(dispatch.kernel.bindings, dispatch.ranges, strict=True):
-            if binding.kind in ("storage", "uniform"):
-                contents = {"pBufferInfo": ctypes.pointer(self._descriptor(binding, bound))}
-            else:
-                contents = self._images.describe(dispatch, binding, bound)
-            write = vk.VkWriteDescriptorSet(
-                dstSet=sets[binding.set],
-                dstBinding=binding.binding,
-                dstArrayElement=binding.element,
-                descriptorCount=1,
-                descriptorType=DESCRIPTOR_TYPES[binding.kind],
-                **contents,
-            )
-            writes.append(write)
-        queue.api.vkUpdateDescriptorSets(
-            queue.device, len(writes), array(vk.VkWriteDescriptorSet, writes), 0, None
-        )
