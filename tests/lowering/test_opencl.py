@@ -1,31 +1,9 @@
 """Kernel modules for `opencl2.2`, run on PoCL."""
 
-import pickle
-import subprocess
-import sys
-from importlib.util import find_spec
-from pathlib import Path
-
 import numpy as np
 
-from support.kernels import assembly, build, kernel
-from support.oracles import missing
-
-
-def launch(source, arguments, blocks, threads):
-    if not find_spec("pyopencl"):
-        missing("pyopencl")
-    binary = build(source, target="opencl2.2").kernels[0].spirv
-    command = [sys.executable, Path(__file__).with_name("opencl_host.py")]
-    done = subprocess.run(
-        command, input=pickle.dumps((binary, arguments, blocks, threads)), capture_output=True
-    )
-    assert done.returncode == 0, done.stderr.decode()
-    results = pickle.loads(done.stdout) or missing("an OpenCL driver that takes SPIR-V")
-    for array, result in zip(arguments, results, strict=True):
-        if isinstance(array, np.ndarray):
-            array[...] = result
-
+from support.kernels import assembly, kernel
+from support.opencl import launch
 
 ROW_SUMS = kernel(
     "%a: memref<?x?xf32>, %scale: f32, %sums: memref<?xf32>, %positive: memref<?xi1>, %total: memref<f32>",

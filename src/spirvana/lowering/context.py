@@ -31,11 +31,11 @@ if TYPE_CHECKING:
 CAST = "builtin.unrealized_conversion_cast"
 
 Lowered = Value | MemRefView
-ConversionPattern = Callable[["Context", Operation], None]
+ConversionPattern = Callable[["LoweringContext", Operation], None]
 """Emits what an op becomes, and maps its results."""
 
 
-class Context(MemoryEmitter, ABC):
+class LoweringContext(MemoryEmitter, ABC):
     """The state of one module's conversion. A `Converter` adds the choice of patterns."""
 
     def __init__(
@@ -149,3 +149,6 @@ class Context(MemoryEmitter, ABC):
     @abstractmethod
     def convert(self, op: Operation) -> None:
         """Emits what `op` becomes."""
+
+
+Context = LoweringContext  # The former name.

@@ -2,12 +2,12 @@
 
 from spirvana.errors import UnsupportedError
 from spirvana.ir import Operation
-from spirvana.lowering.context import Context
+from spirvana.lowering.context import LoweringContext
 from spirvana.lowering.conversion import iter_args, materialization
 from spirvana.lowering.patterns.table import find_pattern
 
 
-class Converter(Context):
+class Converter(LoweringContext):
     """A full conversion: an op that has no pattern, and is no `spirv` op, is an error."""
 
     def convert(self, op: Operation) -> None:

@@ -24,7 +24,7 @@ from spirvana.ir import (
 )
 from spirvana.ir.process import deep_recursion
 from spirvana.lowering.analysis.usage import Usage
-from spirvana.lowering.context import Context
+from spirvana.lowering.context import LoweringContext
 from spirvana.lowering.conversion import allocations
 from spirvana.lowering.converter import Converter
 from spirvana.lowering.emitter import function_attributes, literals, reference
@@ -147,7 +147,7 @@ def _known_sizes(
 
 
 def _workgroup_size(
-    ctx: Context, kernel: Operation, launches: Sequence[Operation]
+    ctx: LoweringContext, kernel: Operation, launches: Sequence[Operation]
 ) -> list[int | None]:
     """None along an axis whose size is left to a specialization constant."""
     abi = kernel.attributes.get("spirv.entry_point_abi")
@@ -172,7 +172,7 @@ def _demanded_subgroup_size(kernel: Operation) -> int | None:
     return abi.subgroup_size if isinstance(abi, EntryPointAbiAttr) else None
 
 
-def _declare_entry_point(ctx: Context, name: str, size: Sequence[int | None]) -> None:
+def _declare_entry_point(ctx: LoweringContext, name: str, size: Sequence[int | None]) -> None:
     module, function = ctx.module, SymbolRefAttr(name)
     if ctx.is_opencl:
         addressing = "Physical64" if ctx.supports("Int64") else "Physical32"
@@ -204,7 +204,7 @@ def _declare_entry_point(ctx: Context, name: str, size: Sequence[int | None]) ->
         declare("spirv.ExecutionMode", attrs | {"execution_mode": enum("ExecutionMode", mode)})
 
 
-def _check_limits(ctx: Context, abi: KernelAbi) -> None:
+def _check_limits(ctx: LoweringContext, abi: KernelAbi) -> None:
     target = ctx.target
     storage_buffers = sum(binding.kind == "storage" for binding in abi.bindings)
     axes = zip("xyz", abi.workgroup_size, target.max_workgroup_size, strict=True)

@@ -54,6 +54,11 @@ class Format(Record):
         return self.sign_mask if self.specials == "fnuz" else self.magnitude_mask
 
     @property
+    def largest_bits(self) -> int:
+        """Of the largest finite number."""
+        return self.overflow_bits if self.specials == "none" else self.overflow_bits - 1
+
+    @property
     def nan_bits(self) -> int:
         if self.specials == "fnuz":
             return self.sign_mask

@@ -4,13 +4,13 @@ import re
 from collections import Counter
 
 import pytest
-from lowering.numbers.test_vectors import MATMUL
 
 import spirvana
 from spirvana.target import profile
 from support.oracles import spirv_dis, spirv_val
 
 PLUMBING = re.compile(r"Op(Line|AccessChain|Load|Store|Label|Return|Function|Bitcast|Composite)")
+MATMUL = """{indexing_maps = [affine_map<(i, j, k) -> (i, k)>, affine_map<(i, j, k) -> (k, j)>, affine_map<(i, j, k) -> (i, j)>], iterator_types = ["parallel", "parallel", "reduction"]}"""
 UNKNOWN_ZERO = {"FindUMsb": 1, "OpShiftRightLogical": 1, "OpISub": 1}  # Once in a kernel.
 PLAIN = profile("h100").replace(quirks=frozenset())
 

@@ -1,67 +1,14 @@
 """Every integer op of arith, math and index, in every width, against Python's integers."""
 
-import numpy as np
 import pytest
 
 from support import number_reference as reference
-from support.elementwise import Case, Runner, in_region, samples, where
+from support.elementwise import Case, Runner, in_region, samples
+from support.number_cases import defined_divisions, integer_cases
 from support.number_reference import I1, I8, I16, I32, I64, Integer
 
 TYPES = [I1, Integer(5), I8, I16, Integer(24), I32, Integer(48), I64]
 native_and_emulated = pytest.mark.parametrize("runner", ["vulkan", "sim-phone"], indirect=True)
-
-
-def defined_divisions(type, operands):
-    (_, a), (_, b) = operands
-    overflows = (a == 1 << type.width - 1) & (type.signed(b) == -1)
-    return where((b != 0) & ~overflows, operands)
-
-
-def integer_cases(type):
-    pairs, width = samples(type, type), type.width
-
-    def case(text, function, operands, results=(type,)):
-        return Case(text, operands, results, lambda *arrays: function(type, *arrays))
-
-    for name, function in reference.INTEGER_UNARY.items():
-        yield case(f"{name} {{a}} : {{A}}", function, samples(type))
-    for name, function in {
-        **reference.INTEGER_BINARY,
-        "math.ipowi": reference.integer_power,
-    }.items():
-        yield case(f"{name} {{a}}, {{b}} : {{A}}", function, pairs)
-    for name, function in reference.DIVISIONS.items():
-        is_unsigned = name.endswith("ui")
-        operands = where(pairs[1][1] != 0, pairs) if is_unsigned else defined_divisions(type, pairs)
-        yield case(f"{name} {{a}}, {{b}} : {{A}}", function, operands)
-    for name, function in reference.SHIFTS.items():
-        yield case(
-            f"{name} {{a}}, {{b}} : {{A}}", function, [pairs[0], (type, pairs[1][1] % width)]
-        )
-    for name, function in reference.INTEGER_PREDICATES.items():
-        yield case(f"arith.cmpi {name}, {{a}}, {{b}} : {{A}}", function, pairs, [I1])
-
-    def halves(whole):
-        return whole, whole >> width
-
-    yield Case(
-        "arith.addui_extended {a}, {b} : {A}, {R}", pairs, [type, I1], lambda a, b: halves(a + b)
-    )
-    yield Case(
-        "arith.mului_extended {a}, {b} : {A}", pairs, [type, type], lambda a, b: halves(a * b)
-    )
-    yield Case(
-        "arith.mulsi_extended {a}, {b} : {A}",
-        pairs,
-        [type, type],
-        lambda a, b: halves(type.signed(a) * type.signed(b)),
-    )
-    yield Case(
-        "arith.select {a}, {b}, {c} : {A}, {R}",
-        samples(I1, type, type),
-        [type],
-        lambda a, b, c: np.where(a == 1, b, c),
-    )
 
 
 @pytest.mark.parametrize(

@@ -4,12 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from lowering.numbers.test_floats import approximate_cases, exact_cases
-from lowering.numbers.test_integers import integer_cases
-from lowering.test_opencl import launch
 
 from support.elementwise import WORKGROUP, Runner, where
+from support.number_cases import approximate_cases, exact_cases, integer_cases
 from support.number_reference import F16, F32, F64, I8, I64
+from support.opencl import launch
 
 OPENCL_ULP = 16  # The loosest bound in OpenCL's specification, that of pow and erf.
 

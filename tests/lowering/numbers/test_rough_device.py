@@ -5,11 +5,11 @@ lavapipe and the simulator divide and take roots exactly, which GPUs do not.
 
 import numpy as np
 import pytest
-from lowering.numbers.test_floats import approximate_cases
 
 import spirvana
 from spirvana.runtime.sim import arithmetic, glsl, numerics
 from support.elementwise import Case, Runner, cross
+from support.number_cases import approximate_cases
 from support.number_reference import F16, F32, WIDE
 
 

@@ -31,7 +31,7 @@ from spirvana.lowering.numbers.representation import component_count
 from spirvana.transforms.loops.bounds import upper_bound
 
 if TYPE_CHECKING:
-    from spirvana.lowering.context import Context
+    from spirvana.lowering.context import LoweringContext
     from spirvana.lowering.memory.views import MemRefView
 
 ALLOCATING_OPS = ("memref.alloc", "memref.alloca", "memref.get_global")
@@ -40,7 +40,7 @@ _LONGEST_CONSTANT = 65532  # An instruction has at most 65535 words.
 _MOST_PRIVATE = 1 << 20  # Vulkan has no such limit to ask for, and lavapipe hangs well below it.
 
 
-def declare(ctx: Context, name: str, type_: MemRefType, count: int | None) -> KernelBuffer:
+def declare(ctx: LoweringContext, name: str, type_: MemRefType, count: int | None) -> KernelBuffer:
     """Workgroup memory, or memory of one invocation."""
     if count is None:
         raise UnsupportedError(
@@ -72,20 +72,20 @@ def declare(ctx: Context, name: str, type_: MemRefType, count: int | None) -> Ke
     return GlobalBuffer(ctx, name, unit, count, components)
 
 
-def _atomic_unit(ctx: Context, element: Type) -> Type:
+def _atomic_unit(ctx: LoweringContext, element: Type) -> Type:
     """Compare-exchange takes integers of 32 or 64 bits alone."""
     if buffers.stored_size(ctx, element) <= buffers.WORD:
         return I32
     return I64 if ctx.supports("Int64") else ctx.convert_type(element)
 
 
-def attribution(ctx: Context, name: str, value: Value) -> MemRefView:
+def attribution(ctx: LoweringContext, name: str, value: Value) -> MemRefView:
     type_ = layouts.ranked(value.type)
     buffer = declare(ctx, name, type_, layouts.extent(type_))
     return views.describe(ctx, type_, (buffer,), lambda *_: 0)
 
 
-def dynamic_shared_memory(ctx: Context, op: Operation) -> None:
+def dynamic_shared_memory(ctx: LoweringContext, op: Operation) -> None:
     size = ctx.interface.dynamic_memory if ctx.interface else None
     if size is None:
         raise UnsupportedError("every launch must give a constant dynamic_shared_memory_size")
@@ -94,7 +94,7 @@ def dynamic_shared_memory(ctx: Context, op: Operation) -> None:
     ctx.memrefs[op.result] = views.MemRefView((ctx.dynamic_shared_memory,), 0, (size,), (1,))
 
 
-def reserve(ctx: Context, op: Operation) -> KernelBuffer:
+def reserve(ctx: LoweringContext, op: Operation) -> KernelBuffer:
     """The buffer of an allocating op, which a loop may need to know before the op is reached."""
     if op.name == "memref.get_global":
         return _global(ctx, op)
@@ -110,12 +110,12 @@ def reserve(ctx: Context, op: Operation) -> KernelBuffer:
     return ctx.reserved[op]
 
 
-def _largest(ctx: Context, size: Value) -> int | None:
+def _largest(ctx: LoweringContext, size: Value) -> int | None:
     known = addresses.fold(ctx, ctx.values.get(size, size))
     return known if isinstance(known, int) else upper_bound(size)
 
 
-def allocate(ctx: Context, op: Operation) -> None:
+def allocate(ctx: LoweringContext, op: Operation) -> None:
     buffer, type_ = reserve(ctx, op), op.result.type_as(MemRefType)
     # A function that is inlined twice allocates twice.
     ctx.reserved.pop(op, None)
@@ -123,7 +123,7 @@ def allocate(ctx: Context, op: Operation) -> None:
     ctx.memrefs[op.result] = views.describe(ctx, type_, (buffer,), lambda *_: next(sizes))
 
 
-def _global(ctx: Context, op: Operation) -> KernelBuffer:
+def _global(ctx: LoweringContext, op: Operation) -> KernelBuffer:
     symbol = lookup_symbol(op, op.attr("name", SymbolRefAttr))
     assert symbol
     name, type_ = symbol.attr("sym_name", StringAttr).value, op.result.type_as(MemRefType)
@@ -149,7 +149,7 @@ def _global(ctx: Context, op: Operation) -> KernelBuffer:
     return ctx.globals[key]
 
 
-def _table(ctx: Context, initial: object) -> Value | None:
+def _table(ctx: LoweringContext, initial: object) -> Value | None:
     """A constant array of the elements, if each is one SPIR-V scalar."""
     if not (isinstance(initial, DenseElementsAttr) and 0 < initial.type.count <= _LONGEST_CONSTANT):
         return None

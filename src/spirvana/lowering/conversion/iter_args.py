@@ -21,14 +21,14 @@ from spirvana.lowering.numbers.matrix_types import is_matrix
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Iterator, Sequence
 
-    from spirvana.lowering.context import Context, ConversionPattern, Lowered
+    from spirvana.lowering.context import ConversionPattern, Lowered, LoweringContext
     from spirvana.lowering.memory.buffers import KernelBuffer
 
 
 class IterArgs:
     """For the values that meet at one join, which have the types of `values`."""
 
-    def __init__(self, ctx: Context, values: Sequence[Value]) -> None:
+    def __init__(self, ctx: LoweringContext, values: Sequence[Value]) -> None:
         self.ctx = ctx
         self.values = values
         self.buffers: list[dict[KernelBuffer, None]] = [{} for _ in values]
@@ -76,7 +76,7 @@ class IterArgs:
         return lambda: self.flatten(lower())
 
 
-def _reachable_buffers(ctx: Context, start: Value) -> Iterator[KernelBuffer]:
+def _reachable_buffers(ctx: LoweringContext, start: Value) -> Iterator[KernelBuffer]:
     """Follows a loop's memref back through everything in the loop that may produce it."""
     loop = start.owner.op if isinstance(start.owner, Block) else start.owner
     pending, seen = [start], {start}
@@ -114,13 +114,13 @@ def is_opaque(type_: Type) -> bool:
     return is_memref(type_) or is_matrix(type_)
 
 
-def _select(ctx: Context, op: Operation) -> None:
+def _select(ctx: LoweringContext, op: Operation) -> None:
     joined = IterArgs(ctx, op.results)
     arms = [joined.arm(partial(ctx.get_all, [value])) for value in op.operands[1:]]
     ctx.set_all(op.results, joined.rebuild(ctx.if_(ctx.get(op.operands[0]), *arms)))
 
 
-def _poison(ctx: Context, op: Operation) -> None:
+def _poison(ctx: LoweringContext, op: Operation) -> None:
     type_ = op.result.type
     if not is_memref(type_):
         ctx.set(op.result, ctx.undef(ctx.convert_type(type_)))

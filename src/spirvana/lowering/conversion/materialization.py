@@ -34,10 +34,10 @@ from spirvana.lowering.memory.pointers import flat_types, flatten, rebuild
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
 
-    from spirvana.lowering.context import Context, ConversionPattern
+    from spirvana.lowering.context import ConversionPattern, LoweringContext
 
 
-def source_value(ctx: Context, value: Value) -> Value:
+def source_value(ctx: LoweringContext, value: Value) -> Value:
     """`value` in its own type, for an op that stays."""
     if value in ctx.copies:
         return ctx.copies[value]
@@ -46,7 +46,7 @@ def source_value(ctx: Context, value: Value) -> Value:
     return ctx.materialize([ctx.values[value]], [value.type])[0]
 
 
-def copy(ctx: Context, op: Operation) -> None:
+def copy(ctx: LoweringContext, op: Operation) -> None:
     """Keeps an op, and converts what is inside it."""
     attributes = dict(op.attributes)
     if ctx.interface:
@@ -71,7 +71,7 @@ def copy(ctx: Context, op: Operation) -> None:
     ctx.copies.update(zip(op.results, kept.results, strict=True))
 
 
-def copy_region(ctx: Context, region: Region, entry: Block | None = None) -> Region:
+def copy_region(ctx: LoweringContext, region: Region, entry: Block | None = None) -> Region:
     """Converts a region block by block. An `entry` that is given has its arguments mapped."""
     if not region.blocks:
         return Region()
@@ -92,7 +92,7 @@ def copy_region(ctx: Context, region: Region, entry: Block | None = None) -> Reg
 
 
 def copy_function_body(
-    ctx: Context,
+    ctx: LoweringContext,
     function: Operation,
     types: Iterable[Type],
     bind: Callable[[list[Value]], object] | None = None,
@@ -107,7 +107,9 @@ def copy_function_body(
         return copy_region(ctx, function.regions[0], entry)
 
 
-def _import_symbol(ctx: Context, user: Operation, reference: SymbolRefAttr) -> SymbolRefAttr:
+def _import_symbol(
+    ctx: LoweringContext, user: Operation, reference: SymbolRefAttr
+) -> SymbolRefAttr:
     """Brings a `spirv` symbol that a kernel names into the kernel's module."""
     symbol = lookup_symbol(user, reference)
     if symbol is None:
@@ -126,7 +128,7 @@ def _import_symbol(ctx: Context, user: Operation, reference: SymbolRefAttr) -> S
     return SymbolRefAttr(ctx.symbols[symbol].attr("sym_name", StringAttr).value)
 
 
-def _resolve_cast(ctx: Context, op: Operation) -> None:
+def _resolve_cast(ctx: LoweringContext, op: Operation) -> None:
     """Removes a cast that an earlier pass left between a value and its lowered form."""
     sources, results = [v.type for v in op.operands], [v.type for v in op.results]
     if len(sources) == 1 and isinstance(sources[0], MemRefType):

@@ -304,8 +304,9 @@ class BoundBuffer(KernelBuffer):
                 variable.attributes["aliased"] = UNIT
             if ctx.barriers.needs_coherent(self):
                 variable.attributes["coherent"] = UNIT
-        for address in self._addresses if read_only else ():
-            address.type = _read_only(address.type)
+        if read_only:
+            for address in self._addresses:
+                address.type = _read_only(address.type)
 
 
 def _read_only(pointer: Type) -> PointerType:

@@ -86,7 +86,7 @@ def _encode_directed(x: Float, format: Format, rounding: str) -> Int:
     rebiased = x.magnitude_bits() - (rebias << source.mantissa_bits)
     bits = choose(deficit.is_nonzero(), x.significand(), rebiased)
     unit = bits.lift(1) << dropped
-    largest = bits.lift(format.overflow_bits - (format.specials != "none"))
+    largest = bits.lift(format.largest_bits)
     if rounding == "to_nearest_away":
         increment, limit = unit >> 1, bits.lift(format.overflow_bits)
     elif rounding == "toward_zero":

@@ -4,16 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Self
+from typing import Self, cast
 
 from spirvana import ir
 from spirvana.lowering.numbers.components import Bool, Components, choose, merge
 from spirvana.lowering.numbers.integers import Int, WideInt, integer
 from spirvana.lowering.numbers.registers import Registers
 from spirvana.scalars.formats import F64, Format
-
-if TYPE_CHECKING:
-    from spirvana.lowering.numbers.soft_doubles import SoftDouble
 
 # Instructions of GLSL.std.450 and OpenCL.std that are exact in both.
 _EXTENDED = {
@@ -24,18 +21,11 @@ _EXTENDED = {
 }
 
 
-def soft_double() -> type[SoftDouble]:
-    """The kind of `Float` that stands in for f64 without Float64. Few programs need it."""
-    from spirvana.lowering.numbers.soft_doubles import SoftDouble
-
-    return SoftDouble
-
-
 def floating(model: Components, format: Format, number: float) -> Float:
     """A constant with as many components as `model`."""
     registers = model.registers
     if not registers.has_float(format):
-        return soft_double().constant_like(model, number)
+        return cast(Float, registers.soft_double.constant_like(model, number))
     value = registers.emitter.constant(registers.float_type(format, model.count), float(number))
     return Float(registers, [value], format)
 
@@ -131,7 +121,7 @@ class Float(Real):
     def from_bits(bits: Int, format: Format) -> Float:
         registers = bits.registers
         if not registers.has_float(format):
-            return soft_double()(registers, bits.parts, format)
+            return cast(Float, registers.soft_double(registers, bits.parts, format))
         if registers.has_integer(format.width):
             value = registers.bitcast(bits.value, registers.float_type(format, bits.count))
         elif bits.count > 1:
@@ -254,7 +244,7 @@ class Float(Real):
             return self
         registers = self.registers
         if not registers.has_float(format):
-            return soft_double().from_float(self)
+            return cast(Float, registers.soft_double.from_float(self))
         registers.note_arithmetic(format, exact=False)
         registers.preserve_specials(self.format)
         type = registers.float_type(format, self.count)
@@ -267,7 +257,7 @@ class Float(Real):
         """The device's conversion of an integer that fills a native container."""
         registers = number.registers
         if not registers.has_float(format):
-            return soft_double().from_word(number, signed)
+            return cast(Float, registers.soft_double.from_word(number, signed))
         if format is F64:
             registers.preserve_specials(format)
         name = "ConvertSToF" if signed else "ConvertUToF"

@@ -27,6 +27,8 @@ class Registers:
         self.emitter = emitter
         self.is_opencl = emitter.is_opencl
         self.rounds_to_even = self.is_opencl or emitter.supports("RoundingModeRTE")
+        self.soft_double: Any = None
+        """The class that stands in for `Float` as an f64, where the target lacks Float64."""
         self._float_widths: set[int] = set()
         self._has_exact_ops = False
         self._rounds_halves = False

@@ -24,7 +24,7 @@ from spirvana import ir
 from spirvana.dialects.spirv.types import ArrayType
 from spirvana.errors import UnsupportedError
 from spirvana.lowering.numbers.components import Bool, Components, flatten, merge
-from spirvana.lowering.numbers.floats import Encoded, Float, soft_double
+from spirvana.lowering.numbers.floats import Encoded, Float
 from spirvana.lowering.numbers.integers import Int, WideInt, integer_constant
 from spirvana.lowering.numbers.registers import Registers, vector_of
 from spirvana.scalars.formats import FORMATS, Format
@@ -63,7 +63,7 @@ def chunk_sizes(type: ir.Type) -> list[int]:
         raise UnsupportedError(f"{type} is scalable, and SPIR-V has only vectors of fixed length")
     _check_size(type)
     whole, rest = divmod(type.count, CHUNK)
-    return [CHUNK] * whole + [rest] * (rest > 0)
+    return [CHUNK] * whole + ([rest] if rest else [])
 
 
 def _check_size(type: ir.ShapedType) -> None:
@@ -82,6 +82,10 @@ class Representation:
         self.emitter = emitter
         self.index_width = index_width
         self.registers = Registers(emitter)
+        if not emitter.supports("Float64"):  # Few targets need this module.
+            from spirvana.lowering.numbers.soft_doubles import SoftDouble
+
+            self.registers.soft_double = SoftDouble
         self._types: dict[ir.Type, ir.Type] = {}
         self._only_chunks: dict[tuple[ir.Value, ir.Type], Any] = {}
 
@@ -135,9 +139,11 @@ class Representation:
         """The chunk of `element` that `parts` hold."""
         registers = self.registers
         if isinstance(element, ir.FloatType) and element is not SCALE:
-            is_native = ir.element_type(parts[0].type) is element
-            emulation = Encoded if is_native or element is not ir.F64 else soft_double()
-            return (Float if is_native else emulation)(registers, parts, FORMATS[element.name])
+            format = FORMATS[element.name]
+            if ir.element_type(parts[0].type) is element:
+                return Float(registers, parts, format)
+            emulation = registers.soft_double if element is ir.F64 else Encoded
+            return emulation(registers, parts, format)
         width = self.width(element)
         if width == 1:
             return Bool(registers, parts)

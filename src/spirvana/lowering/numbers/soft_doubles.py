@@ -56,7 +56,9 @@ class SoftDouble(Float):
     @staticmethod
     def from_word(word: Int, signed: bool) -> SoftDouble:
         magnitude = _round((abs(word) if signed else word).resize(64), word.lift(0))
-        return _of(magnitude | from_bool(word.is_negative(), 64, F64.sign_mask * signed))
+        if signed:
+            magnitude |= from_bool(word.is_negative(), 64, F64.sign_mask)
+        return _of(magnitude)
 
     def constant(self, number: float) -> Self:
         return self.with_parts(self.constant_like(self, number).parts)

@@ -25,7 +25,7 @@ from spirvana.lowering.patterns.elementwise import (
 from spirvana.scalars.predicates import FLOAT_PREDICATES, INTEGER_PREDICATES
 
 if TYPE_CHECKING:
-    from spirvana.lowering.context import Context
+    from spirvana.lowering.context import LoweringContext
 
 _RELATIONS = {
     "eq": "Equal",
@@ -53,7 +53,7 @@ def _folded_truncation(op: ir.Operation) -> ir.FloatAttr | None:
     return value if isinstance(value, ir.FloatAttr) else None
 
 
-def _constant(ctx: Context, op: ir.Operation) -> None:
+def _constant(ctx: LoweringContext, op: ir.Operation) -> None:
     result, value = op.result, op.attributes["value"]
     if result.type is ir.F64 and result.users and all(map(_folded_truncation, result.users)):
         return
@@ -75,19 +75,19 @@ def _constant(ctx: Context, op: ir.Operation) -> None:
         ctx.set(result, ctx.numbers.from_scalars(result.type, scalars))
 
 
-def _check_indices(ctx: Context, op: ir.Operation, indices: list[int]) -> None:
+def _check_indices(ctx: LoweringContext, op: ir.Operation, indices: list[int]) -> None:
     width = ctx.index_width
     for index in indices:
         if not -(1 << width - 1) <= index < 1 << width:
             raise op.unsupported(f"is {index}, too large for an index of {width} bits; use i64")
 
 
-def _compare_integers(ctx: Context, op: ir.Operation) -> None:
+def _compare_integers(ctx: LoweringContext, op: ir.Operation) -> None:
     predicate = INTEGER_PREDICATES[op.attr("predicate", ir.IntegerAttr).value]
     map_chunks(ctx, op, partial(operations.compare_integers, predicate))
 
 
-def _compare_floats(ctx: Context, op: ir.Operation) -> None:
+def _compare_floats(ctx: LoweringContext, op: ir.Operation) -> None:
     predicate = FLOAT_PREDICATES[op.attr("predicate", ir.IntegerAttr).value]
     has_no_nans = "nnan" in operations.fastmath(op)
 
@@ -105,7 +105,7 @@ def _compare_floats(ctx: Context, op: ir.Operation) -> None:
     map_chunks(ctx, op, compare)
 
 
-def _select(ctx: Context, op: ir.Operation) -> None:
+def _select(ctx: LoweringContext, op: ir.Operation) -> None:
     if op.operands[0].type is ir.I1:
         condition, a, b = ctx.operands(op)
         ctx.set(op.result, ctx.numbers.select(condition, a, b, op.result.type))
@@ -117,12 +117,12 @@ def _subtract_integers(a: Any, b: Any) -> Any:
     return a ^ b if isinstance(a, Bool) else a - b
 
 
-def _subtract_floats(ctx: Context, op: ir.Operation) -> None:
+def _subtract_floats(ctx: LoweringContext, op: ir.Operation) -> None:
     flags = operations.fastmath(op)
     map_chunks(ctx, op, partial(operations.float_arithmetic, "FSub", flags=flags))
 
 
-def _divide_floats(ctx: Context, op: ir.Operation) -> None:
+def _divide_floats(ctx: LoweringContext, op: ir.Operation) -> None:
     flags = operations.fastmath(op)
     is_rough = not flags.isdisjoint(("arcp", "afn"))
 
@@ -140,7 +140,7 @@ def _rounding(op: ir.Operation) -> str:
 
 
 def cast_pattern(signed: bool) -> ConversionPattern:
-    def lower(ctx: Context, op: ir.Operation) -> None:
+    def lower(ctx: LoweringContext, op: ir.Operation) -> None:
         numbers, type = ctx.numbers, op.result.type
         numbers.convert_type(type)
         constant = _folded_truncation(op)
@@ -157,7 +157,7 @@ def cast_pattern(signed: bool) -> ConversionPattern:
 def _scaling_pattern(apply: Callable[[Float, Float], Float]) -> ConversionPattern:
     """For the casts of microscaling formats, whose scale counts only by its exponent."""
 
-    def lower(ctx: Context, op: ir.Operation) -> None:
+    def lower(ctx: LoweringContext, op: ir.Operation) -> None:
         cast = partial(operations.cast, ctx.numbers)
         source, scale_type = (scalar_of(value.type) for value in op.operands)
         element = scalar_of(op.result.type)
@@ -173,7 +173,7 @@ def _scaling_pattern(apply: Callable[[Float, Float], Float]) -> ConversionPatter
     return lower
 
 
-def bitcast(ctx: Context, op: ir.Operation) -> None:
+def bitcast(ctx: LoweringContext, op: ir.Operation) -> None:
     (source,) = op.operands
     if isinstance(source.type, ir.TensorType):
         raise op.unsupported("works on a tensor inside a kernel; use a vector or a memref")

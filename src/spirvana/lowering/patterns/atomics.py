@@ -12,7 +12,7 @@ from spirvana.lowering.memory.buffers import WORD, KernelBuffer
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
-    from spirvana.lowering.context import Context, ConversionPattern
+    from spirvana.lowering.context import ConversionPattern, LoweringContext
     from spirvana.lowering.memory.addresses import Index
 
     Update = Callable[[Value], Value]
@@ -39,7 +39,7 @@ KINDS = (
 _FLOAT_ADD: dict[Type, str] = {F32: "AtomicFloat32AddEXT", F64: "AtomicFloat64AddEXT"}
 
 
-def _atomic_rmw(ctx: Context, op: Operation) -> None:
+def _atomic_rmw(ctx: LoweringContext, op: Operation) -> None:
     operand, memref, *indices = op.operands
     value, type_ = ctx.get(operand), operand.type
     kind, instruction = KINDS[op.attr("kind", IntegerAttr).value]
@@ -65,14 +65,14 @@ def _atomic_rmw(ctx: Context, op: Operation) -> None:
     _update(ctx, op, memref, indices, update, direct)
 
 
-def _generic_atomic_rmw(ctx: Context, op: Operation) -> None:
+def _generic_atomic_rmw(ctx: LoweringContext, op: Operation) -> None:
     def update(old: Value) -> Value:
         return ctx.get(ctx.lower_body(op.regions[0], [old]).operands[0])
 
     _update(ctx, op, op.operands[0], op.operands[1:], update, lambda *_: None)
 
 
-def _require_wide_atomics(ctx: Context, buffer: KernelBuffer, element: Type) -> None:
+def _require_wide_atomics(ctx: LoweringContext, buffer: KernelBuffer, element: Type) -> None:
     ctx.require("Int64Atomics", f"an atomic update of {element}")
     if buffer.storage == "Workgroup" and "Int64Atomics" in ctx.target.buffer_only_atomics:
         raise UnsupportedError(
@@ -80,12 +80,12 @@ def _require_wide_atomics(ctx: Context, buffer: KernelBuffer, element: Type) -> 
         )
 
 
-def _word_type(ctx: Context, type_: Type) -> Type:
+def _word_type(ctx: LoweringContext, type_: Type) -> Type:
     return I32 if buffers.stored_size(ctx, type_) <= WORD else I64
 
 
 def _update(
-    ctx: Context,
+    ctx: LoweringContext,
     op: Operation,
     memref: Value,
     indices: Sequence[Value],
@@ -111,7 +111,7 @@ def _update(
 
 
 def _exchange_loop(
-    ctx: Context, buffer: KernelBuffer, position: Index, element: Type, update: Update
+    ctx: LoweringContext, buffer: KernelBuffer, position: Index, element: Type, update: Update
 ) -> Value:
     numbers, size, word = ctx.numbers, buffers.stored_size(ctx, element), _word_type(ctx, element)
     if word is I64:

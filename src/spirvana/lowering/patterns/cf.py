@@ -8,10 +8,10 @@ from spirvana.errors import UnsupportedError
 from spirvana.ir import I1, I32, Operation, StringAttr
 
 if TYPE_CHECKING:
-    from spirvana.lowering.context import Context, ConversionPattern
+    from spirvana.lowering.context import ConversionPattern, LoweringContext
 
 
-def _assert(ctx: Context, op: Operation) -> None:
+def _assert(ctx: LoweringContext, op: Operation) -> None:
     interface = ctx.interface
     if interface is None or ctx.scope is not interface.scope:
         raise UnsupportedError("an assertion reports through its kernel's status buffer")

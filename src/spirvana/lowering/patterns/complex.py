@@ -18,10 +18,10 @@ from spirvana.lowering.numbers.representation import format_of, scalar_of
 from spirvana.lowering.patterns import arith
 
 if TYPE_CHECKING:
-    from spirvana.lowering.context import Context
+    from spirvana.lowering.context import LoweringContext
 
 
-def _constant(ctx: Context, op: ir.Operation) -> None:
+def _constant(ctx: LoweringContext, op: ir.Operation) -> None:
     parts = op.attr("value", ir.ArrayAttr).values
     ctx.set(op.result, ctx.numbers.from_scalars(op.result.type, parts))
 
@@ -29,7 +29,7 @@ def _constant(ctx: Context, op: ir.Operation) -> None:
 def _structural(function: Callable[..., list[Components]]) -> ConversionPattern:
     """For a function of the operands' parts as they are held."""
 
-    def lower(ctx: Context, op: ir.Operation) -> None:
+    def lower(ctx: LoweringContext, op: ir.Operation) -> None:
         parts = [part for value in op.operands for part in ctx.chunks(value)]
         ctx.define(op.result, function(*parts))
 
@@ -39,7 +39,7 @@ def _structural(function: Callable[..., list[Components]]) -> ConversionPattern:
 def _numeric(function: Callable[..., Any]) -> ConversionPattern:
     """For a function of `Complex` numbers, which are f32 or f64."""
 
-    def lower(ctx: Context, op: ir.Operation) -> None:
+    def lower(ctx: LoweringContext, op: ir.Operation) -> None:
         operands = [
             Complex(*map(widen, ctx.chunks(value)))
             if isinstance(value.type, ir.ComplexType)

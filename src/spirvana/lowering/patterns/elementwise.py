@@ -10,10 +10,10 @@ from spirvana import ir
 from spirvana.lowering.numbers import operations
 
 if TYPE_CHECKING:
-    from spirvana.lowering.context import Context, ConversionPattern
+    from spirvana.lowering.context import ConversionPattern, LoweringContext
 
 
-def map_chunks(ctx: Context, op: ir.Operation, function: Callable[..., Any]) -> None:
+def map_chunks(ctx: LoweringContext, op: ir.Operation, function: Callable[..., Any]) -> None:
     """Defines the results by `function` of each chunk of the operands. Several are a tuple."""
     for value in op.operands:
         if isinstance(value.type, ir.TensorType):
@@ -40,7 +40,7 @@ def float_pattern(function: Callable[..., Any]) -> ConversionPattern:
 
 
 def combining_pattern(kind: str) -> ConversionPattern:
-    def lower(ctx: Context, op: ir.Operation) -> None:
+    def lower(ctx: LoweringContext, op: ir.Operation) -> None:
         map_chunks(ctx, op, partial(operations.combine, kind, flags=operations.fastmath(op)))
 
     return lower

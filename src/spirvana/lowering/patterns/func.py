@@ -13,7 +13,7 @@ from spirvana.lowering.conversion import iter_args
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from spirvana.lowering.context import Context, ConversionPattern
+    from spirvana.lowering.context import ConversionPattern, LoweringContext
 
 # These need the kernel's own variables, or their place among its barriers.
 _NEED_THE_KERNEL = (
@@ -34,17 +34,17 @@ def result_types(types: Sequence[Type]) -> list[Type]:
     return [struct(types)] if len(types) > 1 else list(types)
 
 
-def join_results(ctx: Context, values: Sequence[Value]) -> Value | None:
+def join_results(ctx: LoweringContext, values: Sequence[Value]) -> Value | None:
     if len(values) > 1:
         return ctx.emit("spirv.CompositeConstruct", values, struct([v.type for v in values]))
     return values[0] if values else None
 
 
-def split_results(ctx: Context, results: list[Value], count: int) -> list[Value]:
+def split_results(ctx: LoweringContext, results: list[Value], count: int) -> list[Value]:
     return [ctx.extract(results[0], i) for i in range(count)] if count > 1 else results
 
 
-def _must_inline(ctx: Context, call: Operation, function: Operation) -> bool:
+def _must_inline(ctx: LoweringContext, call: Operation, function: Operation) -> bool:
     """Logical SPIR-V cannot pass a pointer into a buffer, so memrefs are passed by inlining."""
     if function not in ctx.must_inline:
         opaque = any(iter_args.is_opaque(value.type) for value in (*call.operands, *call.results))
@@ -52,13 +52,13 @@ def _must_inline(ctx: Context, call: Operation, function: Operation) -> bool:
     return ctx.must_inline[function]
 
 
-def _count_inlined(ctx: Context, function: Operation) -> None:
+def _count_inlined(ctx: LoweringContext, function: Operation) -> None:
     ctx.inlined_ops += sum(1 for _ in function.walk())
     if ctx.inlined_ops > _MOST_INLINED_OPS:
         raise UnsupportedError(f"inlining makes the kernel longer than {_MOST_INLINED_OPS} ops")
 
 
-def _call(ctx: Context, op: Operation) -> None:
+def _call(ctx: LoweringContext, op: Operation) -> None:
     function, arguments = callee(op), ctx.get_all(op.operands)
     name = op.attr("callee", SymbolRefAttr)
     if any(call.attributes["callee"] is name for call in ctx.calls):

@@ -12,7 +12,7 @@ from spirvana.lowering.patterns import arith
 from spirvana.lowering.patterns.elementwise import map_chunks
 
 if TYPE_CHECKING:
-    from spirvana.lowering.context import Context
+    from spirvana.lowering.context import LoweringContext
 
 _ARITH_NAMES = {
     "add": "addi",
@@ -42,11 +42,11 @@ _ARITH_NAMES = {
 }
 
 
-def _compare(ctx: Context, op: ir.Operation) -> None:
+def _compare(ctx: LoweringContext, op: ir.Operation) -> None:
     map_chunks(ctx, op, partial(compare_integers, op.attr("pred", ir.EnumAttr).value))
 
 
-def _size_of(ctx: Context, op: ir.Operation) -> None:
+def _size_of(ctx: LoweringContext, op: ir.Operation) -> None:
     ctx.set(op.result, ctx.numbers.constant(ir.INDEX, ctx.index_width))
 
 

@@ -17,7 +17,7 @@ from spirvana.lowering.patterns.elementwise import elementwise, integer_pattern,
 from spirvana.scalars.formats import F32
 
 if TYPE_CHECKING:
-    from spirvana.lowering.context import Context
+    from spirvana.lowering.context import LoweringContext
 
 _FUNCTIONS: dict[str, Callable[..., Float]] = {
     "acos": trigonometric.acos,
@@ -84,22 +84,22 @@ def _evaluate(name: str, flags: operations.Flags, *operands: Any) -> Real:
     return operations.in_working_precision(function, *operands)
 
 
-def _function(ctx: Context, op: ir.Operation) -> None:
+def _function(ctx: LoweringContext, op: ir.Operation) -> None:
     name = op.name.removeprefix("math.")
     map_chunks(ctx, op, partial(_evaluate, name, operations.fastmath(op)))
 
 
-def _sine_and_cosine(ctx: Context, op: ir.Operation) -> None:
+def _sine_and_cosine(ctx: LoweringContext, op: ir.Operation) -> None:
     flags = operations.fastmath(op)
     map_chunks(ctx, op, lambda x: (_evaluate("sin", flags, x), _evaluate("cos", flags, x)))
 
 
-def _multiply_add(ctx: Context, op: ir.Operation) -> None:
+def _multiply_add(ctx: LoweringContext, op: ir.Operation) -> None:
     exact = operations.is_exact(operations.fastmath(op))
     map_chunks(ctx, op, partial(operations.multiply_add, exact=exact))
 
 
-def _clamp(ctx: Context, op: ir.Operation) -> None:
+def _clamp(ctx: LoweringContext, op: ir.Operation) -> None:
     combine = partial(operations.combine, flags=operations.fastmath(op))
 
     def clamp(x: Components, low: Components, high: Components) -> Components:
@@ -111,15 +111,10 @@ def _clamp(ctx: Context, op: ir.Operation) -> None:
 # Classes are read from the bits, which no driver assumes away or flushes.
 
 
-def _first_special(x: Real) -> int:
-    """The least magnitude, as bits, that is not finite."""
-    return x.format.sign_mask if x.format.specials == "none" else x.format.overflow_bits
-
-
 def _is_finite(x: Real) -> Bool:
     if x.format.specials == "fnuz":
         return ~_is_nan(x)
-    return x.magnitude_bits().compare("ult", _first_special(x))
+    return x.magnitude_bits().compare("ule", x.format.largest_bits)
 
 
 def _is_infinite(x: Real) -> Bool:
@@ -130,7 +125,10 @@ def _is_infinite(x: Real) -> Bool:
 def _is_nan(x: Real) -> Bool:
     if x.format.specials == "fnuz":
         return x.bits().compare("eq", x.format.nan_bits)
-    return x.magnitude_bits().compare("uge", _first_special(x) + (x.format.specials == "ieee"))
+    largest_number = (
+        x.format.overflow_bits if x.format.specials == "ieee" else x.format.largest_bits
+    )
+    return x.magnitude_bits().compare("ugt", largest_number)
 
 
 def _is_normal(x: Real) -> Bool:

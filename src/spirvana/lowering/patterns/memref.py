@@ -27,23 +27,23 @@ from spirvana.lowering.memory.views import MemRefView
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
-    from spirvana.lowering.context import Context, ConversionPattern
+    from spirvana.lowering.context import ConversionPattern, LoweringContext
     from spirvana.lowering.memory.addresses import Index
 
 
-def _load(ctx: Context, op: Operation) -> None:
+def _load(ctx: LoweringContext, op: Operation) -> None:
     memref, *indices = op.operands
     type_, lowered = op.result.type, [ctx.get(index) for index in indices]
     ctx.set(op.result, access.load(ctx, ctx.memref(memref), type_, lowered, type_))
 
 
-def _store(ctx: Context, op: Operation) -> None:
+def _store(ctx: LoweringContext, op: Operation) -> None:
     value, memref, *indices = op.operands
     lowered, stored = [ctx.get(index) for index in indices], ctx.get(value)
     access.store(ctx, ctx.memref(memref), value.type, lowered, stored, value.type)
 
 
-def _dim(ctx: Context, op: Operation) -> None:
+def _dim(ctx: LoweringContext, op: Operation) -> None:
     sizes = ctx.memref(op.operands[0]).sizes
     axis = addresses.fold(ctx, ctx.get(op.operands[1]))
     result = addresses.value(ctx, 0)
@@ -56,11 +56,11 @@ def _dim(ctx: Context, op: Operation) -> None:
     ctx.set(op.result, result)
 
 
-def _rank(ctx: Context, op: Operation) -> None:
+def _rank(ctx: LoweringContext, op: Operation) -> None:
     ctx.set(op.result, addresses.value(ctx, len(ctx.memref(op.operands[0]).sizes)))
 
 
-def _copy(ctx: Context, op: Operation) -> None:
+def _copy(ctx: LoweringContext, op: Operation) -> None:
     source, target = (ctx.memref(value) for value in op.operands)
     element = element_type(op.operands[0].type)
     if len(source.sizes) != len(target.sizes):
@@ -77,14 +77,14 @@ def _copy(ctx: Context, op: Operation) -> None:
     nest([])
 
 
-def _extract_strided_metadata(ctx: Context, op: Operation) -> None:
+def _extract_strided_metadata(ctx: LoweringContext, op: Operation) -> None:
     view = ctx.memref(op.operands[0])
     fields = (view.own_offset(ctx), *view.sizes, *view.strides)
     numbers = [addresses.value(ctx, n) for n in fields]
     ctx.set_all(op.results, [view._replace(offset=view.origin, sizes=(), strides=()), *numbers])
 
 
-def _extract_aligned_pointer(ctx: Context, op: Operation) -> None:
+def _extract_aligned_pointer(ctx: LoweringContext, op: Operation) -> None:
     ctx.require("Addresses", "the address of a memref")
 
     def address(buffer: buffers.KernelBuffer) -> list[Value]:
@@ -94,7 +94,7 @@ def _extract_aligned_pointer(ctx: Context, op: Operation) -> None:
     ctx.set(op.result, access.in_buffer(ctx, ctx.memref(op.operands[0]), address)[0])
 
 
-def _mixed(ctx: Context, op: Operation, *names: str) -> Iterator[tuple[Index, ...]]:
+def _mixed(ctx: LoweringContext, op: Operation, *names: str) -> Iterator[tuple[Index, ...]]:
     """Each list of numbers, with the operands after the first in its gaps."""
     dynamic = iter(op.operands[1:])
     for name in names:
@@ -110,13 +110,13 @@ def _groups(op: Operation) -> list[list[int]]:
     ]
 
 
-def _reinterpret_cast(ctx: Context, op: Operation, source: MemRefView) -> MemRefView:
+def _reinterpret_cast(ctx: LoweringContext, op: Operation, source: MemRefView) -> MemRefView:
     offset, sizes, strides = _mixed(ctx, op, "static_offsets", "static_sizes", "static_strides")
     view = source._replace(offset=offset[0], sizes=sizes, strides=strides)
     return view.moved_to(ctx, source.origin)
 
 
-def _subview(ctx: Context, op: Operation, source: MemRefView) -> MemRefView:
+def _subview(ctx: LoweringContext, op: Operation, source: MemRefView) -> MemRefView:
     offsets, sizes, steps = _mixed(ctx, op, "static_offsets", "static_sizes", "static_strides")
     strides = [addresses.multiply(ctx, a, b) for a, b in zip(source.strides, steps, strict=True)]
     # A dropped dimension has size 1. Which of several was dropped changes no address.
@@ -132,7 +132,7 @@ def _subview(ctx: Context, op: Operation, source: MemRefView) -> MemRefView:
     )
 
 
-def _expand_shape(ctx: Context, op: Operation, source: MemRefView) -> MemRefView:
+def _expand_shape(ctx: LoweringContext, op: Operation, source: MemRefView) -> MemRefView:
     [sizes] = _mixed(ctx, op, "static_output_shape")
     strides: list[Index] = [1] * len(sizes)
     for group, stride in zip(_groups(op), source.strides, strict=True):
@@ -141,7 +141,7 @@ def _expand_shape(ctx: Context, op: Operation, source: MemRefView) -> MemRefView
     return source._replace(sizes=sizes, strides=tuple(strides))
 
 
-def _collapse_shape(ctx: Context, op: Operation, source: MemRefView) -> MemRefView:
+def _collapse_shape(ctx: LoweringContext, op: Operation, source: MemRefView) -> MemRefView:
     sizes, strides = [], []
     for group in _groups(op):
         sizes.append(addresses.product(ctx, (source.sizes[axis] for axis in group)))
@@ -158,7 +158,7 @@ def _collapse_shape(ctx: Context, op: Operation, source: MemRefView) -> MemRefVi
     return source._replace(sizes=tuple(sizes), strides=tuple(strides))
 
 
-def _transpose(ctx: Context, op: Operation, source: MemRefView) -> MemRefView:
+def _transpose(ctx: LoweringContext, op: Operation, source: MemRefView) -> MemRefView:
     results = op.attr("permutation", AffineMapAttr).results
     order = [result.position for result in results if isinstance(result, AffineDim)]
     return source._replace(
@@ -167,7 +167,7 @@ def _transpose(ctx: Context, op: Operation, source: MemRefView) -> MemRefView:
     )
 
 
-def _reshape(ctx: Context, op: Operation, source: MemRefView) -> MemRefView:
+def _reshape(ctx: LoweringContext, op: Operation, source: MemRefView) -> MemRefView:
     shape = op.operands[1]
     element = shape.type_as(MemRefType).element
     sizes = tuple(
@@ -179,7 +179,7 @@ def _reshape(ctx: Context, op: Operation, source: MemRefView) -> MemRefView:
     return source._replace(sizes=sizes, strides=views.row_major(ctx, sizes))
 
 
-def _view(ctx: Context, op: Operation, source: MemRefView) -> MemRefView:
+def _view(ctx: LoweringContext, op: Operation, source: MemRefView) -> MemRefView:
     if not all(b.any_unit or (b.packed and b.unit is I32) for b in source.buffers):
         raise UnsupportedError(
             "only buffers and workgroup memory can be viewed as another element type"
@@ -193,7 +193,7 @@ def _view(ctx: Context, op: Operation, source: MemRefView) -> MemRefView:
     return view.moved_to(ctx, addresses.divide(ctx, start, size))._replace(selector=source.selector)
 
 
-def _type_cast(ctx: Context, op: Operation, source: MemRefView) -> MemRefView:
+def _type_cast(ctx: LoweringContext, op: Operation, source: MemRefView) -> MemRefView:
     """Groups the same scalars into other vectors."""
     if not (ctx.interface or all(buffer.packed for buffer in source.buffers)):
         raise UnsupportedError("only a kernel can regroup the vectors of its own memory")
@@ -204,7 +204,7 @@ def _type_cast(ctx: Context, op: Operation, source: MemRefView) -> MemRefView:
     return view.moved_to(ctx, origin)._replace(selector=source.selector)
 
 
-def _memory_space_cast(ctx: Context, op: Operation, source: MemRefView) -> MemRefView:
+def _memory_space_cast(ctx: LoweringContext, op: Operation, source: MemRefView) -> MemRefView:
     """Inside a kernel the buffer is known, so the space in the type does not matter."""
     if ctx.interface:
         return source
@@ -221,14 +221,14 @@ def _memory_space_cast(ctx: Context, op: Operation, source: MemRefView) -> MemRe
     return source._replace(buffers=(buffers.PointerBuffer(ctx, pointer),))
 
 
-def _same(ctx: Context, op: Operation, source: MemRefView) -> MemRefView:
+def _same(ctx: LoweringContext, op: Operation, source: MemRefView) -> MemRefView:
     return source
 
 
 def _view_pattern(
-    build: Callable[[Context, Operation, MemRefView], MemRefView],
+    build: Callable[[LoweringContext, Operation, MemRefView], MemRefView],
 ) -> ConversionPattern:
-    def pattern(ctx: Context, op: Operation) -> None:
+    def pattern(ctx: LoweringContext, op: Operation) -> None:
         view, type_ = build(ctx, op, ctx.memref(op.operands[0])), op.result.type
         if isinstance(type_, MemRefType):
             if type_.rank != len(view.sizes):
@@ -243,7 +243,7 @@ def _view_pattern(
     return pattern
 
 
-def _nothing(ctx: Context, op: Operation) -> None:
+def _nothing(ctx: LoweringContext, op: Operation) -> None:
     """Variables need no freeing, and prefetching is a hint."""
 
 

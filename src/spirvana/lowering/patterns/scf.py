@@ -24,18 +24,18 @@ from spirvana.lowering.patterns.gpu import ids
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
-    from spirvana.lowering.context import Context, ConversionPattern, Lowered
+    from spirvana.lowering.context import ConversionPattern, Lowered, LoweringContext
 
     Bounds = tuple[Value, Value, Value]
 
 
-def _if(ctx: Context, op: Operation) -> None:
+def _if(ctx: LoweringContext, op: Operation) -> None:
     joined = IterArgs(ctx, op.results)
     arms = [joined.arm(partial(ctx.lower_region, r)) for r in op.regions if r.blocks]
     ctx.set_all(op.results, joined.rebuild(ctx.if_(ctx.get(op.operands[0]), *arms)))
 
 
-def _index_switch(ctx: Context, op: Operation) -> None:
+def _index_switch(ctx: LoweringContext, op: Operation) -> None:
     joined = IterArgs(ctx, op.results)
     default, *arms = (joined.arm(partial(ctx.lower_region, region)) for region in op.regions)
     reach = 1 << (ctx.index_width - 1)
@@ -44,11 +44,11 @@ def _index_switch(ctx: Context, op: Operation) -> None:
     ctx.set_all(op.results, joined.rebuild(results))
 
 
-def _execute_region(ctx: Context, op: Operation) -> None:
+def _execute_region(ctx: LoweringContext, op: Operation) -> None:
     ctx.set_all(op.results, ctx.lower_region(op.regions[0]))
 
 
-def _advance(ctx: Context, counter: Value, bounds: Bounds, type_: Type) -> Value:
+def _advance(ctx: LoweringContext, counter: Value, bounds: Bounds, type_: Type) -> Value:
     """The next value of a counter, which stops at the bound where the step would wrap it around."""
     numbers, (_, stop, step) = ctx.numbers, bounds
     following = numbers.combine("add", counter, step, type_)
@@ -69,7 +69,7 @@ def _control(loop: Operation) -> Attribute | None:
     return next((control for control in controls if control.name == "spirv.loop_control"), None)
 
 
-def _for(ctx: Context, op: Operation) -> None:
+def _for(ctx: LoweringContext, op: Operation) -> None:
     start, stop, step = (ctx.get(value) for value in op.operands[:3])
     type_ = op.operands[0].type
     predicate = "ult" if "unsignedCmp" in op.attributes else "slt"
@@ -88,7 +88,7 @@ def _for(ctx: Context, op: Operation) -> None:
     ctx.set_all(op.results, joined.rebuild(results[1:]))
 
 
-def _while(ctx: Context, op: Operation) -> None:
+def _while(ctx: LoweringContext, op: Operation) -> None:
     entering, leaving = IterArgs(ctx, op.body.arguments).look_ahead(), IterArgs(ctx, op.results)
 
     def before(values: list[Value]) -> tuple[Value, list[Value]]:
@@ -105,7 +105,7 @@ def _while(ctx: Context, op: Operation) -> None:
 
 
 def _nest(
-    ctx: Context,
+    ctx: LoweringContext,
     bounds: Sequence[Bounds],
     inits: Sequence[Value],
     body: Callable[[list[Lowered], Sequence[Value]], Sequence[Value]],
@@ -119,7 +119,7 @@ def _nest(
         return level([], inits)
 
 
-def _parallel(ctx: Context, op: Operation) -> None:
+def _parallel(ctx: LoweringContext, op: Operation) -> None:
     """Inside a kernel the grid is taken, so one invocation runs all the iterations."""
     rank, operands = len(op.body.arguments), ctx.operands(op)
     bounds = [(operands[i], operands[rank + i], operands[2 * rank + i]) for i in range(rank)]
@@ -137,7 +137,7 @@ def _mapping(op: Operation) -> list[str]:
     return [str(item) for item in mapping.values] if isinstance(mapping, ArrayAttr) else []
 
 
-def _forall(ctx: Context, op: Operation) -> None:
+def _forall(ctx: LoweringContext, op: Operation) -> None:
     """A mapping shares the iterations among blocks or threads, unless an outer loop has done so."""
     if op.results:
         raise UnsupportedError("shared tensor outputs must be bufferized first")
@@ -174,21 +174,23 @@ def _forall(ctx: Context, op: Operation) -> None:
         ctx.barriers.emit()
 
 
-def _sum(ctx: Context, terms: Sequence[addresses.Index]) -> Value:
+def _sum(ctx: LoweringContext, terms: Sequence[addresses.Index]) -> Value:
     total: addresses.Index = 0
     for term in terms:
         total = addresses.add(ctx, total, term)
     return addresses.value(ctx, total)
 
 
-def _share(ctx: Context, bounds: Bounds, place: tuple[addresses.Index, addresses.Index]) -> Bounds:
+def _share(
+    ctx: LoweringContext, bounds: Bounds, place: tuple[addresses.Index, addresses.Index]
+) -> Bounds:
     start, stop, step = bounds
     first = _sum(ctx, [start, addresses.multiply(ctx, place[0], step)])
     return first, stop, addresses.value(ctx, addresses.multiply(ctx, place[1], step))
 
 
 def _spread_linearly(
-    ctx: Context,
+    ctx: LoweringContext,
     bounds: Sequence[Bounds],
     place: tuple[addresses.Index, addresses.Index],
     body: Callable[[list[Lowered], Sequence[Value]], Sequence[Value]],

@@ -12,10 +12,10 @@ from spirvana.lowering.numbers.integers import Int, integer_constant
 from spirvana.lowering.numbers.representation import component_count, scalar_of
 
 if TYPE_CHECKING:
-    from spirvana.lowering.context import Context
+    from spirvana.lowering.context import LoweringContext
 
 
-def constant_array(ctx: Context, type: ir.TensorType, scalars: Sequence[Any]) -> ir.Value:
+def constant_array(ctx: LoweringContext, type: ir.TensorType, scalars: Sequence[Any]) -> ir.Value:
     """The constant of a tensor with these integer or float attributes, repeated if too few."""
     numbers = ctx.numbers
     array, element = numbers.convert_type(type), scalar_of(type)
@@ -34,7 +34,7 @@ def constant_array(ctx: Context, type: ir.TensorType, scalars: Sequence[Any]) ->
     return ctx.constant_attr(array, ir.dense_attr(flat, held * (array.count // len(held))))
 
 
-def _from_elements(ctx: Context, op: ir.Operation) -> None:
+def _from_elements(ctx: LoweringContext, op: ir.Operation) -> None:
     numbers = ctx.numbers
     array = numbers.convert_type(op.result.type)
     parts = [part for value in ctx.operands(op) for part in numbers.registers.unbundle(value)]
@@ -42,7 +42,7 @@ def _from_elements(ctx: Context, op: ir.Operation) -> None:
     ctx.set(op.result, value)
 
 
-def _extract(ctx: Context, op: ir.Operation) -> None:
+def _extract(ctx: LoweringContext, op: ir.Operation) -> None:
     numbers = ctx.numbers
     source, *indices = op.operands
     type, array = source.type_as(ir.TensorType), ctx.get(source)

@@ -8,10 +8,10 @@ from spirvana import ir
 from spirvana.lowering.context import ConversionPattern
 
 if TYPE_CHECKING:
-    from spirvana.lowering.context import Context
+    from spirvana.lowering.context import LoweringContext
 
 
-def _poison(ctx: Context, op: ir.Operation) -> None:
+def _poison(ctx: LoweringContext, op: ir.Operation) -> None:
     ctx.set(op.result, ctx.undef(ctx.numbers.convert_type(op.result.type)))
 
 

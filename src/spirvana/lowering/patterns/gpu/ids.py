@@ -13,14 +13,14 @@ from spirvana.lowering.memory import addresses
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
 
-    from spirvana.lowering.context import Context, ConversionPattern
+    from spirvana.lowering.context import ConversionPattern, LoweringContext
     from spirvana.lowering.memory.addresses import Index
 
 LARGEST_SUBGROUP = 128
 _MAPPING = re.compile(r"#gpu\.(thread|block)<(x|y|z|linear_dim_\d)>")
 
 
-def _component(ctx: Context, name: str, axis: int) -> Value:
+def _component(ctx: LoweringContext, name: str, axis: int) -> Value:
     # OpenCL's ids are as wide as its pointers.
     scalar = I64 if ctx.is_opencl and ctx.supports("Int64") else I32
     vector = ctx.builtin(name, VectorType((3,), scalar))
@@ -29,31 +29,31 @@ def _component(ctx: Context, name: str, axis: int) -> Value:
     )
 
 
-def thread_id(ctx: Context, axis: int) -> Index:
+def thread_id(ctx: LoweringContext, axis: int) -> Index:
     return _component(ctx, "LocalInvocationId", axis)
 
 
-def block_dim(ctx: Context, axis: int) -> Index:
+def block_dim(ctx: LoweringContext, axis: int) -> Index:
     size = ctx.interface.block_dim(axis) if ctx.interface else None
     if size is None and not ctx.is_opencl:
         raise UnsupportedError("only a kernel knows the size of its workgroup")
     return _component(ctx, "WorkgroupSize", axis) if size is None else size
 
 
-def block_id(ctx: Context, axis: int) -> Index:
+def block_id(ctx: LoweringContext, axis: int) -> Index:
     local = _component(ctx, "WorkgroupId", axis)
     if not (ctx.interface and ctx.interface.split_axes[axis]):
         return local
     return addresses.add(ctx, local, ctx.interface.grid_value("grid_base", axis))
 
 
-def grid_dim(ctx: Context, axis: int) -> Index:
+def grid_dim(ctx: LoweringContext, axis: int) -> Index:
     if ctx.interface and ctx.interface.split_axes[axis]:
         return ctx.interface.grid_value("grid_size", axis)
     return _component(ctx, "NumWorkgroups", axis)
 
 
-def global_id(ctx: Context, axis: int) -> Index:
+def global_id(ctx: LoweringContext, axis: int) -> Index:
     local = _component(ctx, "GlobalInvocationId", axis)
     if not (ctx.interface and ctx.interface.split_axes[axis]):
         return local
@@ -61,7 +61,7 @@ def global_id(ctx: Context, axis: int) -> Index:
     return addresses.add(ctx, local, addresses.multiply(ctx, base, block_dim(ctx, axis)))
 
 
-def place(ctx: Context, level: str, axis: int) -> tuple[Index, Index]:
+def place(ctx: LoweringContext, level: str, axis: int) -> tuple[Index, Index]:
     """The id and the count of threads or blocks along an axis."""
     if level == "thread":
         count = block_dim(ctx, axis)
@@ -69,7 +69,7 @@ def place(ctx: Context, level: str, axis: int) -> tuple[Index, Index]:
     return block_id(ctx, axis), grid_dim(ctx, axis)
 
 
-def linear_place(ctx: Context, level: str) -> tuple[Index, Index]:
+def linear_place(ctx: LoweringContext, level: str) -> tuple[Index, Index]:
     """The same over all three axes, of which x varies fastest."""
     linear: Index = 0
     total: Index = 1
@@ -90,26 +90,26 @@ def parse_mapping(names: Sequence[str]) -> tuple[str, list[int] | None]:
     return matches[0][1], ["xyz".index(match[2]) for match in matches]
 
 
-def _along_axis(query: Callable[[Context, int], Index]) -> ConversionPattern:
-    def pattern(ctx: Context, op: Operation) -> None:
+def _along_axis(query: Callable[[LoweringContext, int], Index]) -> ConversionPattern:
+    def pattern(ctx: LoweringContext, op: Operation) -> None:
         axis = "xyz".index(op.attr("dimension", EnumAttr).value)
         ctx.set(op.result, addresses.value(ctx, query(ctx, axis)))
 
     return pattern
 
 
-def subgroup_size(ctx: Context) -> Value:
+def subgroup_size(ctx: LoweringContext) -> Value:
     known = ctx.target.subgroup_size
     # OpenCL's SubgroupSize is smaller in the last subgroup.
     name = "SubgroupMaxSize" if ctx.is_opencl else "SubgroupSize"
     return ctx.constant(I32, known) if known else ctx.builtin(name)
 
 
-def subgroup_count(ctx: Context) -> Value:
+def subgroup_count(ctx: LoweringContext) -> Value:
     return ctx.builtin("NumSubgroups")
 
 
-def _as_index(query: Callable[[Context], Value]) -> ConversionPattern:
+def _as_index(query: Callable[[LoweringContext], Value]) -> ConversionPattern:
     return lambda ctx, op: ctx.set(op.result, addresses.resize(ctx, query(ctx), ctx.index_type))
 
 

@@ -20,10 +20,10 @@ from spirvana.ir import (
 )
 
 if TYPE_CHECKING:
-    from spirvana.lowering.context import Context, ConversionPattern
+    from spirvana.lowering.context import ConversionPattern, LoweringContext
 
 
-def _printf(ctx: Context, op: Operation) -> None:
+def _printf(ctx: LoweringContext, op: Operation) -> None:
     # As in C, the text ends at a NUL, which a SPIR-V string cannot hold.
     text = op.attr("format", StringAttr).value.partition("\0")[0]
     arguments = [_promoted(ctx, operand) for operand in op.operands]
@@ -34,7 +34,7 @@ def _printf(ctx: Context, op: Operation) -> None:
         ctx.emit_effect("spirv.NonSemantic.DebugPrintf.DebugPrintf", [string, *arguments], [NONE])
 
 
-def _promoted(ctx: Context, operand: Value) -> Value:
+def _promoted(ctx: LoweringContext, operand: Value) -> Value:
     """As in C, a narrow number is passed in 32 bits."""
     value, type_ = ctx.get(operand), operand.type
     width, is_float = ctx.numbers.width(type_), isinstance(type_, FloatType)
@@ -46,7 +46,7 @@ def _promoted(ctx: Context, operand: Value) -> Value:
     return value if is_float or width in (32, 64) else ctx.numbers.cast(value, type_, I64)
 
 
-def _c_string(ctx: Context, text: str) -> Value:
+def _c_string(ctx: LoweringContext, text: str) -> Value:
     data = text.encode("utf-8", "surrogateescape") + b"\0"
     variable = ctx.global_variable(
         "format",

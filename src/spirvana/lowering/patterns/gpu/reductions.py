@@ -27,7 +27,7 @@ from spirvana.lowering.patterns.gpu.subgroups import lane_id, subgroup_op
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from spirvana.lowering.context import Context, ConversionPattern
+    from spirvana.lowering.context import ConversionPattern, LoweringContext
     from spirvana.lowering.emitter import Attributes
 
 _INTEGER_OPS = {
@@ -61,7 +61,9 @@ class Cluster(NamedTuple):
     stride: int
 
 
-def _instruction(ctx: Context, name: str, value: Value, cluster: Cluster | None = None) -> Value:
+def _instruction(
+    ctx: LoweringContext, name: str, value: Value, cluster: Cluster | None = None
+) -> Value:
     attrs: Attributes = {
         "execution_scope": enum("Scope", "Subgroup"),
         "group_operation": enum("GroupOperation", "ClusteredReduce" if cluster else "Reduce"),
@@ -74,14 +76,14 @@ def _instruction(ctx: Context, name: str, value: Value, cluster: Cluster | None 
     return ctx.emit(f"spirv.GroupNonUniform{name}", operands, value.type, attrs)
 
 
-def _ordered(ctx: Context, bits: Value) -> Value:
+def _ordered(ctx: LoweringContext, bits: Value) -> Value:
     """Maps an f32's bits to an integer of the same order, with -0 below 0, and back again."""
     sign = addresses.binary(ctx, "spirv.ShiftRightArithmetic", bits, 31)
     flip = addresses.binary(ctx, "spirv.ShiftRightLogical", sign, 1)
     return addresses.binary(ctx, "spirv.BitwiseXor", bits, flip)
 
 
-def _extremum(ctx: Context, kind: str, value: Value, cluster: Cluster | None) -> Value:
+def _extremum(ctx: LoweringContext, kind: str, value: Value, cluster: Cluster | None) -> Value:
     """SPIR-V's own float reductions drop NaN, and leave the sign of zero open."""
     name, nan_key = _EXTREMA[kind]
     key = _ordered(ctx, ctx.emit("spirv.Bitcast", (value,), I32))
@@ -89,7 +91,7 @@ def _extremum(ctx: Context, kind: str, value: Value, cluster: Cluster | None) ->
     return ctx.emit("spirv.Bitcast", (_ordered(ctx, _instruction(ctx, name, key, cluster)),), F32)
 
 
-def _working_type(ctx: Context, kind: str, scalar: Type) -> Type | None:
+def _working_type(ctx: LoweringContext, kind: str, scalar: Type) -> Type | None:
     """The type in which one instruction reduces `scalar`, if one does."""
     width = scalar.width if isinstance(scalar, IntegerType | FloatType) else ctx.index_width
     if width <= 32:
@@ -102,7 +104,7 @@ def _working_type(ctx: Context, kind: str, scalar: Type) -> Type | None:
 
 
 def reduce_subgroup(
-    ctx: Context, kind: str, value: Value, type_: Type, cluster: Cluster | None = None
+    ctx: LoweringContext, kind: str, value: Value, type_: Type, cluster: Cluster | None = None
 ) -> Value:
     numbers, working = ctx.numbers, _working_type(ctx, kind, element_type(type_))
     size = ctx.target.subgroup_size
@@ -127,7 +129,7 @@ def reduce_subgroup(
 
 
 def _lane_by_lane(
-    ctx: Context, kind: str, value: Value, type_: Type, cluster: Cluster | None
+    ctx: LoweringContext, kind: str, value: Value, type_: Type, cluster: Cluster | None
 ) -> Value:
     """Visits each lane in turn. Unlike a shuffle, a reduction is defined for inactive lanes."""
     zero, one, own = ctx.constant(I32, 0), ctx.constant(I32, 1), lane_id(ctx)
@@ -153,7 +155,7 @@ def _lane_by_lane(
     return total
 
 
-def _subgroup_reduce(ctx: Context, op: Operation) -> None:
+def _subgroup_reduce(ctx: LoweringContext, op: Operation) -> None:
     size, stride = (op.attributes.get(name) for name in ("cluster_size", "cluster_stride"))
     cluster = None
     if isinstance(size, IntegerAttr):
@@ -162,7 +164,7 @@ def _subgroup_reduce(ctx: Context, op: Operation) -> None:
     ctx.set(op.result, reduce_subgroup(ctx, kind, value, op.result.type, cluster))
 
 
-def _all_reduce(ctx: Context, op: Operation) -> None:
+def _all_reduce(ctx: LoweringContext, op: Operation) -> None:
     value, type_, kind = ctx.get(op.operands[0]), op.result.type, op.attributes.get("op")
 
     def combine(a: Value, b: Value) -> Value:
@@ -178,7 +180,7 @@ def _all_reduce(ctx: Context, op: Operation) -> None:
         ctx.set(op.result, _by_tree(ctx, value, combine))
 
 
-def _has_regular_subgroups(ctx: Context) -> bool:
+def _has_regular_subgroups(ctx: LoweringContext) -> bool:
     """Devices differ in how they form subgroups from rows that do not fill them."""
     if not (ctx.interface and ctx.supports("GroupNonUniformArithmetic")):
         return False
@@ -188,7 +190,7 @@ def _has_regular_subgroups(ctx: Context) -> bool:
 
 
 def _across_subgroups(
-    ctx: Context, partial: Value, combine: Callable[[Value, Value], Value]
+    ctx: LoweringContext, partial: Value, combine: Callable[[Value, Value], Value]
 ) -> Value:
     count, size = most_invocations(ctx), ctx.target.subgroup_size
     if size and ctx.interface:
@@ -211,7 +213,7 @@ def _across_subgroups(
     return total
 
 
-def _by_tree(ctx: Context, value: Value, combine: Callable[[Value, Value], Value]) -> Value:
+def _by_tree(ctx: LoweringContext, value: Value, combine: Callable[[Value, Value], Value]) -> Value:
     """Joins neighbours, so the combiner need not commute."""
     scratch = Scratch(ctx, value.type, most_invocations(ctx))
     own, count = (addresses.value(ctx, n) for n in ids.linear_place(ctx, "thread"))

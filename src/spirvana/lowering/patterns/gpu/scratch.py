@@ -10,11 +10,11 @@ from spirvana.lowering.memory.buffers import GlobalBuffer
 
 if TYPE_CHECKING:
     from spirvana.ir import Type, Value
-    from spirvana.lowering.context import Context
+    from spirvana.lowering.context import LoweringContext
     from spirvana.lowering.memory.addresses import Index
 
 
-def most_invocations(ctx: Context) -> int:
+def most_invocations(ctx: LoweringContext) -> int:
     if ctx.interface is None:
         raise UnsupportedError("only a kernel knows the size of its workgroup")
     sizes = ctx.interface.workgroup_size
@@ -24,7 +24,7 @@ def most_invocations(ctx: Context) -> int:
 class Scratch:
     """Ops share it, so each must end with a barrier after its last read."""
 
-    def __init__(self, ctx: Context, unit: Type, count: int) -> None:
+    def __init__(self, ctx: LoweringContext, unit: Type, count: int) -> None:
         key = (unit, count)
         if key not in ctx.scratch:
             ctx.scratch[key] = GlobalBuffer(ctx, "scratch", unit, count)

@@ -15,7 +15,7 @@ from spirvana.lowering.patterns.gpu.scratch import Scratch, most_invocations
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from spirvana.lowering.context import Context, ConversionPattern
+    from spirvana.lowering.context import ConversionPattern, LoweringContext
     from spirvana.lowering.emitter import Attributes
 
     Source = Callable[[Value], Value]
@@ -23,23 +23,25 @@ if TYPE_CHECKING:
 _SHUFFLES = {"xor": "spirv.BitwiseXor", "down": "spirv.IAdd", "up": "spirv.ISub", "idx": None}
 
 
-def subgroup_op(ctx: Context, name: str, *operands: Value) -> Value:
+def subgroup_op(ctx: LoweringContext, name: str, *operands: Value) -> Value:
     attrs: Attributes = {"execution_scope": enum("Scope", "Subgroup")}
     return ctx.emit(name, operands, operands[0].type if operands else I1, attrs)
 
 
-def lane_id(ctx: Context) -> Value:
+def lane_id(ctx: LoweringContext) -> Value:
     return ctx.builtin("SubgroupLocalInvocationId")
 
 
-def by_words(ctx: Context, value: Value, type_: Type, move: Callable[[Value], Value]) -> Value:
+def by_words(
+    ctx: LoweringContext, value: Value, type_: Type, move: Callable[[Value], Value]
+) -> Value:
     """Moves a value in 32-bit parts, since other widths need features that no capability names."""
     if value.type in (I32, F32):
         return move(value)
     return ctx.numbers.unpack([move(word) for word in ctx.numbers.pack(value, type_, I32)], type_)
 
 
-def _lane_count(ctx: Context) -> Value:
+def _lane_count(ctx: LoweringContext) -> Value:
     """The lanes that this subgroup has: the last of a workgroup may have fewer."""
     size = ids.subgroup_size(ctx)
     total = ids.linear_place(ctx, "thread")[1] if ctx.interface else 0
@@ -50,7 +52,7 @@ def _lane_count(ctx: Context) -> Value:
     return _least(ctx, size, addresses.binary(ctx, "spirv.ISub", total, first))
 
 
-def _least(ctx: Context, a: Value, b: Value) -> Value:
+def _least(ctx: LoweringContext, a: Value, b: Value) -> Value:
     known_a, known_b = ctx.known(a), ctx.known(b)
     if isinstance(known_a, int) and isinstance(known_b, int):
         return a if known_a <= known_b else b
@@ -58,7 +60,7 @@ def _least(ctx: Context, a: Value, b: Value) -> Value:
 
 
 def _exchange(
-    ctx: Context, op: Operation, width: Value, source_of: Source, mask: int | None = None
+    ctx: LoweringContext, op: Operation, width: Value, source_of: Source, mask: int | None = None
 ) -> None:
     """Each lane takes the value of lane `source_of(lane)`, or keeps its own if there is none.
 
@@ -90,7 +92,9 @@ def _exchange(
     ctx.set_all(op.results, [moved, valid])
 
 
-def _exchange_through_memory(ctx: Context, op: Operation, width: int, source_of: Source) -> None:
+def _exchange_through_memory(
+    ctx: LoweringContext, op: Operation, width: int, source_of: Source
+) -> None:
     """Treats each run of `width` invocations as a subgroup."""
     value = ctx.get(op.operands[0])
     place = (addresses.value(ctx, n) for n in ids.linear_place(ctx, "thread"))
@@ -107,7 +111,7 @@ def _exchange_through_memory(ctx: Context, op: Operation, width: int, source_of:
     ctx.set_all(op.results, [moved, valid])
 
 
-def _shuffle(ctx: Context, op: Operation) -> None:
+def _shuffle(ctx: LoweringContext, op: Operation) -> None:
     _, offset, width = ctx.operands(op)
     mode = op.attr("mode", EnumAttr).value
     name, known = _SHUFFLES[mode], ctx.known(offset)
@@ -120,7 +124,7 @@ def _shuffle(ctx: Context, op: Operation) -> None:
     )
 
 
-def _rotate(ctx: Context, op: Operation) -> None:
+def _rotate(ctx: LoweringContext, op: Operation) -> None:
     offset, width = (op.attr(name, IntegerAttr).value for name in ("offset", "width"))
     inside = ctx.constant(I32, width)
     if ctx.supports("GroupNonUniformRotateKHR") and not ctx.supports("GroupNonUniformShuffle"):
@@ -143,7 +147,7 @@ def _rotate(ctx: Context, op: Operation) -> None:
     _exchange(ctx, op, inside, source_of)
 
 
-def _broadcast(ctx: Context, op: Operation) -> None:
+def _broadcast(ctx: LoweringContext, op: Operation) -> None:
     value, *lane = ctx.operands(op)
     ctx.require("GroupNonUniformShuffle" if lane else "GroupNonUniformBallot", "a broadcast")
     name = "spirv.GroupNonUniformShuffle" if lane else "spirv.GroupNonUniformBroadcastFirst"

@@ -25,13 +25,13 @@ from spirvana.lowering.patterns.gpu.subgroups import by_words, subgroup_op
 from spirvana.lowering.patterns.vector.elements import flat_index, points, shape_of
 
 if TYPE_CHECKING:
-    from spirvana.lowering.context import Context, ConversionPattern, Lowered
+    from spirvana.lowering.context import ConversionPattern, Lowered, LoweringContext
 
 
 class _Shuffles:
     """Moves values between the lanes of a warp that is one subgroup."""
 
-    def __init__(self, ctx: Context, lane: Value, size: int) -> None:
+    def __init__(self, ctx: LoweringContext, lane: Value, size: int) -> None:
         self.ctx = ctx
         self.lane = lane
         self.size = size
@@ -59,7 +59,7 @@ class _Shuffles:
 class _SharedMemory:
     """The same through workgroup memory, for a warp of invocations with consecutive ids."""
 
-    def __init__(self, ctx: Context, lane: Value, size: int) -> None:
+    def __init__(self, ctx: LoweringContext, lane: Value, size: int) -> None:
         self.ctx = ctx
         self.lane = lane
         self.size = size
@@ -92,11 +92,11 @@ class _SharedMemory:
         return own
 
 
-def _is_first(ctx: Context, lane: Value) -> Value:
+def _is_first(ctx: LoweringContext, lane: Value) -> Value:
     return ctx.test("spirv.IEqual", lane, addresses.value(ctx, 0))
 
 
-def _exchange(ctx: Context, op: Operation, lane: Value) -> _Shuffles | _SharedMemory:
+def _exchange(ctx: LoweringContext, op: Operation, lane: Value) -> _Shuffles | _SharedMemory:
     size = op.attr("warp_size", IntegerAttr).value
     if size == ctx.target.subgroup_size and ctx.supports("GroupNonUniformShuffle"):
         if ctx.interface:
@@ -126,20 +126,20 @@ def _places(whole: Type, share: Type) -> list[list[int]]:
     return places
 
 
-def _joined(ctx: Context, shares: list[Value], whole: Type, share: Type) -> Value:
+def _joined(ctx: LoweringContext, shares: list[Value], whole: Type, share: Type) -> Value:
     elements: dict[int, Value] = {}
     for places, value in zip(_places(whole, share), shares, strict=True):
         elements.update(zip(places, ctx.numbers.components(value, share), strict=True))
     return ctx.numbers.from_components([elements[place] for place in sorted(elements)], whole)
 
 
-def _divided(ctx: Context, value: Value, whole: Type, share: Type) -> list[Value]:
+def _divided(ctx: LoweringContext, value: Value, whole: Type, share: Type) -> list[Value]:
     elements = ctx.numbers.components(value, whole)
     rows = ([elements[place] for place in places] for places in _places(whole, share))
     return [ctx.numbers.from_components(row, share) for row in rows]
 
 
-def _execute_on_lane_0(ctx: Context, op: Operation) -> None:
+def _execute_on_lane_0(ctx: LoweringContext, op: Operation) -> None:
     lane = ctx.get(op.operands[0])
     if any(is_memref(result.type) for result in op.results):
         raise UnsupportedError("a memref cannot pass between lanes")

@@ -22,7 +22,7 @@ from spirvana.lowering.patterns.vector.elements import components_of, flat_index
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from spirvana.lowering.context import Context
+    from spirvana.lowering.context import LoweringContext
     from spirvana.lowering.numbers.representation import Component
 
 _BYTES = ir.VectorType((4,), ir.I8)
@@ -50,7 +50,7 @@ def as_factor(value: ir.Value, axes: Sequence[int]) -> Factor | None:
 
 
 def sums_of_products(
-    ctx: Context,
+    ctx: LoweringContext,
     result: ir.Value,
     factors: Sequence[Factor | None],
     space: Sequence[int],
@@ -85,7 +85,11 @@ class _Rows:
     """Packs the bytes of a factor that go into one sum. Sums that use the same bytes share that."""
 
     def __init__(
-        self, ctx: Context, factor: Factor, reduced: Sequence[int], terms: list[tuple[int, ...]]
+        self,
+        ctx: LoweringContext,
+        factor: Factor,
+        reduced: Sequence[int],
+        terms: list[tuple[int, ...]],
     ) -> None:
         self.ctx = ctx
         self.factor = factor

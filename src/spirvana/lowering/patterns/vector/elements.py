@@ -14,7 +14,7 @@ from spirvana.lowering.numbers.representation import Component
 from spirvana.lowering.patterns import arith
 
 if TYPE_CHECKING:
-    from spirvana.lowering.context import Context
+    from spirvana.lowering.context import LoweringContext
 
 Point = tuple[int, ...]
 _POISON_INDEX = -1
@@ -36,7 +36,7 @@ def flat_index(point: Iterable[int], shape: Sequence[int]) -> int:
     return index
 
 
-def components_of(ctx: Context, source: ir.Value) -> list[Component]:
+def components_of(ctx: LoweringContext, source: ir.Value) -> list[Component]:
     return ctx.numbers.refer(ctx.chunks(source))
 
 
@@ -45,12 +45,12 @@ def extracted(component: Component) -> Any:
     return chunk.component(index)
 
 
-def define(ctx: Context, result: ir.Value, components: Sequence[Component]) -> None:
+def define(ctx: LoweringContext, result: ir.Value, components: Sequence[Component]) -> None:
     ctx.numbers.convert_type(result.type)
     ctx.define(result, ctx.numbers.collect(components, result.type))
 
 
-def _poison(ctx: Context, type: ir.Type) -> Component:
+def _poison(ctx: LoweringContext, type: ir.Type) -> Component:
     element = ir.element_type(type)
     value = ctx.undef(ctx.numbers.convert_type(element))
     return ctx.numbers.split(value, element)[0], 0
@@ -61,13 +61,15 @@ def _integers(op: ir.Operation, name: str) -> list[int]:
     return [item.value for item in items]
 
 
-def _rearrange(ctx: Context, op: ir.Operation, source_points: Iterable[Iterable[int]]) -> None:
+def _rearrange(
+    ctx: LoweringContext, op: ir.Operation, source_points: Iterable[Iterable[int]]
+) -> None:
     """Defines the result from these positions of the first operand."""
     components, shape = components_of(ctx, op.operands[0]), shape_of(op.operands[0].type)
     define(ctx, op.result, [components[flat_index(point, shape)] for point in source_points])
 
 
-def _broadcast(ctx: Context, op: ir.Operation) -> None:
+def _broadcast(ctx: LoweringContext, op: ir.Operation) -> None:
     ctx.numbers.convert_type(op.result.type)
     shape, new_shape = shape_of(op.operands[0].type), shape_of(op.result.type)
     leading = len(new_shape) - len(shape)
@@ -78,21 +80,21 @@ def _broadcast(ctx: Context, op: ir.Operation) -> None:
     )
 
 
-def _transpose(ctx: Context, op: ir.Operation) -> None:
+def _transpose(ctx: LoweringContext, op: ir.Operation) -> None:
     permutation = op.ints("permutation")
     inverse = [permutation.index(axis) for axis in range(len(permutation))]
     new_points = points(shape_of(op.result.type))
     _rearrange(ctx, op, ([point[axis] for axis in inverse] for point in new_points))
 
 
-def _extract_strided_slice(ctx: Context, op: ir.Operation) -> None:
+def _extract_strided_slice(ctx: LoweringContext, op: ir.Operation) -> None:
     shape = shape_of(op.result.type)
     offsets = _integers(op, "offsets")
     offsets += [0] * (len(shape) - len(offsets))
     _rearrange(ctx, op, (map(int.__add__, point, offsets) for point in points(shape)))
 
 
-def _insert_strided_slice(ctx: Context, op: ir.Operation) -> None:
+def _insert_strided_slice(ctx: LoweringContext, op: ir.Operation) -> None:
     source, destination = op.operands
     shape, offsets = shape_of(destination.type), _integers(op, "offsets")
     source_shape = shape_of(source.type)
@@ -104,7 +106,7 @@ def _insert_strided_slice(ctx: Context, op: ir.Operation) -> None:
 
 
 def _candidates(
-    ctx: Context, op: ir.Operation, shape: Sequence[int], dynamic: Sequence[ir.Value]
+    ctx: LoweringContext, op: ir.Operation, shape: Sequence[int], dynamic: Sequence[ir.Value]
 ) -> list[tuple[int, Bool | None]]:
     """Where the addressed part may start, each with the condition that it does, if any."""
     remaining = iter(dynamic)
@@ -133,7 +135,11 @@ def both(a: Bool | None, b: Bool | None) -> Bool | None:
 
 
 def _choose_components(
-    ctx: Context, condition: Bool | None, a: list[Component], b: list[Component], type: ir.Type
+    ctx: LoweringContext,
+    condition: Bool | None,
+    a: list[Component],
+    b: list[Component],
+    type: ir.Type,
 ) -> list[Component]:
     if condition is None:
         return a
@@ -142,7 +148,7 @@ def _choose_components(
     return numbers.refer([choose(condition, x, y) for x, y in pairs])
 
 
-def _extract(ctx: Context, op: ir.Operation) -> None:
+def _extract(ctx: LoweringContext, op: ir.Operation) -> None:
     source, *dynamic = op.operands
     type, components = op.result.type, components_of(ctx, source)
     size = math.prod(shape_of(type))
@@ -153,7 +159,7 @@ def _extract(ctx: Context, op: ir.Operation) -> None:
     define(ctx, op.result, result or [_poison(ctx, type)] * size)
 
 
-def _insert(ctx: Context, op: ir.Operation) -> None:
+def _insert(ctx: LoweringContext, op: ir.Operation) -> None:
     source, destination, *dynamic = op.operands
     part, components = components_of(ctx, source), components_of(ctx, destination)
     for start, condition in _candidates(ctx, op, shape_of(destination.type), dynamic):
@@ -162,7 +168,7 @@ def _insert(ctx: Context, op: ir.Operation) -> None:
     define(ctx, op.result, components)
 
 
-def _shuffle(ctx: Context, op: ir.Operation) -> None:
+def _shuffle(ctx: LoweringContext, op: ir.Operation) -> None:
     components = [component for source in op.operands for component in components_of(ctx, source)]
     size = math.prod(shape_of(op.result.type)[1:])
     result: list[Component] = []
@@ -174,48 +180,48 @@ def _shuffle(ctx: Context, op: ir.Operation) -> None:
     define(ctx, op.result, result)
 
 
-def _interleave(ctx: Context, op: ir.Operation) -> None:
+def _interleave(ctx: LoweringContext, op: ir.Operation) -> None:
     pairs = zip(*(components_of(ctx, source) for source in op.operands), strict=True)
     define(ctx, op.result, [component for pair in pairs for component in pair])
 
 
-def _deinterleave(ctx: Context, op: ir.Operation) -> None:
+def _deinterleave(ctx: LoweringContext, op: ir.Operation) -> None:
     components = components_of(ctx, op.operands[0])
     for start, result in enumerate(op.results):
         define(ctx, result, components[start::2])
 
 
-def _from_elements(ctx: Context, op: ir.Operation) -> None:
+def _from_elements(ctx: LoweringContext, op: ir.Operation) -> None:
     define(ctx, op.result, [components_of(ctx, element)[0] for element in op.operands])
 
 
-def _to_elements(ctx: Context, op: ir.Operation) -> None:
+def _to_elements(ctx: LoweringContext, op: ir.Operation) -> None:
     for result, component in zip(op.results, components_of(ctx, op.operands[0]), strict=True):
         define(ctx, result, [component])
 
 
-def _shape_cast(ctx: Context, op: ir.Operation) -> None:
+def _shape_cast(ctx: LoweringContext, op: ir.Operation) -> None:
     ctx.set(op.result, ctx.get(op.operands[0]))
 
 
-def _define_constant(ctx: Context, op: ir.Operation, numbers: Iterable[int]) -> None:
+def _define_constant(ctx: LoweringContext, op: ir.Operation, numbers: Iterable[int]) -> None:
     type = op.result.type
     ctx.numbers.convert_type(type)
     scalars = [ir.integer_attr(number, ir.element_type(type)) for number in numbers]
     ctx.set(op.result, ctx.numbers.from_scalars(type, scalars))
 
 
-def _step(ctx: Context, op: ir.Operation) -> None:
+def _step(ctx: LoweringContext, op: ir.Operation) -> None:
     _define_constant(ctx, op, range(shape_of(op.result.type)[0]))
 
 
-def _constant_mask(ctx: Context, op: ir.Operation) -> None:
+def _constant_mask(ctx: LoweringContext, op: ir.Operation) -> None:
     ctx.numbers.convert_type(op.result.type)
     limits, shape = op.ints("mask_dim_sizes"), shape_of(op.result.type) or (1,)
     _define_constant(ctx, op, (all(map(int.__lt__, point, limits)) for point in points(shape)))
 
 
-def _create_mask(ctx: Context, op: ir.Operation) -> None:
+def _create_mask(ctx: LoweringContext, op: ir.Operation) -> None:
     ctx.numbers.convert_type(op.result.type)
     tests: list[Any] = [None]
     for size, operand in zip(shape_of(op.result.type) or (1,), op.operands, strict=True):

@@ -26,7 +26,7 @@ from spirvana.lowering.patterns.vector.elements import (
 )
 
 if TYPE_CHECKING:
-    from spirvana.lowering.context import Context
+    from spirvana.lowering.context import LoweringContext
 
 Mask = Sequence[Component] | None
 
@@ -46,7 +46,7 @@ def _memref(op: ir.Operation, source: ir.Value) -> ir.MemRefType:
     return source.type
 
 
-def _when(ctx: Context, condition: Bool | None) -> bool | ir.Value:
+def _when(ctx: LoweringContext, condition: Bool | None) -> bool | ir.Value:
     if condition is None:
         return True
     known = ctx.known(condition.value)
@@ -54,7 +54,7 @@ def _when(ctx: Context, condition: Bool | None) -> bool | ir.Value:
 
 
 def _read(
-    ctx: Context, memref: ir.Value, place: VectorPiece, fallback: Sequence[Component]
+    ctx: LoweringContext, memref: ir.Value, place: VectorPiece, fallback: Sequence[Component]
 ) -> list[Component]:
     numbers = ctx.numbers
     indices = [index.value for index in place.indices]
@@ -83,7 +83,7 @@ def _read(
 
 
 def _write(
-    ctx: Context, memref: ir.Value, place: VectorPiece, components: Sequence[Component]
+    ctx: LoweringContext, memref: ir.Value, place: VectorPiece, components: Sequence[Component]
 ) -> None:
     value = ctx.numbers.join(ctx.numbers.collect(components, place.type))
     indices = [index.value for index in place.indices]
@@ -107,7 +107,7 @@ def _write(
 
 
 def _read_all(
-    ctx: Context,
+    ctx: LoweringContext,
     op: ir.Operation,
     memref: ir.Value,
     places: Iterator[VectorPiece],
@@ -124,7 +124,7 @@ def _read_all(
 
 
 def _write_all(
-    ctx: Context, memref: ir.Value, places: Iterator[VectorPiece], source: ir.Value
+    ctx: LoweringContext, memref: ir.Value, places: Iterator[VectorPiece], source: ir.Value
 ) -> None:
     components, start = components_of(ctx, source), 0
     for place in places:
@@ -133,7 +133,7 @@ def _write_all(
         start = end
 
 
-def _indices(ctx: Context, op: ir.Operation, position: int) -> list[Int]:
+def _indices(ctx: LoweringContext, op: ir.Operation, position: int) -> list[Int]:
     """The indices that follow the memref operand at `position`."""
     rank = _memref(op, op.operands[position]).rank
     return [ctx.scalar(index) for index in op.operands[position + 1 :][:rank]]
@@ -154,7 +154,9 @@ def _spanned_shape(op: ir.Operation, type: ir.Type, rank: int) -> tuple[int, ...
     return shape[extra:]
 
 
-def _rows(ctx: Context, op: ir.Operation, position: int, type: ir.Type) -> Iterator[VectorPiece]:
+def _rows(
+    ctx: LoweringContext, op: ir.Operation, position: int, type: ir.Type
+) -> Iterator[VectorPiece]:
     indices, element = _indices(ctx, op, position), _memref(op, op.operands[position]).element
     attribute = op.attributes.get("alignment")
     alignment = attribute.value if isinstance(attribute, ir.IntegerAttr) else 0
@@ -167,16 +169,18 @@ def _rows(ctx: Context, op: ir.Operation, position: int, type: ir.Type) -> Itera
         yield VectorPiece(_moved(indices, (*point, 0)), row, None, 0 if any(point) else alignment)
 
 
-def _load(ctx: Context, op: ir.Operation) -> None:
+def _load(ctx: LoweringContext, op: ir.Operation) -> None:
     _read_all(ctx, op, op.operands[0], _rows(ctx, op, 0, op.result.type))
 
 
-def _store(ctx: Context, op: ir.Operation) -> None:
+def _store(ctx: LoweringContext, op: ir.Operation) -> None:
     source, memref = op.operands[:2]
     _write_all(ctx, memref, _rows(ctx, op, 1, source.type), source)
 
 
-def _masked_components(ctx: Context, op: ir.Operation, outer_mask: Mask) -> Iterator[VectorPiece]:
+def _masked_components(
+    ctx: LoweringContext, op: ir.Operation, outer_mask: Mask
+) -> Iterator[VectorPiece]:
     """The components of an op whose operands end with a mask and a vector."""
     numbers = ctx.numbers
     indices, vector = _indices(ctx, op, 0), op.operands[-1].type
@@ -209,7 +213,7 @@ def _masked_components(ctx: Context, op: ir.Operation, outer_mask: Mask) -> Iter
         yield VectorPiece(place, scalar_of(vector), test)
 
 
-def _carried_over(ctx: Context, memref: ir.Value, indices: list[Int]) -> list[Int]:
+def _carried_over(ctx: LoweringContext, memref: ir.Value, indices: list[Int]) -> list[Int]:
     """The element that `indices` name if the last may run on into other rows.
 
     The offsets of a gather count elements in row-major order, whatever the strides are. In a 4x2
@@ -230,17 +234,17 @@ def _carried_over(ctx: Context, memref: ir.Value, indices: list[Int]) -> list[In
     return [position, *inner]
 
 
-def _masked_read(ctx: Context, op: ir.Operation, mask: Mask = None) -> None:
+def _masked_read(ctx: LoweringContext, op: ir.Operation, mask: Mask = None) -> None:
     fallback = components_of(ctx, op.operands[-1])
     _read_all(ctx, op, op.operands[0], _masked_components(ctx, op, mask), fallback)
 
 
-def _masked_write(ctx: Context, op: ir.Operation, mask: Mask = None) -> None:
+def _masked_write(ctx: LoweringContext, op: ir.Operation, mask: Mask = None) -> None:
     _write_all(ctx, op.operands[0], _masked_components(ctx, op, mask), op.operands[-1])
 
 
 def _transfer(
-    ctx: Context, op: ir.Operation, position: int, type: ir.Type, mask: Mask
+    ctx: LoweringContext, op: ir.Operation, position: int, type: ir.Type, mask: Mask
 ) -> Iterator[VectorPiece]:
     numbers = ctx.numbers
     memref, indices = op.operands[position], _indices(ctx, op, position)
@@ -292,7 +296,7 @@ def _has_unit_stride(memref: ir.Value) -> bool:
     return layout is None or (isinstance(layout, ir.StridedLayoutAttr) and layout.strides[-1] == 1)
 
 
-def _transfer_read(ctx: Context, op: ir.Operation, mask: Mask = None) -> None:
+def _transfer_read(ctx: LoweringContext, op: ir.Operation, mask: Mask = None) -> None:
     memref, type = op.operands[0], op.result.type
     ctx.numbers.convert_type(type)
     padding = components_of(ctx, op.operands[1 + _memref(op, memref).rank])
@@ -300,7 +304,7 @@ def _transfer_read(ctx: Context, op: ir.Operation, mask: Mask = None) -> None:
     _read_all(ctx, op, memref, _transfer(ctx, op, 0, type, mask), fallback)
 
 
-def _transfer_write(ctx: Context, op: ir.Operation, mask: Mask = None) -> None:
+def _transfer_write(ctx: LoweringContext, op: ir.Operation, mask: Mask = None) -> None:
     source, memref = op.operands[:2]
     _write_all(ctx, memref, _transfer(ctx, op, 1, source.type, mask), source)
 

@@ -28,7 +28,7 @@ from spirvana.lowering.patterns.vector.elements import (
 )
 
 if TYPE_CHECKING:
-    from spirvana.lowering.context import Context
+    from spirvana.lowering.context import LoweringContext
 
 MAX_STEPS = 1 << 18
 """Of one op's iteration space, which is unrolled."""
@@ -48,7 +48,7 @@ def _check_steps(space: Sequence[int]) -> None:
 
 
 def _accumulate(
-    ctx: Context,
+    ctx: LoweringContext,
     space: Sequence[int],
     kept: Sequence[int],
     inputs: Sequence[Operand],
@@ -85,7 +85,9 @@ def _accumulate(
     return totals
 
 
-def _start(ctx: Context, op: ir.Operation, position: int, mask: Mask) -> list[Components] | None:
+def _start(
+    ctx: LoweringContext, op: ir.Operation, position: int, mask: Mask
+) -> list[Components] | None:
     """The optional accumulator. Under a mask there must be something to fall back on."""
     numbers, type = ctx.numbers, op.result.type
     if len(op.operands) > position:
@@ -94,7 +96,7 @@ def _start(ctx: Context, op: ir.Operation, position: int, mask: Mask) -> list[Co
 
 
 def _by_dot_products(
-    ctx: Context,
+    ctx: LoweringContext,
     op: ir.Operation,
     factors: Sequence[Factor | None],
     space: Sequence[int],
@@ -114,7 +116,7 @@ def _by_dot_products(
     return True
 
 
-def _reduce(ctx: Context, op: ir.Operation, mask: Mask = None) -> None:
+def _reduce(ctx: LoweringContext, op: ir.Operation, mask: Mask = None) -> None:
     source, kind, flags = op.operands[0], _kind(op), operations.fastmath(op)
     space = shape_of(source.type)
     reduced = op.ints("reduction_dims") if "reduction_dims" in op.attributes else (0,)
@@ -139,7 +141,7 @@ def _product_step(kind: str, total: Components | None, a: Components, b: Compone
     return product if total is None else operations.combine(kind, total, product)
 
 
-def _contract(ctx: Context, op: ir.Operation, mask: Mask = None) -> None:
+def _contract(ctx: LoweringContext, op: ir.Operation, mask: Mask = None) -> None:
     numbers = ctx.numbers
     maps: Sequence[Any] = op.attr("indexing_maps", ir.ArrayAttr).values
     *input_axes, kept = ([result.position for result in each.results] for each in maps)
@@ -162,7 +164,7 @@ def _contract(ctx: Context, op: ir.Operation, mask: Mask = None) -> None:
     ctx.define(op.result, totals)
 
 
-def _outer_product(ctx: Context, op: ir.Operation, mask: Mask = None) -> None:
+def _outer_product(ctx: LoweringContext, op: ir.Operation, mask: Mask = None) -> None:
     space = shape_of(op.result.type)
     ctx.numbers.convert_type(op.result.type)
     axes = range(len(space))
@@ -172,7 +174,7 @@ def _outer_product(ctx: Context, op: ir.Operation, mask: Mask = None) -> None:
     ctx.define(op.result, totals)
 
 
-def _scan(ctx: Context, op: ir.Operation) -> None:
+def _scan(ctx: LoweringContext, op: ir.Operation) -> None:
     numbers = ctx.numbers
     source, initial = op.operands
     shape, components = shape_of(source.type), components_of(ctx, source)

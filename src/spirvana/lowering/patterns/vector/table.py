@@ -10,12 +10,12 @@ from spirvana.lowering.numbers.components import choose
 from spirvana.lowering.patterns.vector import elements, memory, reductions
 
 if TYPE_CHECKING:
-    from spirvana.lowering.context import Context
+    from spirvana.lowering.context import LoweringContext
 
 _MASKABLE = {**memory.MASKABLE, **reductions.MASKABLE}
 
 
-def _mask(ctx: Context, op: ir.Operation) -> None:
+def _mask(ctx: LoweringContext, op: ir.Operation) -> None:
     mask, *passthrough = op.operands
     *masked, terminator = op.body.ops
     for inner in masked:
