@@ -1,4 +1,4 @@
-"""`tm_tensor.scan`, as short loops within blocks, on top of a scan of the blocks' totals."""
+"""`tm_tensor.scan`: one pass if its op is known to be associative, else a loop for each result."""
 
 from __future__ import annotations
 
@@ -6,16 +6,14 @@ from collections.abc import Sequence
 
 from spirvana import ir
 from spirvana.ir import F32, Operation
-from spirvana.schedule.expr.algebra import Expr, Var, index, variable
+from spirvana.schedule.expr.algebra import Expr, index, variable
 from spirvana.schedule.expr.combiners import COMBINERS, is_widened
 from spirvana.schedule.expr.nodes import accumulator, fold, guard, substitute
-from spirvana.schedule.expr.scalars import apply, is_op, less
-from spirvana.schedule.graph.tensors import Graph, Tensor, moved
-from spirvana.schedule.readers.tensor import converted, same_shape
+from spirvana.schedule.expr.ordering import Scan
+from spirvana.schedule.expr.scalars import ScalarOp, apply, is_op, less
+from spirvana.schedule.graph.tensors import Tensor, moved
+from spirvana.schedule.readers.tensor import same_shape
 from spirvana.schedule.readers.translation import Translation
-
-_BLOCK = 32
-_DYNAMIC_LEVELS = 2  # Leaves a thousand totals of a million elements for the last level.
 
 
 def scan(t: Translation, op: Operation) -> Sequence[Tensor]:
@@ -33,61 +31,24 @@ def scan(t: Translation, op: Operation) -> Sequence[Tensor]:
     terms = source if op.attr("inclusive", ir.IntegerAttr).value else graph.define(shape, shifted)
     operands = [accumulator(element), accumulator(element)]
     (combined,) = t.body(op.body, operands)
-    levels = 0
-    if is_op(combined, *COMBINERS) and {*combined.args} == {*operands}:
-        length = shape[axis].constant
-        levels = _DYNAMIC_LEVELS if length is None else _levels(length)
-        if is_widened(combined.data.name, element):
-            terms, operands = converted(graph, terms, F32), [accumulator(F32), accumulator(F32)]
-            combined = apply(combined.data.name, operands)
-    result = converted(graph, _Scan(graph, axis, operands, combined).run(terms, levels), element)
+    is_associative = is_op(combined, *COMBINERS) and {*combined.args} == {*operands}
+
+    def total(indices: Sequence[Expr]) -> Expr:
+        if isinstance(combined, ScalarOp) and is_associative and element is not ir.INDEX:
+            name, step = combined.data.name, variable(graph.canonical(shape[axis]))
+            term = graph.read(terms, moved(indices, axis, step))
+            if not is_widened(name, element):
+                return Scan(element, (step, indices[axis], term), name)
+            wide = Scan(F32, (step, indices[axis], apply("arith.extf", [term], F32)), name)
+            return apply("arith.truncf", [wide], element)
+        step = variable(indices[axis])
+        start, term = (graph.read(terms, moved(indices, axis, at)) for at in (index(0), step + 1))
+        return fold(step, operands[:1], [start], [substitute(combined, {operands[1]: term})], 0)
+
+    result = graph.define(shape, total)
 
     def last(indices: Sequence[Expr]) -> Expr:
         value = graph.read(result, [*indices[:axis], shape[axis] - 1, *indices[axis:]])
         return guard(less(index(0), shape[axis]), value, graph.read(first, indices))
 
     return [result, graph.define(first.shape, last)]
-
-
-def _levels(length: int) -> int:
-    return 0 if length <= 2 * _BLOCK else 1 + _levels(length // _BLOCK)
-
-
-class _Scan:
-    """`combined` is an expression of two `operands`: the total so far, and the next term."""
-
-    def __init__(self, graph: Graph, axis: int, operands: Sequence[Var], combined: Expr) -> None:
-        self.graph = graph
-        self.axis = axis
-        self.operands = operands
-        self.combined = combined
-
-    def run(self, terms: Tensor, levels: int) -> Tensor:
-        graph, axis = self.graph, self.axis
-        if not levels:
-            return graph.define(terms.shape, lambda i: self._total(terms, i, index(0), i[axis]))
-        blocks = graph.define(
-            moved(terms.shape, axis, terms.shape[axis] // _BLOCK),
-            lambda i: self._total(terms, i, i[axis] * _BLOCK, index(_BLOCK - 1)),
-        )
-        carries = self.run(blocks, levels - 1)
-
-        def element(indices: Sequence[Expr]) -> Expr:
-            block, within = indices[axis] // _BLOCK, indices[axis] % _BLOCK
-            total = self._total(terms, indices, block * _BLOCK, within)
-            carry = graph.read(carries, moved(indices, axis, block - 1))
-            return guard(less(index(0), block), self._combine(carry, total), total)
-
-        return graph.define(terms.shape, element)
-
-    def _combine(self, *values: Expr) -> Expr:
-        return substitute(self.combined, dict(zip(self.operands, values, strict=True)))
-
-    def _total(self, terms: Tensor, indices: Sequence[Expr], start: Expr, further: Expr) -> Expr:
-        """The term at `start`, combined with the `further` ones after it."""
-        step, total = variable(further), accumulator(terms.element)
-        first, term = (
-            self.graph.read(terms, moved(indices, self.axis, position))
-            for position in (start, start + step + 1)
-        )
-        return fold(step, [total], [first], [self._combine(total, term)], 0)

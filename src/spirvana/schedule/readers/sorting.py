@@ -1,16 +1,18 @@
-"""`tm_tensor.sort` and `tm_tensor.topk`, by a stable merge sort with a thread for each element.
+"""`tm_tensor.sort` and `tm_tensor.topk`, which are stable. Only positions are moved.
 
-The host loops over the passes. In each, a thread finds by bisection which element of two sorted
-runs belongs at its place. Only positions are moved, and the readers gather the values.
+A comparison of keys gets the kernels of `sort_keys`. Any other gets a merge sort with a thread for
+each element: the host loops over the passes, and in each a thread finds by bisection which element
+of two sorted runs belongs at its place.
 """
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from spirvana import ir
-from spirvana.ir import I1, I32, I64, INDEX, Operation, Value
-from spirvana.schedule.expr.algebra import Expr, Size, index, variable
+from spirvana.ir import I1, I32, INDEX, Operation, Value
+from spirvana.schedule.expr.algebra import Expr, Size, variable
 from spirvana.schedule.expr.nodes import accumulator, constant, fold, guard, host
 from spirvana.schedule.expr.scalars import (
     all_of,
@@ -23,44 +25,38 @@ from spirvana.schedule.expr.scalars import (
 )
 from spirvana.schedule.graph import memory
 from spirvana.schedule.graph.tensors import Graph, Tensor, moved
+from spirvana.schedule.readers.sort_keys import doublings, find_key, sorted_positions
 from spirvana.schedule.readers.tensor import concatenate, same_shape
 from spirvana.schedule.readers.translation import Translation
+from spirvana.target import lookup
 
 Precedes = Callable[[Sequence[Expr], Sequence[Expr]], Expr]
 """Whether one element of all the sorted tensors must come strictly before another."""
 
 
 def sort(t: Translation, op: Operation) -> Sequence[Tensor]:
-    def precedes(first: Sequence[Expr], second: Sequence[Expr]) -> Expr:
-        return _strictly(t, op, first, second)
-
     tensors = [t.tensor(value) for value in op.operands]
     axis, shape = op.attr("dimension", ir.IntegerAttr).value, same_shape(t.graph, tensors)
-    return _sorted(t.graph, tensors, axis, precedes, shape)
+    return _sorted(t, op, tensors, tensors, axis, shape)
 
 
 def topk(t: Translation, op: Operation) -> Sequence[Tensor]:
     """What the outputs hold competes with the inputs, and wins ties."""
-
-    def precedes(first: Sequence[Expr], second: Sequence[Expr]) -> Expr:
-        return _strictly(t, op, first[:1], second[:1])
-
     graph, axis = t.graph, op.attr("dimension", ir.IntegerAttr).value
     inputs, outputs = ([t.tensor(v) for v in op.group(name)] for name in ("inputs", "outputs"))
     if len(inputs) == 1:
         inputs.append(_positions(graph, inputs[0].shape, axis, outputs[1].element))
     same_shape(graph, inputs)
     tensors = [concatenate(graph, pair, axis) for pair in zip(outputs, inputs, strict=True)]
-    return _sorted(graph, tensors, axis, precedes, same_shape(graph, outputs))
+    return _sorted(t, op, tensors, tensors[:1], axis, same_shape(graph, outputs))
 
 
-def _strictly(t: Translation, op: Operation, first: Sequence[Expr], second: Sequence[Expr]) -> Expr:
-    """The op's comparison, which may be `<` or `<=`, as a strict order."""
+def _holds(t: Translation, op: Operation, first: Sequence[Expr], second: Sequence[Expr]) -> Expr:
+    return t.body(op.body, [value for pair in zip(first, second, strict=True) for value in pair])[0]
 
-    def holds(left: Sequence[Expr], right: Sequence[Expr]) -> Expr:
-        arguments = [value for pair in zip(left, right, strict=True) for value in pair]
-        return t.body(op.body, arguments)[0]
 
+def _strictly(holds: Precedes, first: Sequence[Expr], second: Sequence[Expr]) -> Expr:
+    """A comparison, which may be `<` or `<=`, as a strict order."""
     forward = holds(first, second)
     predicate = predicate_of(forward)
     if predicate[1:] in ("lt", "le", "gt", "ge") and isinstance(forward.args[0].type, ir.FloatType):
@@ -75,9 +71,31 @@ def _positions(graph: Graph, shape: Sequence[Expr], axis: int, element: ir.Type)
 
 
 def _sorted(
-    graph: Graph, tensors: Sequence[Tensor], axis: int, precedes: Precedes, kept: Sequence[Expr]
+    t: Translation,
+    op: Operation,
+    tensors: Sequence[Tensor],
+    compared: Sequence[Tensor],
+    axis: int,
+    kept: Sequence[Expr],
 ) -> list[Tensor]:
     """The sorted tensors, cut to the shape `kept`."""
+    graph, holds = t.graph, partial(_holds, t, op)
+    key = find_key(holds, [tensor.element for tensor in compared])
+    if key and graph.canonical(tensors[0].shape[axis]).constant != 0:
+        order = sorted_positions(graph, lookup(op), compared, axis, key, kept[axis])
+    else:
+        order = _merge_sort(graph, compared, axis, partial(_strictly, holds))
+
+    def gathered(tensor: Tensor) -> Tensor:
+        return graph.define(
+            kept, lambda i: memory.read(graph, tensor, _origin(graph, order, i, axis))
+        )
+
+    return [gathered(tensor) for tensor in tensors]
+
+
+def _merge_sort(graph: Graph, tensors: Sequence[Tensor], axis: int, precedes: Precedes) -> Tensor:
+    """Where each element in sorted order comes from."""
     shape = tensors[0].shape
 
     def merge_pass(_: Expr, carried: Sequence[Value]) -> Sequence[Value]:
@@ -87,18 +105,10 @@ def _sorted(
         graph.settle()
         return [merged.storage, *map(graph.host.evaluate, (host(run) * 2, host(steps) + 1))]
 
-    last = apply("arith.maxsi", (graph.canonical(shape[axis]) - 1, index(0)))
-    passes = index(64) - to_index(apply("math.ctlz", [apply("arith.index_cast", [last], I64)]))
+    passes = doublings(graph.canonical(shape[axis]))
     start = [_positions(graph, shape, axis, I32).storage, *[graph.host.number(1)] * 2]
     graph.settle()
-    order = graph.in_memory(shape, graph.host.loop(passes, start, merge_pass)[0])
-
-    def gathered(tensor: Tensor) -> Tensor:
-        return graph.define(
-            kept, lambda i: memory.read(graph, tensor, _origin(graph, order, i, axis))
-        )
-
-    return [gathered(tensor) for tensor in tensors]
+    return graph.in_memory(shape, graph.host.loop(passes, start, merge_pass)[0])
 
 
 def _size(value: Value) -> Expr:

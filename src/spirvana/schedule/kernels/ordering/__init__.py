@@ -1,0 +1,1 @@
+"""Kernels in which the order along a row matters: scans and sorts."""
