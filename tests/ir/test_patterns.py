@@ -51,7 +51,7 @@ def test_the_first_pattern_that_matches_wins():
     def to_xor(op, rewriter):
         if op.name != "arith.muli":
             return False
-        rewriter.replace(op, [arith.xori(rewriter, *op.operands)])
+        rewriter.replace(op, arith.xori(rewriter, *op.operands))
         return True
 
     for factor, wanted in ((2, "arith.addi"), (3, "arith.xori")):

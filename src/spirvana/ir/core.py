@@ -236,8 +236,9 @@ class Operation:
             self.regions = ()
         self.detach()
 
-    def replace_with(self, values: Sequence[Value]) -> None:
+    def replace_with(self, values: Value | Sequence[Value]) -> None:
         """Makes the users of each result use one of `values`, and erases the op."""
+        values = [values] if isinstance(values, Value) else values
         for result, value in zip(self.results, values, strict=True):
             result.replace_all_uses_with(value)
         self.erase()

@@ -44,8 +44,9 @@ class PatternRewriter(Builder):
             self._revisit(user)
         old.replace_all_uses_with(new)
 
-    def replace(self, op: Operation, values: Sequence[Value]) -> None:
+    def replace(self, op: Operation, values: Value | Sequence[Value]) -> None:
         """Makes the users of each result use one of `values`, and erases the op."""
+        values = [values] if isinstance(values, Value) else values
         for result, value in zip(op.results, values, strict=True):
             self.replace_uses(result, value)
         self.erase(op)
@@ -91,15 +92,17 @@ def apply_patterns_greedily(
     patterns: Iterable[RewritePattern],
     *,
     fold: bool = True,
+    canonicalize: bool = False,
     max_iterations: int = 10,
     simplify_region: Callable[[Region], bool] | None = None,
 ) -> bool:
     """Rewrites the ops inside `root`. Returns whether a whole sweep found nothing left to do.
 
     Of several patterns that match an op, the first in `patterns` is applied. With `fold` the
-    driver also folds ops, gathers constants in the entry block, and erases dead ops.
+    driver also folds ops, gathers constants in the entry block, and erases dead ops. With
+    `canonicalize` it also applies the patterns in each op's definition.
     """
-    driver = _GreedyDriver(root, patterns, fold, simplify_region)
+    driver = _GreedyDriver(root, patterns, fold, canonicalize, simplify_region)
     return any(not driver.sweep() for _ in range(max_iterations))
 
 
@@ -115,12 +118,14 @@ class _GreedyDriver:
         root: Operation,
         patterns: Iterable[RewritePattern],
         fold: bool,
+        canonicalize: bool,
         simplify_region: Callable[[Region], bool] | None,
     ) -> None:
         self._root = root
         self._patterns = list(patterns)
         self._rewrites_by_name: dict[str, list[Rewrite]] = {}
         self._fold = fold
+        self._canonicalize = canonicalize
         self._simplify_region = simplify_region
         self._worklist: dict[Operation, None] = {}  # An ordered set, taken from its end.
         self._rewrites_left = _SPARE_REWRITES + _REWRITES_PER_OP * sum(1 for _ in root.walk())
@@ -167,18 +172,18 @@ class _GreedyDriver:
                     rewriter.insert(value.op)
             rewriter.replace(op, values)
             return True
-        for rewrite in self._rewrites_for(op.name):
+        for rewrite in self._rewrites_for(op):
             if rewrite(op, PatternRewriter(op, self._revisit)) or not op.block:
                 self._revisit(op)
                 return True
         return swapped
 
-    def _rewrites_for(self, name: str) -> list[Rewrite]:
-        if name not in self._rewrites_by_name:
-            self._rewrites_by_name[name] = [
-                rewrite for roots, rewrite in self._patterns if not roots or name in roots
-            ]
-        return self._rewrites_by_name[name]
+    def _rewrites_for(self, op: Operation) -> list[Rewrite]:
+        if op.name not in self._rewrites_by_name:
+            given = [rewrite for roots, rewrite in self._patterns if not roots or op.name in roots]
+            own = op.definition.canonicalize if self._canonicalize else ()
+            self._rewrites_by_name[op.name] = [*given, *own]
+        return self._rewrites_by_name[op.name]
 
     def _count_rewrite(self, op: Operation) -> None:
         self._rewrites_left -= 1

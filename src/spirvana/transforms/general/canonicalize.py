@@ -10,7 +10,7 @@ The folders and patterns stand in the ops' definitions, as `fold=` and `canonica
 from collections import Counter
 
 from spirvana import ir
-from spirvana.ir import Operation, PatternRewriter, Region
+from spirvana.ir import Operation, Region
 from spirvana.ir.dominance import postorder
 from spirvana.ir.verifier import block_successors
 
@@ -27,17 +27,13 @@ def run(
 ) -> None:
     has_converged = ir.apply_patterns_greedily(
         module,
-        [_own_patterns],
+        patterns=(),
+        canonicalize=True,
         max_iterations=max_iterations,
         simplify_region=None if region_simplify == "disabled" else _simplify_graph,
     )
     if test_convergence and not has_converged:
         raise module.unsupported(f"still changes after {max_iterations} rounds of canonicalize")
-
-
-@ir.pattern()
-def _own_patterns(op: Operation, rewriter: PatternRewriter) -> bool:
-    return any(rewrite(op, rewriter) for rewrite in op.definition.canonicalize)
 
 
 def _simplify_graph(region: Region) -> bool:
