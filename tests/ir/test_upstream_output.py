@@ -27,10 +27,10 @@ func.func private @last()
 """
 
 
-@pytest.mark.parametrize("form", ["as written", "CRLF", "--mlir-print-debuginfo"])
+@pytest.mark.parametrize("form", ["\n", "\r\n", "\r", "--mlir-print-debuginfo"])
 def test_a_transform_script_is_kept(form):
-    text = mlir_opt(SCRIPT, form) if form.startswith("-") else SCRIPT
-    module = transformed(text.replace("\n", "\r\n") if form == "CRLF" else text, "canonicalize,cse")
+    text = mlir_opt(SCRIPT, form) if form.startswith("-") else SCRIPT.replace("\n", form)
+    module = transformed(text, "canonicalize,cse")
     printed = [str(module), ir.print_op(module, generic=True)]
     assert as_mlir_reads(printed) == as_mlir_reads([SCRIPT]) * 2
     assert str(parse(printed[0])) == printed[0]

@@ -22,11 +22,11 @@ TEXT = "spirvana.text"
 
 # These are compiled on first use, which most programs never make.
 _TOKEN = r"""(?x)
-    "(?:[^"\\\n]|\\.)*"          # a string
-  | //[^\n]* | \ ?loc\(\#\w+\)   # a comment, or a location: both are dropped
-  | [\#!][\w$.-]+                # perhaps an alias
+    "(?:[^"\\\n]|\\.)*"            # a string
+  | //[^\r\n]* | \ ?loc\(\#\w+\)   # a comment, or a location: both are dropped
+  | [\#!][\w$.-]+                  # perhaps an alias
   | \w+ | (?s:.)"""
-_GOES_ON = r"(?:\s|//[^\n]*)*+(?:\{(?!-#)|[(:,@]|->|(?:attributes|failures)\b)"
+_GOES_ON = r"(?:\s|//[^\r\n]*)*+(?:\{(?!-#)|[(:,@]|->|(?:attributes|failures)\b)"
 
 
 def parse(parser: AttributeParser, name: str, location: Location) -> Operation:
@@ -36,7 +36,7 @@ def parse(parser: AttributeParser, name: str, location: Location) -> Operation:
         token = match.group()
         if depth == 0 and token in (")", "]", "}"):
             break
-        if depth == 0 and token == "\n" and not re.compile(_GOES_ON).match(parser.text, end):
+        if depth == 0 and token in "\r\n" and not re.compile(_GOES_ON).match(parser.text, end):
             break
         if token in ("(", "[", "{"):
             depth += 1
@@ -55,7 +55,7 @@ def parse(parser: AttributeParser, name: str, location: Location) -> Operation:
 def _without_margin(text: str) -> str:
     import textwrap
 
-    first, *rest = (line.rstrip() for line in text.split("\n") if line.strip())
+    first, *rest = (line.rstrip() for line in re.split("[\r\n]", text) if line.strip())
     return "\n".join([first, textwrap.dedent("\n".join(rest))]).rstrip()
 
 
