@@ -8,13 +8,15 @@ import argparse
 import contextlib
 import io
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import spirvana
 
 DIALECTS = ("Linalg", "Vector", "Arith", "Complex")
+CHECK = re.compile(
+    r"CHECK(?:-(?P<kind>NEXT|SAME|NOT|COUNT-(?P<count>\d+)))?"
+    r"(?P<literal>\{LITERAL\})?:(?P<text>.*)"
+)
 
 
 def find_tests(llvm, names):
@@ -38,10 +40,39 @@ def failure(path, device):
         printed = printed_by(path, device)
     except spirvana.Error as error:
         return f"{type(error).__name__}: {error}".replace(f"{path.parent}/", "")
-    flags = ["--match-full-lines"] if "--match-full-lines" in path.read_text() else []
-    command = [sys.executable, "-m", "filecheck", str(path), *flags]
-    checked = subprocess.run(command, input=printed, capture_output=True, text=True)
-    return f"wrong output: {checked.stderr}{checked.stdout}" if checked.returncode else None
+    return first_mismatch(path.read_text(), printed)
+
+
+def first_mismatch(test, printed):
+    """Matches as LLVM's FileCheck does. The package `filecheck` errs on `CHECK-SAME` after `[`."""
+    printed, position, forbidden = squeezed(printed), 0, []
+    for check in CHECK.finditer(test):
+        pattern = pattern_of(check, whole_line="--match-full-lines" in test)
+        if check["kind"] == "NOT":
+            forbidden.append(pattern)
+            continue
+        for _ in range(int(check["count"] or 1)):
+            found = pattern.search(printed, position)
+            skipped = printed[position : found.start()] if found else ""
+            lines = {"SAME": 0, "NEXT": 1}.get(check["kind"], skipped.count("\n"))
+            is_placed = found and skipped.count("\n") == lines
+            if not is_placed or any(each.search(skipped) for each in forbidden):
+                return f"wrong output at {check[0]}\n{printed}"
+            position, forbidden = found.end(), []
+    if not position or any(each.search(printed, position) for each in forbidden):
+        return f"wrong output at the end\n{printed}"
+    return None
+
+
+def pattern_of(check, whole_line):
+    text = squeezed(check["text"]).strip()
+    parts = [text] if check["literal"] else re.split(r"\{\{(.*?)\}\}", text)
+    pattern = "".join(f"(?:{x})" if at % 2 else re.escape(x) for at, x in enumerate(parts))
+    return re.compile(f"^ *{pattern} *$" if whole_line else pattern, re.MULTILINE)
+
+
+def squeezed(text):
+    return re.sub(r"[ \t]+", " ", text)
 
 
 def main():

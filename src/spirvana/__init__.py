@@ -18,6 +18,7 @@ if TYPE_CHECKING:
         run_passes,
         serialize,
     )
+    from spirvana.plan.descriptors import Sampler
     from spirvana.runtime.discovery import device
     from spirvana.runtime.program import Program, load
     from spirvana.target import Target
@@ -28,6 +29,7 @@ __all__ = [
     "ExecutionError",
     "InvalidError",
     "Program",
+    "Sampler",
     "Target",
     "UnsupportedError",
     "buffer_dtypes",
@@ -43,6 +45,7 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "Program": "runtime.program",
+    "Sampler": "plan.descriptors",
     "Target": "target",
     "buffer_dtypes": "compiler.api",
     "compile": "compiler.api",

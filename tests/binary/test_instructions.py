@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+import spirvana
 from spirvana import InvalidError, UnsupportedError, binary
 from support.binaries import ASSEMBLY, assembled, shader
 from support.oracles import spirv_as, spirv_dis, spirv_val
@@ -77,8 +78,6 @@ SMALL = 'OpCapability Shader\n%1 = OpTypeInt 32 0\n%2 = OpConstant %1 7\nOpSourc
         ),
         (5, 0x00010011, "word 5: OpCapability: it ends before its operand 'Capability'"),
         (5, 0x00030011, "word 5: OpCapability: 1 words follow its last operand"),
-        (5, 0x0002FFFF, "word 5: opcode 65535: no such instruction"),
-        (6, 999_999, "word 5: OpCapability: 999999 is not a known Capability"),
         (9, 0xFFFFFFFF, "word 11: OpConstant: it ends before its operand 'Value'"),
         (12, 2, "word 11: OpConstant: 'Value' needs an integer or float type"),
         (13, 1, "word 11: OpConstant: %1 is already defined at word 7: OpTypeInt"),
@@ -94,6 +93,21 @@ def test_corruption_is_reported_with_offset_and_instruction(position, word, mess
     words[position] = word
     with pytest.raises(InvalidError, match=f"^{re.escape(message)}"):
         binary.decode(bytes_of(words))
+
+
+@pytest.mark.parametrize(
+    ("position", "word", "message"),
+    [
+        (5, 0x0002FFFF, "word 5: opcode 65535: no such instruction"),
+        (6, 999_999, "word 5: OpCapability: 999999 is not a known Capability"),
+    ],
+)
+def test_what_the_grammar_lacks_may_be_newer(position, word, message):
+    words = words_of(spirv_as(SMALL))
+    words[position] = word
+    for read in (binary.decode, spirvana.deserialize, spirvana.compile):
+        with pytest.raises(UnsupportedError, match=f"{re.escape(message)}; it may be newer than"):
+            read(bytes_of(words))
 
 
 def test_a_newer_version_is_unsupported():

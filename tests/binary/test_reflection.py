@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from spirvana.binary.reflection import Field, SpecConstant, reflect
+from spirvana.binary.reflection import DeclaredSpecConstant, Field, reflect
 from support.binaries import assembled, shader
 from support.oracles import glslang
 
@@ -65,10 +65,10 @@ def test_push_constants(reflection):
 
 def test_specialization_and_workgroup(reflection):
     assert reflection.spec_constants == (
-        SpecConstant(1, "SCALE", "f32", -0.5),
-        SpecConstant(2, "COUNT", "i32", -3),
-        SpecConstant(4, "FLAG", "i1", True),
-        SpecConstant(7, "", "ui32", 1),
+        DeclaredSpecConstant(1, "SCALE", "f32", -0.5),
+        DeclaredSpecConstant(2, "COUNT", "i32", -3),
+        DeclaredSpecConstant(4, "FLAG", "i1", True),
+        DeclaredSpecConstant(7, "", "ui32", 1),
     )
     entry = reflection.entry_points[0]
     assert (entry.name, entry.model) == ("main", "GLCompute")

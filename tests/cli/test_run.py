@@ -148,3 +148,77 @@ def test_devices(command, gpu):
     out = command("devices").out
     assert gpu.name in out
     assert re.search("^sim ", out, re.MULTILINE)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("2x3xi8=[1 2 3][4 5 6]", np.int8([[1, 2, 3], [4, 5, 6]])),
+        ("2x2xi8=[1,2,3,4]", np.int8([[1, 2], [3, 4]])),
+        ("1x2x1xi8=[[[1],[2]]]", np.int8([[[1], [2]]])),
+        ("2xf32=0x3F800000,0xFF800000", np.float32([1, -np.inf])),
+        ("2xf8E4M3FN=1.5,0x38", np.array([1.5, 1], ml_dtypes.float8_e4m3fn)),
+    ],
+)
+def test_brackets_and_bits(text, expected):
+    np.testing.assert_array_equal(read_arguments([text], [])[0], expected, strict=True)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("2x3xf32=[[1,2],[3,4],[5,6]]", "the brackets give the shape (3, 2), not (2, 3)"),
+        ("6xf32=[[1,2],[3,4],[5,6]]", "the brackets give the shape (3, 2), not (6,)"),
+        ("2x2xf32=[[1],[2,3,4]]", "differ in length or depth"),
+        ("2xf32=[1,2", "never closed"),
+        ("2xf32=1,2]", "closes nothing"),
+        ("f16=0x3F800000", "is not the 16 bits of an f16"),
+    ],
+)
+def test_literals_that_would_be_misread(command, text, message):
+    outcome = command("run add.mlir --device sim --input", text)
+    assert outcome.status == 1
+    assert message in outcome.err
+
+
+@pytest.mark.parametrize(
+    ("text", "value"), [("-1e-3", -1e-3), ("-inf", -np.inf), ("0x40000000", 2)]
+)
+def test_a_bare_number_and_one_array_out(command, text, value):
+    line = f"run scale.mlir --device sim --grid 4 --input 4xf32=1 --input {text} --output o.npy"
+    assert command(line).status == 0
+    np.testing.assert_array_equal(np.load("o.npy"), np.full(4, value, np.float32), strict=True)
+
+
+def test_two_arrays_do_not_fit_an_npy_file(command, folder):
+    (folder / "two.mlir").write_text(
+        "func.func @main(%a: f32) -> (f32, f32) { return %a, %a : f32, f32 }"
+    )
+    outcome = command("run two.mlir --device sim --input 1 --output o.npy")
+    assert "o.npy can hold one array, but there are 2" in outcome.err
+    assert not (folder / "o.npy").exists()
+
+
+@pytest.mark.parametrize(
+    "inputs",
+    ["named.npz", "by=3 --input a=4xf32=2", "by=3 --input 4xf32=2", "a=a.npy --input 3"],
+)
+def test_inputs_by_name(command, inputs):
+    np.savez("named.npz", by=np.float32(3), a=np.full(4, 2, np.float32), out0=np.zeros(1))
+    np.save("a.npy", np.full(4, 2, np.float32))
+    outcome = command(f"run scale.mlir --device sim --grid 4 --input {inputs}")
+    assert outcome == (0, "out0: 4xf32\n[6. 6. 6. 6.]\n", "")
+
+
+def test_findings_follow_the_results(command, folder):
+    source = """#version 450
+    layout(local_size_x = 2) in;
+    layout(constant_id = 0) const float VALUE = 0;
+    layout(binding = 0, r32f) uniform image1D cell;
+    void main() { imageStore(cell, 0, vec4(VALUE)); }"""
+    (folder / "race.spv").write_bytes(glslang(source))
+    line = "run race.spv --grid 1 --input cell=1xf32 --specialize VALUE=0x40000000 --device"
+    outcome = command(line, "sim:keep-going")
+    assert outcome[:2] == (1, "out0: 1xf32\n[2.]\n")
+    assert outcome.err.count("race on the image 'cell'") == 1
+    assert command(line, "sim:ignore=race") == (0, outcome.out, "")

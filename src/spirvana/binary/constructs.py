@@ -9,7 +9,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from spirvana.binary.index import MERGES, Block, Function, ids_of
+from spirvana.binary.index import MERGES, Function, LabelledBlock, ids_of
 from spirvana.binary.instructions import Instruction
 
 MAX_NESTING = 48  # Deeper functions stay flat, which costs no recursion.
@@ -47,7 +47,7 @@ class Construct:
         return self.depth - ancestor.depth if construct is ancestor else None
 
 
-def merge_of(block: Block) -> Instruction | None:
+def merge_of(block: LabelledBlock) -> Instruction | None:
     return block.body[-2] if len(block.body) > 1 and block.body[-2].name in MERGES else None
 
 
@@ -84,7 +84,7 @@ class Graph:
             self.reachable |= found
             pending += found
 
-    def _check(self, block: Block) -> None:
+    def _check(self, block: LabelledBlock) -> None:
         for instruction in block.body[:-2]:
             if instruction.name in MERGES:
                 raise instruction.invalid("it must come just before its block's terminator")
@@ -100,7 +100,7 @@ class Graph:
             raise merge.invalid(f"{allowed} or OpBranchConditional must follow, not {terminator}")
 
 
-class Structure:
+class ConstructTree:
     """The place of each block. With `nest` false, all are in the function itself."""
 
     def __init__(self, graph: Graph, *, nest: bool) -> None:
@@ -165,7 +165,7 @@ class Structure:
         self.entries[label] = place
         self._pending.append(label)
 
-    def _visit(self, block: Block) -> None:
+    def _visit(self, block: LabelledBlock) -> None:
         place = self.bodies[block.id] = self.entries[block.id]
         merge = merge_of(block) if self._nest else None
         if merge:
@@ -237,9 +237,9 @@ class Structure:
                 ]
 
 
-def structure_of(function: Function, *, nest: bool = True) -> Structure:
+def structure_of(function: Function, *, nest: bool = True) -> ConstructTree:
     graph = Graph(function)
     try:
-        return Structure(graph, nest=nest)
+        return ConstructTree(graph, nest=nest)
     except NotNestedError:
-        return Structure(graph, nest=False)
+        return ConstructTree(graph, nest=False)

@@ -78,6 +78,13 @@ class _Decoder:
     def invalid(self, message: str) -> InvalidError:
         return InvalidError(f"word {self.start}: {self.name}: {message}")
 
+    def unknown(self, what: str) -> UnsupportedError:
+        """Khronos adds to the grammar all the time, so what ours lacks may well be valid."""
+        return UnsupportedError(
+            f"word {self.start}: {self.name}: {what}; "
+            f"it may be newer than Spirvana's {spec.core().source}"
+        )
+
     def instructions(self) -> list[Instruction]:
         grammar = spec.core()
         instructions = []
@@ -103,7 +110,7 @@ class _Decoder:
         entry = grammar.get(opcode)
         self.name = entry.name if entry else f"opcode {opcode}"
         if entry is None:
-            raise self.invalid(f"no such instruction in {grammar.source}")
+            raise self.unknown("no such instruction")
         if count == 0:
             raise self.invalid("its word count is 0")
         self.position = self.start + 1
@@ -183,7 +190,7 @@ class _Decoder:
         entry = grammar.get(number) if grammar else None
         non_semantic = set_name.startswith("NonSemantic.")
         if grammar and not entry and not non_semantic:
-            raise self.invalid(f"{set_name} has no instruction {number}")
+            raise self.unknown(f"{set_name} has no instruction {number}")
         self.operands.append(Name(entry.name, number) if entry else number)
         if non_semantic:  # Their operands are all ids, and later revisions may add some.
             self.read_operands(_ANY_IDS, spec.core())
@@ -213,7 +220,7 @@ class _Decoder:
         values = [1 << i for i in range(word.bit_length()) if word >> i & 1] if is_mask else [word]
         for value in values:
             if value not in kind:
-                raise self.invalid(f"{value} is not a known {kind.name}")
+                raise self.unknown(f"{value} is not a known {kind.name}")
         enumerants = [kind[value] for value in values]
         names = tuple(enumerant.name for enumerant in enumerants)
         self.operands.append(Mask(word, names) if is_mask else Name(names[0], word))

@@ -56,7 +56,7 @@ def ids_of(instruction: Instruction) -> Iterator[Id]:
 
 
 @dataclass(eq=False)
-class Block:
+class LabelledBlock:
     label: Instruction
     body: list[Instruction] = field(default_factory=list)  # The terminator is last.
 
@@ -70,13 +70,13 @@ class Function:
     definition: Instruction
     lines: list[Instruction]  # The OpLines that precede it.
     parameters: list[Instruction] = field(default_factory=list)
-    blocks: list[Block] = field(default_factory=list)
+    blocks: list[LabelledBlock] = field(default_factory=list)
 
     def instructions(self) -> Iterator[Instruction]:
         return (instruction for block in self.blocks for instruction in block.body)
 
 
-def _place_strays(block: Block, strays: list[Instruction], at_start: bool = False) -> None:
+def _place_strays(block: LabelledBlock, strays: list[Instruction], at_start: bool = False) -> None:
     """Debug instructions may stand between blocks; they join the nearest place within one."""
     body = block.body
     if strays and at_start:
@@ -210,7 +210,7 @@ class Index:
         while self.globals and self.globals[-1].name in LINES:
             lines.append(self.globals.pop())
         function = self.functions[definition.result or 0] = Function(definition, lines[::-1])
-        block: Block | None = None
+        block: LabelledBlock | None = None
         strays: list[Instruction] = []
         last = definition
         for last in stream:
@@ -222,7 +222,7 @@ class Index:
                     _place_strays(function.blocks[-1], strays)
                 return
             if name == "OpLabel":
-                block = Block(last)
+                block = LabelledBlock(last)
                 function.blocks.append(block)
             elif name == "OpFunctionParameter" and not function.blocks:
                 function.parameters.append(last)
@@ -240,7 +240,7 @@ class Index:
 
     def _read_graph(self, definition: Instruction, stream: Iterator[Instruction]) -> None:
         """A graph is held as a function whose one block has no label."""
-        block = Block(definition._replace(name="OpLabel", type=None, result=None))
+        block = LabelledBlock(definition._replace(name="OpLabel", type=None, result=None))
         self.functions[definition.result or 0] = Function(definition, [], [], [block])
         last = definition
         for last in stream:

@@ -1,7 +1,9 @@
 """What a host must know to run a binary: its entry points and how each takes its arguments."""
 
 import struct
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from spirvana import spec
 from spirvana.binary.accesses import Accesses, accesses
@@ -10,9 +12,17 @@ from spirvana.binary.evaluation import Evaluation, signed
 from spirvana.binary.index import Index
 from spirvana.binary.instructions import Instruction
 from spirvana.binary.memory import Field, Memory
-from spirvana.errors import UnsupportedError
+from spirvana.errors import InvalidError, UnsupportedError
 
-__all__ = ["Binding", "EntryPoint", "Field", "Reflection", "SpecConstant", "reflect"]
+__all__ = [
+    "DeclaredBinding",
+    "DeclaredSpecConstant",
+    "EntryPoint",
+    "Field",
+    "ImageType",
+    "Reflection",
+    "reflect",
+]
 
 _MAX_ENTRY_POINTS = 4096
 _MAX_WORK = 20_000_000  # Instructions visited for all entry points together.
@@ -25,6 +35,16 @@ _OPAQUE_KINDS = {
 _SPEC_CONSTANTS = ("OpSpecConstant", "OpSpecConstantTrue", "OpSpecConstantFalse")
 _FLOAT_FORMATS = {"f16": "<e", "f32": "<f", "f64": "<d"}
 
+DescriptorKind = Literal[
+    "storage",
+    "uniform",
+    "storage_image",
+    "sampled_image",
+    "combined_image_sampler",
+    "sampler",
+    "storage_texel_buffer",
+    "uniform_texel_buffer",
+]
 Size = tuple[int, int, int]
 SizeIds = tuple[int | None, int | None, int | None]
 # m, n, k and the dtypes of A, B, C and the result.
@@ -32,7 +52,19 @@ MatrixShape = tuple[int, int, int, str, str, str, str]
 
 
 @dataclass(frozen=True)
-class Binding:
+class ImageType:
+    """The operands of an `OpTypeImage`."""
+
+    dtype: str  # Of what a shader reads from it.
+    dim: str  # "2D", "Buffer", ...
+    arrayed: bool
+    multisampled: bool
+    is_storage: bool
+    format: str  # "Rgba8", "Unknown", ...
+
+
+@dataclass(frozen=True)
+class DeclaredBinding:
     """A descriptor. Variables that alias one (set, binding) are merged."""
 
     set: int
@@ -44,10 +76,26 @@ class Binding:
     used: bool
     reads: bool
     writes: bool
+    image: ImageType | None = None
+    is_array: bool = False
+
+    @property
+    def descriptor_kind(self) -> DescriptorKind:
+        """What Vulkan calls it. Those that Spirvana cannot bind count as storage buffers."""
+        image = self.image
+        if image is None:
+            if self.kind == "sampler":
+                return "sampler"
+            return "uniform" if self.kind == "uniform" else "storage"
+        if image.dim == "Buffer":
+            return "storage_texel_buffer" if image.is_storage else "uniform_texel_buffer"
+        if self.kind == "sampled_image":
+            return "combined_image_sampler"
+        return "storage_image" if image.is_storage else "sampled_image"
 
 
 @dataclass(frozen=True)
-class SpecConstant:
+class DeclaredSpecConstant:
     id: int
     name: str
     dtype: str
@@ -58,13 +106,16 @@ class SpecConstant:
 class EntryPoint:
     name: str
     model: str  # "GLCompute", "Fragment", ...
-    workgroup_size: Size | None  # With specialization constants at their defaults.
+    workgroup_size: Size | None
     workgroup_size_ids: SizeIds  # The SpecId that is the size, for each axis that has one.
-    bindings: tuple[Binding, ...]  # All of the module's, in (set, binding) order; see `used`.
+    bindings: tuple[
+        DeclaredBinding, ...
+    ]  # All of the module's, in (set, binding) order; see `used`.
     push_constants: tuple[Field, ...]
     push_constant_size: int
     workgroup_memory: int  # In bytes, without padding.
     matrix_shapes: tuple[MatrixShape, ...]
+    compares_depth: bool = False
 
 
 @dataclass(frozen=True)
@@ -73,12 +124,19 @@ class Reflection:
     capabilities: tuple[str, ...]
     extensions: tuple[str, ...]
     entry_points: tuple[EntryPoint, ...]
-    spec_constants: tuple[SpecConstant, ...]
+    spec_constants: tuple[DeclaredSpecConstant, ...]
+
+    def compute_entry_point(self, name: str) -> EntryPoint:
+        for entry_point in self.entry_points:
+            if entry_point.name == name and entry_point.model in ("GLCompute", "Kernel"):
+                return entry_point
+        raise InvalidError(f"the module has no GLCompute entry point '{name}'")
 
 
-def reflect(data: bytes) -> Reflection:
+def reflect(data: bytes, specialization: Mapping[int, int] | None = None) -> Reflection:
+    """Sizes are those for the given bits of specialization constants, and else their defaults."""
     module = decode(data)
-    reflector = _Reflector(Index(module))
+    reflector = _Reflector(Index(module), specialization)
     index = reflector.index
     entries = reflector.find("OpEntryPoint")
     if len(entries) > _MAX_ENTRY_POINTS or len(entries) * len(module.instructions) > _MAX_WORK:
@@ -96,9 +154,9 @@ def reflect(data: bytes) -> Reflection:
 
 
 class _Reflector:
-    def __init__(self, index: Index) -> None:
+    def __init__(self, index: Index, specialization: Mapping[int, int] | None) -> None:
         self.index = index
-        self.evaluation = Evaluation(index)
+        self.evaluation = Evaluation(index, specialization)
         self.memory = Memory(index, self.evaluation)
 
     def find(self, *names: str) -> list[Instruction]:
@@ -118,15 +176,15 @@ class _Reflector:
         decoration = self.index.decoration(constant, "SpecId")
         return decoration[0] if decoration else None
 
-    def spec_constants(self) -> tuple[SpecConstant, ...]:
-        constants: dict[int, SpecConstant] = {}
+    def spec_constants(self) -> tuple[DeclaredSpecConstant, ...]:
+        constants: dict[int, DeclaredSpecConstant] = {}
         for definition in self.find(*_SPEC_CONSTANTS):
             number = self.spec_id(definition.result or 0)
             name = self.index.names.get(definition.result or 0, "")
             # glslang declares an id twice when it is both a named constant and a workgroup size.
             if number is not None and (name or number not in constants):
                 dtype = self.memory.dtype(self.index[definition.type or 0])
-                constants[number] = SpecConstant(
+                constants[number] = DeclaredSpecConstant(
                     number, name, dtype, self.default(definition, dtype)
                 )
         return tuple(constants[number] for number in sorted(constants))
@@ -163,6 +221,9 @@ class _Reflector:
             push_constant_size=self.memory.size(block.result or 0) if block else 0,
             workgroup_memory=self.workgroup_memory([self.pointee(entry) for entry in shared]),
             matrix_shapes=self.matrix_shapes(usage),
+            compares_depth=any(
+                "Dref" in each.name for body in usage.functions for each in body.instructions()
+            ),
         )
 
     def workgroup_memory(self, types: list[Instruction]) -> int:
@@ -202,8 +263,8 @@ class _Reflector:
         x, y, z = (self.evaluation.integer(user, constant) for constant in ids)
         return (x, y, z), (self.spec_id(ids[0]), self.spec_id(ids[1]), self.spec_id(ids[2]))
 
-    def bindings(self, usage: Accesses) -> tuple[Binding, ...]:
-        merged: dict[tuple[int, int], Binding] = {}
+    def bindings(self, usage: Accesses) -> tuple[DeclaredBinding, ...]:
+        merged: dict[tuple[int, int], DeclaredBinding] = {}
         for variable in self.variables("StorageBuffer", "Uniform", "UniformConstant"):
             new = self.binding(variable, usage)
             if new is None:
@@ -216,7 +277,7 @@ class _Reflector:
                 merged[new.set, new.binding] = new
         return tuple(merged[key] for key in sorted(merged))
 
-    def binding(self, variable: Instruction, usage: Accesses) -> Binding | None:
+    def binding(self, variable: Instruction, usage: Accesses) -> DeclaredBinding | None:
         index, result = self.index, variable.result or 0
         descriptor_set = index.decoration(result, "DescriptorSet")
         number = index.decoration(result, "Binding")
@@ -238,9 +299,13 @@ class _Reflector:
             kind = "storage"
         used = result in usage.used
         # Loading an image only gives its handle, so its declaration must say what happens to it.
-        is_storage_image = element.name == "OpTypeImage" and element.operands[5] != 1
-        may_write = is_storage_image and index.decoration(result, "NonWritable") is None
-        return Binding(
+        image = self.image_type(element)
+        may_write = (
+            image is not None
+            and image.is_storage
+            and index.decoration(result, "NonWritable") is None
+        )
+        return DeclaredBinding(
             set=descriptor_set[0],
             binding=number[0],
             name=index.names.get(result) or index.names.get(block, ""),
@@ -250,6 +315,20 @@ class _Reflector:
             used=used,
             reads=result in usage.read,
             writes=result in usage.written or (used and may_write),
+            image=image,
+            is_array=element is not self.pointee(variable),
+        )
+
+    def image_type(self, definition: Instruction) -> ImageType | None:
+        if definition.name == "OpTypeSampledImage":
+            definition = self.index[definition.operands[0]]
+        if definition.name != "OpTypeImage":
+            return None
+        scalar, dim, _, arrayed, multisampled, sampled, format = definition.operands[:7]
+        is_void = self.index[scalar].name == "OpTypeVoid"
+        dtype = "f32" if is_void else self.memory.dtype(self.index[scalar])
+        return ImageType(
+            dtype, str(dim), bool(arrayed), bool(multisampled), sampled != 1, str(format)
         )
 
     def matrix_shapes(self, usage: Accesses) -> tuple[MatrixShape, ...]:

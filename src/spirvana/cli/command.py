@@ -3,13 +3,14 @@
 import gc
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
 from spirvana.cli.arguments import parse_arguments
-from spirvana.cli.reporting import report
+from spirvana.cli.reporting import report, show_warning
 from spirvana.errors import Error
 
 # As shells report a death by SIGINT and by SIGPIPE.
@@ -40,7 +41,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Returns the exit status: 0, or 1 for a fault in the input or device. Misuse exits with 2."""
     try:
         options = parse_arguments(sys.argv[1:] if argv is None else argv)
-        status: int | None = import_module(f"spirvana.cli.{options.command}").run(options)
+        with warnings.catch_warnings():
+            warnings.showwarning = show_warning
+            status: int | None = import_module(f"spirvana.cli.{options.command}").run(options)
         sys.stdout.flush()
         return status or 0
     except KeyboardInterrupt:

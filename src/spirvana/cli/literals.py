@@ -53,7 +53,7 @@ def parse_array(text: str) -> NDArray[Any] | None:
     shape = tuple(map(int, literal[1].split("x")[:-1]))
     dtype = literal[2].removeprefix("s")
     values = "0" if literal[3] is None else literal[3]
-    what = f"--input {text[:40]}{'…' * (len(text) > 40)}"
+    what = f"--input {text}" if len(text) <= 40 else f"--input {text[:40]}…"
     words = re.findall(_WORD, values)
     if len(words) not in (1, math.prod(shape)):
         raise InvalidError(f"{what}: expected {math.prod(shape)} values or one, got {len(words)}")

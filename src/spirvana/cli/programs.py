@@ -5,8 +5,8 @@ from argparse import Namespace
 from typing import Any
 
 from spirvana.cli.files import read_input
+from spirvana.cli.literals import parse_number
 from spirvana.cli.progress import show_progress
-from spirvana.cli.values import parse_number
 from spirvana.errors import InvalidError
 from spirvana.runtime.program import Program, load
 from spirvana.target import profile
@@ -43,7 +43,11 @@ def for_arguments(program: Program, arguments: list[Any]) -> Program:
     return specialize(*arguments) if specialize else program
 
 
-def call_settings(options: Namespace) -> dict[str, Any]:
+def call_settings(options: Namespace, program: Program | None = None) -> dict[str, Any]:
     """The keyword arguments of a call."""
-    constants = {name: parse_number(value) for name, value in options.specialize}
+    known = [
+        each for kernel in (program.kernels if program else ()) for each in kernel.spec_constants
+    ]
+    dtypes = {key: each.dtype for each in known for key in (each.id, each.name)}
+    constants = {key: parse_number(value, dtypes.get(key)) for key, value in options.specialize}
     return {"grid": options.grid, "specialization": constants or None}

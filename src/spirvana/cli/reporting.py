@@ -1,6 +1,11 @@
-"""How a failure reaches the terminal."""
+"""How a failure or a warning reaches the terminal."""
 
 import sys
+
+
+def show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    """Takes the place of `warnings.showwarning`, which would quote our own source."""
+    print(f"spirvana: warning: {message}", file=sys.stderr)
 
 
 def report(error: Exception) -> None:

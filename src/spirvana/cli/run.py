@@ -22,11 +22,11 @@ from spirvana.runtime.program import Program
 _BODIES = ("before", "body", "then", "otherwise")
 
 
-def run(options: Namespace) -> None:
+def run(options: Namespace) -> int:
     program = open_program(options)
     arguments = read_arguments(options.input, program.plan.parameters)
     program = for_arguments(program, arguments)
-    settings = call_settings(options)
+    settings = call_settings(options, program)
     if options.check:
         from spirvana.runtime.inspection.compare import compare
 
@@ -34,11 +34,16 @@ def run(options: Namespace) -> None:
         print(f"spirvana: the simulator agrees on all launches ({launches})", file=sys.stderr)
     if _shows_nothing(program.plan) and not (options.output or arguments or options.grid):
         _print_times(program)
-        return
-    outputs = _call(program, arguments, settings)
-    if options.output:
-        _save(outputs, options.output)
-        return
+    elif options.output:
+        _save(_call(program, arguments, settings), options.output)
+    else:
+        _show(_call(program, arguments, settings))
+    if findings := program.device.findings:
+        print(f"spirvana: error: checks that failed: {len(findings)}", file=sys.stderr)
+    return 1 if findings else 0
+
+
+def _show(outputs: dict[str, NDArray[Any]]) -> None:
     for name, array in outputs.items():
         print(f"{name}: {spell(plan_dtype(array.dtype) or str(array.dtype), array.shape)}\n{array}")
 
@@ -93,9 +98,9 @@ def _call(
     program: Program, arguments: list[Any], settings: dict[str, Any]
 ) -> dict[str, NDArray[Any]]:
     """The results, and then the arguments that are updated in place."""
-    plan = program.plan
     returned = program(*arguments, **settings)
+    plan, passed = program.resolve(arguments, settings["specialization"])
     results = [returned] if len(plan.results) == 1 else list(returned or ())
-    passed = zip(arguments, plan.parameters, strict=False)
-    results += [argument for argument, parameter in passed if parameter.kind in ("memref", "raw")]
+    pairs = zip(passed, plan.parameters, strict=False)
+    results += [argument for argument, parameter in pairs if parameter.kind in ("memref", "raw")]
     return {f"out{position}": np.asarray(result) for position, result in enumerate(results)}

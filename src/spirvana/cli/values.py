@@ -18,7 +18,7 @@ _POSITIONAL_KEY = re.compile(r"(?:arg|arr_)([0-9]{1,9})")
 
 def read_arguments(inputs: Sequence[str], parameters: Sequence[Parameter]) -> list[Any]:
     """The values in call order. Those without a name fill the places that the others leave."""
-    labels = [getattr(parameter, "label", "") for parameter in parameters]
+    labels = [parameter.label for parameter in parameters]
     named: dict[int, Any] = {}
     unnamed = []
     for name, value in (pair for text in inputs for pair in _entries(text, labels)):

@@ -5,13 +5,14 @@ from operator import mul
 from typing import Literal
 
 from spirvana import plan, spec
-from spirvana.binary.reflection import EntryPoint, Reflection, reflect
+from spirvana.binary.reflection import DeclaredBinding, EntryPoint, Reflection, reflect
 from spirvana.compiler.entries import choose
 from spirvana.errors import InvalidError, UnsupportedError
 from spirvana.plan.validation import validate
 from spirvana.target import Target
 
 _MAX_PUSH_CONSTANT_SIZE = 65536
+_PACKED_FORMATS = ("R11fG11fB10f", "Rgb10A2", "Rgb10a2ui")
 _GRID_ROLES: tuple[Literal["grid_base", "grid_size"], ...] = ("grid_base", "grid_size")
 # The push constants of our own kernels that the runtime fills, not the caller.
 _GRID_FIELDS = {
@@ -32,11 +33,24 @@ def check_within(reflection: Reflection, target: Target) -> None:
 
 
 def plan_binary(binary: bytes, entry: str | None) -> plan.Plan:
-    """The parameters are the buffers in (set, binding) order, then the push constants."""
+    """The parameters are the descriptors in (set, binding) order, then the push constants."""
     reflection = reflect(binary)
     point = _entry_point(reflection, entry)
+    labels: list[str] = []
+
+    def label(name: str) -> str:
+        while name in labels:
+            name += "_"
+        labels.append(name)
+        return name
+
     parameters = [
-        plan.Parameter(f"buffer{position}", "raw", shape=(binding.size if binding.used else 0,))
+        plan.Parameter(
+            f"buffer{position}",
+            "raw",
+            shape=(binding.size if binding.used else 0,),
+            label=label(binding.name or f"arg{position}"),
+        )
         for position, binding in enumerate(point.bindings)
     ]
     buffers = tuple(parameter.name for parameter in parameters)
@@ -49,7 +63,8 @@ def plan_binary(binary: bytes, entry: str | None) -> plan.Plan:
         name = f"constant{position}"
         # MLIR's signless integers look unsigned in a binary, so both signs must pass.
         dtype = field.dtype.removeprefix("u")
-        parameters.append(plan.Parameter(name, "scalar", dtype, field.shape))
+        given = f"arg{len(parameters)}" if field.name.isdecimal() else field.name
+        parameters.append(plan.Parameter(name, "scalar", dtype, field.shape, label=label(given)))
         for number, place in enumerate(product(*map(range, field.shape))):
             slots.append(plan.ScalarSlot(field.offset + sum(map(mul, place, field.strides)), dtype))
             scalars.append(plan.Query(name, "element", number))
@@ -59,13 +74,7 @@ def plan_binary(binary: bytes, entry: str | None) -> plan.Plan:
         entry_point=point.name,
         workgroup_size=point.workgroup_size or (1, 1, 1),
         bindings=tuple(
-            plan.Binding(
-                each.set,
-                each.binding,
-                each.reads,
-                each.writes,
-                "uniform" if each.kind == "uniform" else "storage",
-            )
+            plan.Binding(each.set, each.binding, each.reads, each.writes, each.descriptor_kind)
             for each in point.bindings
         ),
         slots=tuple(slots),
@@ -82,7 +91,9 @@ def plan_binary(binary: bytes, entry: str | None) -> plan.Plan:
         ),
     )
     launch = plan.Launch(0, plan.GRID, buffers, tuple(scalars))
-    result = plan.Plan(point.name, tuple(parameters), (), (kernel,), (launch,), takes_grid=True)
+    result = plan.Plan(
+        point.name, tuple(parameters), (), (kernel,), (launch,), takes_grid=True, is_shader=True
+    )
     validate(result)
     return result
 
@@ -101,10 +112,27 @@ def _entry_point(reflection: Reflection, entry: str | None) -> EntryPoint:
             raise UnsupportedError(f"the push constant '{field.name}' has the type {field.dtype}")
     if point.push_constant_size > _MAX_PUSH_CONSTANT_SIZE:
         raise UnsupportedError(f"no device has {point.push_constant_size} bytes of push constants")
+    if point.compares_depth:
+        raise UnsupportedError(f"'{point.name}' compares depths, which Spirvana's samplers cannot")
     for binding in point.bindings:
-        place = f"set {binding.set}, binding {binding.binding}"
-        if binding.kind not in ("storage", "uniform"):
-            raise UnsupportedError(f"{place} is of kind {binding.kind}; only buffers can be passed")
-        if binding.count != 1:
-            raise UnsupportedError(f"{place} is an array of buffers, which cannot be passed")
+        if binding.used and (what := _unsupported(binding)):
+            raise UnsupportedError(
+                f"set {binding.set}, binding {binding.binding} is {what}, "
+                "which Spirvana cannot pass to a shader on any device"
+            )
     return point
+
+
+def _unsupported(binding: DeclaredBinding) -> str | None:
+    image = binding.image
+    if image is None:
+        if binding.kind == "acceleration_structure":
+            return "an acceleration structure for ray tracing"
+        return "of a type that is no buffer, image or sampler" if binding.kind == "other" else None
+    if image.dim not in ("1D", "2D", "3D", "Buffer") or (image.arrayed and image.dim == "3D"):
+        return f"a {image.dim} image{' with layers' if image.arrayed else ''}"
+    if image.multisampled:
+        return "a multisampled image"
+    if image.format in _PACKED_FORMATS or image.dtype not in ("f16", "f32", "i32", "ui32"):
+        return f"an image of {image.dtype} in the format {image.format}"
+    return None

@@ -14,11 +14,11 @@ from spirvana.ir.process import working_on_ir
 from spirvana.plan import Plan
 from spirvana.records import Record
 from spirvana.target import Target
+from spirvana.transforms.kernel_ops import KERNEL_OPS
 
 if TYPE_CHECKING:
     from spirvana.compiler.kernels import CompiledKernel
 
-_KERNEL_OPS = ("gpu.func", "gpu.launch", "scf.forall", "scf.parallel", "affine.parallel")
 _MODEL_PASSES = {"tosa": "tosa-to-linalg"}
 _MODEL_PASSES |= dict.fromkeys(["stablehlo", "chlo", "sdy"], "stablehlo-legalize-to-linalg")
 
@@ -119,7 +119,8 @@ class Pipeline(Record):
             return self._plan_function(entry)
         if "func.call_indirect" in names:
             self._run(module, "canonicalize")
-        if not names.isdisjoint(_KERNEL_OPS) and any(n.startswith("linalg.") for n in names):
+        names |= {function.parent.name for function in functions if function.parent}
+        if not names.isdisjoint(KERNEL_OPS) and any(n.startswith("linalg.") for n in names):
             self._run(module, "convert-linalg-to-loops{kernels-only=true}")
         kernels = [function for function in functions if function.name == "gpu.func"]
         uses_tensors = entry.name == "func.func" and any(map(_needs_schedule, functions))
@@ -127,7 +128,7 @@ class Pipeline(Record):
             uses_tensors or not all(map(target.find, kernels or [entry]))
         ):
             target.attach(root, self.default_target())
-        name = entry.symbol_name or ""
+        name, written_names = entry.symbol_name or "", entries.argument_names(entry)
         if uses_tensors:
             # The inliner removes private functions that nothing calls.
             entry.attributes.pop("sym_visibility", None)
@@ -142,7 +143,7 @@ class Pipeline(Record):
             self._run(root, "demote-f64")
         if target.lookup(entry).max_loop_steps:
             self._run(module, "check-loop-limit")
-        return plan_function(entry, self._compile_kernels(entry))
+        return _labelled(plan_function(entry, self._compile_kernels(entry)), written_names)
 
     def _compile_kernels(self, entry: ir.Operation) -> dict[ir.Operation, "CompiledKernel"]:
         from spirvana.compiler.kernels import compile_kernel, warn_of_emulated_f64
@@ -170,6 +171,14 @@ class Pipeline(Record):
             self.before_stage(name)
             ir.run_pipeline(module, name, PASSES)
             self.after_stage(name, module)
+
+
+def _labelled(plan: Plan, names: list[str]) -> Plan:
+    """Arguments go by their names in the text, unless attributes name any of them."""
+    if len(names) != len(plan.parameters) or any(each.label for each in plan.parameters):
+        return plan
+    pairs = zip(plan.parameters, names, strict=True)
+    return plan.replace(parameters=tuple(each.replace(label=name) for each, name in pairs))
 
 
 def _needs_schedule(function: ir.Operation) -> bool:

@@ -12,7 +12,7 @@ from spirvana.binary import conventions
 from spirvana.binary.constructs import Construct, merge_of, structure_of, targets_of
 from spirvana.binary.deserializer.globals import Globals, location_of
 from spirvana.binary.deserializer.instructions import Instructions, note_unspecified_aliasing
-from spirvana.binary.index import LINES, MERGES, Block, Function
+from spirvana.binary.index import LINES, MERGES, Function, LabelledBlock
 from spirvana.binary.instructions import Instruction
 from spirvana.dialects.spirv.control_flow import BREAK, CONTINUE, CONTINUE_TARGET, LOOP, SELECTION
 from spirvana.dialects.spirv.enums import enum
@@ -94,7 +94,7 @@ class _BodyReader:
         for noted, attributes in self.notes.items():
             noted.terminator.attributes |= attributes
 
-    def _phis(self, block: Block) -> list[tuple[Instruction, dict[int, int]]]:
+    def _phis(self, block: LabelledBlock) -> list[tuple[Instruction, dict[int, int]]]:
         """Each OpPhi with its value for each predecessor."""
         is_debug = self.globals.index.is_debug_information
         body = [i for i in block.body if i.name not in LINES and not is_debug(i)]
@@ -226,7 +226,7 @@ class _BodyReader:
             if self.order[construct][target][0] != _LATCH:
                 target.insert(ir.Operation(CONTINUE_TARGET, location=op.location), target.first)
 
-    def _read_block(self, block: Block) -> None:
+    def _read_block(self, block: LabelledBlock) -> None:
         label = self.label = block.id
         self.instructions.current = block.label
         self._begin(block)
@@ -240,7 +240,7 @@ class _BodyReader:
                     self.values[instruction.result or 0] = op.result
         self._end(block)
 
-    def _begin(self, block: Block) -> None:
+    def _begin(self, block: LabelledBlock) -> None:
         """Finds the MLIR block for the instructions, and the values of the OpPhis."""
         label, structure, loop = block.id, self.structure, self._loop_at(block.id)
         incoming: Sequence[ir.Value] = ()
@@ -266,7 +266,7 @@ class _BodyReader:
         for (phi, _), value in zip(self.phis[label], incoming, strict=False):
             self.values[phi.result or 0] = value
 
-    def _describe(self, target: ir.Block, block: Block | None, forwarded: int) -> None:
+    def _describe(self, target: ir.Block, block: LabelledBlock | None, forwarded: int) -> None:
         """Notes the names and decorations of a label and its OpPhis."""
         annotations = self.globals.annotations
         described: list[Attributes] = [{} for _ in range(len(target.arguments) - forwarded)]
@@ -283,7 +283,7 @@ class _BodyReader:
         attributes = {"opcode": ir.StringAttr(opcode), "operands": ir.ArrayAttr(tuple(operands))}
         self._create(conventions.INSTRUCTION, attributes=attributes)
 
-    def _end(self, block: Block) -> None:
+    def _end(self, block: LabelledBlock) -> None:
         terminator, merge = block.body[-1], merge_of(block)
         self.instructions.current = terminator
         construct = self.structure.headers.get(block.id)

@@ -6,7 +6,7 @@ from typing import Any
 from spirvana import ir
 from spirvana.binary.conventions import NAME, is_anonymous
 from spirvana.binary.deserializer.symbols import Namespace
-from spirvana.binary.deserializer.types import Types
+from spirvana.binary.deserializer.types import TypeReader
 from spirvana.binary.evaluation import Evaluation
 from spirvana.binary.index import Index, ids_of, is_type
 from spirvana.binary.instructions import Id, Instruction, Name
@@ -30,7 +30,7 @@ class Globals:
     def __init__(self, index: Index) -> None:
         self.index = index
         self.evaluation = Evaluation(index)
-        self.types = Types(self)
+        self.types = TypeReader(self)
         self.referenced = self._find_referenced()
         self.plain = self._find_plain()  # Scalars and vectors, which a typed attribute can hold.
         self.inline = self._find_inline()  # Arrays and OpUndefs that functions spell themselves.
@@ -96,7 +96,8 @@ class Globals:
         symbols: dict[int, str] = {}
         for entry in index.globals:  # An entry point is known by its own name, not its function's.
             if entry.name in ENTRY_POINTS:
-                function, text = entry.operands[entry.name == "OpEntryPoint" :][:2]
+                has_model = entry.name == "OpEntryPoint"
+                function, text = entry.operands[1:3] if has_model else entry.operands[:2]
                 index.expect(entry, function, ENTRY_POINTS[entry.name])
                 if function not in symbols:
                     symbols[function] = namespace.claim(text, "fn")

@@ -22,8 +22,17 @@ from spirvana.ir.process import deep_recursion
 
 _CATEGORIES = ("Debug", "Annotation", "Mode-Setting", "Extension", "Constant-Creation")
 _PREFIXES = (
-    *("OpType", "OpConstant", "OpSpecConstant", "OpUndef", "OpPoison", "OpUntypedVariable"),
-    *("OpSamplerImageAddressingMode", "OpAsm", "OpAlias", "OpConditional", "OpGraphConstant"),
+    "OpType",
+    "OpConstant",
+    "OpSpecConstant",
+    "OpUndef",
+    "OpPoison",
+    "OpUntypedVariable",
+    "OpSamplerImageAddressingMode",
+    "OpAsm",
+    "OpAlias",
+    "OpConditional",
+    "OpGraphConstant",
 )
 
 
@@ -161,7 +170,7 @@ class _ModuleReader:
 
     def _entry_point(self, entry: Instruction) -> None:
         is_graph = entry.name == "OpGraphEntryPointARM"
-        function, name, *interface = entry.operands[not is_graph :]
+        function, name, *interface = entry.operands if is_graph else entry.operands[1:]
         symbol = self.globals.symbol(entry, function)
         for variable in interface:
             self.index.expect(entry, variable, "OpVariable", "OpUntypedVariableKHR")
@@ -196,9 +205,9 @@ class _ModuleReader:
         if name == "OpConstant":
             operands: tuple[ir.Attribute, ...] = (globals_.scalar(instruction),)
         else:
-            operands = globals_.operands(
-                instruction, instruction.operands[2 * (name in EXTENDED) :]
-            )
+            # An extended instruction begins with its set and its name, which are attributes.
+            own = instruction.operands[2:] if name in EXTENDED else instruction.operands
+            operands = globals_.operands(instruction, own)
         attributes["operands"] = ir.ArrayAttr(operands)
         if instruction.type and (type_ := globals_.result_type(instruction)) is not ir.NONE:
             attributes["type"] = ir.TypeAttr(type_)

@@ -1,12 +1,14 @@
 """Reads type instructions."""
 
 import re
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
+from typing import Any, Protocol
 
 from spirvana import ir, spec
 from spirvana.binary import index as binary_index
 from spirvana.binary.conventions import FLOAT_ENCODINGS, is_anonymous
 from spirvana.binary.deserializer.symbols import Namespace
+from spirvana.binary.evaluation import Evaluation
 from spirvana.binary.index import MAX_TYPE_DEPTH, MAX_TYPE_SIZE, ids_of, is_type
 from spirvana.binary.instructions import Id, Instruction, Name
 from spirvana.dialects.spirv.enums import spelling
@@ -28,9 +30,6 @@ from spirvana.dialects.spirv.types import (
 from spirvana.errors import InvalidError, UnsupportedError
 from spirvana.ir.limits import MAX_INTEGER_WIDTH
 from spirvana.ir.text.parser import Parser
-
-if TYPE_CHECKING:
-    from spirvana.binary.deserializer.globals import Globals
 
 STRIDED = ("OpTypeArray", "OpTypeRuntimeArray", "OpTypePointer")
 _FLOATS = {(width,): f"f{width}" for width in (16, 32, 64)} | {
@@ -63,8 +62,21 @@ def _check_rules(definition: Instruction, type_: ir.Type) -> None:
             raise kind(f"{definition.where()}: {error.message}") from None
 
 
-class Types:
-    def __init__(self, globals_: "Globals") -> None:
+class CitedConstants(Protocol):
+    """Types may cite constants, such as an array's length, though constants need types in turn."""
+
+    index: binary_index.Index
+    evaluation: Evaluation
+
+    def symbol(self, user: Instruction, result: int) -> str: ...
+
+    def integer(self, result: int) -> int | None: ...
+
+    def operands(self, user: Instruction, operands: Iterable[Any]) -> tuple[ir.Attribute, ...]: ...
+
+
+class TypeReader:
+    def __init__(self, globals_: CitedConstants) -> None:
         self._globals = globals_
         self._index = globals_.index
         self._closed: dict[int, ir.Type] = {}
@@ -96,7 +108,8 @@ class Types:
             self._recursive.update(self._open)
             self._extents[type_id] = (1, 1)
             return StructRef(self._identifiers[type_id])
-        self._work += (type_id in self._recursive) * len(definition.operands)
+        if type_id in self._recursive:
+            self._work += len(definition.operands)
         self._open.append(type_id)
         if len(self._open) > MAX_TYPE_DEPTH or self._work > _MAX_TOTAL_WORK:
             raise self._too_large(definition)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from spirvana import ir, spec
 from spirvana.binary.conventions import INITIAL_VALUE, INSTRUCTION
@@ -12,19 +12,23 @@ from spirvana.binary.serializer.buffers import BlockOf
 from spirvana.binary.serializer.constants import Definition, constituent_types
 from spirvana.binary.serializer.operands import opcode_of
 from spirvana.binary.serializer.sections import Section
+from spirvana.binary.serializer.state import ModuleState
 from spirvana.dialects.spirv.instructions import extended_set, instruction_of, operands_of, slots_of
 from spirvana.dialects.spirv.naming import resolve
 from spirvana.dialects.spirv.types import PointerType, StructType
-
-if TYPE_CHECKING:
-    from spirvana.binary.serializer.module import ModuleWriter
 
 _FUNCTION_STORAGE = 7
 _NO_CONTRACTION = 42
 _DECORATE = 3 << 16 | 71  # The first word of an OpDecorate without parameters.
 _AMONG_VARIABLES = (
-    *("OpLine", "OpNoLine", "DebugLine", "DebugNoLine"),
-    *("DebugScope", "DebugNoScope", "DebugDeclare", "DebugValue"),
+    "OpLine",
+    "OpNoLine",
+    "DebugLine",
+    "DebugNoLine",
+    "DebugScope",
+    "DebugNoScope",
+    "DebugDeclare",
+    "DebugValue",
 )
 _COPY_LOGICAL_VERSION = (1, 4)
 
@@ -49,7 +53,7 @@ class BasicBlock:
 
 
 class Body:
-    def __init__(self, module: "ModuleWriter") -> None:
+    def __init__(self, module: ModuleState) -> None:
         self.module = module
         self.out = module.out
         self.ids: dict[ir.Value, int] = {}

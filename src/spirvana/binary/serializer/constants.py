@@ -1,10 +1,11 @@
 """Declares constants, each once and after its constituents."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
 
 from spirvana import ir
 from spirvana.binary.instructions import MAX_WORD_COUNT
+from spirvana.binary.serializer.sections import Sections
+from spirvana.binary.serializer.types import TypeWriter
 from spirvana.dialects.spirv.types import (
     ArrayType,
     CooperativeMatrixType,
@@ -13,9 +14,6 @@ from spirvana.dialects.spirv.types import (
     TensorArmType,
 )
 from spirvana.errors import InvalidError, UnsupportedError
-
-if TYPE_CHECKING:
-    from spirvana.binary.serializer.module import ModuleWriter
 
 _MAX_CONSTITUENTS = MAX_WORD_COUNT - 3
 
@@ -73,10 +71,12 @@ def constituent_types(type_: ir.Type) -> Sequence[ir.Type]:
 
 
 class Constants:
-    def __init__(self, module: "ModuleWriter") -> None:
-        self._module = module
-        self._out = module.out
-        self._types = module.types
+    def __init__(
+        self, out: Sections, types: TypeWriter, location: Callable[[], ir.Location]
+    ) -> None:
+        self._location = location
+        self._out = out
+        self._types = types
         self._ids: dict[tuple[ir.Type, ir.Attribute | int], int] = {}
 
     def u32(self, value: int) -> int:
@@ -102,7 +102,7 @@ class Constants:
             case ir.DenseElementsAttr():
                 return self._from_scalars(type_, [*map(bits_of, value.scalars())])
             case ir.DenseResourceAttr():
-                return self.definition(type_, value.elements(self._module.current.location))
+                return self.definition(type_, value.elements(self._location()))
             case ir.ArrayAttr():
                 types = constituent_types(type_)
                 if len(types) == len(value.values):

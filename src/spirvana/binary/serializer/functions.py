@@ -1,22 +1,19 @@
 """Writes functions and graphs: the signature, then the blocks."""
 
-from typing import TYPE_CHECKING
-
 from spirvana import ir
 from spirvana.binary.encoder import append_instruction
 from spirvana.binary.serializer.body import Body
 from spirvana.binary.serializer.control_flow import flatten
 from spirvana.binary.serializer.operands import array_of, control_of, dictionary_of
 from spirvana.binary.serializer.sections import Section
-
-if TYPE_CHECKING:
-    from spirvana.binary.serializer.module import ModuleWriter
+from spirvana.binary.serializer.state import ModuleState
 
 
-def write_function(module: "ModuleWriter", op: ir.Operation) -> None:
+def write_function(module: ModuleState, op: ir.Operation) -> None:
     body, has_body = Body(module), bool(op.regions[0].blocks)
     words = module.take_lines() + _signature(body, op)
-    for block in flatten(body, op) if has_body else ():
+    blocks = flatten(body, op) if has_body else []
+    for block in blocks:
         append_instruction(words, "OpLabel", [block.label])
         if block is body.entry:
             words += body.variables
@@ -53,7 +50,7 @@ def _signature(body: Body, op: ir.Operation) -> list[int]:
     return words
 
 
-def write_graph(module: "ModuleWriter", op: ir.Operation) -> None:
+def write_graph(module: ModuleState, op: ir.Operation) -> None:
     if not op.regions[0].blocks:
         raise op.invalid("needs a body to be serialized")
     body, u32 = Body(module), module.constants.u32

@@ -1,18 +1,16 @@
 """Turns attributes into the words of operands, by the kinds that the grammar gives them."""
 
 from collections import deque
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterable, Sequence
 
 from spirvana import ir, spec
 from spirvana.binary.conventions import INSTRUCTION
 from spirvana.binary.encoder import string_words
-from spirvana.binary.serializer.constants import bits_of, literal_words
+from spirvana.binary.serializer.constants import Constants, bits_of, literal_words
+from spirvana.binary.serializer.sections import Sections
+from spirvana.binary.serializer.types import TypeWriter
 from spirvana.dialects.spirv.enums import enum_value
 from spirvana.errors import InvalidError
-
-if TYPE_CHECKING:
-    from spirvana.binary.serializer.module import ModuleWriter
 
 ANY_IDS = (spec.Operand("IdRef", "*", ""),)
 
@@ -37,23 +35,27 @@ def control_of(op: ir.Operation, name: str) -> int:
 
 
 class Operands:
-    def __init__(self, module: "ModuleWriter") -> None:
-        self._module = module
+    def __init__(
+        self, out: Sections, types: TypeWriter, constants: Constants, symbol: Callable[[str], int]
+    ) -> None:
+        self._out = out
+        self._types = types
+        self._constants = constants
+        self._symbol = symbol
 
     def id(self, attribute: ir.Attribute) -> int:
         """The id of a symbol, a type, a string or a constant."""
-        module = self._module
         match attribute:
             case ir.SymbolRefAttr():
-                return module.symbol(attribute.root)
+                return self._symbol(attribute.root)
             case ir.TypeAttr():
-                return module.types[attribute.value]
+                return self._types[attribute.value]
             case ir.StringAttr():
-                return module.out.string(attribute.value)
+                return self._out.string(attribute.value)
         type_ = ir.attribute_type(attribute)
         if type_ is None:
             raise InvalidError(f"has {attribute} where a symbol, type, string or constant belongs")
-        return module.constants.get(type_, attribute)
+        return self._constants.get(type_, attribute)
 
     def words(
         self,

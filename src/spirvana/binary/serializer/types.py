@@ -1,8 +1,8 @@
 """Declares types, each once and after its parts."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from spirvana import ir, spec
 from spirvana.binary.conventions import FLOAT_ENCODINGS, STRUCT_NAMES, is_anonymous
@@ -10,10 +10,12 @@ from spirvana.binary.encoder import string_words
 from spirvana.binary.serializer.buffers import (
     BLOCK_DECORATIONS,
     BlockOf,
+    Blocks,
     check_layout,
     is_declared_block,
     types_within,
 )
+from spirvana.binary.serializer.sections import Sections
 from spirvana.dialects.spirv.enums import enum, enum_value
 from spirvana.dialects.spirv.types import (
     ArrayType,
@@ -30,9 +32,6 @@ from spirvana.dialects.spirv.types import (
     TensorArmType,
 )
 from spirvana.errors import InvalidError
-
-if TYPE_CHECKING:
-    from spirvana.binary.serializer.module import ModuleWriter
 
 
 def _number(kind: str, name: str) -> int:
@@ -58,16 +57,30 @@ def _identity(type_: ir.Type) -> Hashable:
     return type_
 
 
-class Types:
-    def __init__(self, module: "ModuleWriter") -> None:
-        self._module = module
-        self._out = module.out
+class Values(Protocol):
+    """Types may cite values, such as an array's length, though values need types in turn."""
+
+    def symbol(self, name: str) -> int: ...
+
+    def u32(self, value: int) -> int: ...
+
+    def words(self, wanted: Sequence[spec.Operand], given: Sequence[ir.Attribute]) -> list[int]: ...
+
+
+class TypeWriter:
+    def __init__(
+        self, out: Sections, blocks: Blocks, module: ir.Operation, is_shader: bool, values: Values
+    ) -> None:
+        self._out = out
+        self._blocks = blocks
+        self._is_shader = is_shader
+        self._values = values
         self._ids: dict[ir.Type, int] = {}
         self._identities: dict[Hashable, int] = {}
         self._open_structs = 0
         self._promised: list[tuple[int, PointerType]] = []  # Declared forward, yet to be defined.
         self._always_forward: set[Hashable] = set()
-        names = module.op.attributes.get(STRUCT_NAMES)
+        names = module.attributes.get(STRUCT_NAMES)
         self._struct_names = dict(names.entries) if isinstance(names, ir.DictionaryAttr) else {}
 
     def __getitem__(self, type_: ir.Type) -> int:
@@ -89,7 +102,7 @@ class Types:
             case PointerType():
                 return self._pointer(type_)
             case StructType():
-                return self._struct(type_, self._module.blocks.is_block(type_))
+                return self._struct(type_, self._blocks.is_block(type_))
             case BlockOf():
                 # MLIR takes two structs of one name for the same.
                 return self._struct(type_.struct, True, suffix=".block")
@@ -131,13 +144,13 @@ class Types:
                 return "OpTypeTensorARM", self._tensor(type_)
             case GrammarType():
                 entry = spec.instruction(type_.opcode)
-                return entry.name, self._module.operands.words(entry.operands, type_.operands)
+                return entry.name, self._values.words(entry.operands, type_.operands)
         raise InvalidError(f"uses the type {type_}, which SPIR-V does not have")
 
     def _size(self, count: int, symbol: str | None) -> int:
         if symbol is not None:
-            return self._module.symbol(symbol)
-        return self._module.constants.u32(count)
+            return self._values.symbol(symbol)
+        return self._values.u32(count)
 
     def _strided(self, name: str, operands: list[int], stride: int) -> int:
         result, is_new = self._out.pooled(name, None, operands, stride)
@@ -146,7 +159,7 @@ class Types:
         return result
 
     def _pointer(self, pointer: PointerType) -> int:
-        if self._module.is_shader:
+        if self._is_shader:
             check_layout(pointer)
         storage_class = _number("StorageClass", pointer.storage_class)
         identity = _identity(pointer)
@@ -200,7 +213,7 @@ class Types:
             value = ir.integer_attr(value) if isinstance(value, int) else value
             values = value.values if isinstance(value, ir.ArrayAttr) else filter(None, [value])
             parameters = spec.enumerant("Decoration", decoration.name).parameters
-            words = self._module.operands.words(parameters, list(values))
+            words = self._values.words(parameters, list(values))
             self._out.decorate(struct, decoration.name, words, member)
 
     def _name_struct(self, result: int, identifier: str, members: int, suffix: str) -> None:
@@ -216,7 +229,7 @@ class Types:
                 self._out.add("OpMemberName", [result, position, *string_words(name.value)])
 
     def _cooperative_matrix(self, matrix: CooperativeMatrixType) -> list[int]:
-        u32 = self._module.constants.u32
+        u32 = self._values.u32
         return [
             self[matrix.element],
             u32(_number("Scope", matrix.scope)),
@@ -238,12 +251,12 @@ class Types:
         ]
 
     def _tensor(self, tensor: TensorArmType) -> list[int]:
-        constants = self._module.constants
+        u32 = self._values.u32
         operands = [self[tensor.element]]
         if tensor.shape:
-            operands.append(constants.u32(len(tensor.shape)))
+            operands.append(u32(len(tensor.shape)))
             if ir.DYNAMIC not in tensor.shape:
                 shape = self[ArrayType(ir.I32, len(tensor.shape))]
-                sizes = [*map(constants.u32, tensor.shape)]
+                sizes = [*map(u32, tensor.shape)]
                 operands.append(self._out.shared("OpConstantComposite", shape, sizes))
         return operands

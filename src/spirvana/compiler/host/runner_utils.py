@@ -52,8 +52,12 @@ def _vector_print(context: Context, op: ir.Operation) -> None:
             for size in reversed(type_.shape or (1,)):
                 text = f"( {', '.join([text] * size)} )"
         lanes = context.lanes(op.operands)
-        if ir.element_type(type_) is ir.INDEX:
+        element = ir.element_type(type_)
+        if element is ir.INDEX:
             lanes = [_unsigned(lane) for lane in lanes]
+        elif isinstance(element, ir.IntegerType) and element.width == 1:
+            # Even a signed bit prints as 1, not as -1.
+            lanes = [plan.Apply("andi", (lane, 1), "i8") for lane in lanes]
     ending = op.attributes.get("punctuation")
     text += _PUNCTUATION[ending.value] if isinstance(ending, ir.EnumAttr) else "\n"
     context.emit(plan.Print(text, tuple(lanes)))

@@ -27,7 +27,7 @@ LOG_WORDS = 1 + CAPACITY + LONGEST_RECORD
 _DEVICE_SCOPE, _QUEUE_FAMILY_SCOPE = 1, 5
 
 
-class Argument(NamedTuple):
+class PrintedValue(NamedTuple):
     """Each component takes two words if its NumPy `dtype` has 8 bytes, and else one."""
 
     dtype: str
@@ -36,7 +36,7 @@ class Argument(NamedTuple):
 
 class Message(NamedTuple):
     text: str
-    arguments: tuple[Argument, ...]
+    arguments: tuple[PrintedValue, ...]
 
 
 def print_to_buffer(spirv: bytes, binding: int) -> tuple[bytes, dict[int, Message]]:
@@ -120,7 +120,7 @@ class _Rewriter:
             index = self.emit("OpIAdd", self.word, start, self.constant(offset))
             self.code.append(Instruction("OpStore", None, None, (self.place(index), word)))
 
-    def argument(self, value: Id) -> tuple[Argument, list[Id]]:
+    def argument(self, value: Id) -> tuple[PrintedValue, list[Id]]:
         type_, components = self.editor[self.editor[value].type], [value]
         if type_.name == "OpTypeVector":
             count, type_ = type_.operands[1], self.editor[type_.operands[0]]
@@ -129,7 +129,7 @@ class _Rewriter:
             ]
         dtype = _dtype(type_)
         words = [word for each in components for word in self.words(each, type_, dtype)]
-        return Argument(dtype, len(components)), words
+        return PrintedValue(dtype, len(components)), words
 
     def words(self, scalar: Id, type_: Instruction, dtype: str) -> list[Id]:
         editor, word = self.editor, self.word

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from spirvana import plan
-from spirvana.binary.reflection import Binding
+from spirvana.binary.reflection import DeclaredBinding
 from spirvana.errors import InvalidError
 from spirvana.plan.descriptors import Sampler
 from spirvana.runtime.devices.arrays import DeviceArray
@@ -18,11 +18,10 @@ class Descriptor(NamedTuple):
     least_size: int
 
 
-def descriptors_of(declared: Binding, name: str, value: Any) -> list[Descriptor]:
+def descriptors_of(declared: DeclaredBinding, what: str, value: Any) -> list[Descriptor]:
     """A binding that the entry point does not use has none, and takes any argument."""
     if not declared.used:
         return []
-    what = f"argument '{name}'"
     if not declared.is_array:
         return [_descriptor(declared, 0, what, value)]
     if declared.descriptor_kind == "sampler" and not isinstance(value, list):
@@ -37,7 +36,7 @@ def descriptors_of(declared: Binding, name: str, value: Any) -> list[Descriptor]
     return [_descriptor(declared, at, f"{what}[{at}]", each) for at, each in enumerate(value)]
 
 
-def _descriptor(declared: Binding, element: int, what: str, value: Any) -> Descriptor:
+def _descriptor(declared: DeclaredBinding, element: int, what: str, value: Any) -> Descriptor:
     kind = declared.descriptor_kind
     binding = plan.Binding(
         declared.set, declared.binding, declared.reads, declared.writes, kind, element=element

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from spirvana.binary.reflection import Binding, reflect
+from spirvana.binary.reflection import DeclaredBinding, reflect
 from spirvana.errors import UnsupportedError
 from spirvana.plan import Launch, Parameter, Plan
 from spirvana.runtime.dtypes import numpy_dtype
@@ -75,7 +75,9 @@ def _plain(plan: Plan, parameter: Parameter) -> ParameterInfo:
     return ParameterInfo(name, *place, parameter.kind, dtype, parameter.shape)
 
 
-def _descriptor(name: str, binding: Binding, blocks: dict[Any, np.dtype[Any]]) -> ParameterInfo:
+def _descriptor(
+    name: str, binding: DeclaredBinding, blocks: dict[Any, np.dtype[Any]]
+) -> ParameterInfo:
     dtype: np.dtype[Any] | None = None
     shape: tuple[int | None, ...] | None = None
     if binding.image:

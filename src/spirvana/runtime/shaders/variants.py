@@ -57,7 +57,8 @@ class Variants:
     ) -> tuple[Runner, Sequence[Any]]:
         """What runs a call, and the arguments as that takes them."""
         if len(args) == 1 and isinstance(args[0], Mapping):
-            args, named = (), {**args[0], **named}
+            named = {**args[0], **named}
+            args = []
         values, count = self._in_order(args, named), len(self._kernel.bindings)
         values = spread(self._plan, [*values[:count], *map(self._scalar, values[count:])])
         if self._never_varies:
@@ -68,8 +69,8 @@ class Variants:
         triples = zip(entry_point.bindings, self._plan.parameters, values, strict=False)
         descriptors = [
             descriptor
-            for declared, parameter, value in triples
-            for descriptor in descriptors_of(declared, parameter.label, value)
+            for at, (declared, parameter, value) in enumerate(triples)
+            for descriptor in descriptors_of(declared, f"'{parameter.label}', argument {at}", value)
         ]
         # Constants that change no size need no variant of their own.
         key = (entry_point, *(each.binding for each in descriptors))

@@ -10,25 +10,26 @@ import numpy as np
 from spirvana.binary import Instruction
 from spirvana.errors import UnsupportedError
 from spirvana.runtime.sim import numerics
-from spirvana.runtime.sim.builder import Builder, Handler, Slots
-from spirvana.runtime.sim.componentwise import Rule, apply, each, fold
-from spirvana.runtime.sim.machine import Machine
+from spirvana.runtime.sim.builder import Handler, Slots, StepBuilder
+from spirvana.runtime.sim.componentwise import ComponentRule, apply, each, fold
+from spirvana.runtime.sim.datatypes import POINTER
+from spirvana.runtime.sim.machine import Batch
 from spirvana.runtime.sim.numerics import bits, is_negative
 from spirvana.runtime.sim.values import UNSIGNED, Array, DType, Registers, signed, split, unsigned
 
 _BY_ZERO = "division by zero"
 _FIELD = "a bit field reaches past the width"
 
-LOGICAL_AND = Rule(operator.and_, decides=operator.invert)
-LOGICAL_OR = Rule(operator.or_, decides=lambda x: x)
+LOGICAL_AND = ComponentRule(operator.and_, decides=operator.invert)
+LOGICAL_OR = ComponentRule(operator.or_, decides=lambda x: x)
 
 
 def on_signed(function: Callable[..., Array]) -> Callable[..., Array]:
     return lambda *operands: unsigned(function(*map(signed, operands)))
 
 
-def _shift(function: Callable[[Array, Array], Array]) -> Rule:
-    return Rule(
+def _shift(function: Callable[[Array, Array], Array]) -> ComponentRule:
+    return ComponentRule(
         lambda x, count: function(x, count if count.dtype == x.dtype else count.astype(x.dtype)),
         lambda x, count: count >= bits(x),
         "a shift by the width or more",
@@ -39,17 +40,17 @@ def _is_by_zero(x: Array, y: Array) -> Array:
     return y == 0
 
 
-def _loses_bits(shift_back: Rule, x: Array, count: Array) -> Array:
+def _loses_bits(shift_back: ComponentRule, x: Array, count: Array) -> Array:
     return shift_back.compute(_SHIFT_LEFT.compute(x, count), count) != x
 
 
 def _wrapping(
-    rule: Rule, wraps: Callable[..., Array], wraps_signed: Callable[..., Array]
+    rule: ComponentRule, wraps: Callable[..., Array], wraps_signed: Callable[..., Array]
 ) -> Handler:
     """A rule whose overflow is undefined under the decorations NoUnsignedWrap and NoSignedWrap."""
     by_decoration = {"NoUnsignedWrap": wraps, "NoSignedWrap": wraps_signed}
 
-    def handler(builder: Builder, instruction: Instruction) -> Slots:
+    def handler(builder: StepBuilder, instruction: Instruction) -> Slots:
         tests = [test for name, test in by_decoration.items() if name in builder.decorations]
         if not tests:
             return rule(builder, instruction)
@@ -67,73 +68,77 @@ def _wrapping(
 _SHIFT_LEFT = _shift(operator.lshift)
 _SHIFT_RIGHT = _shift(operator.rshift)
 _SHIFT_RIGHT_SIGNED = _shift(on_signed(operator.rshift))
-_SIGNED_REMAINDER = Rule(
+_SIGNED_REMAINDER = ComponentRule(
     operator.mod,
     lambda x, y: is_negative(x | y) | (y == 0),
     "a remainder with a negative operand (Vulkan defines none), or division by zero",
 )
 
 _RULES: dict[str, Handler] = {
-    "OpSNegate": _wrapping(Rule(operator.neg), lambda x: x != 0, lambda x: is_negative(x & -x)),
-    "OpFNegate": Rule(operator.neg),
+    "OpSNegate": _wrapping(
+        ComponentRule(operator.neg), lambda x: x != 0, lambda x: is_negative(x & -x)
+    ),
+    "OpFNegate": ComponentRule(operator.neg),
     "OpIAdd": _wrapping(
-        Rule(operator.add),
+        ComponentRule(operator.add),
         lambda x, y: x + y < x,
         lambda x, y: is_negative((x ^ x + y) & (y ^ x + y)),
     ),
-    "OpFAdd": Rule(operator.add),
+    "OpFAdd": ComponentRule(operator.add),
     "OpISub": _wrapping(
-        Rule(operator.sub), operator.lt, lambda x, y: is_negative((x ^ y) & (x ^ x - y))
+        ComponentRule(operator.sub), operator.lt, lambda x, y: is_negative((x ^ y) & (x ^ x - y))
     ),
-    "OpFSub": Rule(operator.sub),
+    "OpFSub": ComponentRule(operator.sub),
     "OpIMul": _wrapping(
-        Rule(operator.mul, decides=lambda x: x == 0),
+        ComponentRule(operator.mul, decides=lambda x: x == 0),
         lambda x, y: numerics.multiply_high(x, y) != 0,
         lambda x, y: numerics.multiply_high_signed(x, y) + is_negative(x * y) != 0,
     ),
-    "OpFMul": Rule(operator.mul),
-    "OpVectorTimesScalar": Rule(operator.mul),
-    "OpMatrixTimesScalar": Rule(operator.mul),
-    "OpFDiv": Rule(operator.truediv),
-    "OpUDiv": Rule(operator.floordiv, _is_by_zero, _BY_ZERO),
-    "OpUMod": Rule(operator.mod, _is_by_zero, _BY_ZERO),
-    "OpSDiv": Rule(
+    "OpFMul": ComponentRule(operator.mul),
+    "OpVectorTimesScalar": ComponentRule(operator.mul),
+    "OpMatrixTimesScalar": ComponentRule(operator.mul),
+    "OpFDiv": ComponentRule(operator.truediv),
+    "OpUDiv": ComponentRule(operator.floordiv, _is_by_zero, _BY_ZERO),
+    "OpUMod": ComponentRule(operator.mod, _is_by_zero, _BY_ZERO),
+    "OpSDiv": ComponentRule(
         numerics.divide_signed,
         lambda x, y: (y == 0) | numerics.division_overflows(x, y),
         "division by zero, or of the least integer by -1",
     ),
     "OpSRem": _SIGNED_REMAINDER,
     "OpSMod": _SIGNED_REMAINDER,
-    "OpFRem": Rule(np.fmod, _is_by_zero, _BY_ZERO),
-    "OpFMod": Rule(np.mod, _is_by_zero, _BY_ZERO),
-    "OpFmaKHR": Rule(numerics.fused_multiply_add),
-    "OpQuantizeToF16": Rule(numerics.quantize_to_half),
+    "OpFRem": ComponentRule(np.fmod, _is_by_zero, _BY_ZERO),
+    "OpFMod": ComponentRule(np.mod, _is_by_zero, _BY_ZERO),
+    "OpFmaKHR": ComponentRule(numerics.fused_multiply_add),
+    "OpQuantizeToF16": ComponentRule(numerics.quantize_to_half),
     "OpShiftLeftLogical": _wrapping(
         _SHIFT_LEFT, partial(_loses_bits, _SHIFT_RIGHT), partial(_loses_bits, _SHIFT_RIGHT_SIGNED)
     ),
     "OpShiftRightLogical": _SHIFT_RIGHT,
     "OpShiftRightArithmetic": _SHIFT_RIGHT_SIGNED,
-    "OpBitwiseAnd": Rule(operator.and_, decides=lambda x: x == 0),
-    "OpBitwiseOr": Rule(operator.or_, decides=lambda x: ~x == 0),
-    "OpBitwiseXor": Rule(operator.xor),
-    "OpNot": Rule(operator.invert),
-    "OpBitFieldInsert": Rule(numerics.insert_field, numerics.field_overflows, _FIELD),
-    "OpBitFieldUExtract": Rule(numerics.extract_field, numerics.field_overflows, _FIELD),
-    "OpBitFieldSExtract": Rule(numerics.extract_signed_field, numerics.field_overflows, _FIELD),
-    "OpBitReverse": Rule(numerics.reverse_bits),
-    "OpIsNan": Rule(np.isnan),
-    "OpIsInf": Rule(np.isinf),
-    "OpLogicalEqual": Rule(operator.eq),
-    "OpLogicalNotEqual": Rule(operator.ne),
+    "OpBitwiseAnd": ComponentRule(operator.and_, decides=lambda x: x == 0),
+    "OpBitwiseOr": ComponentRule(operator.or_, decides=lambda x: ~x == 0),
+    "OpBitwiseXor": ComponentRule(operator.xor),
+    "OpNot": ComponentRule(operator.invert),
+    "OpBitFieldInsert": ComponentRule(numerics.insert_field, numerics.field_overflows, _FIELD),
+    "OpBitFieldUExtract": ComponentRule(numerics.extract_field, numerics.field_overflows, _FIELD),
+    "OpBitFieldSExtract": ComponentRule(
+        numerics.extract_signed_field, numerics.field_overflows, _FIELD
+    ),
+    "OpBitReverse": ComponentRule(numerics.reverse_bits),
+    "OpIsNan": ComponentRule(np.isnan),
+    "OpIsInf": ComponentRule(np.isinf),
+    "OpLogicalEqual": ComponentRule(operator.eq),
+    "OpLogicalNotEqual": ComponentRule(operator.ne),
     "OpLogicalAnd": LOGICAL_AND,
     "OpLogicalOr": LOGICAL_OR,
-    "OpLogicalNot": Rule(operator.invert),
-    "OpIEqual": Rule(operator.eq),
-    "OpINotEqual": Rule(operator.ne),
-    "OpFOrdEqual": Rule(operator.eq),
-    "OpFUnordEqual": Rule(lambda x, y: ~((x < y) | (x > y))),
-    "OpFOrdNotEqual": Rule(lambda x, y: (x < y) | (x > y)),
-    "OpFUnordNotEqual": Rule(operator.ne),
+    "OpLogicalNot": ComponentRule(operator.invert),
+    "OpIEqual": ComponentRule(operator.eq),
+    "OpINotEqual": ComponentRule(operator.ne),
+    "OpFOrdEqual": ComponentRule(operator.eq),
+    "OpFUnordEqual": ComponentRule(lambda x, y: ~((x < y) | (x > y))),
+    "OpFOrdNotEqual": ComponentRule(lambda x, y: (x < y) | (x > y)),
+    "OpFUnordNotEqual": ComponentRule(operator.ne),
 }
 
 
@@ -141,10 +146,10 @@ def _orderings(
     name: str, holds: Callable[..., Array], opposite: Callable[..., Array]
 ) -> dict[str, Handler]:
     return {
-        f"OpU{name}": Rule(holds),
-        f"OpS{name}": Rule(lambda x, y: holds(signed(x), signed(y))),
-        f"OpFOrd{name}": Rule(holds),
-        f"OpFUnord{name}": Rule(lambda x, y: ~opposite(x, y)),
+        f"OpU{name}": ComponentRule(holds),
+        f"OpS{name}": ComponentRule(lambda x, y: holds(signed(x), signed(y))),
+        f"OpFOrd{name}": ComponentRule(holds),
+        f"OpFUnord{name}": ComponentRule(lambda x, y: ~opposite(x, y)),
     }
 
 
@@ -172,17 +177,19 @@ _PAIRS: dict[str, tuple[Callable[..., Array], Callable[..., Array]]] = {
 }
 
 
-def _convert(builder: Builder, instruction: Instruction) -> Slots:
+def _convert(builder: StepBuilder, instruction: Instruction) -> Slots:
     (mode,) = builder.decorations.get("FPRoundingMode", ("RTE",))
     convert = _CONVERSIONS[instruction.name]
     if mode != "RTE" and instruction.name == "OpFConvert":
         convert = partial(numerics.to_float_directed, mode=mode)
-    return Rule(partial(convert, dtype=builder.result_type.dtypes[0]))(builder, instruction)
+    return ComponentRule(partial(convert, dtype=builder.result_type.dtypes[0]))(
+        builder, instruction
+    )
 
 
-def _convert_to_integer(builder: Builder, instruction: Instruction) -> Slots:
+def _convert_to_integer(builder: StepBuilder, instruction: Instruction) -> Slots:
     dtype, is_signed = builder.result_type.dtypes[0], instruction.name == "OpConvertFToS"
-    rule = Rule(
+    rule = ComponentRule(
         partial(numerics.to_integer, dtype=dtype, is_signed=is_signed),
         partial(numerics.outside_integers, dtype=dtype, is_signed=is_signed),
         "a float outside the range of the integer type",
@@ -190,12 +197,12 @@ def _convert_to_integer(builder: Builder, instruction: Instruction) -> Slots:
     return rule(builder, instruction)
 
 
-def _pair(builder: Builder, instruction: Instruction) -> Slots:
+def _pair(builder: StepBuilder, instruction: Instruction) -> Slots:
     members = _PAIRS[instruction.name]
-    return [slot for member in members for slot in Rule(member)(builder, instruction)]
+    return [slot for member in members for slot in ComponentRule(member)(builder, instruction)]
 
 
-def reinterpret(builder: Builder, slots: Slots, source: DType, result: DType) -> Slots:
+def reinterpret(builder: StepBuilder, slots: Slots, source: DType, result: DType) -> Slots:
     """Regroups the bits of the components, the lowest first."""
     if source == result:
         return slots
@@ -222,23 +229,28 @@ def reinterpret(builder: Builder, slots: Slots, source: DType, result: DType) ->
     return apply(builder, concatenate, *(slots[start::count] for start in range(count)))
 
 
-def bitcast(builder: Builder, instruction: Instruction) -> Slots:
+def bitcast(builder: StepBuilder, instruction: Instruction) -> Slots:
     (operand,) = instruction.operands
-    if "pointer" in (builder.result_type.kind, builder.value_types[operand].kind):
-        raise UnsupportedError("the simulator cannot cast pointers")
     source, result = builder.dtype(operand), builder.result_type.dtypes[0]
+    if POINTER in (source, result):
+        raise UnsupportedError("the simulator cannot cast logical pointers")
     return reinterpret(builder, builder.value(operand), source, result)
 
 
-def _any_or_all(builder: Builder, instruction: Instruction) -> Slots:
+def _convert_address(builder: StepBuilder, instruction: Instruction) -> Slots:
+    dtype = builder.result_type.dtype
+    return apply(builder, lambda x: x.astype(dtype), builder.value(instruction.operands[0]))
+
+
+def _any_or_all(builder: StepBuilder, instruction: Instruction) -> Slots:
     rule = LOGICAL_OR if instruction.name == "OpAny" else LOGICAL_AND
     return fold(builder, rule, each(builder.value(instruction.operands[0])))
 
 
-def _freeze(builder: Builder, instruction: Instruction) -> Slots:
+def _freeze(builder: StepBuilder, instruction: Instruction) -> Slots:
     slots, results = builder.value(instruction.operands[0]), builder.results()
 
-    def step(registers: Registers, machine: Machine) -> None:
+    def step(registers: Registers, machine: Batch) -> None:
         for result, slot in zip(results, slots, strict=True):
             registers[result], _ = split(registers[slot])
 
@@ -253,6 +265,8 @@ HANDLERS: dict[str, Handler] = {
     "OpConvertFToS": _convert_to_integer,
     "OpConvertFToU": _convert_to_integer,
     "OpBitcast": bitcast,
+    "OpConvertUToPtr": _convert_address,
+    "OpConvertPtrToU": _convert_address,
     "OpAny": _any_or_all,
     "OpAll": _any_or_all,
     "OpFreezeKHR": _freeze,

@@ -7,8 +7,8 @@ import numpy as np
 
 from spirvana.binary import Instruction
 from spirvana.runtime.sim.barriers import emit_fence
-from spirvana.runtime.sim.builder import Builder, Handler, Slots
-from spirvana.runtime.sim.machine import Machine
+from spirvana.runtime.sim.builder import Handler, Slots, StepBuilder
+from spirvana.runtime.sim.machine import Batch
 from spirvana.runtime.sim.memory import is_unwritten
 from spirvana.runtime.sim.pointers import UNINITIALIZED, emit_access, resolve
 from spirvana.runtime.sim.races import Kind
@@ -114,11 +114,11 @@ def _track_unknown(name: str, unknown: Array, indices: Array, operands: list[Arr
     return is_unwritten(_serialize(_OPERATIONS["OpAtomicAnd"], unknown, indices, [remaining]))
 
 
-def _atomic(builder: Builder, instruction: Instruction) -> Slots | None:
+def _atomic(builder: StepBuilder, instruction: Instruction) -> Slots | None:
     name, operation = instruction.name, _OPERATIONS[instruction.name]
     pointer, scope, semantics, *rest = instruction.operands
-    target = builder.target(pointer, writes=name != "OpAtomicLoad")
-    dtype = target.placement.type.dtype
+    reference = builder.reference(pointer, writes=name != "OpAtomicLoad")
+    dtype = reference.placement.type.dtype
     size = dtype.itemsize
     computed = SIGNED[size] if operation.is_signed else dtype
     builder.uses_atomics = True
@@ -132,8 +132,8 @@ def _atomic(builder: Builder, instruction: Instruction) -> Slots | None:
     (result,), note = builder.temporaries(1), builder.note(UNINITIALIZED)
     needs_old_value = name != "OpAtomicLoad" and name not in _STILL_UNKNOWN
 
-    def step(registers: Registers, machine: Machine) -> None:
-        memory, offset = resolve(machine, registers[target.slot])
+    def step(registers: Registers, machine: Batch) -> None:
+        memory, offset = resolve(machine, registers[reference.slot])
         lanes, allocation, use = machine.lanes, memory.allocation, f"memory, in {memory.name}"
         operands = [
             lanes.pick(machine.require(registers[slot], use)).view(computed) for slot in slots
@@ -155,7 +155,7 @@ def _atomic(builder: Builder, instruction: Instruction) -> Slots | None:
         if needs_old_value:
             machine.require(registers[result], use)
 
-    emit_access(builder, target, step, slots, [result])
+    emit_access(builder, reference, step, slots, [result])
     return None if name == "OpAtomicStore" else [result]
 
 

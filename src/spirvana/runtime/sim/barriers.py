@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from spirvana.binary import Instruction
-from spirvana.runtime.sim.builder import Builder, Handler
-from spirvana.runtime.sim.machine import Machine
+from spirvana.runtime.sim.builder import Handler, StepBuilder
+from spirvana.runtime.sim.machine import Batch
 from spirvana.runtime.sim.ordering import Covers
 from spirvana.runtime.sim.values import Fault, Registers
 
@@ -19,9 +19,10 @@ _RELEASES = 0x4 | 0x8 | 0x10
 # Its bits for storage classes.
 _UNIFORM_MEMORY = 0x40
 _WORKGROUP_MEMORY = 0x100
+_IMAGE_MEMORY = 0x800
 
 
-def check_convergence(machine: Machine, width: int, expected: int, what: str) -> None:
+def check_convergence(machine: Batch, width: int, expected: int, what: str) -> None:
     """Requires that `expected` lanes are active in each run of `width`, or none."""
     mask = machine.lanes.mask
     counts = np.count_nonzero(mask.reshape(-1, width), axis=1)
@@ -30,15 +31,15 @@ def check_convergence(machine: Machine, width: int, expected: int, what: str) ->
         start = int(partial.argmax()) * width
         run = mask[start : start + width]
         absent = machine.launch.describe(machine.first_invocation + start + int(run.argmin()))
-        raise Fault(
-            start + int(run.argmax()),
+        message = (
             f"{what} in divergent control flow: only {np.count_nonzero(run)} of {expected} "
-            f"invocations reach it together, and {absent} does not",
+            f"invocations reach it together, and {absent} does not"
         )
+        machine.report(Fault(start + int(run.argmax()), message, "divergence"))
 
 
 def _covered(scope: int, semantics: int) -> list[Covers]:
-    has_buffers = semantics & _UNIFORM_MEMORY
+    has_buffers = semantics & (_UNIFORM_MEMORY | _IMAGE_MEMORY)
     conditions = {
         Covers.WORKGROUP_MEMORY: semantics & _WORKGROUP_MEMORY,
         Covers.BUFFERS: has_buffers,
@@ -47,26 +48,26 @@ def _covered(scope: int, semantics: int) -> list[Covers]:
     return [row for row, holds in conditions.items() if holds and scope != _INVOCATION]
 
 
-def emit_fence(builder: Builder, scope: int, semantics: int) -> None:
+def emit_fence(builder: StepBuilder, scope: int, semantics: int) -> None:
     """If the semantics release, a later barrier or atomic can order the accesses so far."""
     covered = _covered(scope, semantics)
 
-    def step(registers: Registers, machine: Machine) -> None:
+    def step(registers: Registers, machine: Batch) -> None:
         machine.ordering.fence(machine.lanes.mask, covered, machine.tick())
 
     if covered and semantics & _RELEASES:
         builder.emit(step)
 
 
-def _control_barrier(builder: Builder, instruction: Instruction) -> None:
+def _control_barrier(builder: StepBuilder, instruction: Instruction) -> None:
     execution, scope, semantics = map(builder.integer, instruction.operands)
     covered = _covered(scope, semantics)
 
-    def in_subgroup(registers: Registers, machine: Machine) -> None:
+    def in_subgroup(registers: Registers, machine: Batch) -> None:
         width = machine.launch.subgroup_size
         machine.ordering.barrier(machine.lanes.mask, width, covered, machine.tick())
 
-    def in_workgroup(registers: Registers, machine: Machine) -> None:
+    def in_workgroup(registers: Registers, machine: Batch) -> None:
         launch, time = machine.launch, machine.tick()
         invocations = math.prod(launch.local_size)
         if machine.lanes.count != machine.groups * invocations:
@@ -82,7 +83,7 @@ def _control_barrier(builder: Builder, instruction: Instruction) -> None:
         builder.emit(in_subgroup if execution == SUBGROUP else in_workgroup)
 
 
-def _memory_barrier(builder: Builder, instruction: Instruction) -> None:
+def _memory_barrier(builder: StepBuilder, instruction: Instruction) -> None:
     emit_fence(builder, *map(builder.integer, instruction.operands))
 
 

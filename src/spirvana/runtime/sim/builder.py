@@ -14,18 +14,20 @@ import numpy as np
 
 from spirvana.binary import Id, Instruction
 from spirvana.errors import InvalidError, UnsupportedError
-from spirvana.runtime.sim.datatypes import POINTER, Decorations, Placement, Type, place
-from spirvana.runtime.sim.machine import Note, Site, Step
+from spirvana.runtime.sim.addresses import PHYSICAL, to_pointer
+from spirvana.runtime.sim.datatypes import POINTER, DataType, Decorations, Placement, place
+from spirvana.runtime.sim.grid import Note, Site
+from spirvana.runtime.sim.machine import Batch, Step
 from spirvana.runtime.sim.values import Array, Component, DType, Pointer, Poisoned, Registers
 
 if TYPE_CHECKING:
-    from spirvana.runtime.sim.module import Module
+    from spirvana.runtime.sim.module import SortedModule
 
 MAX_REGISTERS = 1 << 23
 
 Slots: TypeAlias = Sequence[int]
 # Returns the registers of the result, if the instruction has one.
-Handler: TypeAlias = Callable[["Builder", Instruction], Slots | None]
+Handler: TypeAlias = Callable[["StepBuilder", Instruction], Slots | None]
 
 
 @dataclass(eq=False)
@@ -38,9 +40,11 @@ class Variable:
     initializer: Slots = ()
     used: bool = False
     written: bool = False
+    is_array: bool = False
+    """Of buffers. The placement is then that of one."""
 
 
-class Target(NamedTuple):
+class Reference(NamedTuple):
     """What is known of a pointer before it runs."""
 
     slot: int
@@ -49,10 +53,12 @@ class Target(NamedTuple):
     variable: Variable | None
     array_stride: int = 0
     """Of the array whose element it points to, or 0."""
+    is_array: bool = False
+    """Whether it points to a whole array of buffers."""
 
 
 @dataclass(eq=False)
-class Loop:
+class LoopRange:
     """The blocks from a header up to the merge block at position `end`.
 
     `escaping` holds the registers that are set inside and read after it.
@@ -60,7 +66,7 @@ class Loop:
 
     header: int
     end: int
-    parent: Loop | None
+    parent: LoopRange | None
     escaping: set[int] = field(default_factory=set)
 
 
@@ -69,26 +75,29 @@ class Code:
     """The steps of one block."""
 
     position: int = 0
-    loop: Loop | None = None
+    loop: LoopRange | None = None
     steps: list[Step] = field(default_factory=list)
     sites: list[Site] = field(default_factory=list)
     last_use: dict[int, int] = field(default_factory=dict)
     """For each register that no other block reads, the last step that needs it."""
 
 
-class Builder:
-    def __init__(self, module: Module, subgroup_size: int) -> None:
+class StepBuilder:
+    def __init__(self, module: SortedModule, subgroup_size: int, tolerates_bounds: bool) -> None:
+        self.tolerates_bounds = tolerates_bounds
         self.module = module
         self.subgroup_size = subgroup_size
         self.registers: Registers = []  # As each batch starts: the constants are set.
         self.notes: list[Note] = []
-        self.types: dict[int, Type] = {}
-        self.value_types: dict[int, Type] = {}
+        self.types: dict[int, DataType] = {}
+        self.value_types: dict[int, DataType] = {}
         self.values: dict[int, Slots] = {}
-        self.targets: dict[int, Target] = {}
+        self.references: dict[int, Reference] = {}
         self.unsupported: dict[int, str] = {}  # Why each such declaration cannot be used.
         self.variables: list[Variable] = []
         self.matrix_products: list[tuple[tuple[Any, ...], Site]] = []
+        self.addressed_sizes: set[int] = set()  # Of the scalars that addresses may reach.
+        self.writes_by_address = False
         self.uses_subgroups = False
         self.uses_atomics = False
         self.uses_compare_exchange = False
@@ -97,7 +106,7 @@ class Builder:
         self._homes: list[Code | None] = []
 
     @property
-    def result_type(self) -> Type:
+    def result_type(self) -> DataType:
         return self.types[self.site.instruction.type or 0]
 
     @property
@@ -122,8 +131,8 @@ class Builder:
     def value(self, id: int) -> Slots:
         if id not in self.values:
             raise InvalidError(f"%{id} is not a value that is defined before this use")
-        if id in self.targets:  # The pointer goes where we lose sight of it.
-            self.target(id, writes=True)
+        if id in self.references:  # The pointer goes where we lose sight of it.
+            self.reference(id, writes=True)
         return self.values[id]
 
     def scalar(self, id: int) -> int:
@@ -144,17 +153,32 @@ class Builder:
             raise InvalidError(f"%{id} must be a constant")
         return int(value)
 
-    def target(self, id: int, *, writes: bool = False) -> Target:
-        if id not in self.targets:
+    def reference(self, id: int, *, writes: bool = False) -> Reference:
+        if id not in self.references:
             slot, type = self.scalar(id), self.value_types[id]
             if type.kind != "pointer":
                 raise InvalidError(f"%{id} must be a pointer")
-            return Target(slot, place(type.element, type.storage), type.storage, None)
-        target = self.targets[id]
-        if target.variable:
-            target.variable.used = True
-            target.variable.written |= writes
-        return target
+            reference = Reference(slot, place(type.element, type.storage), type.storage, None)
+            if type.storage == PHYSICAL:
+                reference = reference._replace(slot=self.convert(to_pointer, slot))
+                self.addressed_sizes |= reference.placement.scalar_sizes
+        else:
+            reference = self.references[id]
+        self.writes_by_address |= writes and reference.storage == PHYSICAL
+        if reference.variable:
+            reference.variable.used = True
+            reference.variable.written |= writes
+        return reference
+
+    def convert(self, function: Callable[[Batch, Component], Component], source: int) -> int:
+        """Emits a step that turns one register's value into another's."""
+        (result,) = self.temporaries(1)
+
+        def step(registers: Registers, machine: Batch) -> None:
+            registers[result] = function(machine, registers[source])
+
+        self.emit(step, [source])
+        return result
 
     def allocate(self, count: int, home: Code | None) -> range:
         """Registers that live as long as the batch, and belong to the loops around `home`."""

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from spirvana.binary import Instruction
-from spirvana.runtime.sim.builder import Builder, Slots
-from spirvana.runtime.sim.machine import Machine, Step
+from spirvana.runtime.sim.builder import Slots, StepBuilder
+from spirvana.runtime.sim.machine import Batch, Step
 from spirvana.runtime.sim.values import DEFINED, Array, Component, Poisoned, Registers, split
 
 
 @dataclass(frozen=True)
-class Rule:
+class ComponentRule:
     """An operation on scalar components, and the handler of its instruction.
 
     `undefined` takes the same operands as `compute`, and `reason` describes them where it holds.
@@ -25,14 +25,16 @@ class Rule:
     reason: str = ""
     decides: Callable[[Array], Array] | None = None
 
-    def __call__(self, builder: Builder, instruction: Instruction) -> Slots:
+    def __call__(self, builder: StepBuilder, instruction: Instruction) -> Slots:
         return apply(builder, self, *map(builder.value, instruction.operands))
 
 
-def apply(builder: Builder, rule: Rule | Callable[..., Array], *operands: Slots) -> Slots:
+def apply(
+    builder: StepBuilder, rule: ComponentRule | Callable[..., Array], *operands: Slots
+) -> Slots:
     """Emits a rule on operands of one length. An operand of one component serves for all."""
-    if not isinstance(rule, Rule):
-        rule = Rule(rule)
+    if not isinstance(rule, ComponentRule):
+        rule = ComponentRule(rule)
     count = max(map(len, operands))
     results = builder.temporaries(count)
     columns = [slots if len(slots) == count else [*slots] * count for slots in operands]
@@ -43,7 +45,9 @@ def apply(builder: Builder, rule: Rule | Callable[..., Array], *operands: Slots)
     return results
 
 
-def _evaluate(rule: Rule, reason: Array, machine: Machine, *operands: Component) -> Component:
+def _evaluate(
+    rule: ComponentRule, reason: Array, machine: Batch, *operands: Component
+) -> Component:
     cause: Array = DEFINED
     if Poisoned in map(type, operands):
         operands, causes = zip(*map(split, operands), strict=True)
@@ -60,8 +64,8 @@ def _evaluate(rule: Rule, reason: Array, machine: Machine, *operands: Component)
     return result if cause is DEFINED else machine.poison(result, cause)
 
 
-def _checked(rule: Rule, reason: Array, rows: Sequence[Slots]) -> Step:
-    def step(registers: Registers, machine: Machine) -> None:
+def _checked(rule: ComponentRule, reason: Array, rows: Sequence[Slots]) -> Step:
+    def step(registers: Registers, machine: Batch) -> None:
         for result, *slots in rows:
             operands = [registers[slot] for slot in slots]
             registers[result] = _evaluate(rule, reason, machine, *operands)
@@ -72,10 +76,10 @@ def _checked(rule: Rule, reason: Array, rows: Sequence[Slots]) -> Step:
 # Sums, products and FMAs are most of what runs, so their common case has no call of ours in it.
 
 
-def _binary(rule: Rule, reason: Array, rows: Sequence[Slots]) -> Step:
+def _binary(rule: ComponentRule, reason: Array, rows: Sequence[Slots]) -> Step:
     compute = rule.compute
 
-    def step(registers: Registers, machine: Machine) -> None:
+    def step(registers: Registers, machine: Batch) -> None:
         for result, first, second in rows:
             x, y = registers[first], registers[second]
             if type(x) is Poisoned or type(y) is Poisoned:
@@ -86,10 +90,10 @@ def _binary(rule: Rule, reason: Array, rows: Sequence[Slots]) -> Step:
     return step
 
 
-def _ternary(rule: Rule, reason: Array, rows: Sequence[Slots]) -> Step:
+def _ternary(rule: ComponentRule, reason: Array, rows: Sequence[Slots]) -> Step:
     compute = rule.compute
 
-    def step(registers: Registers, machine: Machine) -> None:
+    def step(registers: Registers, machine: Batch) -> None:
         for result, first, second, third in rows:
             x, y, z = registers[first], registers[second], registers[third]
             if type(x) is Poisoned or type(y) is Poisoned or type(z) is Poisoned:
@@ -103,7 +107,9 @@ def _ternary(rule: Rule, reason: Array, rows: Sequence[Slots]) -> Step:
 _UNCHECKED = {2: _binary, 3: _ternary}
 
 
-def fold(builder: Builder, rule: Rule | Callable[..., Array], terms: Sequence[Slots]) -> Slots:
+def fold(
+    builder: StepBuilder, rule: ComponentRule | Callable[..., Array], terms: Sequence[Slots]
+) -> Slots:
     """Combines the terms from left to right."""
     total = terms[0]
     for term in terms[1:]:

@@ -16,16 +16,18 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from spirvana.errors import ExecutionError, UnsupportedError
-from spirvana.runtime.sim.builder import Loop, Slots
-from spirvana.runtime.sim.machine import Machine, Site, Step
+from spirvana.runtime.sim.builder import LoopRange, Slots
+from spirvana.runtime.sim.checks import Finding
+from spirvana.runtime.sim.grid import Site
+from spirvana.runtime.sim.machine import Batch, Step
 from spirvana.runtime.sim.module import MALFORMED, located
 from spirvana.runtime.sim.values import Array, Component, Fault, Lanes, Registers, choose
 
-Terminator: TypeAlias = Callable[[Registers, Machine, "Frame"], None]
+Terminator: TypeAlias = Callable[[Registers, Batch, "Frame"], None]
 
 
 @dataclass(eq=False)
-class Block:
+class StepBlock:
     """`sites` has an entry for each step and one for the terminator."""
 
     steps: list[Step]
@@ -36,32 +38,32 @@ class Block:
 
 
 @dataclass(eq=False)
-class Function:
-    blocks: dict[int, Block]
+class StepFunction:
+    blocks: dict[int, StepBlock]
     parameters: Slots
     results: Slots
 
 
-class Edge(NamedTuple):
+class BranchEdge(NamedTuple):
     """A branch, with the moves that its target's OpPhi instructions make."""
 
     target: int
     phis: Slots
     sources: Slots
-    repeats: Loop | None
+    repeats: LoopRange | None
 
 
 class Frame:
     """One call of a function."""
 
-    def __init__(self, machine: Machine) -> None:
+    def __init__(self, machine: Batch) -> None:
         self.waiting = {0: machine.lanes}
         self.alone = machine.alone
         self.has_returned = False
         self.entered: dict[int, Lanes] = {}  # By loop header, the lanes in the current trip.
         self.set_aside: dict[int, tuple[Array, dict[int, Component]]] = {}  # By merge block.
 
-    def follow(self, edge: Edge, lanes: Lanes, registers: Registers) -> None:
+    def follow(self, edge: BranchEdge, lanes: Lanes, registers: Registers) -> None:
         target, phis, sources, loop = edge
         if loop and loop.escaping and lanes.count != self.entered[target].count:
             self._set_aside(loop, self.entered[target].mask & ~lanes.mask, registers)
@@ -72,7 +74,7 @@ class Frame:
                 registers[phi] = choose(lanes.mask, value, registers[phi]) if earlier else value
         self.waiting[target] = Lanes(earlier.mask | lanes.mask) if earlier else lanes
 
-    def _set_aside(self, loop: Loop, leaving: Array, registers: Registers) -> None:
+    def _set_aside(self, loop: LoopRange, leaving: Array, registers: Registers) -> None:
         left, values = self.set_aside.get(loop.end, (leaving, {}))
         for slot in loop.escaping:
             values[slot] = choose(leaving, registers[slot], values.get(slot))
@@ -84,7 +86,7 @@ class Frame:
             registers[slot] = choose(left, value, registers[slot])
 
 
-def run(function: Function, registers: Registers, machine: Machine) -> None:
+def run(function: StepFunction, registers: Registers, machine: Batch) -> None:
     callers, frame = machine.lanes, Frame(machine)
     was_alone, waiting = machine.alone, frame.waiting
     while waiting:
@@ -101,18 +103,32 @@ def run(function: Function, registers: Registers, machine: Machine) -> None:
                 frame.restore(position, registers)
             for step in block.steps:
                 step(registers, machine)
+                if machine.tolerated:
+                    _collect(machine, block.sites[done])
                 done += 1
             if machine.steps_left < 0:
                 raise Fault(machine.lanes.first, _out_of_steps(machine.launch.step_limit))
             block.terminator(registers, machine, frame)
+            if machine.tolerated:
+                _collect(machine, block.sites[done])
         except Fault as fault:
-            launch = machine.launch
-            who = launch.describe(machine.first_invocation + fault.lane)
-            message = f"kernel '{launch.name}', {who}, at {block.sites[done]}: {fault}"
-            raise ExecutionError(message) from None
+            raise ExecutionError(_describe(machine, fault, block.sites[done])) from None
         except (*MALFORMED, UnsupportedError) as error:
             raise located(error, block.sites[done]) from error
     machine.lanes, machine.alone = callers, was_alone
+
+
+def _describe(machine: Batch, fault: Fault, site: Site) -> str:
+    who = machine.launch.describe(machine.first_invocation + fault.lane)
+    return f"kernel '{machine.launch.name}', {who}, at {site}: {fault}"
+
+
+def _collect(machine: Batch, site: Site) -> None:
+    launch = machine.launch
+    for fault in machine.tolerated:
+        place = (launch.identity, site.instruction.offset, fault.check, fault.origin)
+        launch.policy.collect(Finding(fault.check, _describe(machine, fault, site), place))
+    machine.tolerated.clear()
 
 
 def _out_of_steps(limit: int) -> str:
@@ -122,12 +138,12 @@ def _out_of_steps(limit: int) -> str:
     )
 
 
-def jump(edge: Edge) -> Terminator:
+def jump(edge: BranchEdge) -> Terminator:
     return lambda registers, machine, frame: frame.follow(edge, machine.lanes, registers)
 
 
-def branch(condition: int, if_true: Edge, if_false: Edge) -> Terminator:
-    def terminator(registers: Registers, machine: Machine, frame: Frame) -> None:
+def branch(condition: int, if_true: BranchEdge, if_false: BranchEdge) -> Terminator:
+    def terminator(registers: Registers, machine: Batch, frame: Frame) -> None:
         holds, lanes = machine.require(registers[condition], "a branch"), machine.lanes
         if not holds.ndim:
             frame.follow(if_true if holds else if_false, lanes, registers)
@@ -137,8 +153,8 @@ def branch(condition: int, if_true: Edge, if_false: Edge) -> Terminator:
     return terminator
 
 
-def switch(selector: int, cases: dict[int, Edge], default: Edge) -> Terminator:
-    def terminator(registers: Registers, machine: Machine, frame: Frame) -> None:
+def switch(selector: int, cases: dict[int, BranchEdge], default: BranchEdge) -> Terminator:
+    def terminator(registers: Registers, machine: Batch, frame: Frame) -> None:
         value = machine.require(registers[selector], "a branch")
         if not value.ndim:
             frame.follow(cases.get(int(value), default), machine.lanes, registers)
@@ -152,10 +168,10 @@ def switch(selector: int, cases: dict[int, Edge], default: Edge) -> Terminator:
 
 
 def _part(
-    choices: Sequence[tuple[Edge, Array]],
-    default: Edge,
+    choices: Sequence[tuple[BranchEdge, Array]],
+    default: BranchEdge,
     registers: Registers,
-    machine: Machine,
+    machine: Batch,
     frame: Frame,
 ) -> None:
     """Sends the lanes along the edges whose masks, which do not overlap, hold them."""
@@ -176,14 +192,14 @@ def _part(
         frame.follow(edge, taken, registers)
 
 
-def finish(registers: Registers, machine: Machine, frame: Frame) -> None:
+def finish(registers: Registers, machine: Batch, frame: Frame) -> None:
     """Returns from the entry point."""
 
 
 def give_back(results: Slots, values: Slots) -> Terminator:
     moves = list(zip(results, values, strict=True))
 
-    def terminator(registers: Registers, machine: Machine, frame: Frame) -> None:
+    def terminator(registers: Registers, machine: Batch, frame: Frame) -> None:
         for result, value in moves:
             earlier = registers[result] if frame.has_returned else None
             registers[result] = choose(machine.lanes.mask, registers[value], earlier)
@@ -192,5 +208,5 @@ def give_back(results: Slots, values: Slots) -> Terminator:
     return terminator
 
 
-def unreachable(registers: Registers, machine: Machine, frame: Frame) -> None:
+def unreachable(registers: Registers, machine: Batch, frame: Frame) -> None:
     raise Fault(machine.lanes.first, "the behaviour is undefined: unreachable code is reached")

@@ -8,36 +8,40 @@ from spirvana.binary import Instruction, Mask
 from spirvana.errors import InvalidError, UnsupportedError
 from spirvana.runtime.sim import numerics, pointers
 from spirvana.runtime.sim.barriers import check_convergence
-from spirvana.runtime.sim.builder import Builder, Handler, Slots, Target
-from spirvana.runtime.sim.datatypes import BFLOAT16, Type
-from spirvana.runtime.sim.machine import Machine
+from spirvana.runtime.sim.builder import Handler, Reference, Slots, StepBuilder
+from spirvana.runtime.sim.datatypes import BFLOAT16, PRIVATE, DataType
+from spirvana.runtime.sim.machine import Batch
 from spirvana.runtime.sim.memory import SharedMemory
 from spirvana.runtime.sim.values import Array, DType, Fault, Poisoned, Registers, split
 
 _ROW_MAJOR, _COLUMN_MAJOR = 0, 1
 
 
-def _require_whole_subgroups(machine: Machine) -> None:
+def _require_whole_subgroups(machine: Batch) -> None:
     if not machine.lanes.full:
         size = machine.launch.subgroup_size
         check_convergence(machine, size, size, "cooperative matrix operation")
 
 
-def _require(machine: Machine, broken: Array, rule: str) -> None:
+def _require(machine: Batch, broken: Array, rule: str) -> None:
     lane = machine.lanes.find(broken)
     if lane is not None:
-        raise Fault(lane, f"the behaviour is undefined: {rule}")
+        machine.report(Fault(lane, f"the behaviour is undefined: {rule}", "undefined"))
 
 
 def _addressing(
-    builder: Builder, matrix: Type, target: Target, operands: tuple[int, ...], storing: bool
-) -> Callable[[Registers, Machine], tuple[SharedMemory, Array]]:
+    builder: StepBuilder,
+    matrix: DataType,
+    reference: Reference,
+    operands: tuple[int, ...],
+    storing: bool,
+) -> Callable[[Registers, Batch], tuple[SharedMemory, Array]]:
     """Returns the function that finds the offset of each lane's elements."""
     builder.uses_subgroups = True
     layout = builder.integer(operands[0])
     if layout not in (_ROW_MAJOR, _COLUMN_MAJOR):
         raise UnsupportedError(f"the simulator has no cooperative matrix layout {layout}")
-    if target.storage in pointers.PRIVATE or len(operands) < 2:
+    if reference.storage in PRIVATE or len(operands) < 2:
         raise InvalidError("it needs a stride, and a pointer to a buffer or to workgroup memory")
     stride_slot = builder.scalar(operands[1])
     builder.read([stride_slot])
@@ -46,11 +50,11 @@ def _addressing(
     line, position = (row, column) if layout == _ROW_MAJOR else (column, row)
     alignment = min(16, size * (columns if layout == _ROW_MAJOR else rows))
 
-    def locate(registers: Registers, machine: Machine) -> tuple[SharedMemory, Array]:
+    def locate(registers: Registers, machine: Batch) -> tuple[SharedMemory, Array]:
         _require_whole_subgroups(machine)
-        memory, start = pointers.resolve(machine, registers[target.slot])
+        memory, start = pointers.resolve(machine, registers[reference.slot])
         stride = machine.require(registers[stride_slot], "the address of a memory access")
-        start, stride = np.asarray(start), stride.astype(np.int64) * target.placement.size
+        start, stride = np.asarray(start), stride.astype(np.int64) * reference.placement.size
         for value in (start, stride):
             if value.ndim:
                 differs = value != value[machine.subgroup_start]
@@ -66,37 +70,37 @@ def _addressing(
     return locate
 
 
-def _load(builder: Builder, instruction: Instruction) -> Slots:
-    matrix, target = builder.result_type, builder.target(instruction.operands[0])
-    locate = _addressing(builder, matrix, target, instruction.operands[1:], storing=False)
+def _load(builder: StepBuilder, instruction: Instruction) -> Slots:
+    matrix, reference = builder.result_type, builder.reference(instruction.operands[0])
+    locate = _addressing(builder, matrix, reference, instruction.operands[1:], storing=False)
     results, note = builder.results(), builder.note(pointers.UNINITIALIZED)
     size = matrix.element.dtype.itemsize
 
-    def step(registers: Registers, machine: Machine) -> None:
+    def step(registers: Registers, machine: Batch) -> None:
         memory, offsets = locate(registers, machine)
         loaded = memory.load(machine, offsets, size, note, collective=True)
         pointers.unpack(registers, machine, results, matrix.dtypes, loaded, note)
 
-    pointers.emit_access(builder, target, step, results=results)
+    pointers.emit_access(builder, reference, step, results=results)
     return results
 
 
-def _store(builder: Builder, instruction: Instruction) -> None:
+def _store(builder: StepBuilder, instruction: Instruction) -> None:
     pointer, value = instruction.operands[:2]
     slots, matrix = builder.value(value), builder.value_types[value]
-    target = builder.target(pointer, writes=True)
-    locate = _addressing(builder, matrix, target, instruction.operands[2:], storing=True)
+    reference = builder.reference(pointer, writes=True)
+    locate = _addressing(builder, matrix, reference, instruction.operands[2:], storing=True)
     size, note = matrix.element.dtype.itemsize, builder.note("")
 
-    def step(registers: Registers, machine: Machine) -> None:
+    def step(registers: Registers, machine: Batch) -> None:
         memory, offsets = locate(registers, machine)
         words = pointers.pack(registers, machine, slots, size, memory.name)
         memory.store(machine, offsets, words, note, collective=True)
 
-    pointers.emit_access(builder, target, step, slots)
+    pointers.emit_access(builder, reference, step, slots)
 
 
-def _assemble(machine: Machine, matrix: Type, components: list[Array]) -> Array:
+def _assemble(machine: Batch, matrix: DataType, components: list[Array]) -> Array:
     """A whole matrix for each subgroup."""
     dealt = np.empty((matrix.count, machine.size), components[0].dtype)
     for row, component in enumerate(components):
@@ -105,7 +109,7 @@ def _assemble(machine: Machine, matrix: Type, components: list[Array]) -> Array:
     return by_subgroup.reshape(-1, *matrix.shape)
 
 
-def _deal(machine: Machine, matrices: Array) -> Array:
+def _deal(machine: Batch, matrices: Array) -> Array:
     by_subgroup = matrices.reshape(len(matrices), -1, machine.launch.subgroup_size)
     return by_subgroup.swapaxes(0, 1).reshape(-1, machine.size)
 
@@ -134,7 +138,7 @@ def _element_name(dtype: DType, is_signed: bool) -> str:
     return f"{prefix}{dtype.itemsize * 8}"
 
 
-def _mul_add(builder: Builder, instruction: Instruction) -> Slots:
+def _mul_add(builder: StepBuilder, instruction: Instruction) -> Slots:
     builder.uses_subgroups = True
     ids, flags = instruction.operands[:3], (*instruction.operands[3:], Mask(0))[0]
     operands = [builder.value(id) for id in ids]
@@ -146,7 +150,7 @@ def _mul_add(builder: Builder, instruction: Instruction) -> Slots:
     builder.matrix_products.append(((*result_type.shape, types[0].shape[1], *names), builder.site))
     results = builder.results()
 
-    def step(registers: Registers, machine: Machine) -> None:
+    def step(registers: Registers, machine: Batch) -> None:
         _require_whole_subgroups(machine)
         values = [[registers[slot] for slot in slots] for slots in operands]
 
@@ -169,7 +173,7 @@ def _mul_add(builder: Builder, instruction: Instruction) -> Slots:
     return results
 
 
-def _length(builder: Builder, instruction: Instruction) -> Slots:
+def _length(builder: StepBuilder, instruction: Instruction) -> Slots:
     return [builder.constant(np.uint32(builder.types[instruction.operands[0]].count))]
 
 

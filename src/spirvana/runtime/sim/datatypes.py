@@ -10,15 +10,18 @@ import ml_dtypes
 import numpy as np
 
 from spirvana.errors import InvalidError, UnsupportedError
+from spirvana.runtime.sim.addresses import PHYSICAL
 from spirvana.runtime.sim.values import DType
 
 BOOL: DType = np.dtype(np.bool_)
 BFLOAT16: DType = np.dtype(ml_dtypes.bfloat16)
 POINTER: DType = np.dtype(object)
 MAX_COMPONENTS = 1 << 20
+# The storage classes that are held as components, not as bytes.
+PRIVATE = ("Function", "Private", "Input", "UniformConstant")
 
 Decorations: TypeAlias = dict[str, tuple[Any, ...]]
-Kind: TypeAlias = Literal[
+TypeKind: TypeAlias = Literal[
     "void",
     "scalar",
     "pointer",
@@ -32,15 +35,15 @@ Kind: TypeAlias = Literal[
 
 
 @dataclass(eq=False)
-class Type:
+class DataType:
     """`parts` holds a struct's members, the element of any other composite, or the pointee.
 
     A cooperative matrix counts as an array of the elements that one invocation holds.
     """
 
-    kind: Kind
+    kind: TypeKind
     dtype: DType = POINTER
-    parts: tuple[Type, ...] = ()
+    parts: tuple[DataType, ...] = ()
     count: int = 0
     storage: str = ""
     shape: tuple[int, int] = (0, 0)
@@ -59,7 +62,7 @@ class Type:
             self.width = repeats * sum(part.width for part in self.parts)
 
     @property
-    def element(self) -> Type:
+    def element(self) -> DataType:
         return self.parts[0]
 
     @cached_property
@@ -97,7 +100,7 @@ class Type:
 class Placement:
     """A type as one storage class lays it out. Only a struct has `offsets`."""
 
-    type: Type
+    type: DataType
     size: int
     parts: tuple[Placement, ...] = ()
     offsets: tuple[int, ...] = ()
@@ -125,18 +128,18 @@ def stored_size(dtype: DType) -> int:
     return 4 if dtype == BOOL else dtype.itemsize
 
 
-def place(pointee: Type, storage: str) -> Placement:
+def place(pointee: DataType, storage: str) -> Placement:
     """Lays out what a pointer of this storage class points to."""
-    if storage in ("Function", "Private", "Input"):
+    if storage in PRIVATE:
         return _place_densely(pointee, in_bytes=False)
-    if storage == "Workgroup" and "Block" not in pointee.decorations:
+    if storage == "Image" or (storage == "Workgroup" and "Block" not in pointee.decorations):
         return _place_densely(pointee, in_bytes=True)
-    if storage in ("StorageBuffer", "Uniform", "PushConstant", "Workgroup"):
+    if storage in ("StorageBuffer", "Uniform", "PushConstant", "Workgroup", PHYSICAL):
         return _place_as_declared(pointee, {})
     raise UnsupportedError(f"the simulator has no {storage} memory")
 
 
-def _place_densely(type: Type, in_bytes: bool) -> Placement:
+def _place_densely(type: DataType, in_bytes: bool) -> Placement:
     if type.kind in ("scalar", "pointer"):
         return Placement(type, stored_size(type.dtype) if in_bytes else 1)
     rule = "bytes" if in_bytes else "components"
@@ -154,7 +157,7 @@ def _place_densely(type: Type, in_bytes: bool) -> Placement:
     return type.placements.setdefault(rule, placement)
 
 
-def _place_as_declared(type: Type, member: Decorations) -> Placement:
+def _place_as_declared(type: DataType, member: Decorations) -> Placement:
     """`member` decorates the nearest enclosing struct member, where a matrix's layout is found."""
     if "declared" in type.placements:
         return type.placements["declared"]
@@ -175,12 +178,12 @@ def _place_as_declared(type: Type, member: Decorations) -> Placement:
         if "RowMajor" in member:
             return _repeat(type, _repeat(type.element, column.parts[0], stride), column.stride)
         return _repeat(type, column, stride)
-    if type.kind == "pointer":
-        raise UnsupportedError("the simulator cannot follow pointers that are held in a buffer")
+    if type.dtype == POINTER and type.kind == "pointer":
+        raise UnsupportedError("the simulator cannot follow logical pointers that a buffer holds")
     return _place_densely(type, in_bytes=True)
 
 
-def _repeat(type: Type, element: Placement, stride: int) -> Placement:
+def _repeat(type: DataType, element: Placement, stride: int) -> Placement:
     _check_alignment(stride, element)
     size = (type.count - 1) * stride + element.size if type.count else 0
     return Placement(type, size, (element,), stride=stride)

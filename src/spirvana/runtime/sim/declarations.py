@@ -6,11 +6,13 @@ import numpy as np
 
 from spirvana.binary import Instruction
 from spirvana.errors import InvalidError, UnsupportedError
+from spirvana.runtime.sim.addresses import PHYSICAL
 from spirvana.runtime.sim.barriers import SUBGROUP
-from spirvana.runtime.sim.builder import Builder, Code, Slots, Target, Variable
-from spirvana.runtime.sim.datatypes import BFLOAT16, BOOL, POINTER, Kind, Type, place
+from spirvana.runtime.sim.builder import Code, Reference, Slots, StepBuilder, Variable
+from spirvana.runtime.sim.datatypes import BFLOAT16, BOOL, POINTER, DataType, TypeKind, place
+from spirvana.runtime.sim.grid import GridState, Site
 from spirvana.runtime.sim.instructions import translate
-from spirvana.runtime.sim.machine import Launch, Machine, Site
+from spirvana.runtime.sim.machine import Batch
 from spirvana.runtime.sim.module import MALFORMED, located
 from spirvana.runtime.sim.values import UNSIGNED, DType, Pointer
 
@@ -20,20 +22,23 @@ _FLOATS: dict[tuple[object, ...], DType] = {
     (64,): np.dtype(np.float64),
     (16, "BFloat16KHR"): BFLOAT16,
 }
-_SEQUENCES: dict[str, Kind] = {"OpTypeVector": "vector", "OpTypeMatrix": "matrix"}
+_SEQUENCES: dict[str, TypeKind] = {"OpTypeVector": "vector", "OpTypeMatrix": "matrix"}
+_HANDLE = DataType("scalar", UNSIGNED[4])
 
 
-def declare_all(builder: Builder, specialization: Mapping[int, bytes]) -> None:
+def declare_all(builder: StepBuilder, specialization: Mapping[int, bytes]) -> None:
     """Evaluates everything outside the functions.
 
-    A module may hold other stages' images and the like, so what the simulator lacks is refused
+    A module may hold what only other stages use, so what the simulator lacks is refused
     only when the entry point uses it.
     """
     for site in builder.module.declarations:
         builder.site, instruction = site, site.instruction
         try:
             builder.check_supported(instruction)
-            if instruction.name.startswith("OpType"):
+            if instruction.name == "OpTypeForwardPointer":
+                builder.types[instruction.operands[0]] = _address_type()
+            elif instruction.name.startswith("OpType"):
                 builder.types[instruction.result or 0] = _type(builder, instruction)
             elif instruction.name == "OpVariable":
                 builder.define(instruction, declare_variable(builder, instruction))
@@ -45,36 +50,51 @@ def declare_all(builder: Builder, specialization: Mapping[int, bytes]) -> None:
             raise located(error, site) from error
 
 
-def _type(builder: Builder, instruction: Instruction) -> Type:
+def _address_type() -> DataType:
+    return DataType("pointer", UNSIGNED[8], storage=PHYSICAL)
+
+
+def _type(builder: StepBuilder, instruction: Instruction) -> DataType:
     name, operands, id = instruction.name, instruction.operands, instruction.result or 0
     types, decorations = builder.types, builder.decorations
     match name:
         case "OpTypeVoid" | "OpTypeFunction":
-            return Type("void")
+            return DataType("void")
         case "OpTypeBool":
-            return Type("scalar", BOOL)
+            return DataType("scalar", BOOL)
         case "OpTypeInt" if operands[0] in (8, 16, 32, 64):
-            return Type("scalar", UNSIGNED[operands[0] // 8])
+            return DataType("scalar", UNSIGNED[operands[0] // 8])
         case "OpTypeFloat" if operands in _FLOATS:
-            return Type("scalar", _FLOATS[operands])
+            return DataType("scalar", _FLOATS[operands])
         case "OpTypeVector" | "OpTypeMatrix":
-            return Type(_SEQUENCES[name], parts=(types[operands[0]],), count=operands[1])
+            return DataType(_SEQUENCES[name], parts=(types[operands[0]],), count=operands[1])
         case "OpTypeArray":
             element, count = types[operands[0]], builder.integer(operands[1])
-            return Type("array", parts=(element,), count=count, decorations=decorations)
+            return DataType("array", parts=(element,), count=count, decorations=decorations)
         case "OpTypeRuntimeArray":
-            return Type("runtime array", parts=(types[operands[0]],), decorations=decorations)
+            return DataType("runtime array", parts=(types[operands[0]],), decorations=decorations)
         case "OpTypeStruct":
             by_member = builder.module.member_decorations
-            return Type(
+            return DataType(
                 "struct",
                 parts=tuple(types[member] for member in operands),
                 decorations=decorations,
                 member_decorations=tuple(by_member[id, index] for index in range(len(operands))),
             )
+        case "OpTypeImage" | "OpTypeSampler":
+            return _HANDLE
+        case "OpTypeSampledImage":
+            return DataType("vector", parts=(_HANDLE,), count=2)
+        case "OpTypePointer" if operands[0] == PHYSICAL:
+            # Structs may hold the forward-declared type already, so that one is completed.
+            address = types.get(id) or _address_type()
+            address.parts, address.decorations = (types[operands[1]],), decorations
+            return address
         case "OpTypePointer":
             pointee = types[operands[1]]
-            return Type("pointer", parts=(pointee,), storage=operands[0], decorations=decorations)
+            return DataType(
+                "pointer", parts=(pointee,), storage=operands[0], decorations=decorations
+            )
         case "OpTypeCooperativeMatrixKHR":
             scope, rows, columns, _ = map(builder.integer, operands[1:])
             count, rest = divmod(rows * columns, builder.subgroup_size)
@@ -84,12 +104,14 @@ def _type(builder: Builder, instruction: Instruction) -> Type:
                     f"evenly over a subgroup of {builder.subgroup_size}"
                 )
             element = types[operands[0]]
-            return Type("cooperative matrix", parts=(element,), count=count, shape=(rows, columns))
+            return DataType(
+                "cooperative matrix", parts=(element,), count=count, shape=(rows, columns)
+            )
     detail = f" {' '.join(map(str, operands))}" if name in ("OpTypeInt", "OpTypeFloat") else ""
     raise UnsupportedError(f"the simulator has no {name}{detail}")
 
 
-def _constant(builder: Builder, instruction: Instruction, given: Mapping[int, bytes]) -> Slots:
+def _constant(builder: StepBuilder, instruction: Instruction, given: Mapping[int, bytes]) -> Slots:
     type, operands = builder.result_type, instruction.operands
     name = instruction.name.replace("OpSpecConstant", "OpConstant")
     override = given.get(builder.decorations.get("SpecId", (-1,))[0])
@@ -118,32 +140,32 @@ def _constant(builder: Builder, instruction: Instruction, given: Mapping[int, by
     raise UnsupportedError(f"the simulator cannot execute {instruction.name}")
 
 
-def _evaluate(builder: Builder, instruction: Instruction) -> Slots:
+def _evaluate(builder: StepBuilder, instruction: Instruction) -> Slots:
     """Runs an instruction on constants, so that its result is a constant too."""
     code = builder.code = Code()
     builder.site = Site(instruction)
     slots = translate(builder, instruction)
     if code.steps:
-        machine = Machine(Launch("", (1, 1, 1), (1, 1, 1), 1, 1, builder.notes, 0), 0, 1)
+        machine = Batch(GridState("", (1, 1, 1), (1, 1, 1), 1, 1, builder.notes, 0), 0, 1)
         for step in code.steps:
             step(builder.registers, machine)
     return slots or ()
 
 
-def declare_variable(builder: Builder, instruction: Instruction) -> Slots:
+def declare_variable(builder: StepBuilder, instruction: Instruction) -> Slots:
     """Each batch puts the variable's pointer in its register before it starts."""
     id, pointee = instruction.result or 0, builder.result_type.element
     storage, *initializer = instruction.operands
-    if pointee.kind in ("array", "runtime array") and "Binding" in builder.decorations:
-        raise UnsupportedError("the simulator has no arrays of descriptors")
+    is_array = storage in ("StorageBuffer", "Uniform") and pointee.kind.endswith("array")
+    placement = place(pointee.element if is_array else pointee, storage)
     (slot,) = builder.allocate(1, None)
-    name = builder.module.names.get(id) or f"%{id}"
-    variable = Variable(name, storage, place(pointee, storage), builder.decorations, slot)
+    name = builder.module.variable_name(instruction)
+    variable = Variable(name, storage, placement, builder.decorations, slot, is_array=is_array)
     if initializer:
         variable.initializer = builder.value(initializer[0])
     elif storage in ("Function", "Private"):
         text = f"'{name}' is read while uninitialized; it is declared"
         variable.initializer = builder.undefined(pointee.dtypes, text)
     builder.variables.append(variable)
-    builder.targets[id] = Target(slot, variable.placement, storage, variable)
+    builder.references[id] = Reference(slot, placement, storage, variable, is_array=is_array)
     return [slot]

@@ -1,17 +1,21 @@
-"""Binds a shader's variables, and runs its grid in batches of workgroups."""
+"""Runs a shader's grid in batches of workgroups."""
 
 import math
 
 import numpy as np
 
-from spirvana.errors import InvalidError, UnsupportedError
+from spirvana.errors import UnsupportedError
 from spirvana.runtime.backend import Dispatch
 from spirvana.runtime.sim import control
+from spirvana.runtime.sim.addresses import AddressSpace
+from spirvana.runtime.sim.binding import BoundMemories, cell_size
 from spirvana.runtime.sim.builder import Variable
+from spirvana.runtime.sim.checks import Policy
 from spirvana.runtime.sim.datatypes import round_up
+from spirvana.runtime.sim.grid import GridState
 from spirvana.runtime.sim.inputs import builtin
-from spirvana.runtime.sim.machine import Launch, Machine
-from spirvana.runtime.sim.memory import Allocation, PrivateMemory, SharedMemory
+from spirvana.runtime.sim.machine import Batch
+from spirvana.runtime.sim.memory import ByteStore, PrivateMemory, SharedMemory
 from spirvana.runtime.sim.races import RaceDetector
 from spirvana.runtime.sim.shader import Shader
 from spirvana.runtime.sim.values import Pointer
@@ -27,13 +31,16 @@ _SMALL_BATCH_LANES = 1 << 9
 _COST_OF_WORKGROUP_BYTE = 18
 
 
-def run_dispatch(shader: Shader, dispatch: Dispatch, step_limit: int) -> None:
+def run_dispatch(
+    shader: Shader, dispatch: Dispatch, step_limit: int, policy: Policy, addresses: AddressSpace
+) -> None:
     groups = math.prod(dispatch.grid)
     if groups * shader.group_lanes > _MAX_INVOCATIONS:
         raise UnsupportedError(
             f"the grid {dispatch.grid} is past the simulator's {_MAX_INVOCATIONS} invocations"
         )
-    launch = Launch(
+    bound = BoundMemories(shader, dispatch, addresses, finds_races="race" not in policy.ignored)
+    launch = GridState(
         dispatch.kernel.name,
         dispatch.grid,
         shader.local_size,
@@ -41,14 +48,17 @@ def run_dispatch(shader: Shader, dispatch: Dispatch, step_limit: int) -> None:
         shader.group_lanes,
         shader.notes,
         step_limit,
+        policy,
+        (dispatch.kernel.spirv, dispatch.kernel.entry_point),
+        bound.opaque,
+        bound.at_address,
     )
-    buffers = _bind_buffers(shader, dispatch)
     usual, small = (_batch_size(shader, lanes) for lanes in (_BATCH_LANES, _SMALL_BATCH_LANES))
     done = 0
     while done < groups:
         is_small = shader.uses_compare_exchange or (done == 0 and groups > 8 * small)
         count = min(small if is_small else usual, groups - done)
-        _run_batch(shader, buffers, Machine(launch, done, count))
+        _run_batch(shader, bound, Batch(launch, done, count))
         done += count
 
 
@@ -59,76 +69,29 @@ def _batch_size(shader: Shader, lanes: int) -> int:
     return max(1, min(lanes // shader.group_lanes, _BATCH_BYTES // max(cost, 1)))
 
 
-def _cell_size(variables: list[Variable]) -> int:
-    """The unit of memory that these variables never access in part."""
-    return min(min(variable.placement.scalar_sizes) for variable in variables)
-
-
-def _bind_buffers(shader: Shader, dispatch: Dispatch) -> dict[Variable, SharedMemory]:
-    bound = {
-        (binding.set, binding.binding): (binding, region)
-        for binding, region in zip(dispatch.kernel.bindings, dispatch.ranges, strict=True)
-    }
-    memories: dict[Variable, SharedMemory] = {}
-    aliases: dict[Allocation, list[Variable]] = {}
-    for variable in shader.variables:
-        if variable.storage == "PushConstant":
-            memories[variable] = _push_constants(dispatch.push_constants)
-        elif variable.storage in ("StorageBuffer", "Uniform"):
-            decorations = variable.decorations
-            key = (decorations.get("DescriptorSet", (0,))[0], decorations.get("Binding", (0,))[0])
-            place = f"set {key[0]}, binding {key[1]}" if key[0] else f"binding {key[1]}"
-            if key not in bound:
-                raise InvalidError(f"no buffer is given for {place}")
-            binding, region = bound[key]
-            allocation = region.memory
-            is_named = not variable.name.startswith("%")
-            name = (
-                f"the buffer '{variable.name}' ({place})" if is_named else f"the buffer at {place}"
-            )
-            memory = SharedMemory(
-                name, allocation, region.size, region.used, writable=binding.writes
-            )
-            memory.initialized = allocation.is_initialized(region.size)
-            memories[variable] = memory
-            aliases.setdefault(allocation, []).append(variable)
-    for variables in aliases.values():
-        if any(variable.written for variable in variables):
-            size = max(memories[variable].size for variable in variables)
-            races = RaceDetector(size, _cell_size(variables), per_workgroup=False)
-            races.writes_may_overlap = shader.only_repeats
-            for variable in variables:
-                memories[variable].races = races
-    return memories
-
-
-def _push_constants(data: bytes) -> SharedMemory:
-    allocation = Allocation(len(data))
-    allocation.write(0, np.frombuffer(data, np.uint8))
-    name = "the block of push constants"
-    return SharedMemory(name, allocation, len(data), len(data), writable=False, initialized=True)
-
-
-def _workgroup_memory(variables: list[Variable], machine: Machine) -> SharedMemory:
+def _workgroup_memory(variables: list[Variable], machine: Batch) -> SharedMemory:
     """One memory for all of the variables, with a copy for each workgroup of the batch."""
     size = max(variable.placement.size for variable in variables)
     pitch = round_up(size, 16)
-    allocation = Allocation(pitch * machine.groups)
+    allocation = ByteStore(pitch * machine.groups)
     if any(variable.initializer for variable in variables):  # It can only be OpConstantNull.
         allocation.write(0, np.zeros(allocation.size, np.uint8))
+    races = None
+    if "race" not in machine.launch.policy.ignored:
+        races = RaceDetector(allocation.size, cell_size(variables), per_workgroup=True)
     return SharedMemory(
         f"the workgroup variable '{variables[0].name}'",
         allocation,
         size,
         size,
-        RaceDetector(allocation.size, _cell_size(variables), per_workgroup=True),
+        races,
         origin=machine.group_index * pitch if machine.groups > 1 else None,
     )
 
 
-def _run_batch(shader: Shader, buffers: dict[Variable, SharedMemory], machine: Machine) -> None:
+def _run_batch(shader: Shader, bound: BoundMemories, machine: Batch) -> None:
     registers = shader.registers.copy()
-    memories: dict[Variable, SharedMemory | PrivateMemory] = {**buffers}
+    memories = dict(bound.of_variable)
     blocks = []
     for variable in shader.variables:
         name = f"the variable '{variable.name}'"

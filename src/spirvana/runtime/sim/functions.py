@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from spirvana.binary import Instruction
 from spirvana.errors import InvalidError, UnsupportedError
 from spirvana.runtime.sim import control
-from spirvana.runtime.sim.builder import Builder, Code, Loop, Slots
-from spirvana.runtime.sim.control import Block, Edge, Function, Terminator
+from spirvana.runtime.sim.builder import Code, LoopRange, Slots, StepBuilder
+from spirvana.runtime.sim.control import BranchEdge, StepBlock, StepFunction, Terminator
 from spirvana.runtime.sim.declarations import declare_variable
+from spirvana.runtime.sim.grid import Site
 from spirvana.runtime.sim.instructions import translate
-from spirvana.runtime.sim.machine import Machine, Site, Step
+from spirvana.runtime.sim.machine import Batch, Step
 from spirvana.runtime.sim.module import MALFORMED, FunctionBody, blame, located
 from spirvana.runtime.sim.values import Registers
 
@@ -20,9 +21,9 @@ _MERGES = ("OpLoopMerge", "OpSelectionMerge")
 _CLEARING_INTERVAL = 32
 
 
-def translate_entry_point(builder: Builder, entry: int) -> tuple[Function, int]:
+def translate_entry_point(builder: StepBuilder, entry: int) -> tuple[StepFunction, int]:
     """Returns the function, and how many registers can hold a value at one time."""
-    functions: dict[int, Function] = {}
+    functions: dict[int, StepFunction] = {}
     cleared = 0
     for id in _callees_first(builder, entry, [], {}):
         translator = _Translator(builder, builder.module.functions[id], functions, id == entry)
@@ -32,7 +33,7 @@ def translate_entry_point(builder: Builder, entry: int) -> tuple[Function, int]:
 
 
 def _callees_first(
-    builder: Builder, id: int, callers: list[int], done: dict[int, None]
+    builder: StepBuilder, id: int, callers: list[int], done: dict[int, None]
 ) -> dict[int, None]:
     if id in callers:
         raise InvalidError(f"function %{id} calls itself, which Vulkan forbids")
@@ -91,7 +92,11 @@ def _order(blocks: dict[int, list[Site]], structured: bool) -> list[int]:
 
 class _Translator:
     def __init__(
-        self, builder: Builder, body: FunctionBody, functions: dict[int, Function], is_entry: bool
+        self,
+        builder: StepBuilder,
+        body: FunctionBody,
+        functions: dict[int, StepFunction],
+        is_entry: bool,
     ) -> None:
         self.builder = builder
         self.body = body
@@ -103,7 +108,7 @@ class _Translator:
         self.results: Slots = ()
         self.cleared = 0
 
-    def translate(self) -> Function:
+    def translate(self) -> StepFunction:
         builder, body = self.builder, self.body
         with blame(body.definition):
             builder.site = body.definition
@@ -115,7 +120,7 @@ class _Translator:
             code.position: self._finish_block(code, terminators[label], body.blocks[label])
             for label, code in self.codes.items()
         }
-        return Function(blocks, parameters, self.results)
+        return StepFunction(blocks, parameters, self.results)
 
     def _declare(self, site: Site, home: Code | None) -> Slots:
         builder = self.builder
@@ -135,7 +140,7 @@ class _Translator:
                 loop = loop.parent
             merge = _merge(blocks[label])
             if merge and merge.name == "OpLoopMerge":
-                loop = Loop(position, self.positions[merge.operands[0]], loop)
+                loop = LoopRange(position, self.positions[merge.operands[0]], loop)
             if label in reachable:
                 self.codes[label] = Code(position, loop)
                 for site in blocks[label]:
@@ -175,7 +180,7 @@ class _Translator:
         variable = self.builder.variables[-1]
         variable.used = True
 
-        def reset(registers: Registers, machine: Machine) -> None:
+        def reset(registers: Registers, machine: Batch) -> None:
             memory = registers[variable.slot].memory
             memory.components = [registers[slot] for slot in variable.initializer]
 
@@ -191,7 +196,7 @@ class _Translator:
         inward = list(zip(callee.parameters, arguments, strict=True))
         outward = list(zip(results, callee.results, strict=True))
 
-        def step(registers: Registers, machine: Machine) -> None:
+        def step(registers: Registers, machine: Batch) -> None:
             for parameter, argument in inward:
                 registers[parameter] = registers[argument]
             control.run(callee, registers, machine)
@@ -228,7 +233,7 @@ class _Translator:
         self.builder.read(slots)
         return slots
 
-    def _edge(self, source: int, target: int) -> Edge:
+    def _edge(self, source: int, target: int) -> BranchEdge:
         code, position = self.codes[source], self.positions[target]
         is_back_edge = position <= code.position
         if is_back_edge and not (code.loop and code.loop.header == position):
@@ -239,9 +244,9 @@ class _Translator:
             incoming = dict(zip(phi.operands[1::2], phi.operands[::2], strict=True))
             phis += self.builder.values[phi.result or 0]
             sources += self._read(incoming[source])
-        return Edge(position, phis, sources, code.loop if is_back_edge else None)
+        return BranchEdge(position, phis, sources, code.loop if is_back_edge else None)
 
-    def _finish_block(self, code: Code, terminator: Terminator, body: list[Site]) -> Block:
+    def _finish_block(self, code: Code, terminator: Terminator, body: list[Site]) -> StepBlock:
         """Adds the steps that clear dead registers, now that all their uses are known."""
         dead = defaultdict(list)
         for slot, index in code.last_use.items():
@@ -257,11 +262,11 @@ class _Translator:
                 sites.append(site)
                 self.cleared += len(slots)
         is_header = code.loop is not None and code.loop.header == code.position
-        return Block(steps, terminator, [*sites, body[-1]], len(body), is_header)
+        return StepBlock(steps, terminator, [*sites, body[-1]], len(body), is_header)
 
 
 def _clear(slots: Slots) -> Step:
-    def step(registers: Registers, machine: Machine) -> None:
+    def step(registers: Registers, machine: Batch) -> None:
         for slot in slots:
             registers[slot] = None
 

@@ -9,40 +9,40 @@ import numpy as np
 from spirvana.binary import Instruction
 from spirvana.runtime.sim import numerics
 from spirvana.runtime.sim.arithmetic import reinterpret
-from spirvana.runtime.sim.builder import Builder, Handler, Slots
+from spirvana.runtime.sim.builder import Handler, Slots, StepBuilder
 from spirvana.runtime.sim.componentwise import apply, each, fold
 from spirvana.runtime.sim.datatypes import BFLOAT16
 from spirvana.runtime.sim.values import UNSIGNED
 
 
-def dot(builder: Builder, first: Slots, second: Slots) -> Slots:
+def dot(builder: StepBuilder, first: Slots, second: Slots) -> Slots:
     return fold(builder, operator.add, each(apply(builder, operator.mul, first, second)))
 
 
-def columns_of(builder: Builder, matrix: int) -> list[Slots]:
+def columns_of(builder: StepBuilder, matrix: int) -> list[Slots]:
     slots, rows = builder.value(matrix), builder.value_types[matrix].element.width
     return [slots[start : start + rows] for start in range(0, len(slots), rows)]
 
 
-def determinant(builder: Builder, columns: Sequence[Slots]) -> Slots:
+def determinant(builder: StepBuilder, columns: Sequence[Slots]) -> Slots:
     if len(columns) == 1:
         return columns[0]
     cofactors = [slot for row in range(len(columns)) for slot in cofactor(builder, columns, 0, row)]
     return dot(builder, columns[0], cofactors)
 
 
-def cofactor(builder: Builder, columns: Sequence[Slots], column: int, row: int) -> Slots:
+def cofactor(builder: StepBuilder, columns: Sequence[Slots], column: int, row: int) -> Slots:
     others = [*columns[:column], *columns[column + 1 :]]
     minor = determinant(builder, [[*other[:row], *other[row + 1 :]] for other in others])
     return apply(builder, operator.neg, minor) if (column + row) % 2 else minor
 
 
-def _combine(builder: Builder, columns: Sequence[Slots], weights: Slots) -> Slots:
+def _combine(builder: StepBuilder, columns: Sequence[Slots], weights: Slots) -> Slots:
     pairs = zip(columns, each(weights), strict=True)
     return fold(builder, operator.add, [apply(builder, operator.mul, *pair) for pair in pairs])
 
 
-def _dot(builder: Builder, instruction: Instruction) -> Slots:
+def _dot(builder: StepBuilder, instruction: Instruction) -> Slots:
     first, second = map(builder.value, instruction.operands)
     if builder.dtype(instruction.operands[0]) != BFLOAT16:
         return dot(builder, first, second)
@@ -51,28 +51,28 @@ def _dot(builder: Builder, instruction: Instruction) -> Slots:
     return apply(builder, convert, dot(builder, first, second))
 
 
-def _matrix_times_vector(builder: Builder, instruction: Instruction) -> Slots:
+def _matrix_times_vector(builder: StepBuilder, instruction: Instruction) -> Slots:
     matrix, vector = instruction.operands
     return _combine(builder, columns_of(builder, matrix), builder.value(vector))
 
 
-def _vector_times_matrix(builder: Builder, instruction: Instruction) -> Slots:
+def _vector_times_matrix(builder: StepBuilder, instruction: Instruction) -> Slots:
     vector, matrix = instruction.operands
     row = builder.value(vector)
     return [slot for column in columns_of(builder, matrix) for slot in dot(builder, row, column)]
 
 
-def _matrix_times_matrix(builder: Builder, instruction: Instruction) -> Slots:
+def _matrix_times_matrix(builder: StepBuilder, instruction: Instruction) -> Slots:
     left, right = (columns_of(builder, operand) for operand in instruction.operands)
     return [slot for column in right for slot in _combine(builder, left, column)]
 
 
-def _outer_product(builder: Builder, instruction: Instruction) -> Slots:
+def _outer_product(builder: StepBuilder, instruction: Instruction) -> Slots:
     column, row = map(builder.value, instruction.operands)
     return [slot for weight in each(row) for slot in apply(builder, operator.mul, column, weight)]
 
 
-def _integer_dot(builder: Builder, instruction: Instruction) -> Slots:
+def _integer_dot(builder: StepBuilder, instruction: Instruction) -> Slots:
     name, dtype = instruction.name, builder.result_type.dtype
     signs = (name.startswith("OpS"), name.startswith("OpSDot"))
     factors = []

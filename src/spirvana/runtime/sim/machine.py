@@ -1,16 +1,15 @@
-"""The state of a dispatch, and of the batch of workgroups that runs in lock step."""
+"""The state of the batch of workgroups that runs in lock step."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
-from spirvana.binary import Instruction
+from spirvana.runtime.sim.grid import GridState
 from spirvana.runtime.sim.ordering import Ordering
 from spirvana.runtime.sim.values import (
     Array,
@@ -22,70 +21,13 @@ from spirvana.runtime.sim.values import (
     at,
 )
 
-Triple: TypeAlias = tuple[int, int, int]
-Step: TypeAlias = Callable[[Registers, "Machine"], None]
+Step: TypeAlias = Callable[[Registers, "Batch"], None]
 
 
-class Site(NamedTuple):
-    """An instruction, with its source position if the module has one."""
-
-    instruction: Instruction
-    source: str = ""
-
-    def __str__(self) -> str:
-        name = self.instruction.name
-        if name == "OpExtInst":
-            name = self.instruction.operands[1]
-        if self.source:
-            return f"{self.source} ({name})"
-        return f"word {self.instruction.offset} ({name})"
-
-
-class Note(NamedTuple):
-    """What a message says about an instruction. Poison and access histories hold its number."""
-
-    text: str
-    site: Site
-
-
-@dataclass
-class Launch:
-    """What the batches of one dispatch share.
-
-    Invocations are numbered through the grid, `group_lanes` to a workgroup. That exceeds the
-    workgroup's size where the last subgroup is padded with lanes that never run.
-    """
-
-    name: str
-    grid: Triple
-    local_size: Triple
-    subgroup_size: int
-    group_lanes: int
-    notes: list[Note]
-    step_limit: int
-    clock: int = 1
-    """Stamps accesses. It advances at each barrier."""
-    released: Array = field(default=None, init=False)
-    """Per invocation, up to when its accesses were announced to other workgroups."""
-    latest_release: int = 0
-
-    def describe(self, invocation: int) -> str:
-        group, local = divmod(invocation, self.group_lanes)
-        return (
-            f"invocation {unflatten(local, self.local_size)} "
-            f"of workgroup {unflatten(group, self.grid)}"
-        )
-
-
-def unflatten(index: Array, sizes: Triple) -> tuple[Array, Array, Array]:
-    width, height, _ = sizes
-    return index % width, index // width % height, index // (width * height)
-
-
-class Machine:
+class Batch:
     """A batch of whole workgroups. Steps compute in all lanes, but only `lanes` are active."""
 
-    def __init__(self, launch: Launch, first_group: int, groups: int) -> None:
+    def __init__(self, launch: GridState, first_group: int, groups: int) -> None:
         self.launch = launch
         self.first_group = first_group
         self.groups = groups
@@ -97,6 +39,7 @@ class Machine:
         # Whether the inactive lanes have all finished, so that a variable's old value is dead.
         self.alone = True
         self.steps_left = launch.step_limit
+        self.tolerated: list[Fault] = []  # The current step's faults that do not end the run.
         self.ordering = Ordering(launch, self.first_invocation, self.size)
 
     @cached_property
@@ -128,11 +71,21 @@ class Machine:
         """The data of a component, which `use` needs to be defined in the active lanes."""
         if type(component) is not Poisoned:
             return component
-        lane = self.lanes.find(component.cause != 0)
-        if lane is not None:
-            text, site = self.launch.notes[at(component.cause, lane) - 1]
-            raise Fault(lane, f"an undefined value reaches {use}: {text} at {site}")
+        unreported = component.cause != 0
+        while (lane := self.lanes.find(unreported)) is not None:
+            cause = at(component.cause, lane)
+            text, site = self.launch.notes[cause - 1]
+            check = "uninitialized" if "uninitialized" in text else "undefined"
+            message = f"an undefined value reaches {use}: {text} at {site}"
+            self.report(Fault(lane, message, check, site.instruction.offset))
+            unreported = unreported & (component.cause != cause)
         return component.data
+
+    def report(self, fault: Fault) -> None:
+        """Raises the fault, unless the run is to go on after it."""
+        if not self.launch.policy.tolerates(fault.check):
+            raise fault
+        self.tolerated.append(fault)
 
     def poison(self, data: Array, cause: Array) -> Component:
         """Makes a result. Only the active lanes matter in one."""

@@ -11,8 +11,9 @@ from typing import Any
 from spirvana import binary
 from spirvana.binary import Instruction
 from spirvana.errors import InvalidError, UnsupportedError
+from spirvana.runtime.printf import PRINTF_SET
 from spirvana.runtime.sim.datatypes import Decorations
-from spirvana.runtime.sim.machine import Site
+from spirvana.runtime.sim.grid import Site
 
 # What Python and NumPy raise when operands have the wrong kind, type or number. Catching these
 # stands in for a second SPIR-V validator.
@@ -26,7 +27,6 @@ _WITHOUT_EFFECT = frozenset(
         "OpSourceContinued",
         "OpSourceExtension",
         "OpModuleProcessed",
-        "OpMemberName",
         "OpExtension",
         "OpMemoryModel",
         "OpDecorationGroup",
@@ -60,20 +60,22 @@ class FunctionBody:
     blocks: dict[int, list[Site]] = field(default_factory=dict)
 
 
-class Module:
+class SortedModule:
     def __init__(self, data: bytes) -> None:
         header, instructions = binary.decode(data)
         self.version = header.version
         self.capabilities: list[str] = []
         self.imports: dict[int, str] = {}
         self.names: dict[int, str] = {}
+        self._member_names: defaultdict[int, list[str]] = defaultdict(list)
+        self._pointees: dict[int | None, int] = {}
         self.entry_points: dict[str, int] = {}
         self.modes: defaultdict[int, Decorations] = defaultdict(dict)
         self.decorations: defaultdict[int, Decorations] = defaultdict(dict)
         self.member_decorations: defaultdict[tuple[int, int], Decorations] = defaultdict(dict)
         self.declarations: list[Site] = []
         self.functions: dict[int, FunctionBody] = {}
-        self._literals: dict[int, Any] = {}  # Strings and numbers that source positions cite.
+        self.literals: dict[int, Any] = {}  # Strings and numbers that instructions cite.
         self._source = ""
         self._function: FunctionBody | None = None
         self._sites = self.declarations
@@ -84,6 +86,14 @@ class Module:
             except MALFORMED as error:
                 raise located(error, Site(instruction)) from error
 
+    def variable_name(self, variable: Instruction) -> str:
+        """GLSL's blocks may lack an instance name, and then go by their only member or type."""
+        block = self._pointees.get(variable.type, 0)
+        members = self._member_names[block]
+        only_member = members[0] if len(members) == 1 else ""
+        own = self.names.get(variable.result or 0)
+        return own or only_member or self.names.get(block) or f"%{variable.result}"
+
     def _annotate(self, instruction: Instruction) -> bool:
         operands = instruction.operands
         match instruction.name:
@@ -93,6 +103,11 @@ class Module:
                 self.imports[instruction.result or 0] = operands[0]
             case "OpName":
                 self.names[operands[0]] = operands[1]
+            case "OpMemberName":
+                self._member_names[operands[0]].append(operands[2])
+            case "OpTypePointer":
+                self._pointees[instruction.result] = operands[1]
+                return False
             case "OpEntryPoint":
                 if operands[0] == "GLCompute":
                     self.entry_points[operands[2]] = operands[1]
@@ -116,18 +131,19 @@ class Module:
         operands, result = instruction.operands, instruction.result or 0
         match instruction.name:
             case "OpString" | "OpConstant":
-                self._literals[result] = operands[0]
+                self.literals[result] = operands[0]
                 return instruction.name == "OpString"
             case "OpLine":
-                self._move_to(self._literals.get(operands[0]), operands[1], operands[2])
+                self._move_to(self.literals.get(operands[0]), operands[1], operands[2])
             case "OpNoLine":
                 self._source = ""
             case "OpExtInst" | "OpExtInstWithForwardRefsKHR":
-                if not self.imports[operands[0]].startswith(_DEBUG_SETS):
+                set_name = self.imports[operands[0]]
+                if set_name == PRINTF_SET or not set_name.startswith(_DEBUG_SETS):
                     return False
-                cited = [self._literals.get(id) for id in operands[2:]]
+                cited = [self.literals.get(id) for id in operands[2:]]
                 if operands[1] == "DebugSource":
-                    self._literals[result] = cited[0]
+                    self.literals[result] = cited[0]
                 elif operands[1] == "DebugLine":
                     self._move_to(cited[0], cited[1], cited[3])
                 elif operands[1] == "DebugNoLine":

@@ -124,7 +124,8 @@ def to_float(x: Array, dtype: DType) -> Array:
         return x.astype(dtype)
     if x.dtype.kind in "iu" and x.itemsize == 8:
         # Bits that f64 would drop matter only in being there.
-        sticky = x & ~x.dtype.type(2047) | (x & 2047 != 0) * x.dtype.type(2048)
+        kept = x & ~x.dtype.type(2047)
+        sticky = np.where(kept == x, x, kept | x.dtype.type(2048))
         x = np.where(np.abs(x.astype(np.float64)) >= 2.0**53, sticky, x)
     x = x.astype(np.float64)
     single = x.astype(np.float32)

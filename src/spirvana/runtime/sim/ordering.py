@@ -7,14 +7,11 @@ from __future__ import annotations
 
 import math
 from enum import IntEnum
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from spirvana.runtime.sim.grid import GridState
 from spirvana.runtime.sim.values import Array
-
-if TYPE_CHECKING:
-    from spirvana.runtime.sim.machine import Launch
 
 
 class Covers(IntEnum):
@@ -33,7 +30,7 @@ def _latest_in_run(times: Array, width: int) -> Array:
 class Ordering:
     """The state of one batch."""
 
-    def __init__(self, launch: Launch, first_invocation: int, size: int) -> None:
+    def __init__(self, launch: GridState, first_invocation: int, size: int) -> None:
         self._launch = launch
         self._invocations = slice(first_invocation, first_invocation + size)
         self._shape = (len(Covers), size)

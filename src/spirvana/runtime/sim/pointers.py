@@ -7,9 +7,10 @@ import numpy as np
 
 from spirvana.binary import Instruction
 from spirvana.errors import InvalidError
-from spirvana.runtime.sim.builder import Builder, Handler, Slots, Target
-from spirvana.runtime.sim.datatypes import BOOL, Placement, stored_size
-from spirvana.runtime.sim.machine import Machine, Step
+from spirvana.runtime.sim.addresses import PHYSICAL, to_address
+from spirvana.runtime.sim.builder import Handler, Reference, Slots, StepBuilder
+from spirvana.runtime.sim.datatypes import BOOL, PRIVATE, Placement, stored_size
+from spirvana.runtime.sim.machine import Batch, Step
 from spirvana.runtime.sim.memory import is_unwritten
 from spirvana.runtime.sim.values import (
     DEFINED,
@@ -29,7 +30,6 @@ from spirvana.runtime.sim.values import (
     split,
 )
 
-PRIVATE = ("Function", "Private", "Input")
 UNINITIALIZED = "uninitialized memory is read"
 
 
@@ -42,7 +42,7 @@ class _Index(NamedTuple):
     start: int
 
 
-def resolve(machine: Machine, pointer: Pointer) -> tuple[Any, Array]:
+def resolve(machine: Batch, pointer: Pointer) -> tuple[Any, Array]:
     """The memory and the offset of a pointer that is about to be accessed."""
     memory, offset, stray = pointer
     if type(offset) is Poisoned:
@@ -55,17 +55,21 @@ def resolve(machine: Machine, pointer: Pointer) -> tuple[Any, Array]:
             lane,
             f"access out of bounds: index {at(stray.position, lane)} "
             f"into {at(stray.length, lane)} elements of {memory.name}",
+            "bounds",
+            lanes=stray.lanes,
         )
     return memory, offset
 
 
 def emit_access(
-    builder: Builder, target: Target, step: Step, reads: Slots = (), results: Slots = ()
+    builder: StepBuilder, reference: Reference, step: Step, reads: Slots = (), results: Slots = ()
 ) -> None:
-    """Emits a step that needs the target to point into one memory, and runs it for each."""
+    """Emits a step that needs the reference to point into one memory, and runs it for each."""
+    if builder.tolerates_bounds:
+        step = _leaving_out_strays(builder, reference, step, results)
 
-    def for_each_memory(registers: Registers, machine: Machine) -> None:
-        pointer, lanes, alone = registers[target.slot], machine.lanes, machine.alone
+    def for_each_memory(registers: Registers, machine: Batch) -> None:
+        pointer, lanes, alone = registers[reference.slot], machine.lanes, machine.alone
         if type(pointer.memory) is not dict:
             step(registers, machine)
             return
@@ -73,29 +77,64 @@ def emit_access(
             machine.lanes, machine.alone = Lanes(lanes.mask & mask), False
             if machine.lanes.count:
                 earlier = [registers[result] for result in results]
-                registers[target.slot] = pointer._replace(memory=memory)
+                registers[reference.slot] = pointer._replace(memory=memory)
                 step(registers, machine)
                 for result, value in zip(results, earlier, strict=True):
                     registers[result] = choose(mask, registers[result], value)
-        registers[target.slot], machine.lanes, machine.alone = pointer, lanes, alone
+        registers[reference.slot], machine.lanes, machine.alone = pointer, lanes, alone
 
-    builder.emit(step if target.variable else for_each_memory, [target.slot, *reads])
+    has_one_memory = reference.variable and not reference.variable.is_array
+    builder.emit(step if has_one_memory else for_each_memory, [reference.slot, *reads])
 
 
-def _element_stride(builder: Builder, pointer: int) -> int:
+def _leaving_out_strays(
+    builder: StepBuilder, reference: Reference, step: Step, results: Slots
+) -> Step:
+    """Lanes that are out of bounds read zeros and write nothing, as under robust buffer access."""
+    # A store has no result type, but neither has it results.
+    loaded = builder.result_type if builder.site.instruction.type else reference.placement.type
+    is_collective = loaded.kind == "cooperative matrix" or "Matrix" in builder.site.instruction.name
+    if is_collective or (loaded.kind == "pointer" and loaded.storage != PHYSICAL):
+        return step
+    zeros = [dtype.type(0) for dtype in loaded.dtypes] if results else []
+
+    def tolerant(registers: Registers, machine: Batch) -> None:
+        lanes, alone = machine.lanes, machine.alone
+        while machine.lanes.count:
+            try:
+                step(registers, machine)
+                break
+            except Fault as fault:
+                if fault.lanes is None:
+                    raise
+                machine.report(fault)
+                machine.lanes, machine.alone = Lanes(machine.lanes.mask & ~fault.lanes), False
+        remaining, machine.lanes, machine.alone = machine.lanes, lanes, alone
+        if remaining is not lanes:
+            for result, zero in zip(results, zeros, strict=True):
+                value = registers[result] if remaining.count else zero
+                registers[result] = choose(remaining.mask, value, zero)
+
+    return tolerant
+
+
+def _element_stride(builder: StepBuilder, pointer: int) -> int:
     """How far a pointer moves for one element: by its type, else by the array it points into."""
     declared = builder.value_types[pointer].decorations.get("ArrayStride")
-    target = builder.target(pointer)
-    return declared[0] if declared else target.array_stride or target.placement.size
+    reference = builder.reference(pointer)
+    return declared[0] if declared else reference.array_stride or reference.placement.size
 
 
-def _access_chain(builder: Builder, instruction: Instruction) -> Slots:
+def _access_chain(builder: StepBuilder, instruction: Instruction) -> Slots:
     base_id, *index_ids = instruction.operands
-    base = builder.target(base_id)
+    base = builder.reference(base_id)
     source, placement, fixed = base.slot, base.placement, 0
     if "PtrAccessChain" in instruction.name:
         stride = _element_stride(builder, base_id)
         source = _step_pointer(builder, source, builder.scalar(index_ids.pop(0)), stride)
+    elif base.is_array and index_ids:
+        source = _choose_buffer(builder, source, builder.scalar(index_ids.pop(0)))
+        base = base._replace(is_array=False)
     indices = []
     array_stride = base.array_stride
     for id in index_ids:
@@ -114,20 +153,39 @@ def _access_chain(builder: Builder, instruction: Instruction) -> Slots:
         (placement,) = placement.parts
     (result,) = builder.temporaries(1)
 
-    def step(registers: Registers, machine: Machine) -> None:
+    def step(registers: Registers, machine: Batch) -> None:
         registers[result] = _follow(machine, registers, registers[source], fixed, indices)
 
     emit_access(
         builder, base._replace(slot=source), step, [each.slot for each in indices], [result]
     )
-    builder.targets[instruction.result or 0] = base._replace(
+    builder.references[instruction.result or 0] = base._replace(
         slot=result, placement=placement, array_stride=array_stride
     )
-    return [result]
+    return [builder.convert(to_address, result) if base.storage == PHYSICAL else result]
+
+
+def _choose_buffer(builder: StepBuilder, array: int, index: int) -> int:
+    (result,) = builder.temporaries(1)
+
+    def step(registers: Registers, machine: Batch) -> None:
+        buffers = registers[array].memory.elements
+        chosen = machine.require(registers[index], "the address of a memory access")
+        position = signed(machine.spread(chosen)).astype(np.int64)
+        outside = (position < 0) | (position >= len(buffers))
+        stray = Stray(outside, position, len(buffers)) if outside.any() else None
+        position = np.where(outside, 0, position)
+        masks = {
+            buffers[each]: position == each for each in np.unique(machine.lanes.pick(position))
+        }
+        registers[result] = Pointer(masks if len(masks) > 1 else next(iter(masks)), 0, stray)
+
+    builder.emit(step, [array, index])
+    return result
 
 
 def _follow(
-    machine: Machine, registers: Registers, base: Pointer, fixed: int, indices: list[_Index]
+    machine: Batch, registers: Registers, base: Pointer, fixed: int, indices: list[_Index]
 ) -> Pointer:
     memory, origin, stray = base
     origin, cause = split(origin)
@@ -147,10 +205,10 @@ def _follow(
     return Pointer(memory, offset if cause is DEFINED else Poisoned(offset, cause), stray)
 
 
-def _step_pointer(builder: Builder, source: int, element: int, stride: int) -> int:
+def _step_pointer(builder: StepBuilder, source: int, element: int, stride: int) -> int:
     (result,) = builder.temporaries(1)
 
-    def step(registers: Registers, machine: Machine) -> None:
+    def step(registers: Registers, machine: Batch) -> None:
         pointer = registers[source]
         (offset, first), (count, second) = split(pointer.offset), split(registers[element])
         offset, cause = offset + signed(count).astype(np.int64) * stride, np.maximum(first, second)
@@ -160,7 +218,7 @@ def _step_pointer(builder: Builder, source: int, element: int, stride: int) -> i
     return result
 
 
-class _Batch(NamedTuple):
+class _Scalars(NamedTuple):
     """The scalars of one size within a value. One NumPy call moves them all."""
 
     size: int
@@ -169,20 +227,20 @@ class _Batch(NamedTuple):
     dtypes: list[DType]
 
 
-def _batches(placement: Placement, slots: Slots) -> list[_Batch]:
+def _by_size(placement: Placement, slots: Slots) -> list[_Scalars]:
     by_size: dict[int, list[tuple[int, int, DType]]] = {}
     for row in zip(placement.component_offsets, slots, placement.type.dtypes, strict=True):
         by_size.setdefault(stored_size(row[2]), []).append(row)
     batches = []
     for size, rows in by_size.items():
         offsets, batch_slots, dtypes = map(list, zip(*rows, strict=True))
-        batches.append(_Batch(size, np.array(offsets, np.int64)[:, None], batch_slots, dtypes))
+        batches.append(_Scalars(size, np.array(offsets, np.int64)[:, None], batch_slots, dtypes))
     return batches
 
 
 def unpack(
     registers: Registers,
-    machine: Machine,
+    machine: Batch,
     slots: Slots,
     dtypes: list[DType],
     loaded: tuple[Array, Array | None],
@@ -200,7 +258,7 @@ def unpack(
             registers[slot] = machine.poison(registers[slot], unwritten * note)
 
 
-def pack(registers: Registers, machine: Machine, slots: Slots, size: int, name: str) -> Array:
+def pack(registers: Registers, machine: Batch, slots: Slots, size: int, name: str) -> Array:
     """The rows of words that a store of these registers writes."""
     words = np.empty((len(slots), machine.size), UNSIGNED[size])
     for row, slot in enumerate(slots):
@@ -211,88 +269,92 @@ def pack(registers: Registers, machine: Machine, slots: Slots, size: int, name: 
     return words
 
 
-def load(builder: Builder, target: Target) -> Slots:
-    source, count = target.slot, len(target.placement.type.dtypes)
+def load(builder: StepBuilder, reference: Reference) -> Slots:
+    source, count = reference.slot, len(reference.placement.type.dtypes)
     results = builder.temporaries(count)
-    if target.storage in PRIVATE:
+    if reference.storage in PRIVATE:
         span = slice(results.start, results.stop)
 
-        def load_private(registers: Registers, machine: Machine) -> None:
+        def load_private(registers: Registers, machine: Batch) -> None:
             memory, offset = resolve(machine, registers[source])
             registers[span] = memory.load(machine, offset, count)
 
-        emit_access(builder, target, load_private, results=results)
+        emit_access(builder, reference, load_private, results=results)
         return results
-    batches, note = _batches(target.placement, results), builder.note(UNINITIALIZED)
+    batches, note = _by_size(reference.placement, results), builder.note(UNINITIALIZED)
 
-    def load_shared(registers: Registers, machine: Machine) -> None:
+    def load_shared(registers: Registers, machine: Batch) -> None:
         memory, offset = resolve(machine, registers[source])
         for size, offsets, slots, dtypes in batches:
             loaded = memory.load(machine, offsets + offset, size, note)
             unpack(registers, machine, slots, dtypes, loaded, note)
 
-    emit_access(builder, target, load_shared, results=results)
+    emit_access(builder, reference, load_shared, results=results)
     return results
 
 
-def store(builder: Builder, target: Target, values: Slots) -> None:
-    destination = target.slot
-    if len(values) != target.placement.type.width:
+def store(builder: StepBuilder, reference: Reference, values: Slots) -> None:
+    destination = reference.slot
+    if len(values) != reference.placement.type.width:
         raise InvalidError("the object's type is not the pointee type")
-    if target.storage in PRIVATE:
+    if reference.storage in PRIVATE:
 
-        def store_private(registers: Registers, machine: Machine) -> None:
+        def store_private(registers: Registers, machine: Batch) -> None:
             memory, offset = resolve(machine, registers[destination])
             memory.store(machine, offset, [registers[slot] for slot in values])
 
-        emit_access(builder, target, store_private, values)
+        emit_access(builder, reference, store_private, values)
         return
-    batches, note = _batches(target.placement, values), builder.note("")
+    batches, note = _by_size(reference.placement, values), builder.note("")
 
-    def store_shared(registers: Registers, machine: Machine) -> None:
+    def store_shared(registers: Registers, machine: Batch) -> None:
         memory, offset = resolve(machine, registers[destination])
         for size, offsets, slots, _ in batches:
             words = pack(registers, machine, slots, size, memory.name)
             memory.store(machine, offsets + offset, words, note)
 
-    emit_access(builder, target, store_shared, values)
+    emit_access(builder, reference, store_shared, values)
 
 
-def _load(builder: Builder, instruction: Instruction) -> Slots:
-    return load(builder, builder.target(instruction.operands[0]))
+def _load(builder: StepBuilder, instruction: Instruction) -> Slots:
+    return load(builder, builder.reference(instruction.operands[0]))
 
 
-def _store(builder: Builder, instruction: Instruction) -> None:
+def _store(builder: StepBuilder, instruction: Instruction) -> None:
     pointer, value = instruction.operands[:2]
-    store(builder, builder.target(pointer, writes=True), builder.value(value))
+    store(builder, builder.reference(pointer, writes=True), builder.value(value))
 
 
-def _copy_memory(builder: Builder, instruction: Instruction) -> None:
+def _copy_memory(builder: StepBuilder, instruction: Instruction) -> None:
     destination, source = instruction.operands[:2]
-    store(builder, builder.target(destination, writes=True), load(builder, builder.target(source)))
+    store(
+        builder,
+        builder.reference(destination, writes=True),
+        load(builder, builder.reference(source)),
+    )
 
 
-def _array_length(builder: Builder, instruction: Instruction) -> Slots:
+def _array_length(builder: StepBuilder, instruction: Instruction) -> Slots:
     pointer, member = instruction.operands
-    target, results = builder.target(pointer), builder.results()
-    start, stride = target.placement.offsets[member], target.placement.parts[member].stride
+    reference, results = builder.reference(pointer), builder.results()
+    start, stride = reference.placement.offsets[member], reference.placement.parts[member].stride
     dtype = builder.result_type.dtype
 
-    def step(registers: Registers, machine: Machine) -> None:
-        memory, _ = resolve(machine, registers[target.slot])
+    def step(registers: Registers, machine: Batch) -> None:
+        memory, _ = resolve(machine, registers[reference.slot])
         registers[results[0]] = dtype.type(max(memory.size - start, 0) // stride)
 
-    emit_access(builder, target, step, results=results)
+    emit_access(builder, reference, step, results=results)
     return results
 
 
-def _compare_pointers(builder: Builder, instruction: Instruction) -> Slots:
-    slots = [builder.scalar(operand) for operand in instruction.operands]
-    results, dtype = builder.results(), builder.result_type.dtype
+def _compare_pointers(builder: StepBuilder, instruction: Instruction) -> Slots:
+    slots = [builder.reference(operand).slot for operand in instruction.operands]
     stride = _element_stride(builder, instruction.operands[0])
+    results, dtype = builder.results(), builder.result_type.dtype
     compare = operator.eq if instruction.name == "OpPtrEqual" else operator.ne
 
-    def step(registers: Registers, machine: Machine) -> None:
+    def step(registers: Registers, machine: Batch) -> None:
         first, second = (registers[slot] for slot in slots)
         (x, x_cause), (y, y_cause) = split(first.offset), split(second.offset)
         distance = np.subtract(x, y)

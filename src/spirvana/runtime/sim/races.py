@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from spirvana.runtime.sim.machine import Machine
+from spirvana.runtime.sim.machine import Batch
 from spirvana.runtime.sim.ordering import Covers
 from spirvana.runtime.sim.values import Array, Fault
 
@@ -41,7 +41,7 @@ _CONFLICTS = {
 _UNCOVERED = {
     Covers.WORKGROUP_MEMORY: "lacks the memory semantics WorkgroupMemory",
     Covers.BUFFERS: "lacks the memory semantics UniformMemory (in GLSL, call "
-    "memoryBarrierBuffer() before it)",
+    "memoryBarrierBuffer() before it, or memoryBarrierImage() for an image)",
 }
 
 
@@ -58,10 +58,10 @@ class Span(NamedTuple):
         return Span(min(self.start, other.start), max(self.end, other.end))
 
 
-class Access(NamedTuple):
+class MemoryAccess(NamedTuple):
     """`size` bytes at each address. Both arrays have a column for each active lane."""
 
-    machine: Machine
+    machine: Batch
     kind: Kind
     addresses: Array
     size: int
@@ -77,11 +77,11 @@ class _History:
         self.latest = 0
         self.span = Span(0, 0)  # Of the accesses since the memory last settled.
 
-    def may_concern(self, access: Access, settled: int) -> bool:
+    def may_concern(self, access: MemoryAccess, settled: int) -> bool:
         return self.latest > settled and self.span.overlaps(access.span)
 
     def unordered(
-        self, access: Access, cells: Array, covers: Covers, at_barriers: Covers
+        self, access: MemoryAccess, cells: Array, covers: Covers, at_barriers: Covers
     ) -> Array | None:
         """Which cells have accesses that are not ordered before their lane's. None if none."""
         machine, lanes = access.machine, access.lanes
@@ -100,7 +100,7 @@ class _History:
             unordered &= ~machine.ordering.handed_over(covers, first, last, time, lanes)
         return unordered if np.count_nonzero(unordered) else None
 
-    def record(self, access: Access, cells: Array, concurrent: Array | None) -> None:
+    def record(self, access: MemoryAccess, cells: Array, concurrent: Array | None) -> None:
         """Keeps the `concurrent` accesses beside the new ones, and forgets the others."""
         own = np.broadcast_to(access.machine.invocations.take(access.lanes), cells.shape)
         first = last = own
@@ -128,11 +128,11 @@ class RaceDetector:
         self._announcing: Array | None = None
         self._histories: dict[Kind, _History] = {}
         # Reads matter only to a later write, and a barrier usually comes first.
-        self._backlog: list[Access] = []
+        self._backlog: list[MemoryAccess] = []
         self._backlog_cells = 0
         self._backlog_span = Span(0, 0)
 
-    def synchronize(self, access: Access, reads: bool) -> None:
+    def synchronize(self, access: MemoryAccess, reads: bool) -> None:
         """Passes fenced accesses on through the cells of an atomic operation."""
         ordering, cells = access.machine.ordering, access.addresses[0] // self._cell_size
         if access.kind is not Kind.ATOMIC_READ:
@@ -144,8 +144,8 @@ class RaceDetector:
         if reads and self._announcing is not None:
             ordering.acquire(access.lanes[self._announcing[cells]])
 
-    def check(self, access: Access, name: str) -> None:
-        """Raises if the access races, and remembers it."""
+    def check(self, access: MemoryAccess, name: str) -> None:
+        """Reports the access if it races, and remembers it."""
         machine = access.machine
         settled = machine.ordering.settled if self._covers is Covers.WORKGROUP_MEMORY else 0
         if self._backlog and self._backlog[-1].time <= settled:
@@ -169,7 +169,7 @@ class RaceDetector:
         if self._backlog_cells > _BACKLOG_CELLS or len(self._backlog) > _BACKLOG_LENGTH:
             self._catch_up(settled)
 
-    def _cells(self, access: Access) -> Array:
+    def _cells(self, access: MemoryAccess) -> Array:
         cells = access.addresses // self._cell_size
         if access.size <= self._cell_size:
             return cells
@@ -180,7 +180,7 @@ class RaceDetector:
             self._record(access, settled)
         self._backlog, self._backlog_cells = [], 0
 
-    def _record(self, access: Access, settled: int) -> Array:
+    def _record(self, access: MemoryAccess, settled: int) -> Array:
         if access.kind not in self._histories:
             self._histories[access.kind] = _History(self._cell_count)
         history, cells = self._histories[access.kind], self._cells(access)
@@ -191,26 +191,28 @@ class RaceDetector:
         history.record(access, cells, concurrent)
         return cells
 
-    def _unordered(self, access: Access, earlier: Kind, cells: Array) -> Array | None:
+    def _unordered(self, access: MemoryAccess, earlier: Kind, cells: Array) -> Array | None:
         # A read leaves nothing to make visible, so any barrier orders it.
         is_read = earlier in (Kind.READ, Kind.ATOMIC_READ)
         at_barriers = Covers.EXECUTION if is_read else self._covers
         return self._histories[earlier].unordered(access, cells, self._covers, at_barriers)
 
-    def _check_against(self, access: Access, name: str, earlier: Kind) -> None:
+    def _check_against(self, access: MemoryAccess, name: str, earlier: Kind) -> None:
         cells = self._cells(access)
         racing = self._unordered(access, earlier, cells)
         if racing is not None:
-            raise self._race(access, name, earlier, cells, racing)
+            access.machine.report(self._race(access, name, earlier, cells, racing))
 
-    def _check_own_lanes(self, access: Access, name: str, cells: Array) -> None:
+    def _check_own_lanes(self, access: MemoryAccess, name: str, cells: Array) -> None:
         """After a write is recorded, each of its cells names just one of the lanes."""
         own = access.machine.invocations.take(access.lanes)
         racing = self._histories[Kind.WRITE].first.take(cells) != own
         if np.count_nonzero(racing):
-            raise self._race(access, name, Kind.WRITE, cells, racing)
+            access.machine.report(self._race(access, name, Kind.WRITE, cells, racing))
 
-    def _race(self, access: Access, name: str, earlier: Kind, cells: Array, racing: Array) -> Fault:
+    def _race(
+        self, access: MemoryAccess, name: str, earlier: Kind, cells: Array, racing: Array
+    ) -> Fault:
         machine, history = access.machine, self._histories[earlier]
         launch = machine.launch
         column, row = np.argwhere(racing.T)[0]
@@ -229,4 +231,6 @@ class RaceDetector:
             lane,
             f"race on {name}: this {access.kind.value} conflicts with the {earlier.value} at "
             f"{site} by {launch.describe(other)}, and {reason}",
+            "race",
+            site.instruction.offset,
         )

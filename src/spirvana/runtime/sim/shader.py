@@ -5,13 +5,13 @@ from collections.abc import Mapping
 
 from spirvana import spec
 from spirvana.errors import InvalidError, UnsupportedError
-from spirvana.runtime.sim.builder import Builder
+from spirvana.runtime.sim.builder import StepBuilder
 from spirvana.runtime.sim.datatypes import round_up
 from spirvana.runtime.sim.declarations import declare_all
 from spirvana.runtime.sim.functions import translate_entry_point
+from spirvana.runtime.sim.grid import Triple
 from spirvana.runtime.sim.inputs import BUILTINS
-from spirvana.runtime.sim.machine import Triple
-from spirvana.runtime.sim.module import Module
+from spirvana.runtime.sim.module import SortedModule
 from spirvana.target import MatrixShape, Target
 
 _UNSUPPORTED_MODES = ("DenormFlushToZero", "RoundingModeRTZ")
@@ -27,8 +27,9 @@ class Shader:
         specialization: Mapping[int, bytes],
         target: Target,
         subgroup_size: int,
+        tolerates_bounds: bool = False,
     ) -> None:
-        module = Module(spirv)
+        module = SortedModule(spirv)
         _check_features(module, target)
         if entry_point not in module.entry_points:
             raise InvalidError(f"the module has no GLCompute entry point '{entry_point}'")
@@ -36,7 +37,7 @@ class Shader:
         for mode in _UNSUPPORTED_MODES:
             if mode in module.modes[entry]:
                 raise UnsupportedError(f"the simulator lacks the execution mode {mode}")
-        builder = Builder(module, subgroup_size)
+        builder = StepBuilder(module, subgroup_size, tolerates_bounds)
         declare_all(builder, specialization)
         self.local_size = _local_size(builder, entry)
         self.function, self.live_registers = translate_entry_point(builder, entry)
@@ -44,6 +45,8 @@ class Shader:
         self.notes = builder.notes
         self.variables = [variable for variable in builder.variables if variable.used]
         self.uses_compare_exchange = builder.uses_compare_exchange
+        self.addressed_sizes = builder.addressed_sizes
+        self.writes_by_address = builder.writes_by_address
         # Lone invocations that have no way to tell themselves apart all write the same.
         has_identity = any(
             each.storage == "Input" and each.decorations.get("BuiltIn") != ("NumWorkgroups",)
@@ -91,7 +94,7 @@ class Shader:
                 )
 
 
-def _check_features(module: Module, target: Target) -> None:
+def _check_features(module: SortedModule, target: Target) -> None:
     if module.version > target.version:
         needed, newest = (".".join(map(str, each)) for each in (module.version, target.version))
         raise UnsupportedError(f"it is SPIR-V {needed}, and {target.name} takes up to {newest}")
@@ -101,7 +104,7 @@ def _check_features(module: Module, target: Target) -> None:
         raise UnsupportedError(f"{target.name} lacks the capability {', '.join(lacking)}")
 
 
-def _check_matrix_shapes(builder: Builder, target: Target) -> None:
+def _check_matrix_shapes(builder: StepBuilder, target: Target) -> None:
     for product, site in builder.matrix_products:
         shape = MatrixShape(*product)
         if shape not in target.matrix_shapes:
@@ -116,13 +119,13 @@ def _describe_shape(shape: MatrixShape) -> str:
     return f"{shape.m}x{shape.n}x{shape.k} ({shape.a} × {shape.b} + {shape.c} → {shape.result})"
 
 
-def _local_size(builder: Builder, entry: int) -> Triple:
+def _local_size(builder: StepBuilder, entry: int) -> Triple:
     module = builder.module
     modes = module.modes[entry]
     sizes = modes.get("LocalSize") or tuple(map(builder.integer, modes.get("LocalSizeId", ())))
     for id, decorations in module.decorations.items():
         # A constant that is decorated so overrides the execution mode.
-        if decorations.get("BuiltIn") == ("WorkgroupSize",) and id not in builder.targets:
+        if decorations.get("BuiltIn") == ("WorkgroupSize",) and id not in builder.references:
             sizes = tuple(int(builder.registers[slot]) for slot in builder.value(id))
     if len(sizes) != 3:
         raise InvalidError("the entry point has no workgroup size")

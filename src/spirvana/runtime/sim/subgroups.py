@@ -11,9 +11,9 @@ from spirvana.errors import InvalidError, UnsupportedError
 from spirvana.runtime.sim import numerics
 from spirvana.runtime.sim.arithmetic import LOGICAL_AND
 from spirvana.runtime.sim.barriers import SUBGROUP
-from spirvana.runtime.sim.builder import Builder, Handler, Slots
-from spirvana.runtime.sim.componentwise import Rule, apply, each, fold
-from spirvana.runtime.sim.machine import Machine
+from spirvana.runtime.sim.builder import Handler, Slots, StepBuilder
+from spirvana.runtime.sim.componentwise import ComponentRule, apply, each, fold
+from spirvana.runtime.sim.machine import Batch
 from spirvana.runtime.sim.values import SIGNED, Array, Component, DType, Registers, split
 
 _PREFIX = "OpGroupNonUniform"
@@ -74,13 +74,13 @@ _SOURCES: dict[str, Callable[[Array, Array, int], Array]] = {
 }
 
 
-def _emit(builder: Builder, function: Callable[..., Component], *operands: Slots) -> Slots:
+def _emit(builder: StepBuilder, function: Callable[..., Component], *operands: Slots) -> Slots:
     """Emits `function(machine, *components)` for each component of the first operand."""
     first, *scalars = operands or ([builder.constant(np.True_)],)
     others = [slot for slots in scalars for slot in slots]
     results = builder.temporaries(len(first))
 
-    def step(registers: Registers, machine: Machine) -> None:
+    def step(registers: Registers, machine: Batch) -> None:
         shared = [registers[slot] for slot in others]
         for result, slot in zip(results, first, strict=True):
             registers[result] = function(machine, registers[slot], *shared)
@@ -89,7 +89,7 @@ def _emit(builder: Builder, function: Callable[..., Component], *operands: Slots
     return results
 
 
-def _scan(machine: Machine, data: Array, combiner: _Combiner, mode: str, width: int) -> Array:
+def _scan(machine: Batch, data: Array, combiner: _Combiner, mode: str, width: int) -> Array:
     """Combines the active lanes of each run of `width`."""
     dtype = data.dtype
     if combiner.is_signed:
@@ -106,11 +106,11 @@ def _scan(machine: Machine, data: Array, combiner: _Combiner, mode: str, width: 
     return totals.ravel().view(dtype)
 
 
-def _reduce(builder: Builder, slots: Slots, name: str, mode: str, width: int) -> Slots:
+def _reduce(builder: StepBuilder, slots: Slots, name: str, mode: str, width: int) -> Slots:
     combiner = _COMBINERS[name]
     all_nan = builder.note("every operand is NaN") if name in ("FMin", "FMax") else None
 
-    def reduce(machine: Machine, value: Component) -> Component:
+    def reduce(machine: Batch, value: Component) -> Component:
         data, cause = split(value)
         if np.count_nonzero(cause):
             cause = _scan(machine, cause, _ANY_CAUSE, mode, width)
@@ -122,7 +122,7 @@ def _reduce(builder: Builder, slots: Slots, name: str, mode: str, width: int) ->
     return _emit(builder, reduce, slots)
 
 
-def _cluster_size(builder: Builder, operands: list[int]) -> int:
+def _cluster_size(builder: StepBuilder, operands: list[int]) -> int:
     size = builder.integer(operands[0]) if operands else builder.subgroup_size
     if size.bit_count() != 1 or size > builder.subgroup_size:
         raise InvalidError(
@@ -132,52 +132,52 @@ def _cluster_size(builder: Builder, operands: list[int]) -> int:
     return size
 
 
-def _arithmetic(builder: Builder, name: str, mode: str, value: int, *cluster: int) -> Slots:
+def _arithmetic(builder: StepBuilder, name: str, mode: str, value: int, *cluster: int) -> Slots:
     if mode not in ("Reduce", "InclusiveScan", "ExclusiveScan", "ClusteredReduce"):
         raise UnsupportedError(f"the simulator has no group operation {mode}")
     return _reduce(builder, builder.value(value), name, mode, _cluster_size(builder, [*cluster]))
 
 
-def _vote(builder: Builder, name: str, predicate: int) -> Slots:
+def _vote(builder: StepBuilder, name: str, predicate: int) -> Slots:
     combiner = "LogicalAnd" if "All" in name else "LogicalOr"
     width = 4 if name.startswith("Quad") else builder.subgroup_size
     return _reduce(builder, builder.value(predicate), combiner, "Reduce", width)
 
 
-def _read_lanes(machine: Machine, value: Component, lanes: Array) -> tuple[Array, Array]:
+def _read_lanes(machine: Batch, value: Component, lanes: Array) -> tuple[Array, Array]:
     data, cause = (part[lanes] if part.ndim else part for part in split(value))
     return data, cause
 
 
-def _first_active(machine: Machine) -> Array:
+def _first_active(machine: Batch) -> Array:
     first = machine.by_subgroup(machine.lanes.mask).argmax(axis=1)
     return machine.subgroup_start + np.repeat(first, machine.launch.subgroup_size)
 
 
-def _read_first(machine: Machine, value: Component) -> Component:
+def _read_first(machine: Batch, value: Component) -> Component:
     return machine.poison(*_read_lanes(machine, value, _first_active(machine)))
 
 
-def _elect(builder: Builder, name: str) -> Slots:
+def _elect(builder: StepBuilder, name: str) -> Slots:
     return _emit(builder, lambda machine, _: _first_active(machine) == np.arange(machine.size))
 
 
-def _broadcast_first(builder: Builder, name: str, value: int) -> Slots:
+def _broadcast_first(builder: StepBuilder, name: str, value: int) -> Slots:
     return _emit(builder, _read_first, builder.value(value))
 
 
-def _all_equal(builder: Builder, name: str, value: int) -> Slots:
+def _all_equal(builder: StepBuilder, name: str, value: int) -> Slots:
     slots = builder.value(value)
     equal = apply(builder, operator.eq, slots, _emit(builder, _read_first, slots))
     same = fold(builder, LOGICAL_AND, each(equal))
     return _reduce(builder, same, "LogicalAnd", "Reduce", builder.subgroup_size)
 
 
-def _shuffle(builder: Builder, name: str, value: int, operand: int, *cluster: int) -> Slots:
+def _shuffle(builder: StepBuilder, name: str, value: int, operand: int, *cluster: int) -> Slots:
     size, cluster_size = builder.subgroup_size, _cluster_size(builder, [*cluster])
     note = builder.note("the invocation that is read is inactive or outside the subgroup")
 
-    def shuffle(machine: Machine, value: Component, operand: Component) -> Component:
+    def shuffle(machine: Batch, value: Component, operand: Component) -> Component:
         operand, operand_cause = split(operand)
         source = _SOURCES[name](machine.subgroup_lane, operand.astype(np.int64), cluster_size)
         lanes = machine.subgroup_start + source % size
@@ -188,11 +188,11 @@ def _shuffle(builder: Builder, name: str, value: int, operand: int, *cluster: in
     return _emit(builder, shuffle, builder.value(value), builder.value(operand))
 
 
-def _lane_positions(builder: Builder) -> Slots:
+def _lane_positions(builder: StepBuilder) -> Slots:
     return _emit(builder, lambda machine, _: machine.subgroup_lane.astype(np.uint32))
 
 
-def _ballot(builder: Builder, name: str, predicate: int) -> Slots:
+def _ballot(builder: StepBuilder, name: str, predicate: int) -> Slots:
     size = builder.subgroup_size
     starts = [builder.constant(np.uint32(start)) for start in range(0, size, 32)]
     # A shift that wraps around, or passes the word, gives zero.
@@ -221,9 +221,9 @@ def _count_below(limit: Array, *words: Array) -> Array:
     return sum(map(numerics.count_bits, _bits_below(limit, words)))
 
 
-def _ballot_bit(builder: Builder, name: str, ballot: int, *index: int) -> Slots:
+def _ballot_bit(builder: StepBuilder, name: str, ballot: int, *index: int) -> Slots:
     size, words = builder.subgroup_size, each(builder.value(ballot))
-    rule = Rule(
+    rule = ComponentRule(
         lambda bit, *words: _count_below(np.int64(bit) + 1, *words) != _count_below(bit, *words),
         lambda bit, *words: bit >= size,
         "the index is outside the subgroup",
@@ -232,17 +232,17 @@ def _ballot_bit(builder: Builder, name: str, ballot: int, *index: int) -> Slots:
     return apply(builder, rule, position, *words)
 
 
-def _ballot_bit_count(builder: Builder, name: str, mode: str, ballot: int) -> Slots:
+def _ballot_bit_count(builder: StepBuilder, name: str, mode: str, ballot: int) -> Slots:
     size, dtype = builder.subgroup_size, builder.result_type.dtype
 
     def count(lane: Array, *words: Array) -> Array:
-        limit = size if mode == "Reduce" else lane + (mode == "InclusiveScan")
+        limit = {"Reduce": size, "InclusiveScan": lane + 1}.get(mode, lane)
         return _count_below(limit, *words).astype(dtype)
 
     return apply(builder, count, _lane_positions(builder), *each(builder.value(ballot)))
 
 
-def _ballot_find(builder: Builder, name: str, ballot: int) -> Slots:
+def _ballot_find(builder: StepBuilder, name: str, ballot: int) -> Slots:
     size, dtype, lowest = builder.subgroup_size, builder.result_type.dtype, name.endswith("LSB")
     find_in_word = numerics.lowest_bit if lowest else numerics.highest_bit
 
@@ -253,7 +253,9 @@ def _ballot_find(builder: Builder, name: str, ballot: int) -> Slots:
             position = np.where(word != 0, find_in_word(word) + 32 * number, position)
         return position.astype(dtype)
 
-    rule = Rule(find, lambda *words: _count_below(size, *words) == 0, "the ballot is empty")
+    rule = ComponentRule(
+        find, lambda *words: _count_below(size, *words) == 0, "the ballot is empty"
+    )
     return apply(builder, rule, *each(builder.value(ballot)))
 
 
@@ -273,7 +275,7 @@ _INSTRUCTIONS: dict[str, Callable[..., Slots]] = {
 }
 
 
-def _translate(builder: Builder, instruction: Instruction) -> Slots:
+def _translate(builder: StepBuilder, instruction: Instruction) -> Slots:
     name, operands = instruction.name.removeprefix(_PREFIX), list(instruction.operands)
     has_scope = name not in ("QuadAllKHR", "QuadAnyKHR")
     if has_scope and builder.integer(operands.pop(0)) != SUBGROUP:

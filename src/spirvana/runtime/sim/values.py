@@ -25,11 +25,20 @@ DEFINED = np.int32(0)
 
 
 class Fault(Exception):
-    """A lane failed a check. The interpreter adds the kernel, the invocation and the line."""
+    """A lane failed a check. The interpreter adds the kernel, the invocation and the line.
 
-    def __init__(self, lane: int, message: str) -> None:
+    A fault without the name of a `check` always ends the run. `origin` tells the faults of one
+    instruction apart, and `lanes` marks all that must leave the access out if the run goes on.
+    """
+
+    def __init__(
+        self, lane: int, message: str, check: str = "", origin: int = 0, lanes: Array = None
+    ) -> None:
         super().__init__(message)
         self.lane = lane
+        self.check = check
+        self.origin = origin
+        self.lanes = lanes
 
 
 class Poisoned:

@@ -7,8 +7,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from sim.shaders import buffers, compile_glsl, counting, optimized, run, zeros
-from sim.test_control_flow import BODIES, HELPERS
 
 import spirvana
 from spirvana import binary
@@ -16,6 +14,8 @@ from spirvana.errors import Error, ExecutionError, InvalidError, UnsupportedErro
 from spirvana.plan import Binding, Kernel
 from spirvana.runtime.backend import BufferRange, CopyBytes, Discard, Dispatch, FillWords
 from spirvana.runtime.sim import Simulator
+from support.shader_control_flow import BODIES, HELPERS
+from support.shaders import buffers, compile_glsl, counting, optimized, run, zeros
 
 
 def kernel(spirv, count):
@@ -78,7 +78,9 @@ def test_names_and_options():
         7,
     )
     for name in ("sim:h1000", "sim:opencl2.2", "sim:steps=many"):
-        with pytest.raises(InvalidError, match=r"steps=N or a profile: .*phone"):
+        with pytest.raises(
+            InvalidError, match=r"steps=N, keep-going, ignore=.* or a profile: .*phone"
+        ):
             spirvana.device(name)
 
 
@@ -129,14 +131,14 @@ def test_a_binding_that_claims_no_writes_gets_none(copy):
         dispatch(simulator, lying, filled(simulator, zeros(8)), filled(simulator, zeros(8)))
 
 
-def test_images_are_refused_only_where_they_are_used():
+def test_images_are_needed_only_where_they_are_used():
     declarations = buffers(r="uint") + "layout(binding = 1, r32ui) uniform uimage2D picture;"
     simulator = Simulator()
     region = filled(simulator, zeros(8))
     dispatch(simulator, kernel(compile_glsl(declarations, "r[i] = i;"), 1), region)
     assert_array_equal(contents(simulator, region), counting(8))
     reading = kernel(compile_glsl(declarations, "r[i] = imageLoad(picture, ivec2(0)).x;"), 1)
-    with pytest.raises(UnsupportedError, match="OpTypeImage"):
+    with pytest.raises(InvalidError, match="no buffer is given for binding 1"):
         dispatch(simulator, reading, region)
 
 

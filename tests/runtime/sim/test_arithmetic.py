@@ -6,11 +6,11 @@ import ml_dtypes
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from sim.shaders import assemble, buffers, compile_glsl, run, run_like, words, zeros
 
 from spirvana import spec
 from spirvana.runtime.sim import dispatch, glsl, numerics
 from spirvana.runtime.sim.datatypes import BFLOAT16
+from support.shaders import assemble, buffers, compile_glsl, run, run_like, words, zeros
 
 
 @pytest.fixture

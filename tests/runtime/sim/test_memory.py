@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from sim.shaders import assemble, buffers, compile_glsl, counting, run, run_like, words, zeros
 
 from support.oracles import glslang, spirv_val
+from support.shaders import assemble, buffers, compile_glsl, counting, run, run_like, words, zeros
 
 
 @pytest.mark.parametrize("major", ["row_major", "column_major"])

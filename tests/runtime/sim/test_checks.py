@@ -5,10 +5,10 @@ from functools import cache
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from sim.shaders import assemble, buffers, compile_glsl, counting, optimized, run, words, zeros
 
 from spirvana.errors import ExecutionError
 from support.oracles import glslang
+from support.shaders import assemble, buffers, compile_glsl, counting, optimized, run, words, zeros
 
 DECLARATIONS = buffers(a="uint", r="uint") + "shared uint tile[64]; shared uint cell;"
 
@@ -287,12 +287,12 @@ def test_undefined_components_are_tracked_one_by_one():
         (
             "uint j = i + 1;\nr[i] = a[j];",
             r"kernel 'main', invocation \(63, 0, 0\) of workgroup \(1, 0, 0\), at \S* ?2\S* \(OpLoad\): "
-            r"access out of bounds: index 128 into 128 elements of the buffer at binding 0$",
+            r"access out of bounds: index 128 into 128 elements of the buffer 'a' \(binding 0\)$",
         ),
         (
             "uint x = 9 / (i ^ 5);\n\nr[i] = x;",
             r"invocation \(5, 0, 0\) of workgroup \(0, 0, 0\), at \S* ?3\S* \(OpStore\): an undefined value "
-            r"reaches memory, in the buffer at binding 1: division by zero at \S* ?1\S* \(OpUDiv\)$",
+            r"reaches memory, in the buffer 'r' \(binding 1\): division by zero at \S* ?1\S* \(OpUDiv\)$",
         ),
         ("a[i] = 1; barrier(); r[i] = a[i ^ 1];", r"call memoryBarrierBuffer\(\) before it"),
         (

@@ -4,10 +4,10 @@ import ml_dtypes
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from sim.shaders import buffers, compile_glsl, counting, run, run_like, zeros
 
 from spirvana.errors import ExecutionError, UnsupportedError
 from spirvana.runtime.sim import Simulator
+from support.shaders import buffers, compile_glsl, counting, run, run_like, zeros
 
 OPERANDS = {
     "Add": ["x", "float(x)"],
