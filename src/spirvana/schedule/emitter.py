@@ -20,7 +20,7 @@ from spirvana.schedule.expr.algebra import (
     is_nonnegative,
 )
 from spirvana.schedule.expr.nodes import Bound, Checked, Const, Guard, Host
-from spirvana.schedule.expr.scalars import Operator, ScalarOp
+from spirvana.schedule.expr.scalars import Operator, ScalarOp, signless
 
 
 class Emitter:
@@ -150,6 +150,9 @@ class Emitter:
         match expr:
             case Sum():
                 return self._sum(expr)
+            case Const() if signless(expr.type) is not expr.type:
+                bits = self.number(expr.constant or 0, signless(expr.type))
+                return self.pure("builtin.unrealized_conversion_cast", [bits], expr.type)
             case Const():
                 name = (
                     "complex.constant"

@@ -20,14 +20,20 @@ from spirvana.schedule.kernels.builder import is_narrow
 from spirvana.schedule.kernels.choices import TUNER
 from spirvana.schedule.readers.globals import Globals, Symbols
 from spirvana.schedule.readers.host import HostWriter, convert_signature, needs_kernels
-from spirvana.schedule.readers.unranked import bufferize_unranked
+from spirvana.schedule.readers.preparation import prepare
 from spirvana.target import Target, lookup
 
 _FRAMES_PER_OP = 8
-_PARALLEL = ("scf.forall", "scf.parallel")
 _REMOVABLE = {
-    *(UNDECIDED, "memref.cast", "memref.reinterpret_cast", "memref.get_global", "memref.dim"),
-    *("memref.extract_strided_metadata", "arith.constant", "arith.muli", "arith.addi"),
+    UNDECIDED,
+    "arith.addi",
+    "arith.constant",
+    "arith.muli",
+    "memref.cast",
+    "memref.dim",
+    "memref.extract_strided_metadata",
+    "memref.get_global",
+    "memref.reinterpret_cast",
 }
 
 
@@ -48,18 +54,9 @@ def run(module: Operation) -> None:
 
 
 def _convert(function: Operation, globals_: Globals, dispatcher: Dispatcher) -> None:
-    bufferize_unranked(function)
-    if any(op.name.startswith("linalg.winograd_") for op in function.walk()):
-        from spirvana.transforms.general import decompose_winograd
-
-        decompose_winograd.run(function)
+    prepare(function)
     signature = function.attributes["function_type"]
     convert_signature(function)
-    for loop in reversed([op for op in function.walk() if op.name in _PARALLEL]):
-        if any(map(needs_kernels, loop.walk())):
-            from spirvana.schedule.readers.parallel_loops import make_sequential
-
-            make_sequential(loop)
     ops = list(function.walk())
     is_unchanged = signature is function.attributes["function_type"]
     if not function.regions[0].blocks or (is_unchanged and not any(map(needs_kernels, ops))):

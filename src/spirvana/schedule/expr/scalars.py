@@ -146,6 +146,21 @@ def to_index(value: Expr) -> Expr:
     return value if value.type is INDEX else apply("arith.index_cast", (value,), INDEX)
 
 
+def signless(type_: Type) -> Type:
+    return IntegerType(type_.width) if isinstance(type_, IntegerType) else type_
+
+
+def with_sign(value: Expr, type_: Type) -> Expr:
+    """The same bits as another of `i8`, `si8` and `ui8`, or of their like."""
+    if is_op(value, "builtin.unrealized_conversion_cast"):
+        value = value.args[0]
+    if value.type is type_:
+        return value
+    if value.constant is not None:
+        return constant(value.constant, type_)
+    return apply("builtin.unrealized_conversion_cast", [value], type_)
+
+
 def _fits(value: Expr) -> bool:
     ends = [None if end is None else end.constant for end in bounds(value)]
     return all(end is not None and abs(end) < INDEX_LIMIT for end in ends)
@@ -247,6 +262,12 @@ def _index_cast(expr: ScalarOp) -> Expr | None:
     return None
 
 
+def _sign_cast(expr: ScalarOp) -> Expr | None:
+    (source,) = expr.args
+    is_needless = source.constant is not None or is_op(source, expr.data.name)
+    return with_sign(source, expr.type) if is_needless else None
+
+
 def _cast(expr: ScalarOp) -> Expr | None:
     (source,) = expr.args
     if is_op(source, "arith.extf") and source.args[0].type is expr.type:
@@ -304,6 +325,7 @@ _RULES: dict[str, Callable[[ScalarOp], Expr | None]] = {
     **dict.fromkeys(("arith.andi", "arith.ori"), _logical),
     **{f"arith.{name}": _cast for name in ("extf", "truncf", "extsi", "extui", "trunci", "sitofp")},
     **dict.fromkeys(_FLOAT_OPS, _float_arithmetic),
+    "builtin.unrealized_conversion_cast": _sign_cast,
     "arith.cmpf": _float_comparison,
     "arith.cmpi": _comparison,
     "arith.select": _select,

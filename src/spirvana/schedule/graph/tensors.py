@@ -27,6 +27,7 @@ from spirvana.schedule.expr.job import Job
 from spirvana.schedule.expr.job import variables_of as variables_of
 from spirvana.schedule.expr.nodes import (
     Access,
+    Checked,
     FlatRead,
     Loop,
     Read,
@@ -133,6 +134,7 @@ class Graph:
         self._settled = 0
         self.names: dict[Expr, str] = {}
         self.origins: dict[Operator, Location] = {}
+        self.assertions: set[str] = set()  # The messages of those in the op being read.
         self.subject = "the function"  # What messages blame.
         self.learns = True
         """Whether the host code being written always runs, so that what it checks is a fact."""
@@ -169,6 +171,8 @@ class Graph:
         tensor = self._add(shape, value.type, indices)
         place = FlatRead(value.type, (linearize(indices, shape),), tensor)
         tensor.job = Job(variables_of(indices), (), (place,), (value,))
+        if self.assertions:
+            tensor.has_assertions = any(c.data in self.assertions for c in find(value, Checked))
         return tensor
 
     def update(self, job: Job) -> None:

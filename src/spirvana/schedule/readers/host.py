@@ -27,9 +27,22 @@ from spirvana.schedule.readers.translation import Translation, is_arithmetic, is
 _TENSOR_TYPES = (TensorType, ir.UnrankedTensorType)
 # These pass tensors on without looking into them, so they work on buffers as they are.
 _FORWARDING = {
-    *("func.return", "func.call", "cf.br", "cf.cond_br", "cf.switch", "arith.select"),
-    *("scf.for", "scf.if", "scf.while", "scf.index_switch", "scf.execute_region"),
-    *("scf.yield", "scf.condition", "affine.for", "affine.if", "affine.yield"),
+    "affine.for",
+    "affine.if",
+    "affine.yield",
+    "arith.select",
+    "cf.br",
+    "cf.cond_br",
+    "cf.switch",
+    "func.call",
+    "func.return",
+    "scf.condition",
+    "scf.execute_region",
+    "scf.for",
+    "scf.if",
+    "scf.index_switch",
+    "scf.while",
+    "scf.yield",
 }
 _BRANCHES = ("scf.if", "affine.if", "scf.index_switch")
 
@@ -47,10 +60,6 @@ def needs_kernels(op: Operation) -> bool:
 
 def convert_signature(function: Operation) -> None:
     signature = functions.signature(function)
-    if any(
-        isinstance(type_, ir.UnrankedTensorType) for type_ in signature.inputs + signature.results
-    ):
-        raise function.unsupported("needs the rank of each tensor that it takes and returns")
     inputs, results = (
         tuple(map(memory.buffer_type, part)) for part in (signature.inputs, signature.results)
     )
@@ -63,6 +72,12 @@ def convert_signature(function: Operation) -> None:
         marked.append(ir.dictionary_attr(entries))
     if inputs != signature.inputs:
         function.attributes["arg_attrs"] = ir.ArrayAttr(tuple(marked))
+
+
+def _check_elements(op: Operation) -> None:
+    for value in (*op.operands, *op.results):
+        if not is_scalar(ir.element_type(value.type)):
+            raise op.unsupported(f"needs numbers as elements, not those of {value.type}")
 
 
 def _materialize(t: Translation, op: Operation) -> Sequence[Tensor]:
@@ -180,11 +195,9 @@ class HostWriter:
         graph, translation = self.graph, self._translation
         graph.host.builder.location = op.location
         graph.subject, graph.origins = f"'{op.name}' at {op.location}", {}
-        for value in (*op.operands, *op.results) if needs_kernels(op) else ():
-            if not isinstance(value.type, ir.VectorType) and not is_scalar(
-                ir.element_type(value.type)
-            ):
-                raise op.unsupported(f"needs numbers as elements, not those of {value.type}")
+        graph.assertions = set()
+        if needs_kernels(op):
+            _check_elements(op)
         if op.name == "tensor.extract" and op.result.users:
             self._extract(op)
         elif (op.results and translation.pure(op)) or (op.name == "cf.assert" and self._assert(op)):
@@ -193,6 +206,8 @@ class HostWriter:
             made = reader(translation, op)
             tensors = [made] if isinstance(made, Tensor) else made
             for result, tensor in zip(op.results, tensors, strict=True):
+                if not result.users and any(other.users for other in op.results):
+                    tensor.has_assertions = False  # The other result runs the same ones.
                 is_number = is_scalar(result.type)
                 translation.values[result] = graph.read(tensor, ()) if is_number else tensor
         else:
@@ -233,8 +248,10 @@ class HostWriter:
         """Copies an op to the host code."""
         graph, builder = self.graph, self.graph.host.builder
         if op.name == "bufferization.to_buffer":
-            copy = memory.copy(graph, self._translation.tensor(op.operands[0]))
-            buffer = memory.as_memref(graph, copy, op.operands[0].type)
+            source = self._translation.tensor(op.operands[0])
+            if "read_only" not in op.attributes:
+                source = memory.copy(graph, source)
+            buffer = memory.as_memref(graph, source, op.operands[0].type)
             self._adopt(op.results, [memref.cast(builder, buffer, op.result.type)])
             return
         if op.name not in _FORWARDING and any(map(needs_kernels, op.walk())):

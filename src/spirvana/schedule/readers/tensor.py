@@ -17,7 +17,17 @@ from spirvana.schedule.expr.algebra import (
 )
 from spirvana.schedule.expr.job import Job
 from spirvana.schedule.expr.nodes import Checked, guard, host
-from spirvana.schedule.expr.scalars import all_of, apply, compare, less, pick, select, to_index
+from spirvana.schedule.expr.scalars import (
+    all_of,
+    apply,
+    compare,
+    less,
+    pick,
+    select,
+    signless,
+    to_index,
+    with_sign,
+)
 from spirvana.schedule.graph import memory
 from spirvana.schedule.graph.tensors import Graph, Tensor, loop_indices, moved, variables_of
 from spirvana.schedule.readers.translation import Translation, zero
@@ -109,9 +119,14 @@ def _cast(t: Translation, op: Operation) -> Tensor:
 
 def _bitcast(t: Translation, op: Operation) -> Tensor:
     source, element = t.tensor(op.operands[0]), _result_type(op).element
-    return t.graph.define(
-        source.shape, lambda i: apply("arith.bitcast", [t.graph.read(source, i)], element)
-    )
+
+    def cast(indices: Sequence[Expr]) -> Expr:
+        bits = with_sign(t.graph.read(source, indices), signless(source.element))
+        if bits.type is not signless(element):
+            bits = apply("arith.bitcast", [bits], signless(element))
+        return with_sign(bits, element)
+
+    return t.graph.define(source.shape, cast)
 
 
 def _collapse_shape(t: Translation, op: Operation) -> Tensor:

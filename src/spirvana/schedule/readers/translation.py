@@ -8,6 +8,7 @@ from functools import reduce
 from spirvana import ir
 from spirvana.dialects.common.syntax import mixed
 from spirvana.ir import INDEX, Block, Operation, Type, Value
+from spirvana.scalars.predicates import INTEGER_PREDICATES
 from spirvana.schedule.expr.algebra import Expr, index, variable
 from spirvana.schedule.expr.nodes import (
     Checked,
@@ -26,7 +27,9 @@ from spirvana.schedule.expr.scalars import (
     apply,
     apply_operator,
     pick,
+    signless,
     to_index,
+    with_sign,
 )
 from spirvana.schedule.expr.wide_indices import wide_fold
 from spirvana.schedule.graph import memory
@@ -35,7 +38,14 @@ from spirvana.schedule.readers.destinations import Destinations
 
 _SCALAR_DIALECTS = ("arith", "math", "complex", "index")
 _SCALAR_TYPES = (ir.IntegerType, ir.IndexType, ir.FloatType, ir.ComplexType)
-_AS_ARITH = {"index.add": "arith.addi", "index.sub": "arith.subi", "index.mul": "arith.muli"}
+_SIGN_CAST = "builtin.unrealized_conversion_cast"
+_INDEX_OPS = {
+    "index.bool.constant": "arith.constant",
+    "index.casts": "arith.index_cast",
+    "index.castu": "arith.index_castui",
+    "index.constant": "arith.constant",
+}
+_READS = ("tensor.extract", "tensor.dim", "tensor.rank", "memref.load", "memref.dim")
 _AFFINE_OPS = {"+": "addi", "*": "muli", "floordiv": "floordivsi", "ceildiv": "ceildivsi"}
 
 
@@ -44,7 +54,45 @@ def is_scalar(type_: Type) -> bool:
 
 
 def is_arithmetic(op: Operation) -> bool:
+    if op.name == _SIGN_CAST and len(op.operands) == len(op.results) == 1:
+        source, result = op.operands[0].type, op.result.type
+        if isinstance(source, ir.TensorType) and isinstance(result, ir.TensorType):
+            is_same_shape = source.shape == result.shape
+            return is_same_shape and signless(source.element) is signless(result.element)
+        return is_scalar(source) and signless(source) is signless(result)
     return op.name.partition(".")[0] in _SCALAR_DIALECTS and bool(op.results)
+
+
+def as_arith(op: Operation) -> tuple[str, dict[str, ir.Attribute]]:
+    """The name and attributes of an op, with those of the `index` dialect spelt as `arith`'s."""
+    if op.name == "index.cmp":
+        predicate = INTEGER_PREDICATES.index(op.attr("pred", ir.EnumAttr).value)
+        return "arith.cmpi", {"predicate": ir.integer_attr(predicate)}
+    if op.name == "index.sizeof":
+        return "arith.constant", {"value": ir.integer_attr(64, INDEX)}
+    if op.name.startswith("index."):
+        return _INDEX_OPS.get(op.name, f"arith.{op.name.removeprefix('index.')}i"), op.attributes
+    return op.name, op.attributes
+
+
+def is_expression(block: Block) -> bool:
+    """Whether `Translation.body` can translate it."""
+
+    def is_known(op: Operation) -> bool:
+        numbers = op.operands[1:] if op.name in _READS else op.operands
+        if not all(is_scalar(value.type) for value in (*numbers, *op.results)):
+            return False
+        if op.regions:
+            has_one_block = all(len(region.blocks) == 1 for region in op.regions)
+            is_plain = (
+                op.name in _NESTED and bool(op.results) and "unsignedCmp" not in op.attributes
+            )
+            return (
+                has_one_block and is_plain and all(is_expression(r.blocks[0]) for r in op.regions)
+            )
+        return op.name in _PURE or op.name in _NESTED or op.name == "cf.assert" or is_arithmetic(op)
+
+    return all(map(is_known, block.ops[:-1]))
 
 
 def zero(type_: Type) -> Expr:
@@ -101,15 +149,16 @@ class Translation:
     def arithmetic(self, op: Operation, args: Sequence[Expr]) -> list[Expr]:
         """The results of an op of `arith` or its kin, for one element."""
         types = tuple(ir.element_type(result.type) for result in op.results)
-        if op.name.endswith(".constant"):
-            value = op.attributes["value"]
-            is_number = isinstance(value, ir.IntegerAttr | ir.FloatAttr)
-            return [from_attribute(value) if is_number else Const(types[0], (), value)]  # type: ignore[arg-type]
+        name, given = as_arith(op)
+        if name == _SIGN_CAST:
+            return [with_sign(args[0], types[0])]
+        if name.endswith(".constant"):
+            value = given["value"]
+            if isinstance(value, ir.IntegerAttr | ir.FloatAttr):
+                return [from_attribute(value)]
+            return [Const(types[0], (), value)]
         defaults = op.definition.defaults
-        attributes = tuple(
-            item for item in op.attributes.items() if item[1] != defaults.get(item[0])
-        )
-        name = _AS_ARITH.get(op.name, op.name)
+        attributes = tuple((key, x) for key, x in given.items() if x != defaults.get(key))
         operators = [Operator(name, attributes, types, i) for i in range(len(types))]
         self.graph.origins.update(dict.fromkeys(operators, op.location))
         return [apply_operator(operator, args) for operator in operators]
@@ -135,6 +184,7 @@ class Translation:
             if op.name == "cf.assert":
                 message = op.attr("msg", ir.StringAttr).value
                 self._checks.append((self.scalar(op.operands[0]), message))
+                self.graph.assertions.add(message)
             elif op.name in _NESTED:
                 self.values.update(zip(op.results, _NESTED[op.name](self, op), strict=True))
             elif not self.pure(op):
