@@ -20,6 +20,7 @@ from spirvana.schedule.expr.nodes import (
     rewrite,
     walk,
 )
+from spirvana.schedule.expr.ordering import Scan, Sorted
 from spirvana.schedule.expr.scalars import INDEX_LIMIT, ScalarOp, all_of, less
 from spirvana.schedule.expr.wide_indices import Widths, choose_widths
 from spirvana.schedule.graph.contraction import as_contraction
@@ -74,6 +75,14 @@ def schedule_job(job: Job, target: Target) -> Schedule:
         from spirvana.schedule.kernels.updates import schedule_updates
 
         return schedule_updates(job, target)
+    if find(job.roots, Scan):
+        from spirvana.schedule.kernels.ordering.scan import schedule_scan
+
+        return schedule_scan(job, target)
+    if find(job.roots, Sorted):
+        from spirvana.schedule.kernels.ordering.sort import schedule_sort
+
+        return schedule_sort(job, target)
     if find(job.roots, Attention):
         from spirvana.schedule.kernels.attention.generator import schedule_attention
 

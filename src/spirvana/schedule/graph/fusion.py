@@ -42,6 +42,7 @@ from spirvana.schedule.expr.nodes import (
     guard,
     rewrite,
 )
+from spirvana.schedule.expr.ordering import RowLoop
 from spirvana.schedule.expr.scalars import apply, is_op
 from spirvana.schedule.graph.tasks import Task
 from spirvana.schedule.graph.tensors import Graph, Tensor, indices_of, tensor_of
@@ -220,6 +221,8 @@ class Fusion:
 
     def _take_loop(self, loop: Loop, uses: Sequence[_Use]) -> bool:
         group, access = uses[0].group, uses[0].access
+        if isinstance(loop, RowLoop):
+            return False
         if is_row_reduction(loop):
             found = {_rows(use, loop.var.extent) for use in uses}
             if None in found:
