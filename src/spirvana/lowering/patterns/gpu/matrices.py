@@ -28,7 +28,7 @@ from spirvana.target import MatrixShape
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from spirvana.lowering.context import Context, ConversionPattern
+    from spirvana.lowering.context import ConversionPattern, LoweringContext
     from spirvana.lowering.emitter import Attributes
     from spirvana.lowering.memory.addresses import Index
 
@@ -50,7 +50,7 @@ _ELEMENTWISE = {
 _EXTREMA = {"maxf": "maximumf", "minf": "minimumf"}
 
 
-def _stored_matrix(ctx: Context, op: Operation, operands: Sequence[Value]) -> StoredMatrix:
+def _stored_matrix(ctx: LoweringContext, op: Operation, operands: Sequence[Value]) -> StoredMatrix:
     memref, *indices = operands
     view = ctx.memref(memref)
     return StoredMatrix(
@@ -62,19 +62,19 @@ def _stored_matrix(ctx: Context, op: Operation, operands: Sequence[Value]) -> St
     )
 
 
-def _result_type(ctx: Context, op: Operation) -> CooperativeMatrixType:
+def _result_type(ctx: LoweringContext, op: Operation) -> CooperativeMatrixType:
     override = op.attributes.get("spirvana.element_type")
     element = override.value if isinstance(override, TypeAttr) else None
     return convert_matrix_type(ctx, op.result.type, element)
 
 
-def _load(ctx: Context, op: Operation) -> None:
+def _load(ctx: LoweringContext, op: Operation) -> None:
     ctx.set(
         op.result, load_matrix(ctx, _stored_matrix(ctx, op, op.operands), _result_type(ctx, op))
     )
 
 
-def _store(ctx: Context, op: Operation) -> None:
+def _store(ctx: LoweringContext, op: Operation) -> None:
     matrix = ctx.get(op.operands[0])
 
     def emit(pointer: Value, stride: Value, attrs: Attributes) -> Operation:
@@ -97,7 +97,7 @@ def _element_names(op: Operation, matrices: Sequence[CooperativeMatrixType]) -> 
     return names
 
 
-def _compute(ctx: Context, op: Operation) -> None:
+def _compute(ctx: LoweringContext, op: Operation) -> None:
     """`a_transpose` and `b_transpose` only restate how the operands were loaded."""
     operands = ctx.operands(op)
     types = [value.type_as(CooperativeMatrixType) for value in operands]
@@ -121,14 +121,14 @@ def _spell(shape: MatrixShape) -> str:
     return f"{shape.m}x{shape.n}x{shape.k} {shape.a}*{shape.b}+{shape.c}"
 
 
-def _constant(ctx: Context, op: Operation) -> None:
+def _constant(ctx: LoweringContext, op: Operation) -> None:
     type_, (value,) = _result_type(ctx, op), ctx.operands(op)
     if type_.element is BF16:
         value = ctx.emit("spirv.Bitcast", [value], BF16)
     ctx.set(op.result, ctx.emit("spirv.CompositeConstruct", [value], type_))
 
 
-def _elementwise(ctx: Context, op: Operation) -> None:
+def _elementwise(ctx: LoweringContext, op: Operation) -> None:
     kind, operands = op.attr("opType", EnumAttr).value, ctx.operands(op)
     if kind in _ELEMENTWISE:
         result = _result_type(ctx, op)
@@ -153,19 +153,19 @@ def _elementwise(ctx: Context, op: Operation) -> None:
     ctx.set(op.result, ctx.load(variables[0]))
 
 
-def _spill(ctx: Context, matrix: Value) -> Value:
+def _spill(ctx: LoweringContext, matrix: Value) -> Value:
     variable = ctx.variable(matrix.type)
     ctx.store(variable, matrix)
     return variable
 
 
-def _component_index(ctx: Context, indices: Sequence[Value]) -> Index:
+def _component_index(ctx: LoweringContext, indices: Sequence[Value]) -> Index:
     if len(indices) != 1:
         raise UnsupportedError("an invocation's part of a cooperative matrix has one dimension")
     return addresses.fold(ctx, indices[0])
 
 
-def _extract(ctx: Context, op: Operation) -> None:
+def _extract(ctx: LoweringContext, op: Operation) -> None:
     matrix, *indices = ctx.operands(op)
     index = _component_index(ctx, indices)
     if isinstance(index, int):
@@ -174,7 +174,7 @@ def _extract(ctx: Context, op: Operation) -> None:
         ctx.set(op.result, ctx.load(_spill(ctx, matrix), index))
 
 
-def _insert(ctx: Context, op: Operation) -> None:
+def _insert(ctx: LoweringContext, op: Operation) -> None:
     value, matrix, *indices = ctx.operands(op)
     index = _component_index(ctx, indices)
     if isinstance(index, int):
