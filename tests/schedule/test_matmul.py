@@ -120,13 +120,22 @@ def test_a_large_product_on_vulkan(gpu, sizes, element):
 @pytest.mark.parametrize(("profile", "element"), [("h100", "f16"), ("phone", "f32")])
 def test_one_program_serves_all_sizes_and_each_of_its_kernels_runs(profile, element):
     program = build(product(None, None, None, element), posing(profile, compute_units=2))
-    special = [(1, 1, 1), (8, 16, 23), (8, 15, 24), (8, 8, 2048), (5, 3, 2051), *EMPTY]
-    left = set(program.kernels).difference(*(check(program, *sizes, element) for sizes in special))
+    special = [(1, 1, 1), (1, 40, 64), (8, 16, 23), (8, 15, 24), (8, 8, 2048), (5, 3, 2051), *EMPTY]
+    tiled = {kernel for kernel in program.kernels if kernel.name.startswith("matmul")}
+    left = tiled.difference(*(check(program, *sizes, element) for sizes in special))
     for size in (8 << power for power in range(9)):
         if left:
             left -= check(program, size, size + 8, 40, element)
             left -= check(program, size + 3, size - 1, 35, element)
     assert not [kernel.name for kernel in left]
+
+
+@pytest.mark.parametrize("element", ["f32", "f16"])
+def test_a_dynamic_product_of_one_row_is_not_tiled(simulator, element):
+    program = build(product(None, 64, 128, element, "mk nk"), simulator)
+    for rows in (1, 2):
+        names = [kernel.name for kernel in check(program, rows, 64, 128, element, "mk nk")]
+        assert any(name.startswith("matmul") for name in names) == (rows > 1)
 
 
 @pytest.mark.parametrize("axis", range(3))

@@ -26,7 +26,7 @@ _TEAM_BYTES = 4  # For each thread, where the threads agree on the keys that the
 _SPARE_REGISTERS = 24
 
 # In order of preference: the matrices of queries in a subgroup, the subgroups, and the keys.
-_COOPERATIVE = [(1, 4, 128), (2, 4, 64), (1, 8, 64), (1, 4, 64), (1, 4, 32), (1, 2, 32), (1, 1, 16)]
+_COOPERATIVE = [(1, 4, 128), (1, 8, 64), (1, 4, 64), (1, 4, 32), (1, 2, 32), (1, 1, 16)]
 _COOPERATIVE_FEW = [(1, 1, 32), (1, 1, 16)]
 # Likewise: the rows, those of one thread, and the keys.
 _REGISTERS = [
@@ -115,6 +115,12 @@ def candidates(problem: Problem, target: Target, sizes: Sizes) -> list[Tiling]:
         # Where the device is not full, a thread's own share of the work is what takes the time.
         least = FEW_ROWS if isinstance(tiling, RegisterTiling) else 4 * FEW_ROWS
         is_idle = groups < compute_units(target) and tiling.rows > least
-        return is_idle or tiling.rows >= 2 * max(sizes.rows, FEW_ROWS)
+        # A narrow head leaves a thread too little work for the registers of a long run.
+        is_long = (
+            isinstance(tiling, RegisterTiling)
+            and tiling.keys > tiling.columns
+            and groups >= compute_units(target)
+        )
+        return is_idle or is_long or tiling.rows >= 2 * max(sizes.rows, FEW_ROWS)
 
     return sorted(tilings, key=is_too_large)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
-from spirvana.schedule.expr.algebra import Expr, ceil_div, index, product
+from spirvana.schedule.expr.algebra import Expr, Var, ceil_div, index, product
 from spirvana.schedule.expr.job import Job, count
 from spirvana.schedule.expr.scalars import all_of, compare, less
 from spirvana.schedule.graph.contraction import Contraction, as_contraction
@@ -30,6 +30,7 @@ _LEAST_AREA = 64  # Below it, nearly all of the smallest tile would lie outside 
 # Guesses at dynamic sizes. Sides and batches start here, and double from rung to rung.
 _SIDE, _BATCHES, _DEPTH, _GREAT_DEPTH = 128, 4, 512, 2**16
 _RUNGS = 8
+_SHORT_SIDE = 16  # Where only one side is dynamic the rungs start lower, as for a short prompt.
 _LEAST_WORK_FOR_VARIANTS = 2**27
 _LEAST_DYNAMIC_SPLIT = 1024
 
@@ -38,6 +39,22 @@ def schedule_contraction(problem: Contraction, target: Target) -> Schedule:
     area = (problem.left.size * problem.right.size).constant
     if area is not None and area < _LEAST_AREA:
         return schedule_rows(problem.job, target)
+    for side in (problem.left, problem.right):
+        if all(var.extent.constant is None for var in side.own):
+            as_vector = partial(_schedule_one_row, problem.job, side.own, target)
+            as_matrix = partial(_schedule_tiles, problem, target)
+            return choose(compare("eq", side.size, 1), as_vector, as_matrix)
+    return _schedule_tiles(problem, target)
+
+
+def _schedule_one_row(job: Job, row: Sequence[Var], target: Target) -> Schedule:
+    """A call with a single row gets the kernel of a matrix times a vector."""
+    outer = tuple(var for var in job.outer if var not in row)
+    job = job._replace(outer=outer).rewrite(lambda expr: index(0) if expr in row else None)
+    return schedule_rows(job, target)
+
+
+def _schedule_tiles(problem: Contraction, target: Target) -> Schedule:
     shape = matrix_shape(problem, target)
     width = unit_width(shape) if shape else 4
     return when_aligned(
@@ -70,12 +87,19 @@ def _guess(problem: Contraction, scale: int) -> Sizes:
 
 
 def _schedule_by_size(problem: Contraction, target: Target) -> Schedule:
-    """Dynamic sizes choose among up to three options, which change where the model says so."""
+    """Dynamic sizes choose among up to four options, which change where the model says so."""
     is_depth_static = problem.total.var.extent.constant is not None
     ladder = [_guess(problem, 2**rung) for rung in range(_RUNGS)]
     options = [tiling.best(problem, target, ladder[0], may_split=is_depth_static)]
     if ladder[-1] != ladder[0] and math.prod(ladder[-1]) >= _LEAST_WORK_FOR_VARIANTS:
         options += [tiling.best(problem, target, ladder[i], may_split=False) for i in (2, -1)]
+    _, rows, columns, _ = (extent.constant for extent in _extents(problem))
+    if is_depth_static and (rows is None) != (columns is None):
+        ladder.insert(
+            0, ladder[0]._replace(rows=rows or _SHORT_SIDE, columns=columns or _SHORT_SIDE)
+        )
+        ladder.insert(1, ladder[0]._replace(rows=rows or _SIDE // 2, columns=columns or _SIDE // 2))
+        options.append(tiling.best(problem, target, ladder[0], may_split=False))
 
     def from_rung(rung: int, left: list[Option]) -> Schedule:
         def winner(sizes: Sizes) -> Option:
@@ -85,7 +109,9 @@ def _schedule_by_size(problem: Contraction, target: Target) -> Schedule:
         here = partial(_launches, problem, target, option.candidate.tiling, index(option.parts))
         if rung == 0 and not is_depth_static:
             here = partial(_split_if_deep, problem, target, here)
-        higher = next((i for i in range(rung + 1, _RUNGS) if winner(ladder[i]) != option), None)
+        higher = next(
+            (i for i in range(rung + 1, len(ladder)) if winner(ladder[i]) != option), None
+        )
         if higher is None:
             return here()
         below, above = (math.prod(ladder[i][:3]) for i in (higher - 1, higher))

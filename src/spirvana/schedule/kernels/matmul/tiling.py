@@ -42,29 +42,33 @@ REGISTER_TILINGS = [
     Candidate(RegisterTiling(32, 32, 16, 4, 4), 44, 12),
     Candidate(RegisterTiling(16, 64, 16, 4, 4), 40, 12),
     Candidate(RegisterTiling(64, 16, 16, 4, 4), 40, 12),
-    Candidate(RegisterTiling(32, 32, 16, 4, 4, buffers=1), 40, 12),
-    Candidate(RegisterTiling(32, 32, 64, 4, 4, buffers=1, threads_deep=4), 44, 4),
-    Candidate(RegisterTiling(16, 32, 128, 4, 4, buffers=1, threads_deep=8), 36, 4),
+    Candidate(RegisterTiling(32, 32, 16, 4, 4, buffers=1), 50, 12),
+    Candidate(RegisterTiling(32, 64, 64, 8, 4, buffers=1, threads_deep=4), 70, 2),
+    Candidate(RegisterTiling(32, 32, 64, 8, 4, buffers=1, threads_deep=8), 60, 2),
+    Candidate(RegisterTiling(16, 32, 64, 4, 4, buffers=1, threads_deep=4), 45, 5),
 ]
 COOPERATIVE_TILINGS = [
-    Candidate(CooperativeTiling(128, 128, 64, 2, 2), 760, 2),
-    Candidate(CooperativeTiling(128, 128, 32, 2, 2), 560, 2),
-    Candidate(CooperativeTiling(128, 64, 64, 2, 2), 520, 2),
-    Candidate(CooperativeTiling(64, 128, 64, 2, 2), 520, 2),
-    Candidate(CooperativeTiling(64, 64, 64, 2, 2, lags=False), 400, 3),
-    Candidate(CooperativeTiling(64, 32, 128, 2, 1, 2, lags=False), 280, 3),
-    Candidate(CooperativeTiling(32, 32, 128, 1, 1, 4, lags=False), 230, 3),
-    Candidate(CooperativeTiling(32, 32, 256, 1, 1, 8, lags=False), 200, 1),
-    Candidate(CooperativeTiling(16, 64, 256, 1, 2, 4, lags=False), 170, 2),
-    Candidate(CooperativeTiling(16, 16, 256, 1, 1, 4, lags=False), 130, 4),
-    Candidate(CooperativeTiling(16, 16, 512, 1, 1, 8, lags=False), 115, 3),
-    Candidate(CooperativeTiling(32, 32, 64, 2, 2, lags=False), 190, 7),
+    Candidate(CooperativeTiling(128, 128, 64, 2, 2), 830, 2),
+    Candidate(CooperativeTiling(128, 128, 32, 2, 2), 600, 2),
+    Candidate(CooperativeTiling(128, 64, 64, 2, 2), 605, 2),
+    Candidate(CooperativeTiling(64, 128, 64, 2, 2), 605, 2),
+    Candidate(CooperativeTiling(64, 64, 64, 2, 2, lags=False), 465, 3),
+    Candidate(CooperativeTiling(64, 64, 128, 1, 2, 2, lags=False), 460, 2),
+    Candidate(CooperativeTiling(64, 32, 128, 2, 1, 2, lags=False), 340, 3),
+    Candidate(CooperativeTiling(32, 64, 128, 1, 2, 2, lags=False), 325, 3),
+    Candidate(CooperativeTiling(32, 32, 128, 1, 1, 4, lags=False), 250, 3),
+    Candidate(CooperativeTiling(32, 32, 256, 1, 1, 8, lags=False), 235, 2),
+    Candidate(CooperativeTiling(32, 32, 64, 2, 2, lags=False), 225, 7),
+    Candidate(CooperativeTiling(16, 64, 256, 1, 2, 4, lags=False), 200, 2),
+    Candidate(CooperativeTiling(16, 16, 256, 1, 1, 4, lags=False), 137, 6),
+    Candidate(CooperativeTiling(16, 16, 512, 1, 1, 8, lags=False), 135, 3),
     Candidate(CooperativeTiling(32, 32, 32, 1, 1, lags=False), 100, 8),
     Candidate(CooperativeTiling(32, 32, 16, 2, 4, lags=False), 80, 8),
 ]
 _MOST_NARROW_PRODUCTS = 4  # lavapipe takes a third of a second to build each.
 _STEP_CYCLES = 500  # A step waits at least this long for its tiles.
-_KERNEL_CYCLES = 7500
+_COLD_STEP_CYCLES = 900  # In a single wave, where no workgroup finds its tiles in the cache.
+_KERNEL_CYCLES = 5000
 _ELEMENTS_PER_CYCLE = 4.5  # Of results or partial sums, between a unit and memory.
 _SPLITS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 128, 256, 512)
 LEAST_STRETCH = 64
@@ -90,9 +94,10 @@ class Option(NamedTuple):
         steps = -(-sizes.depth // (self.parts * tiling.depth))
         area = tiling.rows * tiling.columns
         work = area * tiling.depth / rate
+        least_step = _COLD_STEP_CYCLES if groups <= resident else _STEP_CYCLES
 
         def wave(together: int) -> float:
-            step = max(together * work, _STEP_CYCLES, work + _STEP_CYCLES / 2)
+            step = max(together * work, least_step, work + _STEP_CYCLES / 2)
             return steps * step + together * area / _ELEMENTS_PER_CYCLE if together else 0
 
         time = groups // resident * wave(resident) + wave(groups % resident)
