@@ -121,6 +121,8 @@ def _judge_program(op, module, dynamic):
             "refused", " ".join(str(error).partition("supported:")[2].split()) or str(error)
         )
     except Exception as error:
+        if isinstance(error, spirvana.ExecutionError) and not _runs(exported, module.inputs()):
+            return Outcome("skipped", "the exported program fails in PyTorch too")
         return Outcome("crashed", f"{type(error).__name__}: {_first_line(error)}")
     results = results if isinstance(results, tuple) else [] if results is None else [results]
     try:
@@ -129,6 +131,14 @@ def _judge_program(op, module, dynamic):
     except (AssertionError, ValueError) as error:
         return Outcome("wrong", " ".join(str(error).split())[:300])
     return Outcome("right")
+
+
+def _runs(exported, inputs):
+    try:
+        exported.module()(*inputs)
+    except RuntimeError:
+        return False
+    return True
 
 
 def _compare(op, result, wanted):

@@ -20,7 +20,7 @@ from spirvana import ir
 from spirvana.dynamo.partition import Part, join, split
 from spirvana.dynamo.segment import Segment
 from spirvana.errors import InvalidError, UnsupportedError
-from spirvana.frontends.torch.interpreter import MissingOp
+from spirvana.frontends.torch.reader import MissingOp
 
 _DEFAULT_OPTIONS = {"fallback": True, "device": None, "tune": False, "demote_f64": False}
 _named_ops: set[Any] = set()
@@ -67,9 +67,10 @@ def _compile(
     while True:
         parts = split(graph, left_to_pytorch)
         segments = [Segment(part.module, may_guard=is_forward) for part in parts]
-        for segment in segments if not may_fall_back else ():
-            segment.session.raise_missing()
-        missing = [each for segment in segments for each in segment.session.missing]
+        if not may_fall_back:
+            for segment in segments:
+                segment.context.raise_missing()
+        missing = [each for segment in segments for each in segment.context.missing]
         found = {each.outermost.meta["origin"].name for each in missing} - left_to_pytorch
         if not found:
             break
@@ -94,10 +95,10 @@ def _compile(
 def _mark_weights(graph: GraphModule) -> None:
     """Dynamo makes parameters and buffers inputs, and lists those as static."""
     context = torch._guards.TracingContext.try_get()
-    metadata = context and context.fw_metadata
-    inputs = graph.graph.find_nodes(op="placeholder")
-    for position in metadata.static_input_indices if metadata else ():
-        inputs[position].meta["is_weight"] = True
+    if context and context.fw_metadata:
+        inputs = graph.graph.find_nodes(op="placeholder")
+        for position in context.fw_metadata.static_input_indices:
+            inputs[position].meta["is_weight"] = True
 
 
 def _warn_once(missing: Sequence[MissingOp]) -> None:

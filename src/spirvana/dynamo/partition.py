@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import torch
 from torch.fx import Graph, GraphModule, Node
 
-from spirvana.frontends.torch.interpreter import example_of
+from spirvana.frontends.torch.reader import example_of
 from spirvana.frontends.torch.symbols import SYMBOLIC, expression_of
 
 

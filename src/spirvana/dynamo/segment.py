@@ -19,9 +19,9 @@ from spirvana.frontends.tensors import Tensor, TensorBuilder
 from spirvana.frontends.tensors.random import Generator, initial_state
 from spirvana.frontends.torch.arguments import add_argument, bind_arguments
 from spirvana.frontends.torch.arrays import as_array, as_tensor
-from spirvana.frontends.torch.interpreter import Interpreter, Session, example_of
 from spirvana.frontends.torch.locations import location_of
-from spirvana.frontends.torch.symbols import NUMBER_TYPES, Symbols, shape_env_of
+from spirvana.frontends.torch.reader import FunctionContext, GraphReader, example_of
+from spirvana.frontends.torch.symbols import NUMBER_TYPES, SymbolValues, shape_env_of
 from spirvana.frontends.torch.tracing import outside_tracing
 from spirvana.ir.process import working_on_ir
 
@@ -62,10 +62,10 @@ class Segment:
         graph = module.graph
         location = next(filter(None, map(location_of, graph.nodes)), ir.UNKNOWN)
         self._builder = TensorBuilder(location=location)
-        self.session = Session(
+        self.context = FunctionContext(
             self._builder, lambda: Generator(self._builder.argument([2], ir.I64))
         )
-        self.session.check_guard = self._check_guard
+        self.context.check_guard = self._check_guard
         self._may_guard = may_guard
         self._examples = [example_of(node) for node in graph.find_nodes(op="placeholder")]
         self._refusal: UnsupportedError | None = None
@@ -87,10 +87,10 @@ class Segment:
                 arguments.append(tensors.transpose(stored, layout.inverse))
             else:
                 arguments.append(add_argument(builder, node))
-        symbols = Symbols(builder)
+        symbols = SymbolValues(builder)
         inputs = bind_arguments(symbols, self._examples, arguments)
-        values = Interpreter(self.session, module, symbols).run(inputs)
-        if self.session.missing:
+        values = GraphReader(self.context, module, symbols).run(inputs)
+        if self.context.missing:
             return []
         nodes = graph.output_node().args[0]
         self._outputs = list(map(_layout_of, nodes))
@@ -124,8 +124,8 @@ class Segment:
         module = self._builder.finish(self._results)
         self.program = api.compile(sources.adopt(module, "<torch.compile>"), **settings)
         self._device = self.program.device
-        self._is_random = self.session.generator is not None
-        del self._builder, self.session, self._results, self._examples
+        self._is_random = self.context.generator is not None
+        del self._builder, self.context, self._results, self._examples
         return self
 
     def __call__(self, *inputs: Any) -> Sequence[Any]:
@@ -133,9 +133,9 @@ class Segment:
         if self._is_random:
             arguments.append(initial_state(int(torch.randint(2**63 - 1, (), device="cpu"))))
         returned = self.program(*arguments)
-        results = (
-            list(returned) if isinstance(returned, tuple) else [returned] * (returned is not None)
-        )
+        if not isinstance(returned, tuple):
+            returned = () if returned is None else (returned,)
+        results = list(returned)
         for position in self._absent:
             results.insert(position, None)
         return list(map(_output, results, self._outputs))

@@ -8,7 +8,7 @@ from torch.nn import functional
 
 import spirvana
 from spirvana.frontends.torch import tracing
-from spirvana.frontends.torch.rules import find_rule
+from spirvana.frontends.torch.rules.lookup import find_rule
 from support.pytorch import assert_same_results, export
 
 torch.manual_seed(0)

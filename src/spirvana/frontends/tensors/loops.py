@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from spirvana import ir
-from spirvana.dialects.linalg import ITERATOR_TYPE
+from spirvana.dialects.linalg.ops import ITERATOR_TYPE
 from spirvana.frontends.tensors.builder import (
     Shape,
     Tensor,

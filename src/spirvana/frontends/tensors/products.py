@@ -77,7 +77,8 @@ def matmul(left: Tensor, right: Tensor, element: Type | None = None) -> Tensor:
     depths = left.shape[-1], right.shape[-min(right.rank, 2)]
     left.builder.same_size(*depths, "the inner sizes of a matrix product must be equal")
     batch = list(range(max(left.rank, right.rank) - 2))
-    rows, columns = ["row"] * (left.rank > 1), ["column"] * (right.rank > 1)
+    rows = ["row"] if left.rank > 1 else []
+    columns = ["column"] if right.rank > 1 else []
     left_labels = [*batch, *rows, "depth"][-left.rank :]
     right_labels = [*batch, "depth", *columns][-right.rank :]
     return contract(left, left_labels, right, right_labels, [*batch, *rows, *columns], element)
@@ -105,7 +106,7 @@ def convolution(
     space = list(map(window_count, padded.shape[2:], window, strides, dilations))
 
     # The loops are: batch, [group], filter, *space, channel, *window.
-    group = [1] * (groups != 1)
+    group = [] if groups == 1 else [1]
     shape = [batch, *[groups] * len(group), filters // groups, *space]
     filter_loop, channel_loop = 1 + len(group), len(shape)
     steps = range(channel_loop + 1, channel_loop + 1 + len(window))

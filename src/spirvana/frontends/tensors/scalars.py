@@ -232,7 +232,8 @@ def _modulo(value: Scalar, divisor: Scalar) -> Scalar:
     if is_unsigned(value.type):
         return rest
     has_wrong_sign = rest.ne(0) & ((rest < 0) ^ (divisor < 0))
-    return select(has_wrong_sign, rest + divisor, rest)
+    corrected: Scalar = select(has_wrong_sign, rest + divisor, rest)
+    return corrected
 
 
 def compare(relation: str, first: Operand, second: Operand) -> Scalar:

@@ -1,6 +1,6 @@
 """The PyTorch front end: graphs of ATen ops become `linalg` and `tensor` IR.
 
-`interpreter` walks a graph. An op is built by its rule in `rules`, or else is traced through a
+`reader` walks a graph. An op is built by its rule in `rules`, or else is traced through a
 decomposition into simpler ops. `importer` adds the signature of an exported program.
 """
 

@@ -12,7 +12,7 @@ from spirvana.errors import UnsupportedError
 from spirvana.frontends import tensors
 from spirvana.frontends.tensors import Tensor, TensorBuilder
 from spirvana.frontends.torch.arrays import element_of
-from spirvana.frontends.torch.symbols import NUMBER_TYPES, SYMBOLIC, Symbols, expression_of
+from spirvana.frontends.torch.symbols import NUMBER_TYPES, SYMBOLIC, SymbolValues, expression_of
 
 
 def add_argument(
@@ -34,7 +34,9 @@ def add_argument(
     )
 
 
-def bind_arguments(symbols: Symbols, examples: Sequence[Any], values: Sequence[Any]) -> list[Any]:
+def bind_arguments(
+    symbols: SymbolValues, examples: Sequence[Any], values: Sequence[Any]
+) -> list[Any]:
     """Learns the symbols from the arguments, and checks all that those must agree in."""
     builder = symbols.builder
     numbers = [

@@ -15,7 +15,8 @@ from spirvana.errors import InvalidError
 from spirvana.frontends import tensors
 from spirvana.frontends.tensors import Tensor, TensorBuilder
 from spirvana.frontends.torch.arrays import element_of
-from spirvana.frontends.torch.rules import RULES, Call, find_rule
+from spirvana.frontends.torch.rules.call import OpCall
+from spirvana.frontends.torch.rules.lookup import add_rule
 
 
 def register_op_body(
@@ -38,8 +39,7 @@ def register_op_body(
     types = signature(function)
     if (len(types.inputs), len(types.results)) != (len(schema.arguments), len(schema.returns)):
         raise function.invalid(f"has the type {types}, which does not fit {schema}")
-    RULES[str(overload)] = partial(_call, module, function)
-    find_rule.cache_clear()
+    add_rule(overload, partial(_call, module, function))
 
 
 def _read(source: str | os.PathLike[str] | ir.Operation) -> ir.Operation:
@@ -73,7 +73,7 @@ def _entry_of(module: ir.Operation, entry: str | None) -> ir.Operation:
     return found[0]
 
 
-def _call(module: ir.Operation, function: ir.Operation, call: Call, /, *_: Any, **__: Any) -> Any:
+def _call(module: ir.Operation, function: ir.Operation, call: OpCall, /, *_: Any, **__: Any) -> Any:
     builder, types = call.builder, signature(function)
     prefix = f"{call.node.target}."
     if ir.symbol_in(builder.module, prefix + str(function.symbol_name)) is None:
@@ -128,8 +128,8 @@ def _operand(
     raise function.invalid(f"takes {type_}, but the call at {builder.location} gives {value}")
 
 
-def _result(call: Call, function: ir.Operation, value: ir.Value, example: Any) -> Tensor:
-    builder, symbols = call.builder, call.interpreter.symbols
+def _result(call: OpCall, function: ir.Operation, value: ir.Value, example: Any) -> Tensor:
+    builder, symbols = call.builder, call.reader.symbols
     element = element_of(example.dtype)
     static = [
         size if isinstance(size, int) else builder.scalar(0, ir.INDEX) for size in example.shape

@@ -19,10 +19,10 @@ from spirvana.frontends.tensors import Scalar, State, Tensor, TensorBuilder
 from spirvana.frontends.tensors.random import Generator, initial_state
 from spirvana.frontends.torch.arguments import add_argument, bind_arguments
 from spirvana.frontends.torch.arrays import as_array
-from spirvana.frontends.torch.interpreter import Interpreter, Session, example_of
 from spirvana.frontends.torch.locations import location_of
 from spirvana.frontends.torch.mutation import without_mutation
-from spirvana.frontends.torch.symbols import NUMBER_TYPES, Symbols, shape_env_of
+from spirvana.frontends.torch.reader import FunctionContext, GraphReader, example_of
+from spirvana.frontends.torch.symbols import NUMBER_TYPES, SymbolValues, shape_env_of
 from spirvana.frontends.torch.tracing import is_input
 from spirvana.ir.process import working_on_ir
 
@@ -73,17 +73,17 @@ class _Importer:
         self.program = program
         location = next(filter(None, map(location_of, program.graph.nodes)), ir.UNKNOWN)
         self.builder = TensorBuilder(location=location)
-        self.session = Session(self.builder, self._load_generator)
-        self.symbols = Symbols(self.builder)
+        self.context = FunctionContext(self.builder, self._load_generator)
+        self.symbols = SymbolValues(self.builder)
         self.states: dict[str, State] = {}
         self.arguments: dict[str, Any] = {}
         self._weights: dict[Any, Tensor] = {}
 
     def module(self) -> ir.Operation:
         program = self.program
-        interpreter = Interpreter(self.session, program.graph_module, self.symbols)
-        outputs = interpreter.run(self._inputs())
-        self.session.raise_missing()
+        reader = GraphReader(self.context, program.graph_module, self.symbols)
+        outputs = reader.run(self._inputs())
+        self.context.raise_missing()
         results = []
         for spec, value in zip(program.graph_signature.output_specs, outputs, strict=True):
             if spec.kind in _STATE_KINDS:
@@ -94,8 +94,8 @@ class _Importer:
                 self.builder.update(argument, _like(value, argument))
             elif spec.kind is not OutputKind.TOKEN and value is not None:
                 results.append(self._result(value))
-        if self.session.generator:
-            self.builder.store(self.states[RANDOM_STATE], self.session.generator.next_state())
+        if self.context.generator:
+            self.builder.store(self.states[RANDOM_STATE], self.context.generator.next_state())
         return self.builder.finish(results)
 
     def _inputs(self) -> list[Any]:

@@ -57,9 +57,18 @@ def functional_op(node: Node) -> Any:
     name = op.overloadpacket.__name__
     if op.namespace == "aten" and name.endswith("_") and _is_private(node.args[0]):
         plain = getattr(getattr(aten, name[:-1], None), op._overloadname, None)
-        if plain is not None and torch.Tag.pointwise in plain.tags:
+        if plain is not None and torch.Tag.pointwise in plain.tags and _keeps_type(node):
             return plain
     return op
+
+
+def _keeps_type(node: Node) -> bool:
+    """Whether the op would compute in the type of its first operand if it were not in place."""
+    dtype = node.meta["val"].dtype
+    if "logical" in str(node.target):
+        return bool(dtype is torch.bool)
+    examples = [source.meta.get("val") for source in node.all_input_nodes]
+    return all(getattr(example, "dtype", dtype) in (dtype, torch.bool) for example in examples)
 
 
 def _is_private(node: Node) -> bool:

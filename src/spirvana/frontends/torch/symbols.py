@@ -89,7 +89,7 @@ _FLOAT_FUNCTIONS: dict[str, Callable[..., Any]] = {
 }
 
 
-class Symbols:
+class SymbolValues:
     """What the symbols of one graph stand for."""
 
     def __init__(

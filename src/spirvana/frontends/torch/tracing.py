@@ -23,12 +23,18 @@ from torch.utils import _pytree as pytree
 from torch.utils._python_dispatch import _disable_current_modes
 
 from spirvana.errors import UnsupportedError
-from spirvana.frontends.torch import gradients, linear_algebra, resampling  # noqa: F401
-from spirvana.frontends.torch.formulas import find_formula
+from spirvana.frontends.torch.formulas import general, gradients, linear_algebra, resampling
 from spirvana.frontends.torch.symbols import SYMBOLIC, expression_of
+from spirvana.frontends.torch.table import OpTable
+
+_FORMULAS = OpTable(
+    general.FORMULAS | gradients.FORMULAS | linear_algebra.FORMULAS | resampling.FORMULAS
+)
+# What these give depends on their input's strides, which a trace does not keep.
+_READ_MEMORY = {"as_strided", "as_strided_copy", "as_strided_scatter", "resize", "resize_as"}
 
 
-class Trace(NamedTuple):
+class TracedOp(NamedTuple):
     module: torch.fx.GraphModule
     """Takes the tensors and symbolic numbers among the op's arguments, and returns a flat list."""
     symbols: dict[sympy.Symbol, sympy.Basic]
@@ -46,9 +52,9 @@ def decomposition_of(op: Any) -> Callable[..., Any] | None:
     """Ours where PyTorch has none, then what the op is made of, then PyTorch's reference."""
     if not isinstance(op, torch._ops.OpOverload):
         return None
-    if op._schema.is_mutable:
+    if op._schema.is_mutable or op.overloadpacket.__name__ in _READ_MEMORY:
         return None
-    formula = find_formula(op)
+    formula = _FORMULAS.find(op)
     found: Callable[..., Any] | None
     found = formula or (op.decompose if op._can_decompose() else decomposition_table.get(op))
     return found
@@ -57,7 +63,7 @@ def decomposition_of(op: Any) -> Callable[..., Any] | None:
 def call_key(op: Any, arguments: Any) -> Hashable:
     """Equal for calls that have the same trace."""
 
-    def describe(leaf: Any) -> Hashable:
+    def describe(leaf: Any) -> Any:
         if isinstance(leaf, torch.Tensor):
             return leaf.dtype, *(n if isinstance(n, int) else n.node.expr for n in leaf.shape)
         return type(leaf), expression_of(leaf) if isinstance(leaf, SYMBOLIC) else repr(leaf)
@@ -80,7 +86,7 @@ def outside_tracing() -> Iterator[None]:
         yield
 
 
-def trace(decomposition: Callable[..., Any], args: Any, kwargs: Any) -> Trace:
+def trace(decomposition: Callable[..., Any], args: Any, kwargs: Any) -> TracedOp:
     """`args` and `kwargs` hold the example tensors of the caller's graph."""
     leaves, structure = pytree.tree_flatten((args, kwargs))
     result_structures = []
@@ -111,7 +117,7 @@ def trace(decomposition: Callable[..., Any], args: Any, kwargs: Any) -> Trace:
         reason = str(error).strip().partition("\n")[0][:200]
         raise UnsupportedError(f"its decomposition failed: {reason}") from error
     guards = [guard.expr for guard in examples.sizes.guards]
-    return Trace(module, examples.symbols, guards, result_structures[-1])
+    return TracedOp(module, examples.symbols, guards, result_structures[-1])
 
 
 class _Examples:

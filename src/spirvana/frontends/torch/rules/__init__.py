@@ -1,20 +1,12 @@
-"""How each op is built. `table` explains rules, and the other modules register theirs."""
+"""A rule builds the IR of one op. `lookup` merges the modules' tables.
 
-from spirvana.frontends.torch.rules import (  # noqa: F401
-    control,
-    creation,
-    indexing,
-    matrices,
-    normalization,
-    pointwise,
-    pooling,
-    products,
-    random,
-    reductions,
-    special,
-    strided,
-    views,
-)
-from spirvana.frontends.torch.rules.table import RULES, Call, find_rule
+A rule takes an `OpCall` and then the arguments of the op's schema, with tensors as `Tensor`s and
+symbolic numbers as `Scalar`s:
 
-__all__ = ["RULES", "Call", "find_rule"]
+    @rule("aten.flip")
+    def _flip(call: OpCall, x: Tensor, dims: list[int]) -> Tensor:
+        return tensors.flip(x, axes_of(x, dims))
+
+The reader converts the result to the dtype that PyTorch expects, and adds or drops dimensions of
+size 1. A rule that raises `UnsupportedError` leaves the op to its decomposition.
+"""

@@ -14,17 +14,19 @@ from spirvana.frontends.tensors import (
     Tensor,
 )
 from spirvana.frontends.torch.arrays import element_of
-from spirvana.frontends.torch.rules.table import (
-    Call,
-    aten,
+from spirvana.frontends.torch.rules.call import (
+    OpCall,
     refuse_complex,
-    rule,
 )
+from spirvana.frontends.torch.table import OpTable, aten
 from spirvana.ir import F64, I1, I64
+
+RULES = OpTable()
+rule = RULES.register
 
 
 @rule("aten._local_scalar_dense", "aten.item", "prims.item")
-def _item(call: Call, x: Tensor) -> Scalar:
+def _item(call: OpCall, x: Tensor) -> Scalar:
     """Python's numbers have 64 bits."""
     refuse_complex(x)
     value = x[[0] * x.rank]
@@ -32,17 +34,17 @@ def _item(call: Call, x: Tensor) -> Scalar:
 
 
 @rule(*aten("_assert_tensor_metadata sym_constrain_range sym_constrain_range_for_size"))
-def _nothing(call: Call, *_: Any, **__: Any) -> None:
+def _nothing(call: OpCall, *_: Any, **__: Any) -> None:
     """Facts for the tracer. Those that can fail come with an assertion of their own."""
 
 
 @rule("aten._assert_scalar")
-def _assert_scalar(call: Call, condition: Any, message: str) -> None:
+def _assert_scalar(call: OpCall, condition: Any, message: str) -> None:
     call.builder.require(condition, f"{message} at {call.builder.location}")
 
 
 @rule("aten._assert_async")
-def _assert_async(call: Call, condition: Tensor, message: str = "an assertion failed") -> None:
+def _assert_async(call: OpCall, condition: Tensor, message: str = "an assertion failed") -> None:
     _assert_scalar(call, _truth(condition), message)
 
 
@@ -51,27 +53,27 @@ def _truth(condition: Any) -> Any:
 
 
 @rule("higher_order.wrap_with_set_grad_enabled")
-def _with_grad_mode(call: Call, _: bool, module: torch.fx.GraphModule, *inputs: Any) -> list[Any]:
-    return call.interpreter.run_branch(module, inputs)
+def _with_grad_mode(call: OpCall, _: bool, module: torch.fx.GraphModule, *inputs: Any) -> list[Any]:
+    return call.reader.run_branch(module, inputs)
 
 
 @rule("higher_order.wrap_with_autocast")
-def _with_autocast(call: Call, *arguments: Any) -> list[Any]:
+def _with_autocast(call: OpCall, *arguments: Any) -> list[Any]:
     """Only a disabled one gets here: see `mutation`."""
-    return call.interpreter.run_branch(arguments[4], arguments[5:])
+    return call.reader.run_branch(arguments[4], arguments[5:])
 
 
-def _region(call: Call, module: torch.fx.GraphModule, inputs: Sequence[Any]) -> list[Any]:
+def _region(call: OpCall, module: torch.fx.GraphModule, inputs: Sequence[Any]) -> list[Any]:
     """The results of a graph that runs any number of times, as tensors and scalars."""
-    session = call.interpreter.session
-    session.region_depth += 1
+    context = call.reader.context
+    context.region_depth += 1
     try:
-        return [_carried(call, each) for each in call.interpreter.run_branch(module, inputs)]
+        return [_carried(call, each) for each in call.reader.run_branch(module, inputs)]
     finally:
-        session.region_depth -= 1
+        context.region_depth -= 1
 
 
-def _carried(call: Call, value: Any) -> Any:
+def _carried(call: OpCall, value: Any) -> Any:
     if isinstance(value, Tensor):
         return value
     is_boolean = isinstance(value, bool) or (isinstance(value, Scalar) and value.type is I1)
@@ -80,17 +82,17 @@ def _carried(call: Call, value: Any) -> Any:
 
 @rule("higher_order.cond")
 def _cond(
-    call: Call, condition: Any, then: Any, otherwise: Any, operands: Sequence[Any]
+    call: OpCall, condition: Any, then: Any, otherwise: Any, operands: Sequence[Any]
 ) -> list[Any]:
     if isinstance(condition, bool):
-        return call.interpreter.run_branch(then if condition else otherwise, operands)
+        return call.reader.run_branch(then if condition else otherwise, operands)
     branches = (partial(_region, call, module, operands) for module in (then, otherwise))
     return tensors.conditional(_truth(condition), *branches)
 
 
 @rule("higher_order.while_loop")
 def _while_loop(
-    call: Call, test: Any, body: Any, first: Sequence[Any], others: Sequence[Any]
+    call: OpCall, test: Any, body: Any, first: Sequence[Any], others: Sequence[Any]
 ) -> list[Any]:
     return tensors.while_loop(
         [_carried(call, each) for each in first],
@@ -101,14 +103,14 @@ def _while_loop(
 
 @rule("higher_order.scan")
 def _scan(
-    call: Call,
+    call: OpCall,
     body: Any,
     first: Sequence[Tensor],
     sequences: Sequence[Tensor],
     others: Sequence[Any],
 ) -> list[Any]:
     """The body takes and gives what is carried, and then one row of each input or output."""
-    shapes = map(call.interpreter.symbols.shape, call.example[len(first) :])
+    shapes = map(call.reader.symbols.shape, call.example[len(first) :])
     elements = (element_of(example.dtype) for example in call.example[len(first) :])
     outputs = list(map(partial(tensors.empty, call.builder), shapes, elements))
 
@@ -125,5 +127,5 @@ def _scan(
 
 
 @rule("higher_order.map_impl")
-def _map(call: Call, body: Any, sequences: Sequence[Tensor], others: Sequence[Any]) -> list[Any]:
+def _map(call: OpCall, body: Any, sequences: Sequence[Tensor], others: Sequence[Any]) -> list[Any]:
     return _scan(call, body, [], sequences, others)

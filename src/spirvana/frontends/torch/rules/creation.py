@@ -13,16 +13,17 @@ from spirvana.frontends.tensors import (
     Tensor,
     select,
 )
-from spirvana.frontends.torch.rules.table import (
-    Call,
-    aten,
-    prims,
-    rule,
+from spirvana.frontends.torch.rules.call import (
+    OpCall,
 )
+from spirvana.frontends.torch.table import OpTable, aten, prims
 from spirvana.ir import I64
 
+RULES = OpTable()
+rule = RULES.register
 
-def _filled(filler: int, call: Call, *_: Any) -> Tensor:
+
+def _filled(filler: int, call: OpCall, *_: Any) -> Tensor:
     return tensors.full(call.builder, call.shape, filler, call.element)
 
 
@@ -37,14 +38,14 @@ rule(*aten("ones ones_like new_ones"))(partial(_filled, 1))
 @rule(
     *aten("full full_like new_full fill scalar_tensor"), *prims("full full_like fill scalar_tensor")
 )
-def _full(call: Call, *arguments: Any) -> Tensor:
+def _full(call: OpCall, *arguments: Any) -> Tensor:
     filler = arguments[-1]
     if isinstance(filler, Tensor):
         return tensors.broadcast_to(tensors.reshape(filler, []), call.shape)
     return tensors.full(call.builder, call.shape, filler, call.element)
 
 
-def _sequence(call: Call, start: Any, step: Any) -> Tensor:
+def _sequence(call: OpCall, start: Any, step: Any) -> Tensor:
     builder, element = call.builder, call.element
     if tensors.is_integer(element):
         # The scheduler computes this in 32 bits wherever it can prove that those suffice.
@@ -61,22 +62,22 @@ def _sequence(call: Call, start: Any, step: Any) -> Tensor:
 
 
 @rule("aten.arange")
-def _arange(call: Call, *bounds: Any) -> Tensor:
+def _arange(call: OpCall, *bounds: Any) -> Tensor:
     return _sequence(call, bounds[0] if bounds[1:] else 0, bounds[2] if bounds[2:] else 1)
 
 
 @rule("prims.iota")
-def _iota(call: Call, _: Size, start: Size, step: Size) -> Tensor:
+def _iota(call: OpCall, _: Size, start: Size, step: Size) -> Tensor:
     return _sequence(call, start, step)
 
 
 @rule("aten.eye")
-def _eye(call: Call, *_: Size) -> Tensor:
+def _eye(call: OpCall, *_: Size) -> Tensor:
     return tensors.generate(call.builder, call.shape, Scalar.eq)
 
 
 @rule("aten.linspace.default")
-def _linspace(call: Call, start: Any, end: Any, steps: int) -> Tensor:
+def _linspace(call: OpCall, start: Any, end: Any, steps: int) -> Tensor:
     """The second half counts back from the end, so that both ends are exact."""
     if tensors.is_integer(call.element):
         raise UnsupportedError("for integers")

@@ -15,14 +15,17 @@ from spirvana.frontends.tensors import (
     maximum,
     select,
 )
-from spirvana.frontends.torch.rules.table import (
-    Call,
+from spirvana.frontends.torch.rules.call import (
+    OpCall,
     at_least_1d,
     axis_of,
     flattened,
-    rule,
 )
+from spirvana.frontends.torch.table import OpTable
 from spirvana.ir import I1, I32, INDEX
+
+RULES = OpTable()
+rule = RULES.register
 
 
 def _is_mask(index: Tensor | None) -> bool:
@@ -46,13 +49,13 @@ def _advanced(indices: Sequence[Tensor | None]) -> tuple[list[int], list[Tensor]
 
 
 @rule("aten.index.Tensor", "aten._unsafe_index.Tensor")
-def _index(call: Call, x: Tensor, indices: list[Tensor | None]) -> Tensor:
+def _index(call: OpCall, x: Tensor, indices: list[Tensor | None]) -> Tensor:
     return tensors.gather(x, *_advanced(indices))
 
 
 @rule("aten.index_put", "aten._unsafe_index_put")
 def _index_put(
-    call: Call, x: Tensor, indices: list[Any], values: Tensor, accumulate: bool
+    call: OpCall, x: Tensor, indices: list[Any], values: Tensor, accumulate: bool
 ) -> Tensor:
     values = tensors.cast(values, x.element)
     *skipped, mask = indices
@@ -74,25 +77,25 @@ def _index_put(
 
 
 @rule("aten.embedding")
-def _embedding(call: Call, table: Tensor, positions: Tensor, *_: Any) -> Tensor:
+def _embedding(call: OpCall, table: Tensor, positions: Tensor, *_: Any) -> Tensor:
     return tensors.gather(table, [0], [positions], wraps=False)
 
 
 @rule("aten.index_select.default")
-def _index_select(call: Call, x: Tensor, dim: int, positions: Tensor) -> Tensor:
+def _index_select(call: OpCall, x: Tensor, dim: int, positions: Tensor) -> Tensor:
     axis = axis_of(x, dim)
     return tensors.gather(at_least_1d(x), [axis], [flattened(positions)], axis, wraps=False)
 
 
 @rule("aten.gather.default")
-def _gather(call: Call, x: Tensor, dim: int, positions: Tensor, sparse_grad: bool) -> Tensor:
+def _gather(call: OpCall, x: Tensor, dim: int, positions: Tensor, sparse_grad: bool) -> Tensor:
     if 0 in positions.shape:
         return positions
     return tensors.gather_elements(at_least_1d(x), axis_of(x, dim), at_least_1d(positions), False)
 
 
 @rule("aten.nonzero")
-def _nonzero(call: Call, x: Tensor) -> Tensor:
+def _nonzero(call: OpCall, x: Tensor) -> Tensor:
     return tensors.nonzero(x)
 
 
@@ -144,7 +147,7 @@ def _put_reduced(
 
 @rule("aten.scatter", "aten.scatter_reduce")
 def _scatter(
-    call: Call,
+    call: OpCall,
     x: Tensor,
     dim: int,
     positions: Tensor,
@@ -168,13 +171,13 @@ def _scatter(
 
 
 @rule("aten.scatter_add")
-def _scatter_add(call: Call, x: Tensor, dim: int, positions: Tensor, source: Tensor) -> Tensor:
+def _scatter_add(call: OpCall, x: Tensor, dim: int, positions: Tensor, source: Tensor) -> Tensor:
     return _scatter(call, x, dim, positions, source, "sum")
 
 
 @rule("aten.index_copy.default", "aten.index_reduce")
 def _index_copy(
-    call: Call,
+    call: OpCall,
     x: Tensor,
     dim: int,
     positions: Tensor,
@@ -194,14 +197,14 @@ def _index_copy(
 
 @rule("aten.index_add.default")
 def _index_add(
-    call: Call, x: Tensor, dim: int, positions: Tensor, source: Tensor, alpha: Any
+    call: OpCall, x: Tensor, dim: int, positions: Tensor, source: Tensor, alpha: Any
 ) -> Tensor:
     scaled = source if alpha == 1 else call.map(operator.mul, source, alpha)
     return _index_copy(call, x, dim, positions, scaled, "sum")
 
 
 @rule("aten.masked_scatter")
-def _masked_scatter(call: Call, x: Tensor, mask: Tensor, source: Tensor) -> Tensor:
+def _masked_scatter(call: OpCall, x: Tensor, mask: Tensor, source: Tensor) -> Tensor:
     shape, flat = call.shape, flattened(source)
     flags = flattened(tensors.broadcast_to(mask, shape))
     ranks = tensors.scan(tensors.cast(flags, I32), 0, "sum", inclusive=False)
@@ -216,7 +219,7 @@ def _masked_scatter(call: Call, x: Tensor, mask: Tensor, source: Tensor) -> Tens
 
 
 @rule("aten.repeat_interleave.Tensor")
-def _repeat_interleave(call: Call, repeats: Tensor, output_size: Size | None) -> Tensor:
+def _repeat_interleave(call: OpCall, repeats: Tensor, output_size: Size | None) -> Tensor:
     """For 2, 0, 1 this gives 0, 0, 2: the number of runs that have ended before each place."""
     builder, runs = call.builder, repeats.shape[0]
     counts = tensors.elementwise(

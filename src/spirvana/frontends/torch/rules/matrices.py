@@ -18,13 +18,16 @@ from spirvana.frontends.tensors import (
     minimum,
     select,
 )
-from spirvana.frontends.torch.rules.table import (
-    Call,
+from spirvana.frontends.torch.rules.call import (
+    OpCall,
     axis_of,
     refuse_complex,
-    rule,
 )
+from spirvana.frontends.torch.table import OpTable
 from spirvana.ir import I1, I32, INDEX
+
+RULES = OpTable()
+rule = RULES.register
 
 
 def _first_failure(factors: Tensor, fails: Callable[[Scalar], Any]) -> Tensor:
@@ -38,7 +41,7 @@ def _first_failure(factors: Tensor, fails: Callable[[Scalar], Any]) -> Tensor:
 
 
 @rule("aten._linalg_check_errors")
-def _check_errors(call: Call, info: Tensor, name: str, is_matrix: bool = False) -> None:
+def _check_errors(call: OpCall, info: Tensor, name: str, is_matrix: bool = False) -> None:
     has_failed = tensors.reduce(tensors.cast(info, I1), "max", range(info.rank))
     message = f"{name} at {call.builder.location}: a matrix is singular or not positive definite"
     call.builder.require(~has_failed[()], message)
@@ -46,7 +49,7 @@ def _check_errors(call: Call, info: Tensor, name: str, is_matrix: bool = False) 
 
 @rule("aten.linalg_lu_factor_ex")
 def _lu_factor(
-    call: Call, x: Tensor, pivot: bool, check_errors: bool
+    call: OpCall, x: Tensor, pivot: bool, check_errors: bool
 ) -> tuple[Tensor, Tensor, Tensor]:
     refuse_complex(x)  # LAPACK picks complex pivots by another measure.
     if not pivot:
@@ -60,7 +63,7 @@ def _lu_factor(
 
 @rule("aten.lu_unpack")
 def _lu_unpack(
-    call: Call, factors: Tensor, swaps: Tensor, unpack_data: bool, unpack_pivots: bool
+    call: OpCall, factors: Tensor, swaps: Tensor, unpack_data: bool, unpack_pivots: bool
 ) -> Any:
     builder, (*batch, height, width) = call.builder, factors.shape
     steps = minimum(height, width)
@@ -93,7 +96,7 @@ def _adjoint(x: Tensor) -> Tensor:
 
 
 @rule("aten.linalg_cholesky_ex")
-def _cholesky(call: Call, x: Tensor, upper: bool, check_errors: bool) -> tuple[Tensor, Tensor]:
+def _cholesky(call: OpCall, x: Tensor, upper: bool, check_errors: bool) -> tuple[Tensor, Tensor]:
     lower = matrices.cholesky(_adjoint(x) if upper else x)
     info = _first_failure(lower, is_nan)
     if check_errors:
@@ -103,7 +106,7 @@ def _cholesky(call: Call, x: Tensor, upper: bool, check_errors: bool) -> tuple[T
 
 @rule("aten.linalg_solve_triangular")
 def _solve_triangular(
-    call: Call, x: Tensor, right: Tensor, upper: bool, left: bool, unitriangular: bool
+    call: OpCall, x: Tensor, right: Tensor, upper: bool, left: bool, unitriangular: bool
 ) -> Tensor:
     batch = call.shape[:-2]
     x, right = (tensors.broadcast_to(each, [*batch, *each.shape[-2:]]) for each in (x, right))
@@ -128,7 +131,7 @@ def _scale(lengths: Shape, normalization: int, is_inverse: bool) -> float:
 
 
 @rule("aten._fft_c2c")
-def _fft(call: Call, x: Tensor, dims: list[int], normalization: int, forward: bool) -> Tensor:
+def _fft(call: OpCall, x: Tensor, dims: list[int], normalization: int, forward: bool) -> Tensor:
     parts, scale = _parts(x), _scale([x.shape[dim] for dim in dims], normalization, not forward)
     for dim in dims:
         parts = fourier.fourier(parts, axis_of(x, dim), not forward)
@@ -136,13 +139,15 @@ def _fft(call: Call, x: Tensor, dims: list[int], normalization: int, forward: bo
 
 
 @rule("aten._fft_r2c")
-def _fft_of_real(call: Call, x: Tensor, dims: list[int], normalization: int, _: bool) -> Tensor:
+def _fft_of_real(call: OpCall, x: Tensor, dims: list[int], normalization: int, _: bool) -> Tensor:
     spectrum = _fft(call, x, dims[::-1], normalization, forward=True)
     return tensors.extract_slice(spectrum, [0] * x.rank, call.shape)
 
 
 @rule("aten._fft_c2r")
-def _fft_to_real(call: Call, x: Tensor, dims: list[int], normalization: int, length: int) -> Tensor:
+def _fft_to_real(
+    call: OpCall, x: Tensor, dims: list[int], normalization: int, length: int
+) -> Tensor:
     parts, scale = _parts(x), _scale([call.shape[dim] for dim in dims], normalization, True)
     for dim in dims[:-1]:
         parts = fourier.fourier(parts, axis_of(x, dim), is_inverse=True)

@@ -15,23 +15,26 @@ from spirvana.frontends.tensors import (
     Tensor,
     function,
 )
-from spirvana.frontends.torch.rules.table import (
-    Call,
+from spirvana.frontends.torch.rules.call import (
+    OpCall,
     at_least_1d,
     axis_of,
     refuse_complex,
-    rule,
 )
+from spirvana.frontends.torch.table import OpTable
 from spirvana.ir import F64
+
+RULES = OpTable()
+rule = RULES.register
 
 
 @rule("aten._softmax", "aten.softmax.int")
-def _softmax(call: Call, x: Tensor, dim: int, _: bool = False) -> Tensor:
+def _softmax(call: OpCall, x: Tensor, dim: int, _: bool = False) -> Tensor:
     return tensors.softmax(tensors.cast(at_least_1d(x), call.element), axis_of(x, dim))
 
 
 @rule("aten._log_softmax", "aten.log_softmax.int")
-def _log_softmax(call: Call, x: Tensor, dim: int, _: bool = False) -> Tensor:
+def _log_softmax(call: OpCall, x: Tensor, dim: int, _: bool = False) -> Tensor:
     axes = [axis_of(x, dim)]
     x = tensors.cast(tensors.cast(at_least_1d(x), call.element), tensors.widened(call.element))
     peak = tensors.reduce(x, "max", axes, keep_axes=True)
@@ -46,7 +49,7 @@ def _inverse_deviation(variance: Tensor, eps: float) -> Tensor:
 
 
 def _normalize(
-    call: Call,
+    call: OpCall,
     x: Tensor,
     center: Tensor | None,
     factor: Tensor,
@@ -68,7 +71,7 @@ def _normalize(
 
 @rule("aten.native_layer_norm")
 def _native_layer_norm(
-    call: Call, x: Tensor, shape: Shape, weight: Tensor | None, bias: Tensor | None, eps: float
+    call: OpCall, x: Tensor, shape: Shape, weight: Tensor | None, bias: Tensor | None, eps: float
 ) -> tuple[Tensor, Tensor, Tensor]:
     center, variance = tensors.moments(x, range(x.rank - len(shape), x.rank))
     if 0 in shape:
@@ -78,13 +81,13 @@ def _native_layer_norm(
 
 
 @rule("aten.layer_norm")
-def _layer_norm(call: Call, *arguments: Any) -> Tensor:
+def _layer_norm(call: OpCall, *arguments: Any) -> Tensor:
     return _native_layer_norm(call, *arguments)[0]
 
 
 @rule("aten.rms_norm")
 def _rms_norm(
-    call: Call, x: Tensor, shape: Shape, weight: Tensor | None, eps: float | None
+    call: OpCall, x: Tensor, shape: Shape, weight: Tensor | None, eps: float | None
 ) -> Tensor:
     refuse_complex(x)
     wide = tensors.widened(x.element)
@@ -97,7 +100,7 @@ def _rms_norm(
 
 @rule("aten.batch_norm")
 def _batch_norm(
-    call: Call,
+    call: OpCall,
     x: Tensor,
     weight: Any,
     bias: Any,
@@ -118,7 +121,7 @@ def _batch_norm(
 
 @rule("aten._native_batch_norm_legit_no_training")
 def _batch_norm_no_training(
-    call: Call,
+    call: OpCall,
     x: Tensor,
     weight: Any,
     bias: Any,

@@ -20,13 +20,14 @@ from spirvana.frontends.tensors import (
     minimum,
     select,
 )
-from spirvana.frontends.torch.rules.table import (
-    Call,
-    aten,
-    prims,
-    rule,
+from spirvana.frontends.torch.rules.call import (
+    OpCall,
 )
+from spirvana.frontends.torch.table import OpTable, aten, prims
 from spirvana.ir import F32, I1, I64
+
+RULES = OpTable()
+rule = RULES.register
 
 
 def _sigmoid(x: Scalar) -> Any:
@@ -171,18 +172,22 @@ _FORMULAS: dict[str, Callable[..., Any]] = {
 }
 
 
-def register_formulas(formulas: dict[str, Callable[..., Any]]) -> None:
-    def apply(formula: Callable[..., Any], call: Call, *operands: Any, **options: Any) -> Tensor:
+def pointwise_rules(formulas: dict[str, Callable[..., Any]]) -> OpTable:
+    def apply(formula: Callable[..., Any], call: OpCall, *operands: Any, **options: Any) -> Tensor:
         return call.map(partial(formula, **options), *operands)
 
+    table = OpTable()
     for name, formula in formulas.items():
-        rule(*aten(name), *prims(name))(partial(apply, formula))
+        table.register(*aten(name), *prims(name))(partial(apply, formula))
+    return table
 
 
-register_formulas(_FORMULAS)
+RULES.update(pointwise_rules(_FORMULAS))
 
 
-def _with_alpha(combine: Callable[..., Any], call: Call, x: Any, y: Any, alpha: Any = 1) -> Tensor:
+def _with_alpha(
+    combine: Callable[..., Any], call: OpCall, x: Any, y: Any, alpha: Any = 1
+) -> Tensor:
     if alpha == 1:
         return call.map(combine, x, y)
     return call.map(lambda a, b, factor: combine(a, b * factor), x, y, alpha)
@@ -205,7 +210,7 @@ _FIXED_POWERS: dict[float, Callable[[Scalar], Any]] = {
 
 
 @rule("aten.pow", "prims.pow")
-def _pow(call: Call, base: Any, exponent: Any) -> Tensor:
+def _pow(call: OpCall, base: Any, exponent: Any) -> Tensor:
     if isinstance(exponent, int | float) and exponent in _FIXED_POWERS:
         return call.map(_FIXED_POWERS[exponent], base)
     if tensors.is_unsigned(call.element):
@@ -213,7 +218,7 @@ def _pow(call: Call, base: Any, exponent: Any) -> Tensor:
     return call.map(operator.pow, base, exponent)
 
 
-def _compare(relation: str, call: Call, x: Any, y: Any) -> Tensor:
+def _compare(relation: str, call: OpCall, x: Any, y: Any) -> Tensor:
     element = call.promoted
 
     def body(*values: Operand) -> Scalar:
@@ -258,7 +263,7 @@ _PROPERTIES: dict[str, Callable[[Scalar], Any]] = {
 }
 
 
-def _property(formula: Callable[[Scalar], Any], call: Call, x: Tensor) -> Tensor:
+def _property(formula: Callable[[Scalar], Any], call: OpCall, x: Tensor) -> Tensor:
     return tensors.elementwise(formula, x)
 
 
@@ -267,7 +272,7 @@ for _name, _formula in _PROPERTIES.items():
 
 
 @rule("aten.where", "prims.where")
-def _where(call: Call, condition: Tensor, then: Any, otherwise: Any) -> Tensor:
+def _where(call: OpCall, condition: Tensor, then: Any, otherwise: Any) -> Tensor:
     def body(flag: Scalar, *choices: Operand) -> Any:
         return select(flag.to(I1), *(call.builder.scalar(x, call.element) for x in choices))
 
@@ -275,17 +280,17 @@ def _where(call: Call, condition: Tensor, then: Any, otherwise: Any) -> Tensor:
 
 
 @rule("aten.masked_fill")
-def _masked_fill(call: Call, x: Tensor, mask: Tensor, filler: Any) -> Tensor:
+def _masked_fill(call: OpCall, x: Tensor, mask: Tensor, filler: Any) -> Tensor:
     return _where(call, mask, filler, x)
 
 
 @rule("aten.complex")
-def _complex(call: Call, real: Tensor, imaginary: Tensor) -> Tensor:
+def _complex(call: OpCall, real: Tensor, imaginary: Tensor) -> Tensor:
     return tensors.elementwise(tensors.make_complex, real, imaginary)
 
 
 @rule("aten.polar")
-def _polar(call: Call, radius: Tensor, angle: Tensor) -> Tensor:
+def _polar(call: OpCall, radius: Tensor, angle: Tensor) -> Tensor:
     def body(r: Scalar, phase: Scalar) -> Scalar:
         return tensors.make_complex(r * function("cos", phase), r * function("sin", phase))
 

@@ -18,12 +18,14 @@ from spirvana.frontends.tensors import (
     minimum,
     select,
 )
-from spirvana.frontends.torch.rules.table import (
-    Call,
-    aten,
-    rule,
+from spirvana.frontends.torch.rules.call import (
+    OpCall,
 )
+from spirvana.frontends.torch.table import OpTable, aten
 from spirvana.ir import I1, I32
+
+RULES = OpTable()
+rule = RULES.register
 
 
 class _Windows(NamedTuple):
@@ -81,7 +83,7 @@ def _pool(
     return tensors.reduce_over(x.builder, shape, [w.steps for w in windows], kind, element, guarded)
 
 
-def _maxima(call: Call, x: Tensor, windows: Sequence[_Windows]) -> Any:
+def _maxima(call: OpCall, x: Tensor, windows: Sequence[_Windows]) -> Any:
     """With the place of each in its plane, if the op has a second result."""
     peaks = _pool(x, call.shape, windows, "max", x.element)
     if not isinstance(call.example, list | tuple):
@@ -97,7 +99,7 @@ def _maxima(call: Call, x: Tensor, windows: Sequence[_Windows]) -> Any:
 
 def _max_pool(
     rank: int,
-    call: Call,
+    call: OpCall,
     x: Tensor,
     sizes: Any,
     strides: Any,
@@ -109,7 +111,7 @@ def _max_pool(
     return _maxima(call, x, list(map(_regular, *lists)))
 
 
-def _adaptive_max_pool(rank: int, call: Call, x: Tensor, _: Shape) -> Any:
+def _adaptive_max_pool(rank: int, call: OpCall, x: Tensor, _: Shape) -> Any:
     return _maxima(call, x, list(map(_adaptive, x.shape[-rank:], call.shape[-rank:])))
 
 
@@ -156,7 +158,7 @@ class _Average:
         )
 
 
-def _avg_pool(rank: int, call: Call, x: Tensor, *arguments: Any) -> Tensor:
+def _avg_pool(rank: int, call: OpCall, x: Tensor, *arguments: Any) -> Tensor:
     average = _Average(rank, x, *arguments)
     windows = list(map(_regular, average.sizes, average.strides, average.padding))
     return _divided(
@@ -165,7 +167,7 @@ def _avg_pool(rank: int, call: Call, x: Tensor, *arguments: Any) -> Tensor:
 
 
 def _avg_pool_backward(
-    rank: int, call: Call, gradient: Tensor, x: Tensor, *arguments: Any
+    rank: int, call: OpCall, gradient: Tensor, x: Tensor, *arguments: Any
 ) -> Tensor:
     """Each share is put where its window starts, and an element sums those that reach it."""
     average = _Average(rank, x, *arguments)
@@ -181,7 +183,7 @@ def _adaptive_length(windows: _Windows, number: Scalar) -> Any:
     return windows.end(number) - windows.start(number) if windows.end else windows.steps
 
 
-def _adaptive_avg_pool(rank: int, call: Call, x: Tensor, _: Shape) -> Tensor:
+def _adaptive_avg_pool(rank: int, call: OpCall, x: Tensor, _: Shape) -> Tensor:
     if all(size == 1 for size in call.shape[-rank:]):
         return tensors.mean(x, range(x.rank - rank, x.rank), keep_axes=True)
     windows = list(map(_adaptive, x.shape[-rank:], call.shape[-rank:]))
@@ -189,7 +191,7 @@ def _adaptive_avg_pool(rank: int, call: Call, x: Tensor, _: Shape) -> Tensor:
     return _divided(sums, [partial(_adaptive_length, each) for each in windows])
 
 
-def _adaptive_avg_pool_backward(rank: int, call: Call, gradient: Tensor, x: Tensor) -> Tensor:
+def _adaptive_avg_pool_backward(rank: int, call: OpCall, gradient: Tensor, x: Tensor) -> Tensor:
     """The windows that hold an element form an adaptive window themselves."""
     sizes, counts = x.shape[-rank:], gradient.shape[-rank:]
     shares = _divided(
@@ -198,13 +200,14 @@ def _adaptive_avg_pool_backward(rank: int, call: Call, gradient: Tensor, x: Tens
     return _pool(shares, x.shape, list(map(_adaptive, counts, sizes)), "sum", shares.element)
 
 
+_BY_RANK: dict[str, Callable[..., Any]] = {
+    "max_pool{0}d max_pool{0}d_with_indices": _max_pool,
+    "adaptive_max_pool{0}d": _adaptive_max_pool,
+    "avg_pool{0}d": _avg_pool,
+    "avg_pool{0}d_backward": _avg_pool_backward,
+    "adaptive_avg_pool{0}d _adaptive_avg_pool{0}d": _adaptive_avg_pool,
+    "_adaptive_avg_pool{0}d_backward": _adaptive_avg_pool_backward,
+}
 for _rank in (1, 2, 3):
-    for _names, _rule in {
-        "max_pool{0}d max_pool{0}d_with_indices": _max_pool,
-        "adaptive_max_pool{0}d": _adaptive_max_pool,
-        "avg_pool{0}d": _avg_pool,
-        "avg_pool{0}d_backward": _avg_pool_backward,
-        "adaptive_avg_pool{0}d _adaptive_avg_pool{0}d": _adaptive_avg_pool,
-        "_adaptive_avg_pool{0}d_backward": _adaptive_avg_pool_backward,
-    }.items():
+    for _names, _rule in _BY_RANK.items():
         rule(*aten(_names.format(_rank)))(partial(_rule, _rank))

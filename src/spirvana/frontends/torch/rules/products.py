@@ -15,15 +15,17 @@ from spirvana.frontends.tensors import (
     function,
     select,
 )
-from spirvana.frontends.torch.rules.table import (
-    Call,
-    aten,
-    rule,
+from spirvana.frontends.torch.rules.call import (
+    OpCall,
 )
+from spirvana.frontends.torch.table import OpTable, aten
+
+RULES = OpTable()
+rule = RULES.register
 
 
 def _plus_bias(
-    call: Call, product: Tensor, bias: Tensor | None, beta: Any = 1, alpha: Any = 1
+    call: OpCall, product: Tensor, bias: Tensor | None, beta: Any = 1, alpha: Any = 1
 ) -> Tensor:
     """`alpha × product + beta × bias`, rounded once. With a `beta` of 0 even NaN is ignored."""
 
@@ -38,17 +40,21 @@ def _plus_bias(
 
 
 @rule(*aten("mm bmm matmul mv dot _int_mm"))
-def _matmul(call: Call, left: Tensor, right: Tensor) -> Tensor:
+def _matmul(call: OpCall, left: Tensor, right: Tensor) -> Tensor:
     return tensors.matmul(left, right, call.element)
 
 
 @rule(*aten("addmm baddbmm addmv"))
-def _addmm(call: Call, bias: Tensor, left: Tensor, right: Tensor, beta: Any, alpha: Any) -> Tensor:
+def _addmm(
+    call: OpCall, bias: Tensor, left: Tensor, right: Tensor, beta: Any, alpha: Any
+) -> Tensor:
     return _plus_bias(call, tensors.matmul(left, right), bias, beta, alpha)
 
 
 @rule("aten.addbmm")
-def _addbmm(call: Call, bias: Tensor, left: Tensor, right: Tensor, beta: Any, alpha: Any) -> Tensor:
+def _addbmm(
+    call: OpCall, bias: Tensor, left: Tensor, right: Tensor, beta: Any, alpha: Any
+) -> Tensor:
     return _plus_bias(call, tensors.contract(left, "bik", right, "bkj", "ij"), bias, beta, alpha)
 
 
@@ -58,12 +64,12 @@ def _times_transposed(x: Tensor, weight: Tensor) -> Tensor:
 
 
 @rule("aten.linear")
-def _linear(call: Call, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+def _linear(call: OpCall, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
     return _plus_bias(call, _times_transposed(x, weight), bias)
 
 
 @rule("aten._weight_int8pack_mm")
-def _weight_int8pack_mm(call: Call, x: Tensor, weight: Tensor, scales: Tensor) -> Tensor:
+def _weight_int8pack_mm(call: OpCall, x: Tensor, weight: Tensor, scales: Tensor) -> Tensor:
     product = _times_transposed(x, tensors.cast(weight, x.element))
     return tensors.elementwise(lambda total, scale: total * scale.to(total.type), product, scales)
 
@@ -74,7 +80,7 @@ def _for_each_axis(numbers: Sequence[Any], kernel: Tensor) -> list[Any]:
 
 @rule("aten.convolution")
 def _convolution(
-    call: Call,
+    call: OpCall,
     x: Tensor,
     kernel: Tensor,
     bias: Tensor | None,
@@ -99,7 +105,7 @@ def _convolution(
 
 @rule("aten.conv1d.default", "aten.conv2d.default", "aten.conv3d.default")
 def _conv(
-    call: Call,
+    call: OpCall,
     x: Tensor,
     kernel: Tensor,
     bias: Any,
@@ -116,7 +122,7 @@ def _conv(
 
 @rule("aten.convolution_backward")
 def _convolution_backward(
-    call: Call,
+    call: OpCall,
     gradient: Tensor,
     x: Tensor,
     kernel: Tensor,
@@ -153,7 +159,7 @@ def _convolution_backward(
 
 @rule("aten.scaled_dot_product_attention")
 def _attention(
-    call: Call,
+    call: OpCall,
     query: Tensor,
     key: Tensor,
     value: Tensor,
@@ -172,7 +178,7 @@ def _attention(
 
 @rule("aten._scaled_dot_product_flash_attention_for_cpu")
 def _flash_attention(
-    call: Call,
+    call: OpCall,
     query: Tensor,
     key: Tensor,
     value: Tensor,

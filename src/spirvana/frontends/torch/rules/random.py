@@ -19,54 +19,57 @@ from spirvana.frontends.tensors import (
     maximum,
     random,
 )
-from spirvana.frontends.torch.rules.table import (
-    Call,
-    rule,
+from spirvana.frontends.torch.rules.call import (
+    OpCall,
 )
+from spirvana.frontends.torch.table import OpTable
 from spirvana.ir import F32, I1, I64
 
+RULES = OpTable()
+rule = RULES.register
 
-def _draw(call: Call, shape: Shape, convert: Callable[[random.Words], Any]) -> Tensor:
-    session = call.interpreter.session
-    if session.region_depth:
+
+def _draw(call: OpCall, shape: Shape, convert: Callable[[random.Words], Any]) -> Tensor:
+    context = call.reader.context
+    if context.region_depth:
         raise UnsupportedError("random numbers inside a loop or a branch")
-    session.generator = session.generator or session.make_generator()
-    return session.generator.draw(shape, convert)
+    context.generator = context.generator or context.make_generator()
+    return context.generator.draw(shape, convert)
 
 
-def _real_element(call: Call) -> ir.Type:
+def _real_element(call: OpCall) -> ir.Type:
     if not tensors.is_float(call.element):
         raise UnsupportedError(f"for {call.element}")
     return call.element
 
 
 @rule("aten.rand", "aten.rand_like")
-def _rand(call: Call, _: Any) -> Tensor:
+def _rand(call: OpCall, _: Any) -> Tensor:
     return _draw(call, call.shape, partial(random.uniform, element=_real_element(call)))
 
 
 @rule("aten.uniform", "prims.uniform")
-def _uniform(call: Call, _: Any, low: float, high: float, stride: Any = None) -> Tensor:
+def _uniform(call: OpCall, _: Any, low: float, high: float, stride: Any = None) -> Tensor:
     return call.map(lambda share, a, b: a + share * (b - a), _rand(call, None), low, high)
 
 
 @rule("aten.randn", "aten.randn_like")
-def _randn(call: Call, _: Any) -> Tensor:
+def _randn(call: OpCall, _: Any) -> Tensor:
     return _draw(call, call.shape, partial(random.normal, element=_real_element(call)))
 
 
 @rule("aten.normal_functional", "prims.normal")
-def _normal_like(call: Call, _: Any, mean: Any, std: Any) -> Tensor:
+def _normal_like(call: OpCall, _: Any, mean: Any, std: Any) -> Tensor:
     return _normal(call, mean, std)
 
 
 @rule("aten.normal")
-def _normal(call: Call, mean: Any, std: Any, _: Any = None) -> Tensor:
+def _normal(call: OpCall, mean: Any, std: Any, _: Any = None) -> Tensor:
     return call.map(lambda z, center, spread: center + z * spread, _randn(call, None), mean, std)
 
 
 @rule("aten.exponential")
-def _exponential(call: Call, _: Tensor, rate: float) -> Tensor:
+def _exponential(call: OpCall, _: Tensor, rate: float) -> Tensor:
     """Never 0, because sampling divides by it."""
     wide = tensors.widened(_real_element(call))
 
@@ -76,30 +79,26 @@ def _exponential(call: Call, _: Tensor, rate: float) -> Tensor:
     return _draw(call, call.shape, convert)
 
 
-def _integers(call: Call, low: Any, high: Any) -> Tensor:
-    if isinstance(high, Tensor):
-        raise UnsupportedError("for a bound in a tensor")
+def _integers(call: OpCall, low: Any, high: Any) -> Tensor:
+    if high is None or isinstance(high, Tensor):
+        raise UnsupportedError("unless its upper bound is a number")
     span = call.builder.scalar(high - low, tensors.U64)
     return _draw(call, call.shape, lambda words: (random.bits64(words) % span).to(I64) + low)
 
 
 rule("aten.randint")(lambda call, *rest: _integers(call, *(0, *rest[:-1])[-2:]))
 rule("aten.randint_like")(lambda call, _, *bounds: _integers(call, *(0, *bounds)[-2:]))
-rule("aten.random.from")(lambda call, _, low, high: _integers(call, low, high or _no_bound()))
+rule("aten.random.from")(lambda call, _, low, high: _integers(call, low, high))
 rule("aten.random.to")(lambda call, _, high: _integers(call, 0, high))
 
 
-def _no_bound() -> None:
-    raise UnsupportedError("without an upper bound")
-
-
 @rule("aten.randperm")
-def _randperm(call: Call, size: Size) -> Tensor:
+def _randperm(call: OpCall, size: Size) -> Tensor:
     return tensors.sort(_draw(call, [size], random.bits64), 0)[1]
 
 
 @rule("aten.bernoulli")
-def _bernoulli(call: Call, x: Tensor, chance: Any = None) -> Tensor:
+def _bernoulli(call: OpCall, x: Tensor, chance: Any = None) -> Tensor:
     shares = _draw(call, x.shape, partial(random.uniform, element=F32))
     chances = x if chance is None else chance
     return tensors.elementwise(lambda share, p: share < share.like(p), shares, chances)
@@ -107,7 +106,7 @@ def _bernoulli(call: Call, x: Tensor, chance: Any = None) -> Tensor:
 
 @rule("aten.native_dropout")
 def _native_dropout(
-    call: Call, x: Tensor, chance: float, train: bool | None
+    call: OpCall, x: Tensor, chance: float, train: bool | None
 ) -> tuple[Tensor, Tensor]:
     if train is False or chance == 0:
         return x, tensors.full(call.builder, x.shape, True, I1)
@@ -117,12 +116,12 @@ def _native_dropout(
 
 
 @rule("aten.dropout")
-def _dropout(call: Call, x: Tensor, chance: float, train: bool) -> Tensor:
+def _dropout(call: OpCall, x: Tensor, chance: float, train: bool) -> Tensor:
     return _native_dropout(call, x, chance, train)[0] if train else x
 
 
 @rule("aten.multinomial")
-def _multinomial(call: Call, weights: Tensor, samples: Size, replacement: bool) -> Tensor:
+def _multinomial(call: OpCall, weights: Tensor, samples: Size, replacement: bool) -> Tensor:
     """Each category waits for a time drawn at the rate of its weight, and the first ones win."""
     *batch, categories = weights.shape
     races = samples if replacement else 1

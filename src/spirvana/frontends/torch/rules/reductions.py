@@ -17,20 +17,22 @@ from spirvana.frontends.tensors import (
     minimum,
     select,
 )
-from spirvana.frontends.torch.rules.table import (
-    Call,
+from spirvana.frontends.torch.rules.call import (
+    OpCall,
     at_least_1d,
     axes_of,
     axis_of,
     flattened,
-    prims,
     refuse_complex,
-    rule,
 )
+from spirvana.frontends.torch.table import OpTable, prims
 from spirvana.ir import I1, I32, INDEX
 
+RULES = OpTable()
+rule = RULES.register
 
-def _reduce(kind: str, call: Call, x: Tensor, dims: Any = None, keepdim: bool = False) -> Tensor:
+
+def _reduce(kind: str, call: OpCall, x: Tensor, dims: Any = None, keepdim: bool = False) -> Tensor:
     return tensors.reduce(tensors.cast(x, call.element), kind, axes_of(x, dims), keepdim)
 
 
@@ -41,7 +43,7 @@ rule("aten.amin", "aten.min.default")(partial(_reduce, "min"))
 
 
 def _reduce_exactly(
-    kind: str, call: Call, x: Tensor, dims: Any, output_dtype: Any = None
+    kind: str, call: OpCall, x: Tensor, dims: Any, output_dtype: Any = None
 ) -> Tensor:
     """In `prims`, an empty list of dimensions means none."""
     return x if dims == [] else _reduce(kind, call, x, dims)
@@ -51,7 +53,7 @@ for _name, _kind in {"sum": "sum", "prod": "prod", "amax": "max", "amin": "min"}
     rule(*prims(_name))(partial(_reduce_exactly, _kind))
 
 
-def _test(kind: str, call: Call, x: Tensor, dims: Any = None, keepdim: bool = False) -> Tensor:
+def _test(kind: str, call: OpCall, x: Tensor, dims: Any = None, keepdim: bool = False) -> Tensor:
     flags = tensors.cast(x, I1)
     return flags if dims == [] else tensors.reduce(flags, kind, axes_of(x, dims), keepdim)
 
@@ -61,13 +63,13 @@ rule("aten.all", "aten._is_all_true")(partial(_test, "min"))
 
 
 @rule("aten.mean")
-def _mean(call: Call, x: Tensor, dims: Any = None, keepdim: bool = False) -> Tensor:
+def _mean(call: OpCall, x: Tensor, dims: Any = None, keepdim: bool = False) -> Tensor:
     return tensors.mean(x, axes_of(x, dims), keepdim, call.element)
 
 
 @rule("aten.var_mean.correction")
 def _var_mean(
-    call: Call, x: Tensor, dims: Any, correction: Any = None, keepdim: bool = False
+    call: OpCall, x: Tensor, dims: Any, correction: Any = None, keepdim: bool = False
 ) -> tuple[Tensor, Tensor]:
     refuse_complex(x)
     axes = axes_of(x, dims)
@@ -80,26 +82,28 @@ def _var_mean(
 
 
 @rule("aten.var.correction")
-def _var(call: Call, x: Tensor, dims: Any, correction: Any = None, keepdim: bool = False) -> Tensor:
+def _var(
+    call: OpCall, x: Tensor, dims: Any, correction: Any = None, keepdim: bool = False
+) -> Tensor:
     return _var_mean(call, x, dims, correction)[0]
 
 
 @rule("prims.var")
 def _prims_var(
-    call: Call, x: Tensor, dims: Any, correction: Any, output_dtype: Any = None
+    call: OpCall, x: Tensor, dims: Any, correction: Any, output_dtype: Any = None
 ) -> Tensor:
     return _var(call, x, dims, correction)
 
 
-def _best(kind: str, call: Call, x: Tensor, dim: int, keepdim: bool) -> tuple[Tensor, Tensor]:
+def _best(kind: str, call: OpCall, x: Tensor, dim: int, keepdim: bool) -> tuple[Tensor, Tensor]:
     return tensors.arg_reduce(at_least_1d(x), kind, axis_of(x, dim), keepdim)
 
 
-def _place_of_best(kind: str, call: Call, x: Tensor, dim: int | None, keepdim: bool) -> Tensor:
+def _place_of_best(kind: str, call: OpCall, x: Tensor, dim: int | None, keepdim: bool) -> Tensor:
     return _best(kind, call, flattened(x) if dim is None else x, dim or 0, keepdim)[1]
 
 
-def _running_best(kind: str, call: Call, x: Tensor, dim: int) -> tuple[Tensor, Tensor]:
+def _running_best(kind: str, call: OpCall, x: Tensor, dim: int) -> tuple[Tensor, Tensor]:
     """The last of equal elements counts."""
     x, axis = at_least_1d(x), axis_of(x, dim)
     best = tensors.scan(x, axis, kind)
@@ -117,7 +121,7 @@ for _kind in ("max", "min"):
     rule(f"aten.cum{_kind}.default")(partial(_running_best, _kind))
 
 
-def _scan(kind: str, call: Call, x: Tensor, dim: int) -> Tensor:
+def _scan(kind: str, call: OpCall, x: Tensor, dim: int) -> Tensor:
     return tensors.scan(tensors.cast(at_least_1d(x), call.element), axis_of(x, dim), kind)
 
 
@@ -126,7 +130,7 @@ rule("aten.cumprod.default")(partial(_scan, "prod"))
 
 
 @rule("aten.logcumsumexp.default", "aten._logcumsumexp")
-def _logcumsumexp(call: Call, x: Tensor, dim: int) -> Tensor:
+def _logcumsumexp(call: OpCall, x: Tensor, dim: int) -> Tensor:
     refuse_complex(x)
 
     def add_logarithms(a: Scalar, b: Scalar) -> Any:
@@ -140,21 +144,21 @@ def _logcumsumexp(call: Call, x: Tensor, dim: int) -> Tensor:
 
 @rule("aten.sort.default", "aten.sort.stable")
 def _sort(
-    call: Call, x: Tensor, dim: int = -1, descending: bool = False, stable: Any = None
+    call: OpCall, x: Tensor, dim: int = -1, descending: bool = False, stable: Any = None
 ) -> tuple[Tensor, Tensor]:
     return tensors.sort(at_least_1d(x), axis_of(x, dim), descending)
 
 
 @rule("aten.topk")
 def _topk(
-    call: Call, x: Tensor, k: Size, dim: int, largest: bool, _: bool
+    call: OpCall, x: Tensor, k: Size, dim: int, largest: bool, _: bool
 ) -> tuple[Tensor, Tensor]:
     return tensors.top_k(at_least_1d(x), axis_of(x, dim), k, largest)
 
 
 @rule("aten.searchsorted")
 def _searchsorted(
-    call: Call,
+    call: OpCall,
     sequence: Tensor,
     values: Any,
     out_int32: bool,

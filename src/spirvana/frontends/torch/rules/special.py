@@ -16,12 +16,15 @@ from spirvana.frontends.tensors import (
     select,
     special,
 )
-from spirvana.frontends.torch.rules.pointwise import register_formulas
-from spirvana.frontends.torch.rules.table import (
-    Call,
-    rule,
+from spirvana.frontends.torch.rules.call import (
+    OpCall,
 )
+from spirvana.frontends.torch.rules.pointwise import pointwise_rules
+from spirvana.frontends.torch.table import OpTable
 from spirvana.ir import F32, I32, INDEX
+
+RULES = OpTable()
+rule = RULES.register
 
 
 def _digamma(x: Scalar) -> Any:
@@ -34,7 +37,7 @@ def _zeta(s: Scalar, q: Scalar) -> Any:
 
 
 @rule("aten.polygamma")
-def _polygamma(call: Call, order: int, x: Tensor) -> Tensor:
+def _polygamma(call: OpCall, order: int, x: Tensor) -> Tensor:
     factor = (-1) ** (order + 1) * float(math.factorial(order))
     return call.map(lambda y: factor * _zeta(y.like(order + 1), y) if order else _digamma(y), x)
 
@@ -64,29 +67,28 @@ def _ndtri(p: Scalar) -> Any:
     return math.sqrt(2) * select(twice > 0.5, special.erf_inv(2 * p - 1), tail)
 
 
-register_formulas(
-    {
-        "lgamma": special.lgamma,
-        "digamma": _digamma,
-        "zeta": _zeta,
-        "erf_inv": special.erf_inv,
-        "erfcx": _erfcx,
-        "ndtri": _ndtri,
-        "spherical_bessel_j0": lambda x: select(
-            function("isinf", x), 0, select(x.eq(0), 1, function("sin", x) / x)
-        ),
-        **{f"bessel_i{n}e": partial(special.scaled_bessel, n) for n in (0, 1)},
-        **{
-            f"{kind}bessel_i{n}": partial(_bessel_i, n)
-            for n in (0, 1)
-            for kind in ("", "special_modified_")
-        },
-    }
-)
+_FORMULAS: dict[str, Callable[..., Any]] = {
+    "lgamma": special.lgamma,
+    "digamma": _digamma,
+    "zeta": _zeta,
+    "erf_inv": special.erf_inv,
+    "erfcx": _erfcx,
+    "ndtri": _ndtri,
+    "spherical_bessel_j0": lambda x: select(
+        function("isinf", x), 0, select(x.eq(0), 1, function("sin", x) / x)
+    ),
+    **{f"bessel_i{n}e": partial(special.scaled_bessel, n) for n in (0, 1)},
+    **{
+        f"{kind}bessel_i{n}": partial(_bessel_i, n)
+        for n in (0, 1)
+        for kind in ("", "special_modified_")
+    },
+}
+RULES.update(pointwise_rules(_FORMULAS))
 
 
 @rule("aten.nextafter", "prims.nextafter")
-def _nextafter(call: Call, x: Tensor, target: Tensor) -> Tensor:
+def _nextafter(call: OpCall, x: Tensor, target: Tensor) -> Tensor:
     return tensors.elementwise(
         lambda *pair: special.next_after(*(y.to(call.element) for y in pair)), x, target
     )
@@ -122,7 +124,7 @@ _FAMILIES = {
 }
 
 
-def _polynomial(family: _Family, is_shifted: bool, call: Call, x: Any, degree: Any) -> Tensor:
+def _polynomial(family: _Family, is_shifted: bool, call: OpCall, x: Any, degree: Any) -> Tensor:
     def evaluate(given: Scalar, number: Scalar) -> Any:
         point, whole = 2 * given - 1 if is_shifted else given, number.to(I32)
 

@@ -16,12 +16,15 @@ from spirvana.frontends.tensors import (
     Size,
     Tensor,
 )
-from spirvana.frontends.torch.rules.table import (
-    Call,
+from spirvana.frontends.torch.rules.call import (
+    OpCall,
     flattened,
-    rule,
 )
+from spirvana.frontends.torch.table import OpTable
 from spirvana.ir import I32
+
+RULES = OpTable()
+rule = RULES.register
 
 
 class _Memory(NamedTuple):
@@ -35,10 +38,11 @@ class _Memory(NamedTuple):
         return flattened(tensors.transpose(self.tensor, self.order))
 
 
-def _memory_of(call: Call, node: torch.fx.Node) -> _Memory | None:
-    example, symbols = node.meta["val"], call.interpreter.symbols
+def _memory_of(call: OpCall, node: torch.fx.Node) -> _Memory | None:
+    example, symbols = node.meta["val"], call.reader.symbols
     strides = [symbols.size(stride) for stride in example.stride()]
-    tensor, order = call.interpreter.value(node), []
+    tensor = call.reader.value(node)
+    order: list[int] = []
     expected: Any = 1
     remaining = [axis for axis, size in enumerate(tensor.shape) if size != 1]
     while remaining:
@@ -62,11 +66,13 @@ def _viewed_node(node: torch.fx.Node) -> torch.fx.Node | None:
     return None
 
 
-def _window(call: Call, shape: Shape, strides: Shape, offset: Size | None) -> tuple[_Memory, Size]:
+def _window(
+    call: OpCall, shape: Shape, strides: Shape, offset: Size | None
+) -> tuple[_Memory, Size]:
     """The first argument or a tensor that it is a view of, and the window's start in that."""
     node = call.node.args[0]
     if offset is None:
-        offset = call.interpreter.symbols.size(node.meta["val"].storage_offset())
+        offset = call.reader.symbols.size(node.meta["val"].storage_offset())
     span = sum((size - 1) * stride for size, stride in zip(shape, strides, strict=True))
     while node:
         if memory := _memory_of(call, node):
@@ -84,7 +90,9 @@ def _position(start: Size, indices: Sequence[Scalar], strides: Shape) -> Size:
 
 
 @rule("aten.as_strided", "aten.as_strided_copy", "prims.as_strided")
-def _as_strided(call: Call, _: Tensor, shape: Shape, strides: Shape, offset: Size | None) -> Tensor:
+def _as_strided(
+    call: OpCall, _: Tensor, shape: Shape, strides: Shape, offset: Size | None
+) -> Tensor:
     if 0 in shape:
         return tensors.empty(call.builder, shape, call.element)
     memory, start = _window(call, shape, strides, offset)
@@ -94,7 +102,7 @@ def _as_strided(call: Call, _: Tensor, shape: Shape, strides: Shape, offset: Siz
 
 @rule("aten.as_strided_scatter", "prims.as_strided_scatter")
 def _as_strided_scatter(
-    call: Call, x: Tensor, updates: Tensor, shape: Shape, strides: Shape, offset: Size | None
+    call: OpCall, x: Tensor, updates: Tensor, shape: Shape, strides: Shape, offset: Size | None
 ) -> Tensor:
     if 0 in shape:
         return x
@@ -111,7 +119,7 @@ def _as_strided_scatter(
 
 
 @rule("aten.resize", "aten.resize_as")
-def _resize(call: Call, x: Tensor, _: Any) -> Tensor:
+def _resize(call: OpCall, x: Tensor, _: Any) -> Tensor:
     """New elements are zeros, where PyTorch leaves them undefined."""
     if not call.example.is_contiguous() or not call.node.args[0].meta["val"].is_contiguous():
         raise UnsupportedError("unless the tensor is contiguous")

@@ -22,15 +22,16 @@ from spirvana.frontends.tensors import (
     minimum,
     select,
 )
-from spirvana.frontends.torch.rules.table import (
-    Call,
-    aten,
+from spirvana.frontends.torch.rules.call import (
+    OpCall,
     axes_of,
     axis_of,
-    prims,
-    rule,
 )
+from spirvana.frontends.torch.table import OpTable, aten, prims
 from spirvana.ir import I1
+
+RULES = OpTable()
+rule = RULES.register
 
 
 @rule(
@@ -38,7 +39,7 @@ from spirvana.ir import I1
     *aten("_to_copy to type_as resolve_conj resolve_neg _lazy_clone"),
     *prims("clone view_of convert_element_type device_put copy_strided"),
 )
-def _same_elements(call: Call, x: Tensor, *_: Any) -> Tensor:
+def _same_elements(call: OpCall, x: Tensor, *_: Any) -> Tensor:
     return x
 
 
@@ -47,17 +48,17 @@ def _same_elements(call: Call, x: Tensor, *_: Any) -> Tensor:
     *aten("unflatten squeeze squeeze_copy unsqueeze unsqueeze_copy"),
     *prims("reshape collapse collapse_view split_dim squeeze"),
 )
-def _reshape(call: Call, x: Tensor, *_: Any) -> Tensor:
+def _reshape(call: OpCall, x: Tensor, *_: Any) -> Tensor:
     return tensors.reshape(x, call.shape)
 
 
 @rule(*aten("expand expand_copy expand_as broadcast_to"))
-def _expand(call: Call, x: Tensor, _: Any, implicit: bool = False) -> Tensor:
+def _expand(call: OpCall, x: Tensor, _: Any, implicit: bool = False) -> Tensor:
     return tensors.broadcast_to(x, call.shape)
 
 
 @rule("aten.copy")
-def _copy(call: Call, _: Tensor, source: Any) -> Tensor:
+def _copy(call: OpCall, _: Tensor, source: Any) -> Tensor:
     if not isinstance(source, Tensor):
         return tensors.full(call.builder, call.shape, source, call.element)
     trailing = source.shape[max(source.rank - len(call.shape), 0) :]
@@ -65,19 +66,19 @@ def _copy(call: Call, _: Tensor, source: Any) -> Tensor:
 
 
 @rule("prims.broadcast_in_dim")
-def _broadcast_in_dim(call: Call, x: Tensor, shape: Shape, places: list[int]) -> Tensor:
+def _broadcast_in_dim(call: OpCall, x: Tensor, shape: Shape, places: list[int]) -> Tensor:
     sizes = dict(zip(places, x.shape, strict=True))
     aligned = tensors.reshape(x, [sizes.get(axis, 1) for axis in range(len(shape))])
     return tensors.broadcast_to(aligned, call.shape)
 
 
 @rule("aten.permute", "aten.permute_copy", "prims.transpose")
-def _permute(call: Call, x: Tensor, dims: list[int]) -> Tensor:
+def _permute(call: OpCall, x: Tensor, dims: list[int]) -> Tensor:
     return tensors.transpose(x, [axis_of(x, dim) for dim in dims])
 
 
 @rule(*aten("transpose transpose_copy t t_copy"))
-def _transpose(call: Call, x: Tensor, first: int = 0, second: int = -1) -> Tensor:
+def _transpose(call: OpCall, x: Tensor, first: int = 0, second: int = -1) -> Tensor:
     a, b = axis_of(x, first), axis_of(x, second)
     return tensors.transpose(x, [{a: b, b: a}.get(axis, axis) for axis in range(x.rank)])
 
@@ -94,12 +95,12 @@ def _slice_start(start: Size | None, size: Size) -> Any:
 
 
 @rule("aten.slice.Tensor", "aten.slice_copy.Tensor")
-def _slice(call: Call, x: Tensor, dim: int, start: Size | None, end: Any, step: Size) -> Tensor:
+def _slice(call: OpCall, x: Tensor, dim: int, start: Size | None, end: Any, step: Size) -> Tensor:
     axis = axis_of(x, dim)
     size = x.shape[axis]
     first = _slice_start(start, size)
     length = call.example.shape[axis]
-    if isinstance(length, torch.SymInt) and not call.interpreter.symbols.knows(length.node.expr):
+    if isinstance(length, torch.SymInt) and not call.reader.symbols.knows(length.node.expr):
         # Bounds that depend on data give the result a new symbol for its size.
         last = size if end is None else minimum(_slice_start(end, size), size)
         return tensors.narrow(
@@ -109,19 +110,19 @@ def _slice(call: Call, x: Tensor, dim: int, start: Size | None, end: Any, step: 
 
 
 @rule("aten.narrow.default", "aten.narrow_copy")
-def _narrow(call: Call, x: Tensor, dim: int, start: Size, length: Size) -> Tensor:
+def _narrow(call: OpCall, x: Tensor, dim: int, start: Size, length: Size) -> Tensor:
     axis = axis_of(x, dim)
     return tensors.narrow(x, axis, _from_start(start, x.shape[axis]), length)
 
 
 @rule("aten.select.int", "aten.select_copy.int")
-def _select(call: Call, x: Tensor, dim: int, index: Size) -> Tensor:
+def _select(call: OpCall, x: Tensor, dim: int, index: Size) -> Tensor:
     return _narrow(call, x, dim, index, 1)
 
 
 @rule("aten.slice_scatter")
 def _slice_scatter(
-    call: Call, x: Tensor, part: Tensor, dim: int, start: Size | None, _: Any, step: Size
+    call: OpCall, x: Tensor, part: Tensor, dim: int, start: Size | None, _: Any, step: Size
 ) -> Tensor:
     axis = axis_of(x, dim)
     part = tensors.cast(part, x.element)
@@ -132,7 +133,7 @@ def _slice_scatter(
 
 
 @rule("aten.select_scatter")
-def _select_scatter(call: Call, x: Tensor, part: Tensor, dim: int, index: Size) -> Tensor:
+def _select_scatter(call: OpCall, x: Tensor, part: Tensor, dim: int, index: Size) -> Tensor:
     axis = axis_of(x, dim)
     starts = tensors.replaced([0] * x.rank, axis, _from_start(index, x.shape[axis]))
     return tensors.insert_slice(x, tensors.unsqueeze(tensors.cast(part, x.element), axis), starts)
@@ -140,40 +141,40 @@ def _select_scatter(call: Call, x: Tensor, part: Tensor, dim: int, index: Size) 
 
 @rule(*aten("split split_copy split_with_sizes split_with_sizes_copy chunk"))
 @rule(*aten("unsafe_split unsafe_split_with_sizes unsafe_chunk"))
-def _split(call: Call, x: Tensor, _: Any, dim: int) -> list[Tensor]:
+def _split(call: OpCall, x: Tensor, _: Any, dim: int) -> list[Tensor]:
     axis, parts = axis_of(x, dim), []
     start: Size = 0
     for example in call.example:
-        size = call.interpreter.symbols.size(example.shape[axis])
+        size = call.reader.symbols.size(example.shape[axis])
         parts.append(tensors.narrow(x, axis, start, size))
         start = start + size
     return parts
 
 
 @rule("aten.unbind.int", "aten.unbind_copy.int")
-def _unbind(call: Call, x: Tensor, dim: int) -> list[Tensor]:
+def _unbind(call: OpCall, x: Tensor, dim: int) -> list[Tensor]:
     return [_select(call, x, dim, index) for index in range(len(call.example))]
 
 
 @rule("aten.cat.default", "prims.cat")
-def _cat(call: Call, parts: list[Tensor], dim: int) -> Tensor:
+def _cat(call: OpCall, parts: list[Tensor], dim: int) -> Tensor:
     # PyTorch lets an empty vector stand among tensors of any rank.
     proper = [tensors.cast(part, call.element) for part in parts if part.shape != (0,)] or parts
     return tensors.concatenate(proper, axis_of(proper[0], dim))
 
 
 @rule("aten.stack")
-def _stack(call: Call, parts: list[Tensor], dim: int) -> Tensor:
+def _stack(call: OpCall, parts: list[Tensor], dim: int) -> Tensor:
     return tensors.stack([tensors.cast(p, call.element) for p in parts], dim % len(call.shape))
 
 
 @rule("aten.flip", "prims.rev")
-def _flip(call: Call, x: Tensor, dims: list[int]) -> Tensor:
+def _flip(call: OpCall, x: Tensor, dims: list[int]) -> Tensor:
     return tensors.flip(x, axes_of(x, dims)) if dims else x
 
 
 @rule("aten.repeat")
-def _repeat(call: Call, x: Tensor, repeats: Shape) -> Tensor:
+def _repeat(call: OpCall, x: Tensor, repeats: Shape) -> Tensor:
     sizes = [1] * (len(repeats) - x.rank) + [*x.shape]
     spaced = tensors.reshape(x, [n for size in sizes for n in (1, size)])
     tiled = [n for pair in zip(repeats, sizes, strict=True) for n in pair]
@@ -187,11 +188,11 @@ def _pad_amounts(x: Tensor, amounts: Shape) -> tuple[Shape, Shape]:
 
 
 @rule("aten.constant_pad_nd")
-def _constant_pad(call: Call, x: Tensor, amounts: Shape, filler: Operand) -> Tensor:
+def _constant_pad(call: OpCall, x: Tensor, amounts: Shape, filler: Operand) -> Tensor:
     return tensors.pad(x, *_pad_amounts(x, amounts), filler)
 
 
-def _pad_from_edges(mode: str, call: Call, x: Tensor, amounts: Shape) -> Tensor:
+def _pad_from_edges(mode: str, call: OpCall, x: Tensor, amounts: Shape) -> Tensor:
     return tensors.pad_from_edges(x, *_pad_amounts(x, amounts), mode)
 
 
@@ -204,7 +205,7 @@ rule(*aten("replication_pad1d replication_pad2d replication_pad3d"))(
 
 
 @rule("aten.diagonal.default", "aten.diagonal_copy")
-def _diagonal(call: Call, x: Tensor, offset: int, first: int, second: int) -> Tensor:
+def _diagonal(call: OpCall, x: Tensor, offset: int, first: int, second: int) -> Tensor:
     def element(*indices: Scalar) -> Scalar:
         others, step = iter(indices), indices[-1]
         fixed = {
@@ -217,7 +218,7 @@ def _diagonal(call: Call, x: Tensor, offset: int, first: int, second: int) -> Te
 
 
 @rule("aten.unfold", "aten.unfold_copy")
-def _unfold(call: Call, x: Tensor, dim: int, size: int, step: int) -> Tensor:
+def _unfold(call: OpCall, x: Tensor, dim: int, size: int, step: int) -> Tensor:
     if not x.rank:
         return tensors.broadcast_to(x, call.shape)
     axis = axis_of(x, dim)
@@ -228,7 +229,7 @@ def _unfold(call: Call, x: Tensor, dim: int, size: int, step: int) -> Tensor:
     return tensors.generate(call.builder, call.shape, element)
 
 
-def _triangle(is_kept: Callable[..., Any], call: Call, x: Tensor, diagonal: Size) -> Tensor:
+def _triangle(is_kept: Callable[..., Any], call: OpCall, x: Tensor, diagonal: Size) -> Tensor:
     def element(*indices: Scalar) -> Any:
         return select(is_kept(indices[-1] - indices[-2], diagonal), x[indices], 0)
 
@@ -240,7 +241,7 @@ rule("aten.triu")(partial(_triangle, operator.ge))
 
 
 @rule("aten.view_as_real", "aten.view_as_real_copy")
-def _view_as_real(call: Call, x: Tensor) -> Tensor:
+def _view_as_real(call: OpCall, x: Tensor) -> Tensor:
     def element(*indices: Scalar) -> Any:
         number = x[indices[:-1]]
         return select(indices[-1].eq(0), number.real, number.imag)
@@ -249,7 +250,7 @@ def _view_as_real(call: Call, x: Tensor) -> Tensor:
 
 
 @rule("aten.view_as_complex", "aten.view_as_complex_copy")
-def _view_as_complex(call: Call, x: Tensor) -> Tensor:
+def _view_as_complex(call: OpCall, x: Tensor) -> Tensor:
     def element(*indices: Scalar) -> Scalar:
         return tensors.make_complex(x[[*indices, 0]], x[[*indices, 1]])
 
@@ -257,7 +258,7 @@ def _view_as_complex(call: Call, x: Tensor) -> Tensor:
 
 
 @rule("aten.view.dtype", "aten.view_copy.dtype", "prims.view_of_dtype")
-def _view_dtype(call: Call, x: Tensor) -> Tensor:
+def _view_dtype(call: OpCall, x: Tensor) -> Tensor:
     """Elements are split or joined along the last dimension, with the low bits first."""
     old, new = (ir.IntegerType(8 * ir.byte_size(each), "u") for each in (x.element, call.element))
     if max(old.width, new.width) > 64:

@@ -21,8 +21,9 @@ from spirvana.frontends.torch import tracing
 from spirvana.frontends.torch.arrays import as_array, element_of
 from spirvana.frontends.torch.locations import location_of
 from spirvana.frontends.torch.mutation import functional_op
-from spirvana.frontends.torch.rules import Call, find_rule
-from spirvana.frontends.torch.symbols import NUMBER_TYPES, SYMBOLIC, Symbols
+from spirvana.frontends.torch.rules.call import OpCall
+from spirvana.frontends.torch.rules.lookup import find_rule
+from spirvana.frontends.torch.symbols import NUMBER_TYPES, SYMBOLIC, SymbolValues
 
 _MOST_NESTED_CALLS = 2
 """A decomposition may call its own op with other arguments, but not for ever."""
@@ -36,16 +37,17 @@ class MissingOp(NamedTuple):
     """The node itself, or the one of the top graph in whose branch it is."""
 
     def __str__(self) -> str:
-        return f"{self.node.target} at {self.location}" + f" ({self.reason})" * bool(self.reason)
+        place = f"{self.node.target} at {self.location}"
+        return f"{place} ({self.reason})" if self.reason else place
 
 
-class Session:
+class FunctionContext:
     """What the graphs of one function share: the top one, its branches and its decompositions."""
 
     def __init__(self, builder: TensorBuilder, make_generator: Callable[[], Generator]) -> None:
         self.builder = builder
         self.missing: list[MissingOp] = []
-        self.traces: dict[Hashable, tracing.Trace] = {}
+        self.traces: dict[Hashable, tracing.TracedOp] = {}
         self.calling: list[Node] = []
         self.decomposing: list[Any] = []
         self.region_depth = 0  # How many loops and branches surround the ops being built.
@@ -70,12 +72,14 @@ def example_of(node: Node) -> Any:
     return node.meta.get("val")
 
 
-class Interpreter:
+class GraphReader:
     """One run of one graph."""
 
-    def __init__(self, session: Session, module: GraphModule, symbols: Symbols) -> None:
-        self.session = session
-        self.builder = session.builder
+    def __init__(
+        self, context: FunctionContext, module: GraphModule, symbols: SymbolValues
+    ) -> None:
+        self.context = context
+        self.builder = context.builder
         self.module = module
         self.symbols = symbols
         self._values: dict[Node, Any] = {}
@@ -84,7 +88,7 @@ class Interpreter:
         """An input may be a function, which is called if the input is used."""
         graph = self.module.graph
         self._values.update(zip(graph.find_nodes(op="placeholder"), inputs, strict=True))
-        is_users_graph = not self.session.decomposing
+        is_users_graph = not self.context.decomposing
         for node in graph.nodes:
             if node.op == "placeholder" and callable(self._values[node]) and node.users:
                 self._values[node] = self._values[node]()
@@ -93,15 +97,15 @@ class Interpreter:
             elif node.op.startswith("call_") and self._is_needed(node):
                 if is_users_graph:
                     self.builder.location = location_of(node) or self.builder.location
-                self._values[node] = self._call(node) if not is_users_graph else self._try(node)
+                self._values[node] = self._try(node) if is_users_graph else self._call(node)
         return map_arg(graph.output_node().args[0], self.value)
 
     def run_branch(self, module: GraphModule, inputs: Sequence[Any]) -> list[Any]:
         """Runs a graph that is an argument of an op such as `cond`."""
-        symbols = Symbols(self.builder, self.symbols.values)
+        symbols = SymbolValues(self.builder, self.symbols.values)
         for node, value in zip(module.graph.find_nodes(op="placeholder"), inputs, strict=True):
             learn_sizes(symbols, example_of(node), value)
-        return list(pytree.tree_leaves(Interpreter(self.session, module, symbols).run(inputs)))
+        return list(pytree.tree_leaves(GraphReader(self.context, module, symbols).run(inputs)))
 
     def value(self, node: Node) -> Any:
         """Arithmetic on sizes is evaluated where it is used, from its simplified expression."""
@@ -128,34 +132,31 @@ class Interpreter:
 
     def _try(self, node: Node) -> Any:
         """Goes on after a missing op, so that all of them can be named at once."""
-        session = self.session
-        session.calling.append(node)
+        context = self.context
+        context.calling.append(node)
         try:
             return self._call(node)
         except ir.LocatedError:
             raise
         except UnsupportedError as error:
-            session.missing.append(
-                MissingOp(node, self.builder.location, str(error), session.calling[0])
+            context.missing.append(
+                MissingOp(node, self.builder.location, str(error), context.calling[0])
             )
             return pytree.tree_map(self._stand_in, example_of(node))
         except InvalidError as error:
             raise ir.InvalidIRError(self.builder.location, f"{node.target}: {error}") from None
         finally:
-            session.calling.pop()
+            context.calling.pop()
 
     def _stand_in(self, example: Any) -> Any:
         numbers = example.shape if isinstance(example, torch.Tensor) else [example]
         for number in numbers:
-            for symbol in number.node.expr.free_symbols if isinstance(number, SYMBOLIC) else ():
+            if isinstance(number, SYMBOLIC):
                 unknown = self.builder.scalar(0, NUMBER_TYPES[type(number)])
-                self.symbols.values.setdefault(symbol, unknown)
+                for symbol in number.node.expr.free_symbols:
+                    self.symbols.values.setdefault(symbol, unknown)
         if not isinstance(example, torch.Tensor):
-            return (
-                self.symbols.evaluate(example.node.expr)
-                if isinstance(example, SYMBOLIC)
-                else example
-            )
+            return example
         try:
             return tensors.empty(
                 self.builder, self.symbols.shape(example), element_of(example.dtype)
@@ -170,14 +171,14 @@ class Interpreter:
         if any(isinstance(argument, _Unrepresentable) for argument in args):
             raise UnsupportedError("for the type of its input")
         op = functional_op(node)
-        rule, refusal = find_rule(op), f"it needs {op}" if self.session.decomposing else ""
+        rule, refusal = find_rule(op), f"it needs {op}" if self.context.decomposing else ""
         if rule:
             try:
-                return self._conform(rule(Call(self, node, args, kwargs)), example_of(node))
+                return self._conform(rule(OpCall(self, node, args, kwargs)), example_of(node))
             except UnsupportedError as error:
                 refusal = str(error)
         decomposition = tracing.decomposition_of(op)
-        if not decomposition or self.session.decomposing.count(op) >= _MOST_NESTED_CALLS:
+        if not decomposition or self.context.decomposing.count(op) >= _MOST_NESTED_CALLS:
             raise UnsupportedError(refusal)
         result = self._decompose(op, node, decomposition, (args, kwargs))
         for user in node.users:
@@ -189,27 +190,27 @@ class Interpreter:
     def _decompose(
         self, op: Any, node: Node, decomposition: Callable[..., Any], arguments: Any
     ) -> Any:
-        session, examples = self.session, map_arg((node.args, node.kwargs), example_of)
+        context, examples = self.context, map_arg((node.args, node.kwargs), example_of)
         key = tracing.call_key(op, examples)
-        if key not in session.traces:
-            session.traces[key] = tracing.trace(decomposition, *examples)
-        trace = session.traces[key]
+        if key not in context.traces:
+            context.traces[key] = tracing.trace(decomposition, *examples)
+        trace = context.traces[key]
         values = {own: self.symbols.evaluate(outer) for own, outer in trace.symbols.items()}
-        symbols = Symbols(self.builder, values)
+        symbols = SymbolValues(self.builder, values)
         symbols.origins = {
             own: outer.xreplace(self.symbols.origins) for own, outer in trace.symbols.items()
         }
         for guard in filter(symbols.knows, trace.guards):
-            if not session.check_guard(guard.xreplace(symbols.origins)):
+            if not context.check_guard(guard.xreplace(symbols.origins)):
                 message = f"{node.target} at {self.builder.location} was decomposed for other sizes"
                 self.builder.require(symbols.evaluate(guard), message)
         pairs = zip(pytree.tree_leaves(arguments), pytree.tree_leaves(examples), strict=True)
         inputs = [value for value, example in pairs if tracing.is_input(example)]
-        session.decomposing.append(op)
+        context.decomposing.append(op)
         try:
-            results = Interpreter(session, trace.module, symbols).run(inputs)
+            results = GraphReader(context, trace.module, symbols).run(inputs)
         finally:
-            session.decomposing.pop()
+            context.decomposing.pop()
         return pytree.tree_unflatten(results, trace.structure)
 
     def _conform(self, result: Any, example: Any) -> Any:
@@ -240,7 +241,7 @@ class _Unrepresentable:
     """Stands in for the result of a missing op, whose dtype is missing too."""
 
 
-def learn_sizes(symbols: Symbols, example: Any, value: Any) -> None:
+def learn_sizes(symbols: SymbolValues, example: Any, value: Any) -> None:
     if isinstance(example, SYMBOLIC):
         symbols.learn(example, value)
     elif isinstance(example, torch.Tensor) and isinstance(value, Tensor):

@@ -7,7 +7,10 @@ from typing import Any
 import torch
 from torch import Tensor, linalg
 
-from spirvana.frontends.torch.formulas import formula
+from spirvana.frontends.torch.table import OpTable
+
+FORMULAS = OpTable()
+formula = FORMULAS.register
 
 
 def _identity(x: Tensor) -> Tensor:
@@ -25,24 +28,24 @@ def _signed_diagonal(x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     )
 
 
-@formula("_linalg_det")
+@formula("aten._linalg_det")
 def _det(x: Tensor) -> Any:
     diagonal, factors, swaps = _signed_diagonal(x)
     return diagonal.prod(-1), factors, swaps
 
 
-@formula("_linalg_slogdet")
+@formula("aten._linalg_slogdet")
 def _slogdet(x: Tensor) -> Any:
     diagonal, factors, swaps = _signed_diagonal(x)
     return diagonal.sgn().prod(-1), diagonal.abs().log().sum(-1), factors, swaps
 
 
-@formula("linalg_lu")
+@formula("aten.linalg_lu")
 def _lu(x: Tensor, *, pivot: bool = True) -> Any:
     return torch.lu_unpack(*linalg.lu_factor_ex(x, pivot=pivot)[:2])
 
 
-@formula("linalg_lu_solve")
+@formula("aten.linalg_lu_solve")
 def _lu_solve(
     factors: Tensor, swaps: Tensor, right: Tensor, *, left: bool = True, adjoint: bool = False
 ) -> Tensor:
@@ -60,7 +63,7 @@ def _lu_solve(
     return linalg.solve_triangular(factors, halfway, upper=True)
 
 
-@formula("_linalg_solve_ex")
+@formula("aten._linalg_solve_ex")
 def _solve(x: Tensor, right: Tensor, *, left: bool = True, check_errors: bool = False) -> Any:
     factors, swaps, info = linalg.lu_factor_ex(x, check_errors=check_errors)
     is_vector = right.ndim == 1 or right.shape == x.shape[:-1]
@@ -68,13 +71,13 @@ def _solve(x: Tensor, right: Tensor, *, left: bool = True, check_errors: bool = 
     return solution, factors, swaps, info
 
 
-@formula("linalg_inv_ex")
+@formula("aten.linalg_inv_ex")
 def _inverse(x: Tensor, *, check_errors: bool = False) -> Any:
     factors, swaps, info = linalg.lu_factor_ex(x, check_errors=check_errors)
     return _lu_solve(factors, swaps, _identity(x)), info
 
 
-@formula("triangular_solve")
+@formula("aten.triangular_solve")
 def _triangular_solve(
     right: Tensor,
     x: Tensor,
@@ -89,18 +92,18 @@ def _triangular_solve(
     return solution, x.expand(*solution.shape[:-2], -1, -1)
 
 
-@formula("cholesky")
+@formula("aten.cholesky")
 def _cholesky(x: Tensor, upper: bool = False) -> Tensor:
     return linalg.cholesky_ex(x, upper=upper, check_errors=True)[0]
 
 
-@formula("cholesky_solve")
+@formula("aten.cholesky_solve")
 def _cholesky_solve(right: Tensor, factor: Tensor, upper: bool = False) -> Tensor:
     lower = factor.mH if upper else factor
     halfway = linalg.solve_triangular(lower, right, upper=False)
     return linalg.solve_triangular(lower.mH, halfway, upper=True)
 
 
-@formula("cholesky_inverse")
+@formula("aten.cholesky_inverse")
 def _cholesky_inverse(factor: Tensor, upper: bool = False) -> Tensor:
     return _cholesky_solve(_identity(factor), factor, upper)

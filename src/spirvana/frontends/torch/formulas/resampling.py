@@ -10,7 +10,10 @@ import torch
 from torch import Tensor
 
 from spirvana.errors import UnsupportedError
-from spirvana.frontends.torch.formulas import formula
+from spirvana.frontends.torch.table import OpTable
+
+FORMULAS = OpTable()
+formula = FORMULAS.register
 
 _NEAREST = 1
 _BORDER, _REFLECTION = 1, 2
@@ -26,7 +29,7 @@ def _source_position(coordinate: Tensor, size: int, padding: int, align_corners:
     return position.clamp(0, size - 1) if padding in (_BORDER, _REFLECTION) else position
 
 
-@formula("grid_sampler_3d")
+@formula("aten.grid_sampler_3d")
 def _grid_sampler_3d(
     x: Tensor, grid: Tensor, mode: int, padding: int, align_corners: bool
 ) -> Tensor:
@@ -88,5 +91,5 @@ def _antialiased(is_cubic: bool) -> Callable[..., Tensor]:
     return resize
 
 
-formula("_upsample_bilinear2d_aa.default")(_antialiased(is_cubic=False))
-formula("_upsample_bicubic2d_aa.default")(_antialiased(is_cubic=True))
+formula("aten._upsample_bilinear2d_aa.default")(_antialiased(is_cubic=False))
+formula("aten._upsample_bicubic2d_aa.default")(_antialiased(is_cubic=True))

@@ -1,47 +1,28 @@
-"""Decompositions, written in PyTorch, of ops for which PyTorch has none that we can trace.
-
-Each is traced with fake tensors, so it may branch on shapes but not on values.
-"""
+"""Formulas for selections, order statistics, histograms, windows and other single ops."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from spirvana.errors import UnsupportedError
+from spirvana.frontends.torch.table import OpTable
 
-F = TypeVar("F", bound=Callable[..., Any])
-aten = torch.ops.aten
-
-FORMULAS: dict[str, Callable[..., Any]] = {}
-"""By the name of an overload or of an op, as rules are."""
+FORMULAS = OpTable()
+formula = FORMULAS.register
 
 
-def formula(*names: str) -> Callable[[F], F]:
-    def register(function: F) -> F:
-        FORMULAS.update(
-            {name if name.startswith("prims.") else f"aten.{name}": function for name in names}
-        )
-        return function
-
-    return register
-
-
-def find_formula(op: Any) -> Callable[..., Any] | None:
-    return FORMULAS.get(str(op)) or FORMULAS.get(str(op.overloadpacket))
-
-
-@formula("masked_select")
+@formula("aten.masked_select")
 def _masked_select(x: Tensor, mask: Tensor) -> Tensor:
     x, mask = torch.broadcast_tensors(x, mask)
     return x.reshape(-1)[mask.reshape(-1)]
 
 
-@formula("nonzero_static")
+@formula("aten.nonzero_static")
 def _nonzero_static(x: Tensor, *, size: int, fill_value: int = -1) -> Tensor:
     flags = x.reshape(-1) != 0
     places = torch.where(flags, flags.cumsum(0) - 1, size).clamp(max=size)
@@ -51,13 +32,13 @@ def _nonzero_static(x: Tensor, *, size: int, fill_value: int = -1) -> Tensor:
     return filled.index_copy(0, places, rows.reshape(x.numel(), x.ndim).long())[:size]
 
 
-@formula("put")
+@formula("aten.put")
 def _put(x: Tensor, positions: Tensor, values: Tensor, accumulate: bool = False) -> Tensor:
     flat = x.reshape(-1).index_put((positions.reshape(-1),), values.reshape(-1), accumulate)
     return flat.reshape(x.shape)
 
 
-@formula("diagonal_scatter")
+@formula("aten.diagonal_scatter")
 def _diagonal_scatter(
     x: Tensor, values: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1
 ) -> Tensor:
@@ -65,7 +46,7 @@ def _diagonal_scatter(
     return _put(x, places, values.to(x.dtype))
 
 
-@formula("_trilinear")
+@formula("aten._trilinear")
 def _trilinear(
     first: Tensor,
     second: Tensor,
@@ -84,18 +65,18 @@ def _trilinear(
     return product.sum(summed) if summed else product
 
 
-@formula("_cdist_forward")
+@formula("aten._cdist_forward")
 def _cdist(first: Tensor, second: Tensor, p: float, _: int | None) -> Tensor:
     return torch.linalg.vector_norm(first.unsqueeze(-2) - second.unsqueeze(-3), p, dim=-1)
 
 
-@formula("_pdist_forward")
+@formula("aten._pdist_forward")
 def _pdist(x: Tensor, p: float = 2) -> Tensor:
     rows, columns = torch.triu_indices(len(x), len(x), 1)
     return torch.linalg.vector_norm(x[rows] - x[columns], p, dim=-1)
 
 
-@formula("triu_indices")
+@formula("aten.triu_indices")
 def _triu_indices(rows: int, columns: int, offset: int = 0, **options: Any) -> Tensor:
     """PyTorch's decomposition takes roots in f64."""
     size = sum(min(max(columns - row - offset, 0), columns) for row in range(rows))
@@ -103,14 +84,14 @@ def _triu_indices(rows: int, columns: int, offset: int = 0, **options: Any) -> T
     return _nonzero_static(kept, size=size).T
 
 
-@formula("tril_indices")
+@formula("aten.tril_indices")
 def _tril_indices(rows: int, columns: int, offset: int = 0, **options: Any) -> Tensor:
     size = sum(min(max(row + offset + 1, 0), columns) for row in range(rows))
     kept = torch.ones(rows, columns, dtype=torch.bool).tril(offset)
     return _nonzero_static(kept, size=size).T
 
 
-@formula("_embedding_bag", "_embedding_bag_forward_only")
+@formula("aten._embedding_bag", "aten._embedding_bag_forward_only")
 def _embedding_bag(
     table: Tensor,
     positions: Tensor,
@@ -154,12 +135,12 @@ def _numbers_in(values: Tensor) -> Tensor:
     return (values == values).sum(-1, keepdim=True)
 
 
-@formula("kthvalue.default")
+@formula("aten.kthvalue.default")
 def _kthvalue(x: Tensor, k: int, dim: int = -1, keepdim: bool = False) -> tuple[Tensor, Tensor]:
     return _order_statistic(x, dim, lambda values: torch.full((*values.shape[:-1], 1), k - 1))
 
 
-@formula("median.dim")
+@formula("aten.median.dim")
 def _median(x: Tensor, dim: int, keepdim: bool = False) -> tuple[Tensor, Tensor]:
     def middle_or_first_nan(values: Tensor) -> Tensor:
         length, numbers = values.shape[-1], _numbers_in(values)
@@ -168,22 +149,22 @@ def _median(x: Tensor, dim: int, keepdim: bool = False) -> tuple[Tensor, Tensor]
     return _order_statistic(x, dim, middle_or_first_nan)
 
 
-@formula("nanmedian.dim")
+@formula("aten.nanmedian.dim")
 def _nanmedian(x: Tensor, dim: int, keepdim: bool = False) -> tuple[Tensor, Tensor]:
     return _order_statistic(x, dim, lambda values: (_numbers_in(values) - 1).clamp(min=0) // 2)
 
 
-@formula("median.default")
+@formula("aten.median.default")
 def _median_of_all(x: Tensor) -> Tensor:
     return _median(x.reshape(-1), 0)[0] if x.numel() else x.new_full((), math.nan)
 
 
-@formula("nanmedian.default")
+@formula("aten.nanmedian.default")
 def _nanmedian_of_all(x: Tensor) -> Tensor:
     return _nanmedian(x.reshape(-1), 0)[0] if x.numel() else x.new_full((), math.nan)
 
 
-@formula("mode.default")
+@formula("aten.mode.default")
 def _mode(x: Tensor, dim: int = -1, keepdim: bool = False) -> tuple[Tensor, Tensor]:
     def end_of_longest_run(values: Tensor) -> Tensor:
         steps = torch.arange(values.shape[-1])
@@ -193,7 +174,7 @@ def _mode(x: Tensor, dim: int = -1, keepdim: bool = False) -> tuple[Tensor, Tens
     return _order_statistic(x, dim, end_of_longest_run)
 
 
-@formula("histc")
+@formula("aten.histc")
 def _histc(x: Tensor, bins: int = 100, min: float = 0, max: float = 0) -> Tensor:
     x = x.reshape(-1)
     low, high = x.new_full((), min), x.new_full((), max)
@@ -205,7 +186,7 @@ def _histc(x: Tensor, bins: int = 100, min: float = 0, max: float = 0) -> Tensor
     return torch.zeros(bins, dtype=torch.int32).index_add(0, places, is_counted.int())
 
 
-@formula("bincount")
+@formula("aten.bincount")
 def _bincount(x: Tensor, weights: Tensor | None = None, minlength: int = 0) -> Tensor:
     size = torch.cat([x.long() + 1, torch.full((1,), minlength)]).max().item()
     torch._check(size >= 0)
@@ -215,7 +196,7 @@ def _bincount(x: Tensor, weights: Tensor | None = None, minlength: int = 0) -> T
     return terms.new_zeros(size).index_add(0, x.long(), terms)
 
 
-@formula("allclose")
+@formula("aten.allclose")
 def _allclose(*args: Any, **kwargs: Any) -> Any:
     return torch.isclose(*args, **kwargs).all().item()
 
@@ -233,7 +214,7 @@ def _frexp(x: Tensor) -> tuple[Tensor, Tensor]:
     )
 
 
-@formula("hamming_window")
+@formula("aten.hamming_window")
 def _hamming_window(
     size: int, periodic: bool = True, alpha: float = 0.54, beta: float = 0.46, **options: Any
 ) -> Tensor:
@@ -242,13 +223,13 @@ def _hamming_window(
     return alpha - beta * torch.cos(_window_steps(size, periodic, options) * (2 * math.pi))
 
 
-@formula("blackman_window")
+@formula("aten.blackman_window")
 def _blackman_window(size: int, periodic: bool = True, **options: Any) -> Tensor:
     angles = _window_steps(size, periodic, options) * (2 * math.pi)
     return torch.ones(1) if size == 1 else 0.42 - 0.5 * angles.cos() + 0.08 * (2 * angles).cos()
 
 
-@formula("bartlett_window")
+@formula("aten.bartlett_window")
 def _bartlett_window(size: int, periodic: bool = True, **options: Any) -> Tensor:
     return (
         torch.ones(1) if size == 1 else 1 - (2 * _window_steps(size, periodic, options) - 1).abs()
@@ -257,21 +238,21 @@ def _bartlett_window(size: int, periodic: bool = True, **options: Any) -> Tensor
 
 def _window_steps(size: int, periodic: bool, options: dict[str, Any]) -> Tensor:
     dtype = torch.promote_types(options.get("dtype") or torch.float32, torch.float32)
-    return torch.arange(size, dtype=dtype) / max(size - (not periodic), 1)
+    return torch.arange(size, dtype=dtype) / max(size if periodic else size - 1, 1)
 
 
-@formula("fft_fftfreq")
+@formula("aten.fft_fftfreq")
 def _fftfreq(size: int, d: float = 1.0, **options: Any) -> Tensor:
     steps = (torch.arange(size) + size // 2) % size - size // 2
     return steps.to(options.get("dtype") or torch.float32) / (size * d)
 
 
-@formula("fft_rfftfreq")
+@formula("aten.fft_rfftfreq")
 def _rfftfreq(size: int, d: float = 1.0, **options: Any) -> Tensor:
     return torch.arange(size // 2 + 1, dtype=options.get("dtype") or torch.float32) / (size * d)
 
 
-@formula("embedding_renorm")
+@formula("aten.embedding_renorm")
 def _embedding_renorm(
     table: Tensor, positions: Tensor, max_norm: float, norm_type: float
 ) -> Tensor:
@@ -281,12 +262,12 @@ def _embedding_renorm(
     return table.index_put((positions.reshape(-1),), shortened)
 
 
-@formula("bucketize.Tensor", "bucketize.Scalar")
+@formula("aten.bucketize.Tensor", "aten.bucketize.Scalar")
 def _bucketize(x: Any, boundaries: Tensor, **options: Any) -> Tensor:
     return torch.searchsorted(boundaries, x, **options)
 
 
-@formula("rrelu_with_noise_functional")
+@formula("aten.rrelu_with_noise_functional")
 def _rrelu(
     x: Tensor,
     noise: Tensor,
@@ -297,11 +278,11 @@ def _rrelu(
 ) -> tuple[Tensor, Tensor]:
     if not training:
         return torch.nn.functional.leaky_relu(x, (lower + upper) / 2), noise
-    slopes = torch.where(x <= 0, aten.uniform(x, lower, upper, generator=generator), 1)
+    slopes = torch.where(x <= 0, torch.ops.aten.uniform(x, lower, upper, generator=generator), 1)
     return x * slopes, slopes
 
 
-@formula("unique_consecutive")
+@formula("aten.unique_consecutive")
 def _unique_consecutive(
     x: Tensor, return_inverse: bool = False, return_counts: bool = False, dim: int | None = None
 ) -> tuple[Tensor, Tensor, Tensor]:
@@ -318,7 +299,7 @@ def _unique_consecutive(
     return flat[starts], inverse, ends - starts if return_counts else nothing
 
 
-@formula("_unique2")
+@formula("aten._unique2")
 def _unique(
     x: Tensor, sorted: bool = True, return_inverse: bool = False, return_counts: bool = False
 ) -> tuple[Tensor, Tensor, Tensor]:

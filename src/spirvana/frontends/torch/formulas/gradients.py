@@ -12,7 +12,11 @@ from torch import Tensor
 from torch._decomp import decomposition_table
 
 from spirvana.errors import UnsupportedError
-from spirvana.frontends.torch.formulas import aten, find_formula, formula
+from spirvana.frontends.torch.formulas import general, resampling
+from spirvana.frontends.torch.table import OpTable
+
+FORMULAS = OpTable()
+formula = FORMULAS.register
 
 
 def _pull_back(
@@ -29,8 +33,9 @@ def _pull_back(
 
 
 def _forward(name: str) -> Any:
-    op = getattr(aten, name).default
-    return find_formula(op) or decomposition_table.get(op) or op.decompose
+    op = getattr(torch.ops.aten, name).default
+    ours = general.FORMULAS.find(op) or resampling.FORMULAS.find(op)
+    return ours or decomposition_table.get(op) or op.decompose
 
 
 def _upsample_backward(
@@ -44,13 +49,17 @@ def _upsample_backward(
 for _name in (
     *(f"upsample_nearest{rank}d" for rank in (1, 2, 3)),
     *(f"_upsample_nearest_exact{rank}d" for rank in (1, 2, 3)),
-    *("upsample_linear1d", "upsample_bilinear2d", "upsample_trilinear3d", "upsample_bicubic2d"),
-    *("_upsample_bilinear2d_aa", "_upsample_bicubic2d_aa"),
+    "upsample_linear1d",
+    "upsample_bilinear2d",
+    "upsample_trilinear3d",
+    "upsample_bicubic2d",
+    "_upsample_bilinear2d_aa",
+    "_upsample_bicubic2d_aa",
 ):
-    formula(f"{_name}_backward")(partial(_upsample_backward, _name))
+    formula(f"aten.{_name}_backward")(partial(_upsample_backward, _name))
 
 
-@formula(*(f"replication_pad{rank}d_backward" for rank in (1, 2, 3)))
+@formula(*(f"aten.replication_pad{rank}d_backward" for rank in (1, 2, 3)))
 def _replication_pad_backward(gradient: Tensor, x: Tensor, amounts: Sequence[int]) -> Tensor:
     for axis, low in zip(range(x.ndim - 1, -1, -1), amounts[::2], strict=False):
         sources = (torch.arange(gradient.shape[axis]) - low).clamp(0, x.shape[axis] - 1)
@@ -59,14 +68,14 @@ def _replication_pad_backward(gradient: Tensor, x: Tensor, amounts: Sequence[int
     return gradient
 
 
-@formula("grid_sampler_2d_backward")
+@formula("aten.grid_sampler_2d_backward")
 def _grid_sampler_backward(
     gradient: Tensor, x: Tensor, grid: Tensor, *modes: Any
 ) -> Sequence[Tensor]:
     return _pull_back(lambda a, b: _forward("grid_sampler_2d")(a, b, *modes[:3]), gradient, x, grid)
 
 
-@formula("_cdist_backward")
+@formula("aten._cdist_backward")
 def _cdist_backward(gradient: Tensor, first: Tensor, second: Tensor, p: float, _: Tensor) -> Tensor:
     return _pull_back(lambda x: _forward("_cdist_forward")(x, second, p, None), gradient, first)[0]
 
@@ -82,16 +91,19 @@ def _max_pool_backward(rank: int, gradient: Tensor, x: Tensor, *rest: Any) -> Te
 
 
 for _rank in (2, 3):
-    _names = f"max_pool{_rank}d_with_indices_backward", f"adaptive_max_pool{_rank}d_backward"
+    _names = (
+        f"aten.max_pool{_rank}d_with_indices_backward",
+        f"aten.adaptive_max_pool{_rank}d_backward",
+    )
     formula(*_names)(partial(_max_pool_backward, _rank))
 
 
-@formula("hardshrink_backward", "softshrink_backward")
+@formula("aten.hardshrink_backward", "aten.softshrink_backward")
 def _shrink_backward(gradient: Tensor, x: Tensor, threshold: float) -> Tensor:
     return torch.where(x.abs() <= threshold, 0, gradient)
 
 
-@formula("masked_scatter_backward")
+@formula("aten.masked_scatter_backward")
 def _masked_scatter_backward(gradient: Tensor, mask: Tensor, shape: Sequence[int]) -> Tensor:
     size, flags = math.prod(shape), mask.expand_as(gradient).reshape(-1)
     places = torch.where(flags, flags.cumsum(0) - 1, size)
@@ -102,7 +114,7 @@ def _masked_scatter_backward(gradient: Tensor, mask: Tensor, shape: Sequence[int
     )
 
 
-@formula("_weight_norm_interface_backward")
+@formula("aten._weight_norm_interface_backward")
 def _weight_norm_backward(
     gradient: Tensor, v: Tensor, g: Tensor, norms: Tensor, dim: int
 ) -> Sequence[Tensor]:
@@ -111,7 +123,7 @@ def _weight_norm_backward(
     return g / norms * (gradient - v * along / norms), along
 
 
-@formula("_scaled_dot_product_flash_attention_for_cpu_backward")
+@formula("aten._scaled_dot_product_flash_attention_for_cpu_backward")
 def _attention_backward(
     gradient: Tensor,
     query: Tensor,
