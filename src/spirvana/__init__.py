@@ -65,6 +65,8 @@ def __dir__() -> list[str]:
 if not TYPE_CHECKING:  # Type checkers would accept any attribute of a module that has this.
 
     def __getattr__(name: str) -> Any:
+        if name == "ir":
+            return import_module("spirvana.ir")
         if name not in _HOMES:
             raise AttributeError(f"module 'spirvana' has no attribute {name!r}")
         value = globals()[name] = getattr(import_module(f"spirvana.{_HOMES[name]}"), name)
