@@ -149,3 +149,11 @@ def test_an_error_quotes_the_line_of_python(tmp_path):
         InvalidError, match=r"model.py:2: error: 'arith.addf' .*\n    return x \+ n"
     ):
         ir.verify(module)
+
+
+def test_two_weights_with_one_name_are_not_printed_as_one():
+    module, b = function()
+    for data in (b"\1\2", b"\3\4"):
+        arith.constant(b, ir.resource_attr("w", TensorType((2,), ir.I8), data))
+    with pytest.raises(InvalidError, match="two different resources are named 'w'"):
+        str(module)

@@ -14,3 +14,16 @@ func.func @matvec(%a: memref<?x8xf32>, %x: memref<8xf32>, %y: memref<?xf32>) {
   linalg.matvec ins(%a, %x : memref<?x8xf32>, memref<8xf32>) outs(%y : memref<?xf32>)
   return
 }
+
+// Tensors are not in memory, so an op on them stays, even one without results.
+// CHECK-LABEL: @on_tensors(
+// CHECK-NEXT: linalg.generic
+func.func @on_tensors(%flags: tensor<4xi1>) {
+  linalg.generic {indexing_maps = [affine_map<(i) -> (i)>], iterator_types = ["parallel"]}
+      ins(%flags : tensor<4xi1>) {
+  ^bb0(%flag: i1):
+    cf.assert %flag, "a flag is not set"
+    linalg.yield
+  }
+  return
+}

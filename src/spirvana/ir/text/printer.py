@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from spirvana.errors import InvalidError
 from spirvana.ir.attributes import quote, spell_dictionary, spell_name
 from spirvana.ir.core import Block, Operation, Region, Value
 from spirvana.ir.definition import SEGMENT_SIZES, Trait
@@ -137,11 +138,16 @@ class Printer:
         return f"{text} : {FunctionType(inputs, results)}"
 
     def metadata(self) -> str:
+        names: dict[str, Resource] = {}
+        for resource in self.resources:
+            first = names.setdefault(resource.name, resource)
+            if first is not resource and first.data != resource.data:
+                raise InvalidError(f"two different resources are named '{resource.name}'")
         blobs = [
             f'      {spell_name(resource.name)}: "0x'
             f"{resource.alignment.to_bytes(4, 'little').hex().upper()}"
             f'{resource.data.hex().upper()}"'
-            for resource in self.resources
+            for resource in names.values()
             if resource.data is not None
         ]
         if not blobs:

@@ -15,6 +15,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from spirvana.dialects import arith, memref, scf
+from spirvana.dialects.common.checks import tensors_among, types_of
 from spirvana.dialects.linalg.form import Structure, is_structured, structure
 from spirvana.ir import (
     DYNAMIC,
@@ -40,7 +41,7 @@ def run(module: Operation, *, kernels_only: bool = False) -> None:
         roots = [op for op in module.walk() if op.name in KERNEL_OPS and not _has_tensors(op)]
         roots += [symbol for root in roots for symbol in referenced_symbols(root)]
     for op in dict.fromkeys(op for root in roots for op in root.walk()):
-        if is_structured(op) and not op.results:
+        if is_structured(op) and not tensors_among(*types_of(op.operands)):
             _rewrite(op)
 
 
