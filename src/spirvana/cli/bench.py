@@ -26,7 +26,8 @@ def run(options: Namespace) -> None:
     else:
         arguments = [_invent(position, parameter) for position, parameter in enumerate(parameters)]
     program = for_arguments(program, arguments)
-    times = time_kernels(program, arguments, repeat=options.repeat, **call_settings(options))
+    settings = call_settings(options, program)
+    times = time_kernels(program, arguments, repeat=options.repeat, **settings)
     total = sum(each.seconds for each in times)
     built = [kernel_statistics(program.device, each.kernel, each.specialization) for each in times]
     # A column appears only if the driver fills it.

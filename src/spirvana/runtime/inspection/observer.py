@@ -9,7 +9,6 @@ import numpy as np
 from spirvana.runtime.backend import Backend, Bytes, Command, Memory, Recording
 from spirvana.runtime.calling import arguments
 from spirvana.runtime.calling.host_call import call_from_host
-from spirvana.runtime.calling.push_block import spread
 from spirvana.runtime.calling.runner import Runner
 from spirvana.runtime.devices.device import Device
 from spirvana.runtime.program import Program
@@ -81,10 +80,11 @@ class ObservedCall:
 def observed(
     program: Program, observer: Observer, values: Sequence[Any], grid: Any, specialization: Any
 ) -> Iterator[ObservedCall]:
+    plan, values = program.resolve(values, specialization)
     with program.device.engine.lock:
         try:
-            runner = Runner(program.plan, Device(observer), output=lambda text: None)
-            yield ObservedCall(runner, spread(program.plan, values), grid, specialization)
+            runner = Runner(plan, Device(observer), output=lambda text: None)
+            yield ObservedCall(runner, values, grid, specialization)
         finally:
             for memory in list(observer.memories):
                 observer.free(memory)
