@@ -32,7 +32,7 @@ _TABLE = (
         _NVIDIA,
         "A choice between two compared floats becomes a minimum or maximum, which loses NaN and "
         "the sign of zero. A NaN that the driver can compute ahead equals itself.",
-        "The comparison's second operand is hidden, unless the comparison only scales or corrects "
+        "The comparison's second operand is hidden, unless the comparison is a step of "
         "a quotient or a root.",
         ("f32", "f32"),
         "%k = arith.constant -0.75 : f32; %x = math.absf %a : f32; "
@@ -167,6 +167,14 @@ _TABLE = (
         "It is computed with `Floor`.",
         ("f64", "f64"),
         "%r = math.roundeven %a : f64",
+    ),
+    Quirk(
+        "unsigned-conversion",
+        "SwiftShader",
+        "An unsigned integer of 2^31 or more is rounded twice on its way to f32.",
+        "Its halves are converted apart and added, unless it is known to be smaller.",
+        ("i32", "f32"),
+        "%r = arith.uitofp %a : i32 to f32",
     ),
     Quirk(
         "extended-comparison",

@@ -41,7 +41,7 @@ def instructions(body, type, target="h100"):
         ("%r = math.fma %a, %b, %a : $T", "f32", {"Fma": 1}),
         ("%r = vector.fma %a, %b, %a : $T", "vector<4xf32>", {"Fma": 1}),
         ("%r = arith.addf %a, %b : $T", "vector<4xf32>", {"OpFAdd": 1}),
-        ("%r = arith.divf %a, %b fastmath<arcp> : $T", "f32", {"OpFDiv": 1}),
+        ("%k = arith.constant 3.0 : $T %r = arith.divf %a, %k fastmath<arcp> : $T", "f32", {"OpFMul": 1}),
         ("%r = math.exp %a fastmath<afn> : $T", "f32", {"Exp": 1}),
         ("%r = arith.maximumf %a, %b fastmath<fast> : $T", "f32", {"FMax": 1}),
         ("%k = arith.constant 0.0 : $T %r = arith.maximumf %a, %k : $T", "f32", {"OpFOrdLessThanEqual": 1, "OpSelect": 1, "OpBitwiseXor": 1, **UNKNOWN_ZERO}),
@@ -56,7 +56,7 @@ def test_short_forms(body, type, expected):
 
 @pytest.mark.parametrize(
     ("op", "plain", "with_workarounds"),
-    [("math.exp %a", 10, 10), ("math.erf %a", 26, 31), ("math.tanh %a", 20, 25), ("math.rsqrt %a", 8, 12), ("math.sqrt %a", 16, 20), ("arith.divf %a, %b", 18, 18), ("arith.maximumf %a, %b", 7, 11)],
+    [("math.exp %a", 10, 10), ("math.erf %a", 26, 31), ("math.tanh %a", 24, 29), ("math.rsqrt %a", 8, 12), ("math.sqrt %a", 12, 16), ("arith.divf %a, %b", 28, 28), ("arith.maximumf %a, %b", 7, 11)],
 )  # fmt: skip
 def test_the_ops_of_memory_bound_kernels_are_short_and_straight(op, plain, with_workarounds):
     for target, most in ((PLAIN, plain), ("h100", with_workarounds)):
@@ -69,6 +69,18 @@ def test_the_ops_of_memory_bound_kernels_are_short_and_straight(op, plain, with_
 def test_the_work_of_a_softmax_on_each_element_hides_nothing(type):
     body = "%d = arith.subf %a, %b : $T %e = math.exp %d : $T %r = arith.divf %e, %b : $T"
     assert "NumWorkgroups" not in compiled(body, type)
+
+
+@pytest.mark.parametrize("type", ["f32", "f16", "bf16"])
+@pytest.mark.parametrize("op", ["arith.divf %a, %b", "arith.divf %a, %b fastmath<arcp>", "math.sqrt %a", "math.tanh %a"])  # fmt: skip
+def test_a_gpu_gets_no_division_instruction(op, type):
+    assert "OpFDiv" not in compiled(f"%r = {op} : $T", type)
+
+
+def test_elsewhere_a_rough_division_is_one_instruction():
+    assert instructions("%r = arith.divf %a, %b fastmath<arcp> : $T", "f32", "vulkan1.3") == {
+        "OpFDiv": 1
+    }
 
 
 def test_only_computed_halves_are_guarded_before_widening():

@@ -25,8 +25,10 @@ def roughly(function, ulp):
     return compute
 
 
-@pytest.fixture
-def rough(monkeypatch):
+@pytest.fixture(params=["h100", "vulkan1.3"])
+def rough(monkeypatch, request):
+    """Only the first target is known to be a GPU, and so divides without OpFDiv."""
+
     def divide(a, b):
         return np.where(abs(b) > 2.0**126, a * 0 / b, a / b)
 
@@ -40,7 +42,7 @@ def rough(monkeypatch):
     ]
     for rule, compute in changes:
         monkeypatch.setitem(vars(rule), "compute", compute)
-    return Runner(spirvana.device("sim:h100"))
+    return Runner(spirvana.device("sim:h100"), request.param)
 
 
 @pytest.mark.parametrize("type", [F16, F32], ids=str)
@@ -54,3 +56,22 @@ def test_exact_quotients_and_roots_are_restored(rough):
         Case("arith.divf {a}, {b} : {A}", [(F32, a * b), (F32, b)], [F32], np.divide),
         Case("math.sqrt {a} : {A}", [(F32, a * a * b * b)], [F32], np.sqrt),
     ])  # fmt: skip
+
+
+def test_a_gpus_quotients_are_close_where_fma_rounds_twice(gpu):
+    """A program that was saved for a GPU may run on lavapipe."""
+    target = gpu.target.replace(subgroup_size=32)
+    names = ("divf", "sqrt", "tanh")
+    cases = [case for case in approximate_cases(F32) if case.text.split()[0].endswith(names)]
+    Runner(gpu, target).check(cases)
+
+
+def test_a_gpus_quotients_are_nearly_always_the_nearest(rough):
+    rng = np.random.default_rng(0)
+    a, b = (F32.round(rng.normal(size=20_000) * 10) for _ in range(2))
+    tiny = F32.round([0, 1e-45, -1e-40, 3e-39, 1e-30])
+    a, b = (np.concatenate(pair) for pair in zip((a, b), cross(tiny, tiny[1:]), strict=True))
+    case = Case("arith.divf {a}, {b} : {A}", [(F32, a), (F32, b)], [F32], np.divide)
+    [(_, [quotients])] = Runner(rough.device).evaluate([case])
+    assert np.isfinite(quotients).all()
+    assert (quotients != F32.round(a / b)).sum() <= 2

@@ -96,6 +96,7 @@ CASES = [
     ("folded-zero", lacks("OpFMul"), None),
     ("round-trip-zero", hides_result("OpConvertFToS"), None),
     ("round-even-64", lacks("RoundEven"), None),
+    ("unsigned-conversion", lacks("OpConvertUToF"), None),
     ("extended-comparison", hides_result("OpSConvert"), None),
     ("values-after-loop", stores_a_phi, None),
     ("partial-subgroup", has("SubgroupSize"), None),

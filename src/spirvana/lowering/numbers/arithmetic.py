@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any, TypeVar, cast
 
+from spirvana.lowering.numbers import reciprocals
 from spirvana.lowering.numbers.components import choose, loop, outline
 from spirvana.lowering.numbers.conversions import integer_to_float, widen
 from spirvana.lowering.numbers.floats import Float
@@ -58,6 +59,10 @@ def divide(a: Float, b: Float, is_from_f16: bool = False) -> Float:
     divisor = b.known
     if divisor is not None and _is_power_of_two(divisor, b):
         return a * (1 / divisor)
+    if reciprocals.applies_to(a) and 0 not in (a.known, divisor):
+        if is_from_f16:  # Rounding to f16 then hides the error.
+            return a * reciprocals.reciprocal(b, is_rough=True)
+        return reciprocals.divide(a, b)
     if a.registers.is_opencl or is_from_f16 or a.is_emulated or 0 in (a.known, divisor):
         return a / b
     # Vulkan promises nothing for a divisor whose reciprocal is subnormal.
@@ -71,8 +76,17 @@ def divide(a: Float, b: Float, is_from_f16: bool = False) -> Float:
     return _corrected(a / b, b, a, b)
 
 
+def divide_roughly(a: Float, b: Float, is_approximate: bool) -> Float:
+    """For `arcp`, which allows a product with the reciprocal, or `afn`, which allows more."""
+    if reciprocals.applies_to(a):
+        return a.arithmetic("FMul", reciprocals.reciprocal(b, is_approximate), exact=False)
+    return a.arithmetic("FDiv", b, exact=False)
+
+
 @library("sqrt", shared=False)
 def sqrt(x: Float) -> Float:
+    if reciprocals.applies_to(x):
+        return choose(x < 0, math.nan, reciprocals.square_root(x))
     root = x.emit("GL.Sqrt")
     if not x.is_emulated:
         root = _corrected(root, root, x, root + root)

@@ -128,7 +128,7 @@ def _divide_floats(ctx: LoweringContext, op: ir.Operation) -> None:
 
     def divide(a: Float, b: Float) -> Float:
         if is_rough:
-            return a.arithmetic("FDiv", b, exact=False)
+            return arithmetic.divide_roughly(a, b, is_approximate="afn" in flags)
         return arithmetic.divide(a, b, is_from_f16=scalar_of(op.result.type) is ir.F16)
 
     map_chunks(ctx, op, partial(operations.in_working_precision, divide))

@@ -6,7 +6,6 @@
 import math
 
 from spirvana import ir
-from spirvana.dialects.spirv.constraints import numbers_in
 from spirvana.dialects.spirv.enums import enum
 from spirvana.lowering.emitter import reference
 from spirvana.lowering.numbers.arithmetic import round_to_even_by_floor
@@ -22,6 +21,7 @@ from spirvana.lowering.workarounds.rewriter import (
     integer_width,
     is_loaded,
 )
+from spirvana.scalars.formats import F32
 
 _LARGEST_SUBGROUP = 128
 
@@ -51,6 +51,29 @@ def _vector_division(rewriter: Rewriter, op: ir.Operation) -> None:
     if op.name == "spirv.SMod":  # It has the sign of the divisor.
         result = choose(result.is_nonzero() & (result ^ b).is_negative(), result + b, result)
     rewriter.replace(op, result.value)
+
+
+def _unsigned_conversion(rewriter: Rewriter, op: ir.Operation) -> None:
+    (source,) = op.operands
+    if integer_width(source) == float_width(op.result) == 32 and _may_have_top_bit(source):
+        word = rewriter.as_int(source)
+        high, low = (
+            Float.from_integer(half, F32, signed=True) for half in (word >> 16, word & 0xFFFF)
+        )
+        rewriter.replace(op, (high * 65536 + low).value)
+
+
+def _may_have_top_bit(word: ir.Value) -> bool:
+    """False for what most conversions are of: bytes, fields of bits and truth values."""
+    if extension := word.defined_by("spirv.UConvert"):
+        return integer_width(extension.operands[0]) >= 32
+    if mask := word.defined_by("spirv.BitwiseAnd"):
+        return (constant_in(mask.operands[1]) or 2**31) >= 2**31
+    if shift := word.defined_by("spirv.ShiftRightLogical"):
+        return not constant_in(shift.operands[1])
+    if choice := word.defined_by("spirv.Select"):
+        return any(constant_in(option) not in (0, 1) for option in choice.operands[1:])
+    return True
 
 
 def _rounding(rewriter: Rewriter, op: ir.Operation) -> None:
@@ -133,13 +156,15 @@ def _invocations(rewriter: Rewriter) -> Int | None:
             x, y, z = rewriter.as_int(size).components()
             return x * y * z
         if op.attributes.get("execution_mode") is enum("ExecutionMode", "LocalSize"):
-            sizes.add(math.prod(numbers_in(op.attr("values", ir.ArrayAttr))))
+            axes = op.attr("values", ir.ArrayAttr).values
+            sizes.add(math.prod(axis.value for axis in axes if isinstance(axis, ir.IntegerAttr)))
     return integer_constant(rewriter.registers, 32, list(sizes)) if len(sizes) == 1 else None
 
 
 WORKAROUNDS = (
     Workaround("dropped-narrowing", ["FConvert"], _widening),
     Workaround("conversion-to-64", ["ConvertFToS", "ConvertFToU"], _conversion_to_64),
+    Workaround("unsigned-conversion", ["ConvertUToF"], _unsigned_conversion),
     Workaround("vector-division-64", ["UDiv", "UMod", "SDiv", "SRem", "SMod"], _vector_division),
     Workaround("round-even-64", ["GL.RoundEven"], _rounding),
     Workaround("folded-zero", ["FAdd", "FSub", "FMul", "FDiv"], _arithmetic_with_zero),

@@ -4,6 +4,8 @@
 value one instruction, so each workaround leaves alone what cannot meet its fault.
 """
 
+import math
+
 from spirvana import ir
 from spirvana.lowering.workarounds.rewriter import (
     Rewriter,
@@ -64,15 +66,54 @@ def _only_steers_arithmetic(condition: ir.Value, comparison: ir.Operation) -> bo
         if user.name == "spirv.LogicalAnd" and condition is comparison.result:
             if not _only_steers_arithmetic(user.result, comparison):
                 return False
-        elif user.name != "spirv.Select" or not (_picks_a_scale(user) or _picks_a_correction(user)):
+        elif user.name != "spirv.Select" or not _is_part_of_division(user, comparison):
             return False
     return comparison.operands[0] is not comparison.operands[1]
 
 
+def _is_part_of_division(choice: ir.Operation, comparison: ir.Operation) -> bool:
+    return (
+        _picks_a_scale(choice)
+        or _picks_a_correction(choice)
+        or _picks_a_fused_correction(choice, comparison)
+        or _picks_a_pole(choice, comparison)
+    )
+
+
+def _picks_a_pole(choice: ir.Operation, comparison: ir.Operation) -> bool:
+    """`x == 0 ? inf : y`"""
+    is_zero_test = comparison.name == "spirv.FOrdEqual" and constant_in(comparison.operands[1]) == 0
+    return is_zero_test and constant_in(choice.operands[1]) == math.inf
+
+
+def _picks_a_fused_correction(choice: ir.Operation, comparison: ir.Operation) -> bool:
+    """`|residual| < bound ? fma(residual, slope, estimate) : estimate`"""
+    _, better, estimate = choice.operands
+    step = better.defined_by("spirv.GL.Fma")
+    magnitude = comparison.operands[0].defined_by("spirv.GL.FAbs")
+    if not (step and magnitude):
+        return False
+    residual, _, start = step.operands
+    return start is estimate and magnitude.operands[0] is residual and residual is not estimate
+
+
 def _picks_a_scale(choice: ir.Operation) -> bool:
-    """`x * (c ? 0.25 : 1)`"""
-    is_constant = all(constant_in(option) for option in choice.operands[1:])
-    return is_constant and all(user.name == "spirv.FMul" for user in choice.result.users)
+    """`x * (c ? 0.25 : 1)`, or `x * (d ? 4 : c ? 0.25 : 1)`"""
+    if not _picks_a_constant(choice):
+        return False
+    return all(user.name == "spirv.FMul" or _is_outer_scale(user) for user in choice.result.users)
+
+
+def _is_outer_scale(user: ir.Operation) -> bool:
+    is_outer = user.name == "spirv.Select" and _picks_a_constant(user)
+    return is_outer and all(each.name == "spirv.FMul" for each in user.result.users)
+
+
+def _picks_a_constant(choice: ir.Operation) -> bool:
+    """Between constants that are not zero, or between one and a choice of two more."""
+    _, first, second = choice.operands
+    inner = second.defined_by("spirv.Select")
+    return all(map(constant_in, (first, *(inner.operands[1:] if inner else [second]))))
 
 
 def _picks_a_correction(choice: ir.Operation) -> bool:

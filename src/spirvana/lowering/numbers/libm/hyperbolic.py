@@ -6,6 +6,7 @@ large arguments.
 
 import math
 
+from spirvana.lowering.numbers import reciprocals
 from spirvana.lowering.numbers.arithmetic import library, sqrt
 from spirvana.lowering.numbers.components import choose
 from spirvana.lowering.numbers.floats import Float
@@ -48,7 +49,11 @@ def cosh(x: Float) -> Float:
 @library("tanh", shared=False)
 def tanh(x: Float) -> Float:
     a = abs(x)
-    large = 1 - 2 / (rough_exp(_at_most(a, 20) * 2) + 1)
+    divisor = rough_exp(_at_most(a, 20) * 2) + 1
+    if reciprocals.applies_to(x):
+        large = reciprocals.of_positive(divisor).fma(-2, 1)
+    else:
+        large = 1 - 2 / divisor
     return choose(a >= 0.625, large, odd_series(a, polynomials.TANH)).copy_sign(x)
 
 
