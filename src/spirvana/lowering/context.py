@@ -149,6 +149,3 @@ class LoweringContext(MemoryEmitter, ABC):
     @abstractmethod
     def convert(self, op: Operation) -> None:
         """Emits what `op` becomes."""
-
-
-Context = LoweringContext  # The former name.
