@@ -14,11 +14,11 @@ from spirvana.plan import Apply, Expr, Query, Step
 if TYPE_CHECKING:
     from spirvana.compiler.kernels import CompiledKernel
 
-Handler: TypeAlias = Callable[["Context", ir.Operation], None]
+Handler: TypeAlias = Callable[["HostContext", ir.Operation], None]
 
 # Calls are inlined and vectors unrolled, so a short text could ask for any number of steps.
 MAX_STEPS = 2_000_000
-MAX_LANES = 65536
+MAX_COMPONENTS = 65536
 
 
 def exact_dtype(type_: ir.Type) -> str | None:
@@ -27,13 +27,13 @@ def exact_dtype(type_: ir.Type) -> str | None:
     return name if name in plan.ITEM_SIZES else None
 
 
-def lane_type(type_: ir.Type) -> ir.Type:
+def component_type(type_: ir.Type) -> ir.Type:
     """What a vector or a complex number is made of."""
     element = ir.element_type(type_)
     return element.element if isinstance(element, ir.ComplexType) else element
 
 
-def lane_shape(type_: ir.Type) -> tuple[int, ...]:
+def vector_shape(type_: ir.Type) -> tuple[int, ...]:
     """A buffer of vectors has the vectors' dimensions after its own."""
     return type_.shape if isinstance(type_, ir.VectorType) else ()
 
@@ -42,8 +42,8 @@ def positions(shape: Sequence[int]) -> Iterator[tuple[int, ...]]:
     return product(*map(range, shape))
 
 
-class Context:
-    """Maps each value to its lanes: one expression for a scalar or a buffer, more for a vector."""
+class HostContext:
+    """Maps each value to its components: one for a scalar or a buffer, and more for a vector."""
 
     def __init__(
         self,
@@ -57,12 +57,12 @@ class Context:
         self.call_stack = [entry]
         self.op = entry
         self._handlers = handlers
-        self._lanes: dict[ir.Value, Sequence[Expr]] = {}
+        self._components: dict[ir.Value, Sequence[Expr]] = {}
         self._numbers = count()
         self._work = 0
 
     def translate(self, block: ir.Block, arguments: Sequence[Expr] = ()) -> list[Expr]:
-        """Emits the block's steps, and returns the lanes that its terminator passes on."""
+        """Emits the block's steps, and returns the components that its terminator passes on."""
         outer = self.op
         if block.region and len(block.region.blocks) > 1:
             raise outer.unsupported("has branches that could not be made structured")
@@ -73,7 +73,7 @@ class Context:
             self._spend()
             self._handlers[self.op.name](self, self.op)
         self.op = outer
-        return self.lanes(block.terminator.operands)
+        return self.components(block.terminator.operands)
 
     @contextmanager
     def nested(self) -> Iterator[list[Step]]:
@@ -94,33 +94,37 @@ class Context:
     def name(self) -> str:
         return f"v{next(self._numbers)}"
 
-    def lane_count(self, type_: ir.Type) -> int:
+    def component_count(self, type_: ir.Type) -> int:
         if isinstance(type_, ir.MemRefType | ir.UnrankedMemRefType):
             return 1
         parts = 2 if isinstance(ir.element_type(type_), ir.ComplexType) else 1
-        lanes = parts * math.prod(lane_shape(type_))
-        if lanes > MAX_LANES:
-            raise self.op.unsupported(f"has a vector past the host's limit of {MAX_LANES} lanes")
-        return lanes
+        components = parts * math.prod(vector_shape(type_))
+        if components > MAX_COMPONENTS:
+            raise self.op.unsupported(
+                f"has a vector past the host's limit of {MAX_COMPONENTS} components"
+            )
+        return components
 
     def names_for(self, values: Iterable[ir.Value]) -> tuple[str, ...]:
-        return tuple(self.name() for value in values for _ in range(self.lane_count(value.type)))
+        return tuple(
+            self.name() for value in values for _ in range(self.component_count(value.type))
+        )
 
-    def bind(self, values: Iterable[ir.Value], lanes: Sequence[Expr]) -> None:
-        """Shares the lanes out among the values."""
+    def bind(self, values: Iterable[ir.Value], components: Sequence[Expr]) -> None:
+        """Shares the components out among the values."""
         start = 0
         for value in values:
-            end = start + self.lane_count(value.type)
-            self._lanes[value], start = lanes[start:end], end
+            end = start + self.component_count(value.type)
+            self._components[value], start = components[start:end], end
 
-    def lanes(self, values: Iterable[ir.Value]) -> list[Expr]:
-        return [lane for value in values for lane in self._lanes[value]]
+    def components(self, values: Iterable[ir.Value]) -> list[Expr]:
+        return [component for value in values for component in self._components[value]]
 
     def scalar(self, value: ir.Value) -> Expr:
-        return self._lanes[value][0]
+        return self._components[value][0]
 
     def buffer(self, value: ir.Value) -> str:
-        name = self._lanes[value][0]
+        name = self._components[value][0]
         if not isinstance(name, str):
             raise self.op.unsupported("uses an undefined memref")
         return name
@@ -176,8 +180,8 @@ class Context:
         return self._in_elements(Query(self.buffer(memref), "offset"), memref)
 
     def _in_elements(self, query: Query, memref: ir.Value) -> Expr:
-        lanes = math.prod(lane_shape(ir.element_type(memref.type)))
-        return query if lanes == 1 else Apply("divsi", (query, lanes))
+        components = math.prod(vector_shape(ir.element_type(memref.type)))
+        return query if components == 1 else Apply("divsi", (query, components))
 
     def view(
         self,
@@ -188,11 +192,11 @@ class Context:
         offset: Expr,
     ) -> str:
         """A view of `source`'s allocation as a memref of `type_`; all counts are its elements."""
-        inner = lane_shape(ir.element_type(type_))
-        lanes = math.prod(inner)
+        inner = vector_shape(ir.element_type(type_))
+        components = math.prod(inner)
         if strides is not None:
             inner_strides = [math.prod(inner[axis + 1 :]) for axis in range(len(inner))]
-            strides = (*(self.multiply(stride, lanes) for stride in strides), *inner_strides)
-        name, start = self.name(), self.multiply(offset, lanes)
+            strides = (*(self.multiply(stride, components) for stride in strides), *inner_strides)
+        name, start = self.name(), self.multiply(offset, components)
         self.emit(plan.View(name, source, (*sizes, *inner), strides, start, self.dtype(type_)))
         return name

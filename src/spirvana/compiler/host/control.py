@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from spirvana import ir, plan
-from spirvana.compiler.host.context import Context, Handler
+from spirvana.compiler.host.context import Handler, HostContext
 from spirvana.compiler.host.runner_utils import call_runner_function
 from spirvana.plan import Apply, Expr, Step
 
@@ -11,7 +11,7 @@ _MAX_DEPTH = 64
 
 
 def _branch(
-    context: Context, region: ir.Region, results: Sequence[str], arguments: Sequence[Expr] = ()
+    context: HostContext, region: ir.Region, results: Sequence[str], arguments: Sequence[Expr] = ()
 ) -> tuple[Step, ...]:
     """The region's steps, ending with what it yields assigned to `results`."""
     with context.nested() as steps:
@@ -20,24 +20,24 @@ def _branch(
     return tuple(steps)
 
 
-def _for(context: Context, op: ir.Operation) -> None:
-    bounds = context.lanes(op.operands[:3])
+def _for(context: HostContext, op: ir.Operation) -> None:
+    bounds = context.components(op.operands[:3])
     induction, carried = context.name(), context.names_for(op.results)
     dtype = context.dtype(op.operands[0].type)
     counter: Expr = induction
     if "unsignedCmp" in op.attributes and dtype not in ("index", "i64"):
         bounds = [Apply("index_castui", (bound,), "index", dtype) for bound in bounds]
         counter = Apply("index_cast", (induction,), dtype, "index")
-    context.assign(carried, context.lanes(op.operands[3:]))
+    context.assign(carried, context.components(op.operands[3:]))
     body = _branch(context, op.regions[0], carried, (counter, *carried))
     lower, upper, step = bounds
     context.emit(plan.For(induction, lower, upper, step, body))
     context.bind(op.results, carried)
 
 
-def _while(context: Context, op: ir.Operation) -> None:
+def _while(context: HostContext, op: ir.Operation) -> None:
     carried = context.names_for(op.operands)
-    context.assign(carried, context.lanes(op.operands))
+    context.assign(carried, context.components(op.operands))
     with context.nested() as before:
         condition, *forwarded = context.translate(op.body, carried)
     body = _branch(context, op.regions[1], carried, forwarded)
@@ -45,14 +45,14 @@ def _while(context: Context, op: ir.Operation) -> None:
     context.bind(op.results, forwarded)
 
 
-def _if(context: Context, op: ir.Operation) -> None:
+def _if(context: HostContext, op: ir.Operation) -> None:
     results = context.names_for(op.results)
     then, otherwise = (_branch(context, region, results) for region in op.regions)
     context.emit(plan.If(context.scalar(op.operands[0]), then, otherwise))
     context.bind(op.results, results)
 
 
-def _index_switch(context: Context, op: ir.Operation) -> None:
+def _index_switch(context: HostContext, op: ir.Operation) -> None:
     """One branch after another, not nested, so that many cases make no deep plan."""
     results, selector = context.names_for(op.results), context.scalar(op.operands[0])
     matched: Expr = 0
@@ -64,21 +64,21 @@ def _index_switch(context: Context, op: ir.Operation) -> None:
     context.bind(op.results, results)
 
 
-def _scope(context: Context, op: ir.Operation) -> None:
+def _scope(context: HostContext, op: ir.Operation) -> None:
     context.bind(op.results, context.translate(op.body))
 
 
-def _assert(context: Context, op: ir.Operation) -> None:
+def _assert(context: HostContext, op: ir.Operation) -> None:
     condition, message = op.operands[0], op.attr("msg", ir.StringAttr).value
     if "spirvana.size_check" in op.attributes and condition.op:
         # The schedule's check of the arguments, whose message shows the two sizes compared.
-        sizes = tuple(context.lanes(condition.op.operands))
+        sizes = tuple(context.components(condition.op.operands))
         context.emit(plan.Check(context.scalar(condition), message, sizes, "argument"))
     else:
         context.emit(plan.Check(context.scalar(condition), message))
 
 
-def _call(context: Context, op: ir.Operation) -> None:
+def _call(context: HostContext, op: ir.Operation) -> None:
     callee = ir.lookup_symbol(op, op.attr("callee", ir.SymbolRefAttr))
     assert callee is not None
     if not callee.regions[0].blocks:
@@ -89,7 +89,7 @@ def _call(context: Context, op: ir.Operation) -> None:
     if len(context.call_stack) > _MAX_DEPTH:
         raise op.unsupported(f"nests calls deeper than the limit of {_MAX_DEPTH}")
     context.call_stack.append(callee)
-    context.bind(op.results, context.translate(callee.body, context.lanes(op.operands)))
+    context.bind(op.results, context.translate(callee.body, context.components(op.operands)))
     context.call_stack.pop()
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from spirvana import ir, plan
 from spirvana.compiler.entries import launched_kernel
-from spirvana.compiler.host.context import Context, Handler, lane_type
+from spirvana.compiler.host.context import Handler, HostContext, component_type
 from spirvana.compiler.host.memory import global_buffer
 from spirvana.compiler.host.sizes import check_bindings
 from spirvana.lowering.entry.abi import ArgumentBinding, ArgumentSlot
@@ -12,7 +12,7 @@ from spirvana.plan import Expr
 
 
 def launch(
-    context: Context,
+    context: HostContext,
     function: ir.Operation,
     arguments: Sequence[ir.Value],
     grid: Sequence[Expr],
@@ -41,7 +41,7 @@ def launch(
 
 
 def _buffer(
-    context: Context,
+    context: HostContext,
     function: ir.Operation,
     binding: ArgumentBinding,
     arguments: Sequence[ir.Value],
@@ -53,24 +53,24 @@ def _buffer(
     argument = arguments[binding.argument]
     if binding.role == "argument":
         return context.buffer(argument)
-    name, lanes = context.name(), context.lanes([argument])
-    context.emit(plan.Alloc(name, context.dtype(lane_type(argument.type)), (len(lanes),)))
-    for position, lane in enumerate(lanes):
-        context.emit(plan.Store(name, (position,), lane))
+    name, components = context.name(), context.components([argument])
+    context.emit(plan.Alloc(name, context.dtype(component_type(argument.type)), (len(components),)))
+    for position, component in enumerate(components):
+        context.emit(plan.Store(name, (position,), component))
     return name
 
 
-def _scalar(context: Context, slot: ArgumentSlot, argument: ir.Value) -> Expr:
+def _scalar(context: HostContext, slot: ArgumentSlot, argument: ir.Value) -> Expr:
     if slot.role == "offset":
         return context.offset(argument)
     if slot.role == "scalar":
-        return context.lanes([argument])[slot.axis]
+        return context.components([argument])[slot.axis]
     return (context.sizes if slot.role == "size" else context.strides)(argument)[slot.axis]
 
 
-def _launch_func(context: Context, op: ir.Operation) -> None:
+def _launch_func(context: HostContext, op: ir.Operation) -> None:
     grid, block = (
-        context.lanes(op.group(f"{kind}Size{axis}")[0] for axis in "XYZ")
+        context.components(op.group(f"{kind}Size{axis}")[0] for axis in "XYZ")
         for kind in ("grid", "block")
     )
     launch(context, launched_kernel(op), op.group("kernelOperands"), grid, block)

@@ -3,14 +3,20 @@
 from collections.abc import Sequence
 
 from spirvana import ir, plan
-from spirvana.compiler.host.context import Context, Handler, lane_shape, lane_type, positions
+from spirvana.compiler.host.context import (
+    Handler,
+    HostContext,
+    component_type,
+    positions,
+    vector_shape,
+)
 from spirvana.compiler.host.sizes import byte_size, check_allocation, describe
 from spirvana.plan import Expr, Query
 
 _HOST_INDEX_SIZE = 8
 
 
-def strided_layout(context: Context, type_: ir.MemRefType) -> ir.StridedLayoutAttr | None:
+def strided_layout(context: HostContext, type_: ir.MemRefType) -> ir.StridedLayoutAttr | None:
     """The layout, unless a row-major buffer at offset 0 already has it."""
     if type_.layout is None:
         return None
@@ -29,9 +35,9 @@ def strided_layout(context: Context, type_: ir.MemRefType) -> ir.StridedLayoutAt
 
 
 def allocate(
-    context: Context, type_: ir.MemRefType, sizes: Sequence[Expr], folded: bool = False
+    context: HostContext, type_: ir.MemRefType, sizes: Sequence[Expr], folded: bool = False
 ) -> str:
-    name, dtype, inner = context.name(), context.dtype(type_), lane_shape(type_.element)
+    name, dtype, inner = context.name(), context.dtype(type_), vector_shape(type_.element)
     layout = strided_layout(context, type_)
     if layout is None:
         context.emit(plan.Alloc(name, dtype, (*sizes, *inner), folded))
@@ -50,12 +56,12 @@ def allocate(
     return context.view(name, type_, sizes, strides, layout.offset or 0)
 
 
-def _alloc(context: Context, op: ir.Operation) -> None:
+def _alloc(context: HostContext, op: ir.Operation) -> None:
     memref = op.results[0]
     type_ = memref.type_as(ir.MemRefType)
     if op.group("symbolOperands"):
         raise op.unsupported("with symbols in its layout cannot run on the host")
-    dynamic = iter(context.lanes(op.group("dynamicSizes")))
+    dynamic = iter(context.components(op.group("dynamicSizes")))
     sizes = [next(dynamic) if size == ir.DYNAMIC else size for size in type_.shape]
     check_allocation(op, describe(memref), byte_size(context, type_, sizes))
     context.bind(
@@ -63,7 +69,7 @@ def _alloc(context: Context, op: ir.Operation) -> None:
     )
 
 
-def global_buffer(context: Context, definition: ir.Operation) -> str:
+def global_buffer(context: HostContext, definition: ir.Operation) -> str:
     """The constant that holds a `memref.global`."""
     if definition not in context.constants:
         type_ = definition.attr("type", ir.TypeAttr).value
@@ -72,7 +78,7 @@ def global_buffer(context: Context, definition: ir.Operation) -> str:
             raise definition.unsupported("needs the identity layout")
         dtype = context.dtype(type_)
         data = _initial_bytes(definition) or bytes(plan.ITEM_SIZES[dtype])
-        shape = (*type_.shape, *lane_shape(type_.element))
+        shape = (*type_.shape, *vector_shape(type_.element))
         name = f"global{len(context.constants)}"
         symbol = definition.symbol_name or ""
         check_allocation(definition, f"@{symbol} ({type_})", byte_size(context, type_, type_.shape))
@@ -112,25 +118,25 @@ def _initial_bytes(definition: ir.Operation) -> bytes | memoryview:
         raise definition.unsupported("holds an index that does not fit in 32 bits") from None
 
 
-def _get_global(context: Context, op: ir.Operation) -> None:
+def _get_global(context: HostContext, op: ir.Operation) -> None:
     definition = ir.lookup_symbol(op, op.attr("name", ir.SymbolRefAttr))
     assert definition is not None
     context.bind(op.results, [global_buffer(context, definition)])
 
 
 def _places(
-    context: Context, memref: ir.Value, indices: Sequence[ir.Value], accessed: ir.Type
+    context: HostContext, memref: ir.Value, indices: Sequence[ir.Value], accessed: ir.Type
 ) -> list[tuple[str, tuple[Expr, ...]]]:
-    """The buffer and the indices of each lane of an access."""
+    """The buffer and the indices of each component of an access."""
     element = ir.element_type(memref.type)
-    name, start = context.buffer(memref), context.lanes(indices)
+    name, start = context.buffer(memref), context.components(indices)
     if isinstance(element, ir.ComplexType):
-        parts = ir.MemRefType((), ir.VectorType((2,), lane_type(element)))
+        parts = ir.MemRefType((), ir.VectorType((2,), component_type(element)))
         layout = context.sizes(memref), context.strides(memref), context.offset(memref)
         name = context.view(name, parts, *layout)
         return [(name, (*start, part)) for part in (0, 1)]
-    context.lane_count(accessed)  # Refuses a vector that is too long to unroll.
-    shape = lane_shape(accessed)
+    context.component_count(accessed)  # Refuses a vector that is too long to unroll.
+    shape = vector_shape(accessed)
     if accessed is element:
         return [(name, (*start, *position)) for position in positions(shape)]
     fixed = len(start) - len(shape)
@@ -142,16 +148,16 @@ def _places(
     ]
 
 
-def _load(context: Context, op: ir.Operation) -> None:
+def _load(context: HostContext, op: ir.Operation) -> None:
     memref, *indices = op.operands
     names = context.names_for(op.results)
     for name, place in zip(names, _places(context, memref, indices, op.result.type), strict=True):
         context.emit(plan.Load(name, *place))
-    element = lane_type(op.result.type)
+    element = component_type(op.result.type)
     context.bind(op.results, [_extended(context, name, element) for name in names])
 
 
-def _extended(context: Context, stored: Expr, type_: ir.Type) -> Expr:
+def _extended(context: HostContext, stored: Expr, type_: ir.Type) -> Expr:
     """The number that an integer such as an `i4` stands for. Memory leaves its upper bits open."""
     if not isinstance(type_, ir.IntegerType) or type_ is ir.I1:
         return stored
@@ -164,18 +170,18 @@ def _extended(context: Context, stored: Expr, type_: ir.Type) -> Expr:
     return context.define(plan.Apply(shift_back, (at_top, padding), dtype))
 
 
-def _store(context: Context, op: ir.Operation) -> None:
+def _store(context: HostContext, op: ir.Operation) -> None:
     value, memref, *indices = op.operands
     places = _places(context, memref, indices, value.type)
-    for lane, place in zip(context.lanes([value]), places, strict=True):
-        context.emit(plan.Store(*place, lane))
+    for component, place in zip(context.components([value]), places, strict=True):
+        context.emit(plan.Store(*place, component))
 
 
-def _copy(context: Context, op: ir.Operation) -> None:
+def _copy(context: HostContext, op: ir.Operation) -> None:
     context.emit(plan.Copy(*map(context.buffer, op.operands)))
 
 
-def _clone(context: Context, op: ir.Operation) -> None:
+def _clone(context: HostContext, op: ir.Operation) -> None:
     source, type_ = op.operands[0], op.result.type
     if not isinstance(source.type, ir.MemRefType) or not isinstance(type_, ir.MemRefType):
         raise op.unsupported("needs ranked memrefs")
@@ -184,9 +190,9 @@ def _clone(context: Context, op: ir.Operation) -> None:
     context.bind(op.results, [copy])
 
 
-def _realloc(context: Context, op: ir.Operation) -> None:
+def _realloc(context: HostContext, op: ir.Operation) -> None:
     source, type_ = op.operands[0], op.result.type_as(ir.MemRefType)
-    sizes = context.lanes(op.operands[1:]) or [*type_.shape]
+    sizes = context.components(op.operands[1:]) or [*type_.shape]
     resized = allocate(context, type_, sizes)
     kept = context.define(plan.Apply("minsi", (*sizes, *context.sizes(source))))
     old, new = (
@@ -196,21 +202,21 @@ def _realloc(context: Context, op: ir.Operation) -> None:
     context.bind(op.results, [resized])
 
 
-def _memcpy(context: Context, op: ir.Operation) -> None:
+def _memcpy(context: HostContext, op: ir.Operation) -> None:
     target, source = map(context.buffer, op.operands[-2:])
     context.emit(plan.Copy(source, target))
     _ignore(context, op)
 
 
-def _memset(context: Context, op: ir.Operation) -> None:
+def _memset(context: HostContext, op: ir.Operation) -> None:
     memref, value = op.operands[-2:]
-    if context.lane_count(value.type) > 1:
+    if context.component_count(value.type) > 1:
         raise op.unsupported(f"cannot fill with {value.type}; use a scalar")
     context.emit(plan.Fill(context.buffer(memref), context.scalar(value)))
     _ignore(context, op)
 
 
-def _dim(context: Context, op: ir.Operation) -> None:
+def _dim(context: HostContext, op: ir.Operation) -> None:
     memref, axis = op.operands[0], context.scalar(op.operands[1])
     if isinstance(axis, int):
         context.bind(op.results, [context.define(Query(context.buffer(memref), "size", axis))])
@@ -224,14 +230,14 @@ def _dim(context: Context, op: ir.Operation) -> None:
     context.bind(op.results, [size])
 
 
-def _address(context: Context, op: ir.Operation) -> None:
+def _address(context: HostContext, op: ir.Operation) -> None:
     """Upstream's deallocation compares these, to find the memrefs that are one allocation."""
     context.bind(op.results, [context.define(Query(context.buffer(op.operands[0]), "allocation"))])
 
 
-def _dealloc(context: Context, op: ir.Operation) -> None:
+def _dealloc(context: HostContext, op: ir.Operation) -> None:
     """Frees nothing, but says which of the retained memrefs it would have had to free."""
-    given = list(zip(op.group("memrefs"), context.lanes(op.group("conditions")), strict=True))
+    given = list(zip(op.group("memrefs"), context.components(op.group("conditions")), strict=True))
     owned = []
     for retained in op.group("retained"):
         is_owned: Expr = 0
@@ -244,7 +250,7 @@ def _dealloc(context: Context, op: ir.Operation) -> None:
     context.bind(op.results, owned)
 
 
-def _rank(context: Context, op: ir.Operation) -> None:
+def _rank(context: HostContext, op: ir.Operation) -> None:
     memref = op.operands[0]
     while not isinstance(memref.type, ir.MemRefType):
         if memref.op is None or memref.op.name != "memref.cast":
@@ -253,7 +259,7 @@ def _rank(context: Context, op: ir.Operation) -> None:
     context.bind(op.results, [memref.type.rank])
 
 
-def _ignore(context: Context, op: ir.Operation) -> None:
+def _ignore(context: HostContext, op: ir.Operation) -> None:
     """Buffers are freed after their last use and steps run in order, so tokens mean nothing."""
     context.bind(op.results, [0])
 

@@ -3,7 +3,7 @@
 import re
 
 from spirvana import ir, plan
-from spirvana.compiler.host.context import Context, Handler
+from spirvana.compiler.host.context import Handler, HostContext
 
 _FILL = re.compile(r"fillResource\dD\w+")
 _PRINT_BUFFER = re.compile(r"(_mlir_ciface_)?printMemref(\dd)?(I\d+|B?F\d+|C\d+|Ind)")
@@ -12,7 +12,7 @@ _PUNCTUATION = {"open": "( ", "close": " )", "comma": ", ", "newline": "\n", "no
 _PRINT_PUNCTUATION = re.compile(r"print(Open|Close|Comma|Newline)")
 
 
-def call_runner_function(context: Context, op: ir.Operation, name: str) -> None:
+def call_runner_function(context: HostContext, op: ir.Operation, name: str) -> None:
     """Translates a call of a function that the module only declares."""
     kinds = "".join(_kind(context, value.type) for value in op.operands) + "r" * len(op.results)
     if _FILL.fullmatch(name) and kinds == "ms":
@@ -32,35 +32,35 @@ def call_runner_function(context: Context, op: ir.Operation, name: str) -> None:
         )
 
 
-def _kind(context: Context, type_: ir.Type) -> str:
+def _kind(context: HostContext, type_: ir.Type) -> str:
     """A letter for memref, scalar or vector."""
     if isinstance(type_, ir.MemRefType | ir.UnrankedMemRefType):
         return "m"
-    return "s" if context.lane_count(type_) == 1 else "v"
+    return "s" if context.component_count(type_) == 1 else "v"
 
 
-def _vector_print(context: Context, op: ir.Operation) -> None:
+def _vector_print(context: HostContext, op: ir.Operation) -> None:
     literal = op.attributes.get("stringLiteral")
     if isinstance(literal, ir.StringAttr):
         context.emit(plan.Print(literal.value))
         return
-    text, lanes = "", []
+    text, components = "", []
     if op.operands:
         type_ = op.operands[0].type
         text = "{}"
         if isinstance(type_, ir.VectorType):
             for size in reversed(type_.shape or (1,)):
                 text = f"( {', '.join([text] * size)} )"
-        lanes = context.lanes(op.operands)
+        components = context.components(op.operands)
         element = ir.element_type(type_)
         if element is ir.INDEX:
-            lanes = [_unsigned(lane) for lane in lanes]
+            components = [_unsigned(component) for component in components]
         elif isinstance(element, ir.IntegerType) and element.width == 1:
             # Even a signed bit prints as 1, not as -1.
-            lanes = [plan.Apply("andi", (lane, 1), "i8") for lane in lanes]
+            components = [plan.Apply("andi", (component, 1), "i8") for component in components]
     ending = op.attributes.get("punctuation")
     text += _PUNCTUATION[ending.value] if isinstance(ending, ir.EnumAttr) else "\n"
-    context.emit(plan.Print(text, tuple(lanes)))
+    context.emit(plan.Print(text, tuple(components)))
 
 
 def _unsigned(value: plan.Expr) -> plan.Expr:

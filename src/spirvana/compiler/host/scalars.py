@@ -1,7 +1,7 @@
 """Scalar and vector values on the host."""
 
 from spirvana import ir
-from spirvana.compiler.host.context import Context, Handler, exact_dtype, lane_type
+from spirvana.compiler.host.context import Handler, HostContext, component_type, exact_dtype
 from spirvana.dialects.arith.folds import FLOAT_PREDICATES, INTEGER_PREDICATES
 from spirvana.plan import Apply, Assign, Expr, If
 from spirvana.plan.operators import OPERATORS
@@ -38,51 +38,57 @@ def computes_exactly(op: ir.Operation) -> bool:
     """False for arithmetic in a type, or with a rounding, that the plan has no name for."""
     if HANDLERS.get(op.name) is not _apply:
         return True
-    types = (lane_type(value.type) for value in (*op.operands, *op.results))
+    types = (component_type(value.type) for value in (*op.operands, *op.results))
     return "roundingmode" not in op.attributes and all(map(exact_dtype, types))
 
 
-def _apply(context: Context, op: ir.Operation) -> None:
-    count = context.lane_count(op.result.type)
-    operands = [context.lanes([operand]) for operand in op.operands]
-    # The condition of a select may be a scalar for all lanes.
-    columns = zip(*(lanes * (count // len(lanes)) for lanes in operands), strict=True)
-    dtype, source = (context.dtype(lane_type(value.type)) for value in (op.result, op.operands[0]))
+def _apply(context: HostContext, op: ir.Operation) -> None:
+    count = context.component_count(op.result.type)
+    operands = [context.components([operand]) for operand in op.operands]
+    # The condition of a select may be a scalar for all components.
+    columns = zip(
+        *(components * (count // len(components)) for components in operands), strict=True
+    )
+    dtype, source = (
+        context.dtype(component_type(value.type)) for value in (op.result, op.operands[0])
+    )
     operand_dtype = None if op.name == "arith.select" or source == dtype else source
-    lanes = [Apply(_operator(op), column, dtype, operand_dtype) for column in columns]
-    context.bind(op.results, [context.define(lane) for lane in lanes])
+    components = [Apply(_operator(op), column, dtype, operand_dtype) for column in columns]
+    context.bind(op.results, [context.define(component) for component in components])
 
 
-def _select(context: Context, op: ir.Operation) -> None:
+def _select(context: HostContext, op: ir.Operation) -> None:
     if not isinstance(op.result.type, ir.MemRefType | ir.UnrankedMemRefType):
         _apply(context, op)
         return
     names = (context.name(),)
-    condition, then, otherwise = context.lanes(op.operands)
+    condition, then, otherwise = context.components(op.operands)
     context.emit(If(condition, (Assign(names, (then,)),), (Assign(names, (otherwise,)),)))
     context.bind(op.results, names)
 
 
-def _constant(context: Context, op: ir.Operation) -> None:
-    value, count = op.attributes["value"], context.lane_count(op.result.type)
+def _constant(context: HostContext, op: ir.Operation) -> None:
+    value, count = op.attributes["value"], context.component_count(op.result.type)
     scalars: list[ir.Attribute] = [value]
     if isinstance(value, ir.DenseElementsAttr) and isinstance(value.type, ir.VectorType):
         scalars = [*value.scalars()]
     elif isinstance(value, ir.ArrayAttr):
         scalars = [*value.values]
-    lanes: list[Expr] = [x.value for x in scalars if isinstance(x, ir.IntegerAttr | ir.FloatAttr)]
-    if not lanes:
+    components: list[Expr] = [
+        x.value for x in scalars if isinstance(x, ir.IntegerAttr | ir.FloatAttr)
+    ]
+    if not components:
         raise op.unsupported(f"of type {op.result.type} cannot be made on the host")
-    context.bind(op.results, lanes * (count // len(lanes)))
+    context.bind(op.results, components * (count // len(components)))
 
 
-def _undefined(context: Context, op: ir.Operation) -> None:
-    context.bind(op.results, [0] * context.lane_count(op.result.type))
+def _undefined(context: HostContext, op: ir.Operation) -> None:
+    context.bind(op.results, [0] * context.component_count(op.result.type))
 
 
-def _regroup(context: Context, op: ir.Operation) -> None:
-    """The result has the operands' lanes, in order."""
-    context.bind(op.results, context.lanes(op.operands))
+def _regroup(context: HostContext, op: ir.Operation) -> None:
+    """The result has the operands' components, in order."""
+    context.bind(op.results, context.components(op.operands))
 
 
 HANDLERS: dict[str, Handler] = {

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from spirvana import ir, target
-from spirvana.compiler.host.context import Context, lane_shape
+from spirvana.compiler.host.context import HostContext, vector_shape
 from spirvana.plan import ITEM_SIZES, Expr
 
 _VIEWS = frozenset(
@@ -13,10 +13,10 @@ _VIEWS = frozenset(
 )
 
 
-def byte_size(context: Context, type_: ir.MemRefType, sizes: Sequence[Expr]) -> int:
+def byte_size(context: HostContext, type_: ir.MemRefType, sizes: Sequence[Expr]) -> int:
     """0 if it is not known."""
     known = [size if isinstance(size, int) and size > 0 else 0 for size in sizes]
-    return math.prod([*known, *lane_shape(type_.element)]) * ITEM_SIZES[context.dtype(type_)]
+    return math.prod([*known, *vector_shape(type_.element)]) * ITEM_SIZES[context.dtype(type_)]
 
 
 def check_allocation(op: ir.Operation, what: str, size: int) -> None:
@@ -29,7 +29,7 @@ def check_allocation(op: ir.Operation, what: str, size: int) -> None:
 
 
 def check_bindings(
-    context: Context, kernel: ir.Operation, buffers: Sequence[ir.Value], binding_count: int
+    context: HostContext, kernel: ir.Operation, buffers: Sequence[ir.Value], binding_count: int
 ) -> None:
     """Without addresses, a buffer past the limit for one binding takes several bindings."""
     device = target.lookup(kernel)
@@ -65,10 +65,10 @@ def _root(memref: ir.Value) -> ir.Value:
     return memref
 
 
-def _size_of(context: Context, root: ir.Value) -> int:
+def _size_of(context: HostContext, root: ir.Value) -> int:
     if not isinstance(root.type, ir.MemRefType):
         return 0
     is_allocation = root.op is not None and root.op.name == "memref.alloc"
-    dynamic = iter(context.lanes(root.op.operands) if root.op and is_allocation else ())
+    dynamic = iter(context.components(root.op.operands) if root.op and is_allocation else ())
     sizes = [next(dynamic, 0) if size == ir.DYNAMIC else size for size in root.type.shape]
     return byte_size(context, root.type, sizes)

@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from functools import reduce
 
 from spirvana import ir, plan
-from spirvana.compiler.host.context import Context, Handler
+from spirvana.compiler.host.context import Handler, HostContext
 from spirvana.dialects.common.syntax import mixed
 from spirvana.dialects.common.views import reassociation, slice_of
 from spirvana.plan import Apply, Expr, Query
 
 
-def _exprs(context: Context, entries: Sequence[int | ir.Value]) -> list[Expr]:
+def _exprs(context: HostContext, entries: Sequence[int | ir.Value]) -> list[Expr]:
     return [entry if isinstance(entry, int) else context.scalar(entry) for entry in entries]
 
 
 def _define(
-    context: Context,
+    context: HostContext,
     op: ir.Operation,
     sizes: Sequence[Expr],
     strides: Sequence[Expr] | None,
@@ -25,11 +25,11 @@ def _define(
     context.bind(op.results, [context.view(source, op.result.type, sizes, strides, offset)])
 
 
-def _same(context: Context, op: ir.Operation) -> None:
-    context.bind(op.results, context.lanes(op.operands))
+def _same(context: HostContext, op: ir.Operation) -> None:
+    context.bind(op.results, context.components(op.operands))
 
 
-def _cast(context: Context, op: ir.Operation) -> None:
+def _cast(context: HostContext, op: ir.Operation) -> None:
     """A kernel trusts the static sizes of its arguments, so a cast that adds one is checked."""
     source, result = op.operands[0], op.result.type
     known = source.type.shape if isinstance(source.type, ir.MemRefType) else ()
@@ -42,12 +42,12 @@ def _cast(context: Context, op: ir.Operation) -> None:
     _same(context, op)
 
 
-def _reinterpret_cast(context: Context, op: ir.Operation) -> None:
+def _reinterpret_cast(context: HostContext, op: ir.Operation) -> None:
     (offset,), sizes, strides = (_exprs(context, entries) for entries in slice_of(op))
     _define(context, op, sizes, strides, offset)
 
 
-def _subview(context: Context, op: ir.Operation) -> None:
+def _subview(context: HostContext, op: ir.Operation) -> None:
     from spirvana.dialects.memref import dropped_dimensions
 
     source = op.operands[0]
@@ -59,7 +59,7 @@ def _subview(context: Context, op: ir.Operation) -> None:
     _define(context, op, [sizes[axis] for axis in kept], [strides[axis] for axis in kept], offset)
 
 
-def _collapse_shape(context: Context, op: ir.Operation) -> None:
+def _collapse_shape(context: HostContext, op: ir.Operation) -> None:
     source = op.operands[0]
     old_sizes, old_strides = context.sizes(source), context.strides(source)
     sizes, strides = [], []
@@ -76,7 +76,7 @@ def _collapse_shape(context: Context, op: ir.Operation) -> None:
     _define(context, op, sizes, strides, context.offset(source))
 
 
-def _expand_shape(context: Context, op: ir.Operation) -> None:
+def _expand_shape(context: HostContext, op: ir.Operation) -> None:
     source = op.operands[0]
     sizes = _exprs(context, mixed(op, "output_shape", "static_output_shape"))
     strides: list[Expr] = [1] * len(sizes)
@@ -86,7 +86,7 @@ def _expand_shape(context: Context, op: ir.Operation) -> None:
     _define(context, op, sizes, strides, context.offset(source))
 
 
-def _reshape(context: Context, op: ir.Operation) -> None:
+def _reshape(context: HostContext, op: ir.Operation) -> None:
     source, shape = op.operands
     if not isinstance(op.result.type, ir.MemRefType):
         raise op.unsupported("needs a ranked result on the host")
@@ -96,7 +96,7 @@ def _reshape(context: Context, op: ir.Operation) -> None:
     _define(context, op, sizes, None, context.offset(source))
 
 
-def _transpose(context: Context, op: ir.Operation) -> None:
+def _transpose(context: HostContext, op: ir.Operation) -> None:
     source = op.operands[0]
     results = op.attr("permutation", ir.AffineMapAttr).results
     axes = [result.position for result in results if isinstance(result, ir.AffineDim)]
@@ -105,22 +105,22 @@ def _transpose(context: Context, op: ir.Operation) -> None:
     _define(context, op, *permuted, context.offset(source))
 
 
-def _view(context: Context, op: ir.Operation) -> None:
+def _view(context: HostContext, op: ir.Operation) -> None:
     """A memref of identity layout begins its allocation, for kernels, so the shift must be 0."""
     _, shift, *given = op.operands
     type_ = op.result.type_as(ir.MemRefType)
-    dynamic = iter(context.lanes(given))
+    dynamic = iter(context.components(given))
     sizes = [next(dynamic) if size == ir.DYNAMIC else size for size in type_.shape]
     if context.scalar(shift) != 0:
         raise op.unsupported("with a byte shift cannot run on the host; use memref.subview")
     _define(context, op, sizes, None, 0)
 
 
-def _type_cast(context: Context, op: ir.Operation) -> None:
+def _type_cast(context: HostContext, op: ir.Operation) -> None:
     _define(context, op, op.result.type_as(ir.MemRefType).shape, None, 0)
 
 
-def _extract_strided_metadata(context: Context, op: ir.Operation) -> None:
+def _extract_strided_metadata(context: HostContext, op: ir.Operation) -> None:
     source = op.operands[0]
     parts = [context.offset(source), *context.sizes(source), *context.strides(source)]
     base = context.view(context.buffer(source), op.results[0].type, (), None, 0)
