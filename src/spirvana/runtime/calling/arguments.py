@@ -90,7 +90,8 @@ def check_array(position: int, parameter: Parameter, array: NDArray[Any] | Devic
 
 
 def _called(position: int, parameter: Parameter) -> str:
-    return f"argument {position} ({parameter.label})" if parameter.label else f"argument {position}"
+    place = f"argument {position}"
+    return f"'{parameter.label}', {place}" if parameter.label else place
 
 
 def has_dtype(array: NDArray[Any] | DeviceArray, dtype: str) -> bool:
