@@ -59,6 +59,24 @@ def compiled(generator, tokens, device):
     return spirvana.compile(exported, device=device)
 
 
+def generate(model, prompt, count, temperature=0, top_k=40, device=None):
+    """Yields `count` tokens, each as an array of shape (1, 1)."""
+    AttentionInterface.register("cached", cached_attention)
+    model.set_attn_implementation("cached")
+    start = prompt.shape[1]
+    generator = Generator(model, start + count + 1, temperature, top_k).eval()
+
+    # Two programs over one copy of the weights and one cache: for the prompt, and for each token.
+    read_prompt = compiled(generator, prompt, device)
+    step = compiled(generator, prompt[:, :1], device).with_state(read_prompt.state)
+
+    token = read_prompt(read_prompt.device.upload(prompt), 0)
+    yield np.asarray(token)
+    for position in range(start, start + count - 1):
+        token = step(token, position)
+        yield np.asarray(token)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("prompt")
@@ -70,37 +88,25 @@ def main():
     parser.add_argument("--device", help="as `spirvana devices` lists them")
     options = parser.parse_args()
 
-    AttentionInterface.register("cached", cached_attention)
     tokenizer = AutoTokenizer.from_pretrained(options.model)
-    model = AutoModelForCausalLM.from_pretrained(
-        options.model, dtype=torch.float32, attn_implementation="cached"
-    )
-    text = options.prompt
+    model = AutoModelForCausalLM.from_pretrained(options.model, dtype=torch.float32)
     if tokenizer.chat_template:
-        chat = [{"role": "user", "content": text}]
-        text = tokenizer.apply_chat_template(chat, add_generation_prompt=True, tokenize=False)
-    prompt = tokenizer(text, return_tensors="pt", add_special_tokens=not tokenizer.chat_template)
-    prompt = prompt["input_ids"]
-    start, limit = prompt.shape[1], model.config.max_position_embeddings
-    if not 0 < start < limit or options.tokens < 1:
-        parser.error(f"the prompt needs 1 to {limit - 1} tokens, and --tokens at least 1")
-    end = min(start + options.tokens, limit)
+        chat = [{"role": "user", "content": options.prompt}]
+        encoded = tokenizer.apply_chat_template(chat, add_generation_prompt=True, return_dict=True)
+    else:
+        encoded = tokenizer(options.prompt)
+    prompt = torch.tensor([encoded["input_ids"]])
+    count = min(options.tokens, model.config.max_position_embeddings - prompt.shape[1])
+    if not prompt.numel() or count < 1:
+        parser.error("the prompt is empty, or leaves no room for a token")
     if options.quantize:
         quantize(model, options.quantize)
 
-    # Two programs over one copy of the weights and one cache: for the prompt, and for each token.
-    generator = Generator(model, max(end, 2 + start), options.temperature, options.top_k).eval()
-    read_prompt = compiled(generator, prompt, options.device)
-    step = compiled(generator, prompt[:, :1], options.device).with_state(read_prompt.state)
-
-    stops = np.ravel(model.generation_config.eos_token_id)
     streamer = TextStreamer(tokenizer, skip_special_tokens=True)
-    token = read_prompt(read_prompt.device.upload(prompt), 0)
-    for position in range(start, end):
-        streamer.put(latest := np.asarray(token))
-        if latest.item() in stops or position + 1 == end:
+    for token in generate(model, prompt, count, options.temperature, options.top_k, options.device):
+        streamer.put(token)
+        if token.item() in np.ravel(model.generation_config.eos_token_id):
             break
-        token = step(token, position)
     streamer.end()
 
 

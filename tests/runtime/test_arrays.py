@@ -43,7 +43,7 @@ def test_bad_views():
             array[rows]
     with pytest.raises(IndexError):
         array[24]
-    assert len(list(array.reshape(3, 8))) == 3
+    assert len(list(array.reshape(3, 8))) == len(array[:3]) == 3
 
 
 @pytest.mark.parametrize("rows", [slice(0, 8), slice(0, 3), slice(5, 12), slice(4, 4)])

@@ -223,7 +223,7 @@ def test_arguments_by_name():
         (lambda: program(x=ZEROS), "lacks the argument scale"),
         (lambda: program(ZEROS, 1, y=2), "no argument 'y'; it has x, scale"),
         (lambda: program(ZEROS, x=ZEROS), "by position and by name"),
-        (lambda: program(x=ZEROS[:2], scale=1), r"argument 0 \(x\): expected"),
+        (lambda: program(x=ZEROS[:2], scale=1), "'x', argument 0: expected"),
     ):
         with pytest.raises(InvalidError, match=message):
             call()

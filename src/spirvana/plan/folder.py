@@ -10,7 +10,6 @@ from collections.abc import Callable
 from typing import Any, BinaryIO
 
 from spirvana.errors import Error, InvalidError, UnsupportedError
-from spirvana.plan import safetensors
 from spirvana.plan.encoding import Blob, Decoder, encode
 from spirvana.plan.expressions import ITEM_SIZES
 from spirvana.plan.kernels import Kernel
@@ -114,6 +113,8 @@ class _Files:
         return vars(Blob(name, 0, len(data), digest))
 
     def _gather_weights(self, constants: tuple[Constant, ...], advance: Advance) -> None:
+        from spirvana.plan import safetensors
+
         total = sum(len(constant.data) for constant in constants) or 1
         tensors: dict[str, safetensors.StoredTensor] = {}
         stored: dict[str, tuple[str, str]] = {}
@@ -204,12 +205,14 @@ class _Reader:
             advance(len(data) / total)
 
     def _contents(self, name: str) -> memoryview:
+        from spirvana.plan.safetensors import map_file
+
         if not _FILE_NAME.fullmatch(name):
             raise InvalidError(f"{name[:80]!r} must name a file directly in the folder")
         if name not in self._files:
             with _open(os.path.join(self._folder, name)) as file:
                 # A mapping holds a file descriptor, which is too dear for each small file.
                 is_small = os.fstat(file.fileno()).st_size < _SMALLEST_MAPPED
-                contents = memoryview(file.read()) if is_small else safetensors.map_file(file)
+                contents = memoryview(file.read()) if is_small else map_file(file)
             self._files[name] = contents
         return self._files[name]

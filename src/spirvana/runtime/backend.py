@@ -29,6 +29,14 @@ class OutOfMemoryError(DeviceError):
     """An allocation failed. The device is still usable."""
 
 
+def fork_error(name: str) -> DeviceError:
+    return DeviceError(
+        f"{name} was opened before this process was made by fork, and a Vulkan driver does not "
+        'survive that; start workers with multiprocessing.get_context("spawn"), or fork before '
+        "the first use of Spirvana"
+    )
+
+
 class BufferRange(NamedTuple):
     """`size` bytes of a memory from `offset`, of which `used` hold data and the rest are padding.
 

@@ -102,6 +102,15 @@ class DeviceArray:
             raise InvalidError(f"cannot reshape an array of shape {self.shape}: {error}") from None
         return self._view(sizes, 0)
 
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("a device array of rank 0 has no length")
+        return self.shape[0]
+
+    def __bool__(self) -> bool:
+        """True whatever its length, as for any object. Its values are not on the host."""
+        return True
+
     def __getitem__(self, rows: int | slice) -> DeviceArray:
         """A view of one row, or of consecutive rows."""
         if not self.shape:

@@ -8,8 +8,7 @@ from weakref import WeakSet
 
 from numpy.typing import NDArray
 
-from spirvana.errors import DeviceError
-from spirvana.runtime.backend import Backend
+from spirvana.runtime.backend import Backend, fork_error
 from spirvana.runtime.devices.assertions import Assertions
 from spirvana.runtime.devices.constants import SharedConstants
 from spirvana.runtime.devices.host_arrays import bytes_of
@@ -53,14 +52,6 @@ class _Forked:
 
     def __exit__(self, *_: object) -> None:
         pass
-
-
-def fork_error(name: str) -> DeviceError:
-    return DeviceError(
-        f"{name} was opened before this process was made by fork, and a Vulkan driver does not "
-        'survive that; start workers with multiprocessing.get_context("spawn"), or fork before '
-        "the first use of Spirvana"
-    )
 
 
 def _after_fork() -> None:

@@ -2,6 +2,7 @@
 
 import ctypes
 import itertools
+import os
 from collections.abc import Sequence
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
@@ -9,10 +10,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from spirvana.errors import DeviceError
-from spirvana.runtime.backend import Backend, Bytes, Command, Discard, Dispatch
+from spirvana.runtime.backend import Backend, Bytes, Command, Discard, Dispatch, fork_error
 from spirvana.runtime.printf import prints
 from spirvana.runtime.vulkan import generated as vk
 from spirvana.runtime.vulkan.adapter import Adapter
+from spirvana.runtime.vulkan.instance import instance
 from spirvana.runtime.vulkan.memory import Allocator, Buffer, Place
 from spirvana.runtime.vulkan.pipelines import Pipelines
 from spirvana.runtime.vulkan.queue import Queue
@@ -30,6 +32,17 @@ _INTEGRATED_RATE = 4e10  # Operations in a second.
 _RATE_OF_A_COMPUTE_UNIT = 3e10
 _FEWEST_COMPUTE_UNITS = 16
 
+_inherited_instance = False
+
+
+def _after_fork() -> None:
+    global _inherited_instance
+    _inherited_instance = instance.cache_info().currsize > 0
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
+
 
 class VulkanBackend(Backend):
     """Stays open until the process ends."""
@@ -38,6 +51,8 @@ class VulkanBackend(Backend):
     has_indirect_dispatch = True
 
     def __init__(self, adapter: Adapter) -> None:
+        if _inherited_instance:
+            raise fork_error("Vulkan")
         self.name = adapter.name
         self.target = adapter.target
         self.queue = Queue(adapter)

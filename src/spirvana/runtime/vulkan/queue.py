@@ -1,6 +1,7 @@
 """A logical device's one queue: submissions, waits, and clean-up once work is done."""
 
 import ctypes
+import time
 from collections import deque
 from collections.abc import Callable
 from functools import partial
@@ -17,6 +18,9 @@ _MAX_FENCES = 16
 _MAX_HELD = 32
 # Waits come back this often, so that Python can handle Ctrl-C.
 _WAIT_NANOSECONDS = 50_000_000
+# A thread that sleeps wakes late and with cold caches, which costs a tenth of a millisecond. So a
+# short wait polls, unless the device shares its power or its cores with the host.
+_POLL_SECONDS = 0.005
 
 
 class CommandBuffer:
@@ -34,6 +38,7 @@ class Queue:
         self.submitted = 0
         self.completed = 0
         self.interrupted = False
+        self._poll_seconds = _POLL_SECONDS if adapter.kind == "discrete GPU" else 0
         self._handle = made(self.api.vkGetDeviceQueue, self.device, adapter.queue_family, 0)
         pool = vk.VkCommandPoolCreateInfo(
             flags=vk.VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT,
@@ -122,8 +127,11 @@ class Queue:
     def _await_oldest_fence(self) -> None:
         number, fence = self._fences[0]
         self.interrupted = True
-        while self.api.vkWaitForFences(self.device, 1, fence, 1, _WAIT_NANOSECONDS):
-            pass
+        polls_until = time.perf_counter() + self._poll_seconds
+        timeout = 0 if self._poll_seconds else _WAIT_NANOSECONDS
+        while self.api.vkWaitForFences(self.device, 1, fence, 1, timeout):
+            if time.perf_counter() > polls_until:
+                timeout = _WAIT_NANOSECONDS
         self.interrupted = False
         self.completed = number
         self._fences.popleft()
