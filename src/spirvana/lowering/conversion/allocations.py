@@ -28,7 +28,6 @@ from spirvana.ir import (
 from spirvana.lowering.memory import addresses, buffers, layouts, views
 from spirvana.lowering.memory.buffers import GlobalBuffer, KernelBuffer, PointerBuffer
 from spirvana.lowering.numbers.representation import component_count
-from spirvana.transforms.loops.bounds import upper_bound
 
 if TYPE_CHECKING:
     from spirvana.lowering.context import LoweringContext
@@ -111,6 +110,8 @@ def reserve(ctx: LoweringContext, op: Operation) -> KernelBuffer:
 
 
 def _largest(ctx: LoweringContext, size: Value) -> int | None:
+    from spirvana.transforms.loops.bounds import upper_bound
+
     known = addresses.fold(ctx, ctx.values.get(size, size))
     return known if isinstance(known, int) else upper_bound(size)
 

@@ -27,7 +27,6 @@ from spirvana.lowering.entry.bindings import Bindings
 from spirvana.lowering.entry.scalars import ScalarInputs
 from spirvana.lowering.memory import access, addresses, buffers, layouts, views
 from spirvana.lowering.memory.layouts import is_memref
-from spirvana.lowering.memory.matrices import StoredMatrix, load_matrix
 from spirvana.lowering.memory.views import MemRefView
 
 if TYPE_CHECKING:
@@ -87,6 +86,8 @@ class Interface:
                 lambda field, axis: self.scalars.read(field, position, axis, INDEX),
             )
         if isinstance(type_, MMAMatrixType):
+            from spirvana.lowering.memory.matrices import StoredMatrix, load_matrix
+
             rows = MemRefType(type_.shape, type_.element)
             view = MemRefView(
                 (self.bindings.bind(f"arg{position}", rows, "argument", position),), 0, (), ()

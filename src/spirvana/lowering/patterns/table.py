@@ -30,7 +30,13 @@ MODULES = {
     "scf": ("patterns.scf",),
     "tensor": ("patterns.tensor",),
     "ub": ("patterns.ub",),
-    "vector": ("patterns.vector.table", "patterns.memref"),
+    "vector": (
+        "patterns.vector.elements",
+        "patterns.vector.memory",
+        "patterns.vector.reductions",
+        "patterns.vector.masks",
+        "patterns.memref",
+    ),
 }
 
 

@@ -1,1 +1,1 @@
-"""The conversion patterns of the `vector` dialect."""
+"""The conversion patterns of the `vector` dialect, for any length and rank."""

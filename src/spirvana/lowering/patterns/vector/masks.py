@@ -1,4 +1,4 @@
-"""`vector` to `spirv`, for any length and rank."""
+"""`vector.mask`, which hands its mask to the pattern of the op inside it."""
 
 from __future__ import annotations
 
@@ -32,9 +32,4 @@ def _mask(ctx: LoweringContext, op: ir.Operation) -> None:
         ctx.define(result, chunks)
 
 
-PATTERNS: dict[str, ConversionPattern] = {
-    **elements.PATTERNS,
-    **memory.PATTERNS,
-    **reductions.PATTERNS,
-    "vector.mask": _mask,
-}
+PATTERNS: dict[str, ConversionPattern] = {"vector.mask": _mask}
