@@ -43,11 +43,9 @@ def for_arguments(program: Program, arguments: list[Any]) -> Program:
     return specialize(*arguments) if specialize else program
 
 
-def call_settings(options: Namespace, program: Program | None = None) -> dict[str, Any]:
+def call_settings(options: Namespace, program: Program) -> dict[str, Any]:
     """The keyword arguments of a call."""
-    known = [
-        each for kernel in (program.kernels if program else ()) for each in kernel.spec_constants
-    ]
+    known = [each for kernel in program.kernels for each in kernel.spec_constants]
     dtypes = {key: each.dtype for each in known for key in (each.id, each.name)}
     constants = {key: parse_number(value, dtypes.get(key)) for key, value in options.specialize}
     return {"grid": options.grid, "specialization": constants or None}

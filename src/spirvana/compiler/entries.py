@@ -1,19 +1,14 @@
 """Finds the function that a program starts at, and drops what that never reaches."""
 
-import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from typing import TypeVar
 
 from spirvana import ir
-from spirvana.dialects.common.functions import signature
 from spirvana.errors import InvalidError
 
 T = TypeVar("T")
 
 _CONTAINERS = ("builtin.module", "gpu.module")
-# Comments and strings match too, so that what they hold is passed over.
-_ARGUMENT = re.compile(r'//[^\n]*|"(?:[^"\\\n]|\\.)*"|%([\w$.-]+)')
 
 
 def choose(candidates: Sequence[tuple[str, T]], entry: str | None, likely: Sequence[T]) -> T:
@@ -36,15 +31,6 @@ def choose(candidates: Sequence[tuple[str, T]], entry: str | None, likely: Seque
 
 def is_kernel(op: ir.Operation) -> bool:
     return op.name == "gpu.func" and not {"gpu.kernel", "kernel"}.isdisjoint(op.attributes)
-
-
-def argument_names(function: ir.Operation) -> list[str]:
-    """What the text calls a function's arguments. The IR keeps no names, so they are read again."""
-    text, start = function.location.source.text, function.location.offset
-    if not text.startswith((function.name, f'"{function.name}"'), start):
-        return []
-    names = (found[1] for found in _ARGUMENT.finditer(text, start) if found[1])
-    return list(islice(names, len(signature(function).inputs)))
 
 
 def spirv_entry_names(module: ir.Operation) -> Iterator[str]:

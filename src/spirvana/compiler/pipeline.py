@@ -11,6 +11,7 @@ from spirvana.compiler.sources import Input, to_module
 from spirvana.dialects.common.functions import signature
 from spirvana.errors import InvalidError, UnsupportedError
 from spirvana.ir.process import working_on_ir
+from spirvana.ir.text.names import argument_names
 from spirvana.plan import Plan
 from spirvana.records import Record
 from spirvana.target import Target
@@ -128,7 +129,8 @@ class Pipeline(Record):
             uses_tensors or not all(map(target.find, kernels or [entry]))
         ):
             target.attach(root, self.default_target())
-        name, written_names = entry.symbol_name or "", entries.argument_names(entry)
+        name = entry.symbol_name or ""
+        written_names = argument_names(entry, len(signature(entry).inputs))
         if uses_tensors:
             # The inliner removes private functions that nothing calls.
             entry.attributes.pop("sym_visibility", None)
