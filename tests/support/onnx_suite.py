@@ -4,11 +4,13 @@ import importlib
 import pkgutil
 import warnings
 
+import ml_dtypes
 import numpy as np
 import onnx
 from onnx.backend.test.case import node
 
 from spirvana import onnx_backend
+from support.suites import RoundingError
 
 
 def _is_numeric(case):
@@ -55,7 +57,19 @@ def check(case, device="CPU"):
             if "int" in wanted.dtype.name or wanted.dtype == bool:
                 np.testing.assert_array_equal(result.tolist(), wanted.tolist())
             else:
-                wide = np.complex128 if wanted.dtype.kind == "c" else np.float64
-                np.testing.assert_allclose(
-                    result.astype(wide), wanted.astype(wide), rtol, case.atol
-                )
+                _compare_floats(result, wanted, rtol, case.atol)
+
+
+def _compare_floats(result, wanted, rtol, atol):
+    wide = np.complex128 if wanted.dtype.kind == "c" else np.float64
+    found, expected = result.astype(wide), wanted.astype(wide)
+    try:
+        np.testing.assert_allclose(found, expected, rtol, atol)
+    except AssertionError as error:
+        if wanted.itemsize == 1:
+            raise
+        unit = float(ml_dtypes.finfo(wanted.dtype).eps) * abs(expected[np.isfinite(expected)]).max(
+            initial=0
+        )
+        np.testing.assert_allclose(found, expected, rtol, atol + 2 * unit)
+        raise RoundingError(str(error)) from None

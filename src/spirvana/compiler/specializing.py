@@ -49,7 +49,7 @@ class SpecializingProgram(Program):
         self._template = template
         self._reason = reason
         self._pipeline = pipeline
-        self._variants: dict[Hashable, Program] = {}
+        self._programs: dict[Hashable, Program] = {}
         self._compiling = threading.Lock()
 
     def for_arguments(self, *arguments: Any) -> Program:
@@ -58,11 +58,11 @@ class SpecializingProgram(Program):
             names = ", ".join(slot.name for slot in self._template.slots)
             raise InvalidError(f"the model takes ({names}), but got {len(arguments)} arguments")
         with self._compiling:
-            program = self._variants.pop(self._template.key(arguments), None)
+            program = self._programs.pop(self._template.key(arguments), None)
             program = program or self._compile(arguments)
-            self._variants[self._template.key(arguments)] = program
-            if len(self._variants) > _MOST_KEPT:
-                del self._variants[next(iter(self._variants))]
+            self._programs[self._template.key(arguments)] = program
+            if len(self._programs) > _MOST_KEPT:
+                del self._programs[next(iter(self._programs))]
             return program
 
     def _compile(self, arguments: Sequence[Any]) -> Program:
@@ -73,10 +73,14 @@ class SpecializingProgram(Program):
 
     def __call__(self, /, *args: Any, **named: Any) -> Any:
         settings = {name: named.pop(name) for name in ("grid", "specialization") if name in named}
-        if len(args) == 1 and isinstance(args[0], Mapping):
-            args, named = (), {**args[0], **named}
-        values = in_order(self.plan, args, named)
+        is_feed = len(args) == 1 and isinstance(args[0], Mapping)
+        values = in_order(
+            self.plan, () if is_feed else args, {**args[0], **named} if is_feed else named
+        )
         return self.for_arguments(*values)(*values, **settings)
+
+    def __reduce__(self) -> Any:
+        raise UnsupportedError(f"{self._reason}, so it cannot be pickled")
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         raise UnsupportedError(f"{self._reason}, so it cannot be saved; make those constant in it")

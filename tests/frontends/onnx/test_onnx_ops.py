@@ -179,6 +179,16 @@ def test_the_fused_ops_of_onnxruntime(gpu, name):
     )
 
 
+def test_noise_is_normal_and_new_in_each_call(gpu):
+    text = "g (float[n] x) => (float[n] y) { y = RandomNormalLike<mean = 3.0, scale = 2.0, seed = 1.0>(x) }"
+    program, x = spirvana.compile(model(text), device=gpu), np.zeros(40000, np.float32)
+    first, second = program(x), program(x)
+    np.testing.assert_allclose(
+        [first.mean(), first.std(), np.corrcoef(first, second)[0, 1]], [3, 2, 0], atol=0.04
+    )
+    np.testing.assert_array_equal(program.with_new_state()(x), first)
+
+
 def test_a_long_fourier_transform(gpu):
     proto = model("g (float[2, 390, 2] x) => (float[] y) { y = DFT(x) }")
     signal = normal(2, 390, 2)

@@ -112,6 +112,24 @@ def test_an_input_that_decides_a_shape_is_compiled_for_once(gpu):
         program(x, np.array([2.5, 3]))
 
 
+@pytest.mark.parametrize(
+    "nodes",
+    [
+        "y = Slice(x, zero, n)",
+        "s = Concat<axis = 0>(n, rest)\n y = Reshape(x, s)",
+        "y, i = TopK(x, n)",
+        "y = Tile(x, n)",
+    ],
+)
+def test_an_input_that_keeps_changing_becomes_dynamic(gpu, nodes):
+    proto, x = (
+        model(f"g (float[12] x, int64[1] n) => (float[] y) {{ {nodes} }}", zero=[0], rest=[-1]),
+        normal(12),
+    )
+    program = check(proto, gpu, *((x, [n]) for n in (1, 2, 3, 4, 6, 12, 2)))
+    assert program.for_arguments(x, np.array([6])) is program.for_arguments(x, np.array([12]))
+
+
 def test_an_op_that_needs_static_sizes_is_compiled_for_each_shape(gpu):
     text = 'g (float[1, 1, h, w] x) => (float[] y) { y = Resize<mode = "linear">(x, "", scales) }'
     proto = model(text, scales=np.float32([1, 1, 1.5, 0.5]))

@@ -179,6 +179,19 @@ def test_random_numbers_have_the_bits_of_jax(gpu):
     check(gpu, draw, np.uint32(42))
 
 
+@pytest.mark.parametrize(
+    "algorithm", [lax.RandomAlgorithm.RNG_DEFAULT, lax.RandomAlgorithm.RNG_THREE_FRY]
+)
+def test_the_bit_generator_has_the_bits_of_xla(gpu, algorithm):
+    def draw(state):
+        state, odd = lax.rng_bit_generator(state, (3, 5), jnp.uint32, algorithm)
+        state, wide = lax.rng_bit_generator(state, (3,), jnp.uint64, algorithm)
+        return odd, wide, lax.rng_bit_generator(state, (3, 4), jnp.uint8, algorithm)
+
+    with jax.enable_x64():
+        check(gpu, draw, np.uint64([2**40 + 5, 2**32 - 2]))
+
+
 def test_a_key_as_an_argument(gpu):
     key = jax.random.key(1)
     function = jax.jit(lambda key: jax.random.uniform(key, (5,)))

@@ -38,7 +38,8 @@ def dtype_of(code: int) -> np.dtype[Any]:
         raise InvalidError(f"{code} is not the number of an element type")
     if code == onnx.TensorProto.STRING:
         raise UnsupportedError("strings are not supported")
-    return np.dtype(onnx.helper.tensor_dtype_to_np_dtype(code))
+    dtype: np.dtype[Any] = onnx.helper.tensor_dtype_to_np_dtype(code)
+    return dtype
 
 
 def element_of_dtype(dtype: np.dtype[Any]) -> ir.Type:

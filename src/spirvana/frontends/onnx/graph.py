@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import onnx
+from numpy.typing import NDArray
 
 from spirvana import ir
 from spirvana.errors import InvalidError, UnsupportedError
@@ -37,6 +38,10 @@ class Model:
         self, proto: onnx.ModelProto, path: str | None, ops: Mapping[str, Translator]
     ) -> None:
         self.ops = ops
+        self.weights: dict[str, NDArray[Any]] = {}
+        """The main graph's initializers. Programs for other inputs share them."""
+        self.prefers_dynamic = False
+        """Whether sizes that inputs give are read at run time, rather than compiled in."""
         self.path = path
         self.name = path or "<ModelProto>"
         self.builder = TensorBuilder(location=ir.Location(ir.Source(self.name)))
@@ -79,13 +84,18 @@ class Model:
                 found |= self.origins.get(value, frozenset())
         return found
 
-    def ask_for(self, value: Value, shapes: bool = True) -> None:
+    def ask_for(self, value: Value) -> None:
         """Returns only if knowing more of the inputs cannot make `value` a constant."""
         origins = self.origins_of([value])
         if origins and origins <= self.small_inputs:
             raise MissingKnowledge(self.builder.location, origins)
-        if shapes and not origins:
+        if not origins and value is not None:
             self.ask_for_shapes()
+
+    def wish_for(self, value: Value) -> None:
+        """As `ask_for`, where a value that is known only at run time would do too."""
+        if self.origins_of([value]) and not self.prefers_dynamic:
+            self.ask_for(value)
 
     def ask_for_shapes(self) -> None:
         if self.input_sizes:
@@ -107,6 +117,7 @@ class Namespace:
         self.values: dict[str, Value] = {}
         self._outer = outer
         self._callers = callers
+        self.is_subgraph = outer is not None
         self._arguments: Mapping[str, onnx.AttributeProto] = outer._arguments if outer else {}
         self.captured: list[Value] = []
         """What subgraphs of the node at hand have read from here and from further out."""
@@ -126,10 +137,11 @@ class Namespace:
 
     def run_graph(self, graph: onnx.GraphProto, inputs: Sequence[Value]) -> list[Value]:
         """`inputs` are for those of the graph's inputs that have no initializer."""
+        arrays = {} if self._outer else self.model.weights
         for tensor in graph.initializer:
-            self._define(
-                tensor.name, Known(files.array_of(tensor, self.model.path), name=tensor.name)
-            )
+            if tensor.name not in arrays:
+                arrays[tensor.name] = files.array_of(tensor, self.model.path)
+            self._define(tensor.name, Known(arrays[tensor.name], name=tensor.name))
         for sparse in graph.sparse_initializer:
             name = sparse.values.name
             self._define(name, Known(files.sparse_array_of(sparse, self.model.path), name=name))
@@ -209,6 +221,7 @@ class Namespace:
             raise InvalidError(f"'{function.name}' takes only {len(function.input)} inputs")
         versions = {**self.versions, **schemas.versions_of(function)}
         scope = Namespace(self.model, versions, None, (*self._callers, label))
+        scope.is_subgraph = self.is_subgraph
         scope._arguments = {each.name: each for each in function.attribute_proto} | node.attributes
         scope.values = dict.fromkeys(function.input)
         scope.values.update(zip(function.input, node.inputs, strict=False))

@@ -22,6 +22,8 @@ from spirvana.frontends.templates import NeedsArgumentsError, Slot, Template
 
 _MOST_DECIDING_ELEMENTS = 64
 """A program is compiled for each value of an input only if that is as small as a shape is."""
+_MOST_STATIC_INSTANCES = 4
+"""An input that has had more values, such as a length, becomes dynamic wherever it can."""
 _NEWEST_OPERATOR_SET = 29
 """A later one may give an op another meaning."""
 
@@ -63,11 +65,13 @@ class _Source(Template):
             weights |= {each.values.name for each in proto.graph.sparse_initializer}
             self.inputs = [_input(each) for each in proto.graph.input if each.name not in weights]
         self.slots = [
-            Slot(name, _outer_type(element), shape and [_number(size) for size in shape])
+            Slot(name, _outer_type(element), None if shape is None else list(map(_number, shape)))
             for name, element, shape in self.inputs
         ]
         self._deciding: set[str] = set()
         self._needs_shapes = False
+        self._weights: dict[str, Any] = {}
+        self._instances = 0
 
     def learn(self, missing: MissingKnowledge) -> None:
         self._deciding |= missing.names
@@ -90,6 +94,9 @@ class _Source(Template):
         return values
 
     def instantiate(self, arguments: Sequence[Any]) -> ir.Operation:
+        self._instances += 1
+        if self._instances == _MOST_STATIC_INSTANCES + 1:
+            self._deciding.clear()  # What is still needed will be asked for again.
         while True:
             shapes = list(map(np.shape, arguments)) if self._needs_shapes else None
             try:
@@ -101,6 +108,8 @@ class _Source(Template):
         self, values: Mapping[str, Any], shapes: Sequence[Sequence[int]] | None
     ) -> ir.Operation:
         model, named_sizes = Model(self._proto, self._path, OPS), dict[str, tb.Size]()
+        model.weights = self._weights
+        model.prefers_dynamic = self._instances > _MOST_STATIC_INSTANCES
         inputs: list[Value] = []
         with located(self.location):
             for position, each in enumerate(self.inputs):

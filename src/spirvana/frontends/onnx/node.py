@@ -103,7 +103,7 @@ class Node:
         value = self.array(position)
         if isinstance(value, Known):
             return [x if isinstance(x, tb.Scalar) else int(x) for x in value.array.ravel().tolist()]
-        self.scope.model.ask_for(value, shapes=False)
+        self.scope.model.wish_for(value)
         (length,) = self.static([value.size])
         flat, limit = tb.reshape(value, [length]), 2**31 - 1
         wide = [flat[i].to(ir.I64) for i in range(length)]

@@ -73,7 +73,7 @@ def known_sizes(sizes: Sequence[Size]) -> Known:
 def reshaped(value: Array, shape: Sequence[Size]) -> Array:
     if isinstance(value, Tensor):
         return tb.reshape(value, shape)
-    return Known(value.array.reshape(shape), value.element, value.name)  # type: ignore[arg-type]
+    return Known(value.array.reshape(shape), value.element, value.name)
 
 
 def _operands(size: Scalar) -> list[Size]:

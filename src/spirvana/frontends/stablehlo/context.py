@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from spirvana import ir
+from spirvana.errors import UnsupportedError
 from spirvana.frontends import tensors as tb
 from spirvana.frontends.legalization import Legalizer
 from spirvana.frontends.quantized_types import Quantized, parse_quantized
@@ -60,6 +61,9 @@ class HloLegalizer(Legalizer):
         return super().deliver(self._quantized(item, declared), declared)
 
     def translate(self, op: Operation, operands: Sequence[Any]) -> Sequence[Any]:
+        ranks = (getattr(value.type, "rank", 0) for value in (*op.operands, *op.results))
+        if self.builder.is_in_body and any(ranks):
+            raise UnsupportedError("only scalars are supported where it runs for each element")
         pairs = zip(super().translate(op, operands), op.results, strict=True)
         return [self.dequantized(self._quantized(x, to.type), to.type) for x, to in pairs]
 

@@ -38,8 +38,8 @@ def _constant(context: HloLegalizer, op: Operation) -> Any:
     element = found.storage if found else context.element(op.result)
     if not context.builder.is_in_body:
         return context.dequantized(context.dense(value, element), op.result.type)
-    if not isinstance(value, ir.DenseElementsAttr) or value.type.count != 1:
-        raise UnsupportedError("only one element is supported where it runs for each element")
+    if not isinstance(value, ir.DenseElementsAttr):
+        raise UnsupportedError("only `dense` is supported where it runs for each element")
     parts = [part.value for part in value.scalars()]
     scalar = context.builder.scalar(complex(*parts) if len(parts) == 2 else parts[0], element)
     return context.dequantized(scalar, op.result.type)

@@ -5,13 +5,14 @@ from spirvana.frontends.stablehlo import (
     elementwise,
     indexing,
     products,
+    random,
     reductions,
     shapes,
 )
 from spirvana.frontends.stablehlo.context import HloLegalizer
 from spirvana.ir import Operation
 
-_FAMILIES = control, elementwise, indexing, products, reductions, shapes
+_FAMILIES = control, elementwise, indexing, products, random, reductions, shapes
 PATTERNS = {name: pattern for family in _FAMILIES for name, pattern in family.PATTERNS.items()}
 """By the op's name. That of a custom call is `@` and its target."""
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from spirvana import ir
@@ -11,7 +11,7 @@ from spirvana.frontends import tensors as tb
 from spirvana.frontends.legalization import integer
 from spirvana.frontends.stablehlo.context import HloLegalizer
 from spirvana.frontends.stablehlo.indexing import setting
-from spirvana.frontends.tables import Table
+from spirvana.frontends.tables import Table, Translator
 from spirvana.frontends.tensors import Scalar, Tensor, fourier, matrices
 from spirvana.frontends.tensors.matrices import conjugate, transposed
 from spirvana.ir import Operation
@@ -145,7 +145,7 @@ def _cholesky(_: HloLegalizer, op: Operation, a: Tensor) -> Tensor:
     return _factor(a, bool(integer(op, "lower")))
 
 
-def _lapack(routine: str) -> Any:
+def _lapack(routine: str) -> Callable[[Translator], Translator]:
     """JAX prints calls of LAPACK when it lowers for a CPU."""
     return PATTERNS.enter(" ".join(f"lapack_{kind}{routine}_ffi" for kind in "sdcz"), prefix="@")
 

@@ -11,8 +11,6 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import ml_dtypes
-
 from spirvana import ir
 from spirvana.frontends import tensors as tb
 from spirvana.frontends.tensors import Scalar, bits, function, make_complex, select, special
@@ -91,7 +89,7 @@ def convert(x: Scalar, element: ir.Type) -> Any:
 
 
 def reduce_precision(x: Scalar, exponent_bits: int, mantissa_bits: int) -> Any:
-    info, word = ml_dtypes.finfo(ir.numpy_dtype(x.type)), bits.as_unsigned(x)
+    info, word = bits.float_info(x.type), bits.as_unsigned(x)
     if mantissa_bits < info.nmant:
         dropped = info.nmant - mantissa_bits
         word = (word + ((word >> dropped) & 1) + (2 ** (dropped - 1) - 1)) & -(2**dropped)

@@ -27,15 +27,9 @@ def broadcast_in_dim(source: Tensor, axes: Sequence[int], shape: Shape) -> Tenso
 @PATTERNS.enter("broadcast_in_dim dynamic_broadcast_in_dim")
 def _broadcast_in_dim(context: HloLegalizer, op: Operation, source: Any, *given: Tensor) -> Any:
     if isinstance(source, Scalar):
-        return _still_scalar(op, source)
+        return source
     axes, shape = integers(op, "broadcast_dimensions"), context.shape(op, *given)
     return broadcast_in_dim(source, axes, shape)
-
-
-def _still_scalar(op: Operation, source: Scalar) -> Scalar:
-    if op.result.type_as(ir.TensorType).rank:
-        raise op.unsupported("must give a scalar where it runs for each element of a tensor")
-    return source
 
 
 @PATTERNS.enter("broadcast")
@@ -46,7 +40,7 @@ def _broadcast(_: HloLegalizer, op: Operation, source: Tensor) -> Tensor:
 @PATTERNS.enter("reshape dynamic_reshape")
 def _reshape(context: HloLegalizer, op: Operation, source: Any, *given: Tensor) -> Any:
     if isinstance(source, Scalar):
-        return _still_scalar(op, source)
+        return source
     return tb.reshape(source, context.shape(op, *given))
 
 

@@ -3,9 +3,16 @@
 import math
 from typing import Any
 
+import ml_dtypes
+
 from spirvana import ir
 from spirvana.frontends.tensors.elements import is_unsigned, limits, widened, width_of
 from spirvana.frontends.tensors.scalars import Scalar, function, minimum, select
+
+
+def float_info(element: ir.Type) -> Any:
+    """NumPy's `finfo`, for the narrow floats too."""
+    return ml_dtypes.finfo(ir.numpy_dtype(element))  # type: ignore[no-untyped-call, unused-ignore]
 
 
 def as_unsigned(value: Scalar) -> Scalar:

@@ -173,7 +173,8 @@ def _rounds_twice(op: Operation) -> bool:
 
 @PATTERNS.enter("apply_scale")
 def _apply_scale(_: TosaLegalizer, op: Operation, *operands: Tensor) -> Tensor:
-    return tb.elementwise(lambda *x: scaled(*x, _rounds_twice(op)).to(I32), *operands)  # type: ignore[misc, call-arg]
+    body = partial(scaled, rounds_twice=_rounds_twice(op))
+    return tb.cast(tb.elementwise(body, *operands), I32)
 
 
 @PATTERNS.enter("rescale")

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-import ml_dtypes
-
 from spirvana import ir
 from spirvana.errors import InvalidError
 from spirvana.frontends import tensors as tb
@@ -14,6 +12,7 @@ from spirvana.frontends.onnx.node import Node
 from spirvana.frontends.onnx.values import Array, Known
 from spirvana.frontends.tables import Table
 from spirvana.frontends.tensors import Scalar, Tensor, select
+from spirvana.frontends.tensors.bits import float_info
 
 OPS = Table()
 
@@ -36,7 +35,7 @@ def convert(x: Scalar, element: ir.Type, saturate: bool = True, round_mode: str 
     if element is _EXPONENT_ONLY:
         return _to_exponent(x.to(ir.F32), saturate, round_mode)
     if saturate or tb.width_of(element) < 8:
-        greatest = float(ml_dtypes.finfo(ir.numpy_dtype(element)).max)
+        greatest = float(float_info(element).max)
         x = tb.clamp(x, -greatest, greatest)
     return x.to(element)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import secrets
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from spirvana.frontends.onnx import files
 from spirvana.frontends.onnx.node import Node, axis_in
 from spirvana.frontends.onnx.values import MOST_FOLDED, Array, Known, is_nonnegative
 from spirvana.frontends.tables import Table
-from spirvana.frontends.tensors import Scalar, Size, Tensor
+from spirvana.frontends.tensors import Scalar, Size, Tensor, random
 
 OPS = Table()
 
@@ -63,7 +64,7 @@ def _range(node: Node) -> Array:
     (start,), (limit,), (step,) = (node.sizes(position) for position in range(3))
     node.builder.require(step != 0 if isinstance(step, int) else step.ne(0), "the step is 0")
     span = tb.select(step > 0, limit - start, start - limit)
-    length = tb.maximum(tb.ceil_div(span, abs(step)), 0)
+    length = tb.maximum(tb.ceil_div(span, tb.maximum(step, -step)), 0)
     if isinstance(start, int) and isinstance(step, int):
         if isinstance(length, int) and length <= MOST_FOLDED:
             return Known((start + step * np.arange(length)).astype(ir.numpy_dtype(element)))
@@ -76,7 +77,7 @@ def _float_range(node: Node, element: ir.Type) -> Tensor:
     wide = tb.widened(element)
     bounds = [node.array(position) for position in range(3)]
     for bound in bounds:
-        node.scope.model.ask_for(bound, shapes=False)
+        node.scope.model.wish_for(bound)
     length: Size
     if all(isinstance(bound, Known) for bound in bounds):
         first, last, delta = (node.constant(i).astype(ir.numpy_dtype(wide)) for i in range(3))
@@ -86,6 +87,24 @@ def _float_range(node: Node, element: ir.Type) -> Tensor:
         start, limit, step = (node.scalar(position)[()].to(wide) for position in range(3))
         length = tb.maximum(tb.function("ceil", (limit - start) / step).to(ir.INDEX), 0)
     return tb.generate(node.builder, [length], lambda i: (i.to(wide) * step + start).to(element))
+
+
+@OPS.enter("RandomNormal RandomNormalLike")
+def _random_normal(node: Node) -> Tensor:
+    """The noise that generative models add. Each call gives new numbers."""
+    if node.scope.is_subgraph:
+        raise UnsupportedError("random numbers are not supported in branches and loops")
+    shape = node.array(0).shape if node.has(0) else node["shape"]
+    element = files.element_of_code(node["dtype"]) if node.get("dtype") else node.array(0).element
+    seed = node.get("seed")
+    seed = secrets.randbits(63) if seed is None else int(np.float32(seed).view(np.uint32))
+    state = node.builder.state("random", random.initial_state(seed))
+    generator = random.Generator(node.builder.load(state))
+    node.builder.store(state, generator.next_state())
+    mean, scale = node["mean"], node["scale"]
+    return generator.draw(
+        shape, lambda bits: (random.normal(bits, element) * scale + mean).to(element)
+    )
 
 
 @OPS.enter("EyeLike")

@@ -35,7 +35,8 @@ def _overlap(node: Node, boxes: Tensor, batch: Scalar, one: Scalar, other: Scala
 def _non_max_suppression(node: Node) -> Tensor:
     builder, boxes, scores = node.builder, node.tensor(0), node.tensor(1)
     batches, classes, count = scores.shape
-    builder.same_size(boxes.shape[1], count, "each box needs one score for each class")
+    for found, wanted in zip(boxes.shape, (batches, count, 4), strict=True):
+        builder.same_size(found, wanted, "a box needs four numbers, and a score for each class")
     rounds = tb.clamp(node.sizes(2)[0], 0, count) if node.has(2) else 0
     most_overlap = node.scalar(3) if node.has(3) else tb.full(builder, [], 0, scores.element)
     least_score = node.scalar(4) if node.has(4) else -math.inf

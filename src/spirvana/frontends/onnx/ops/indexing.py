@@ -114,6 +114,7 @@ def _scatter_elements(node: Node) -> Tensor:
 def _tensor_scatter(node: Node) -> Tensor:
     cache, update, starts = node.tensor(0), node.tensor(1), node.optional(2)
     axis = axis_in(node["axis"], cache.rank)
+    starts = starts and tb.reshape(starts, cache.shape[:1])
     is_circular = node.choice("mode", "linear circular") == "circular"
 
     def place(*at: Scalar) -> Any:

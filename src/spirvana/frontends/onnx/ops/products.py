@@ -90,7 +90,7 @@ def _einsum(node: Node) -> Tensor:
 @OPS.enter("Det")
 def _det(node: Node) -> Tensor:
     matrices = node.tensor(0)
-    node.builder.same_size(*matrices.shape[-2:], "the matrices must be square")
+    node.builder.same_size(matrices.shape[-2], matrices.shape[-1], "the matrices must be square")
     return tb.cast(determinant(tb.cast(matrices, tb.widened(matrices.element))), matrices.element)
 
 
@@ -143,6 +143,8 @@ def _seen_keys(node: Node, query_shape: Sequence[Size], keys: Size, past: Size) 
     lengths, (batch, _, queries, _) = node.optional(6), query_shape
     before, after = node.get("left_window_size", -1), node.get("right_window_size", -1)
     after = 0 if node["is_causal"] else after
+    if lengths is not None:
+        node.builder.same_size(lengths.size, batch, "each sequence needs one length")
     if lengths is None and before < 0 and after < 0:
         return None
 
@@ -175,6 +177,9 @@ def rotate(heads: Tensor, cosines: Tensor, sines: Tensor, width: Size, interleav
         return select(feature < width, result, own).to(heads.element)
 
     heads.builder.require(half <= cosines.shape[2], "there are too few angles for the features")
+    tb.broadcast_shape(heads.builder, [cosines.shape[:1], heads.shape[:1]])
+    for own, other in zip(cosines.shape, sines.shape, strict=True):
+        heads.builder.same_size(own, other, "the sines and cosines must have one shape")
     heads.builder.same_size(cosines.shape[1], heads.shape[2], "each position needs its angles")
     return tb.generate(heads.builder, heads.shape, element)
 

@@ -150,6 +150,7 @@ def _recurrent(node: Node) -> tuple[Tensor, ...]:
     backward = {"forward": [False], "reverse": [True], "bidirectional": [False, True]}[kind]
     activations, count = list(_activations(node, len(backward))), len(_DEFAULTS[node.op_type])
     inputs, runs = time_first(0), []
+    lengths = lengths and tb.reshape(lengths, inputs.shape[1:2])
     for direction, is_backward in enumerate(backward):
         cell = _Cell(node, direction, activations[direction * count :])
         shape = [inputs.shape[1], cell.width]

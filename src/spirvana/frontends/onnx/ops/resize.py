@@ -23,7 +23,7 @@ OPS = Table()
 
 _TRANSFORMS = """half_pixel half_pixel_symmetric pytorch_half_pixel align_corners asymmetric
 tf_half_pixel_for_nn tf_crop_and_resize"""
-_ROUNDINGS = {
+_ROUNDINGS: dict[str, Any] = {
     "round_prefer_floor": lambda x: np.ceil(x - 0.5),
     "round_prefer_ceil": lambda x: np.floor(x + 0.5),
     "floor": np.floor,
@@ -85,7 +85,9 @@ def _resize_axis(node: Node, source: Tensor, which: int, axis: _Axis) -> Tensor:
         return source
     if mode == "nearest":
         rounding = "ceil" if node.version < 11 and axis.scale < 1 else "floor"
-        rounded = _ROUNDINGS[node.choice("nearest_mode", " ".join(_ROUNDINGS), rounding)](where)
+        # A scale has only 32 bits, so 3 / 0.6 must count as 5.
+        nearest = _ROUNDINGS[node.choice("nearest_mode", " ".join(_ROUNDINGS), rounding)]
+        rounded = nearest(where.astype(np.float32))
         places, weights = rounded[:, None], None
     else:
         places, numbers = _taps(node, mode, axis, where)

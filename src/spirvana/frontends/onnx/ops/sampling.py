@@ -125,6 +125,7 @@ def _roi_align(node: Node) -> Tensor:
     transform = node.choice(
         "coordinate_transformation_mode", "half_pixel output_half_pixel", "output_half_pixel"
     )
+    boxes = tb.reshape(boxes, [members.size, 4])
     bins = node["output_height"], node["output_width"]
 
     def layout(box: Scalar, axis: int) -> tuple[Scalar, Scalar, Scalar]:

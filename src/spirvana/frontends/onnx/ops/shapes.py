@@ -163,8 +163,10 @@ def concatenate(node: Node, parts: Sequence[Array], axis: int) -> Array:
     axis = axis_in(axis, parts[0].rank)
     for part in parts[1:]:
         others = (tb.without(each.shape, [axis]) for each in (parts[0], part))
-        for sizes in zip(*others, strict=True):
-            node.builder.same_size(*sizes, "the parts must have equal sizes in the other axes")
+        for first, second in zip(*others, strict=True):
+            node.builder.same_size(
+                first, second, "the parts must have equal sizes in the other axes"
+            )
     known = [part.array for part in parts if isinstance(part, Known) and part.is_small]
     if len(known) == len(parts):
         return Known(np.concatenate(known, axis), parts[0].element)
@@ -177,8 +179,9 @@ def _concat(node: Node) -> Array:
 
 
 def narrow(node: Node, source: Array, axis: int, start: Size, size: Size, step: int = 1) -> Array:
-    is_static = isinstance(start, int) and isinstance(size, int)
-    if isinstance(source, Known) and source.is_small and is_static:
+    is_small_array = isinstance(source, Known) and source.is_small
+    if is_small_array and isinstance(start, int) and isinstance(size, int):
+        assert isinstance(source, Known)
         return source.like(source.array.take(start + step * np.arange(size), axis))
     tensor = node.scope.model.tensor(source)
     if step < 0:
@@ -248,14 +251,15 @@ def _pad(node: Node) -> Tensor:
     axes = axes_in(node.integers("axes", 3) or range(source.rank), source.rank)
     if len(amounts) != 2 * len(axes):
         raise InvalidError(f"{len(axes)} axes need {2 * len(axes)} pads, not {len(amounts)}")
-    low, high = ([0] * source.rank for _ in range(2))
+    low: list[Size] = [0] * source.rank
+    high = list(low)
     for axis, before, after in zip(axes, amounts, amounts[len(axes) :], strict=False):
         low[axis], high[axis] = before, after
     mode = node.choice("mode", "constant edge reflect wrap")
     if mode == "constant":
         return tb.pad(source, low, high, _filler(node))
     # Negative pads cut first, so that what they remove is not mirrored back in.
-    cut = tb.pad(source, *([tb.minimum(n, 0) for n in side] for side in (low, high)))
+    cut = tb.pad(source, [tb.minimum(n, 0) for n in low], [tb.minimum(n, 0) for n in high])
     low, high = ([tb.maximum(n, 0) for n in side] for side in (low, high))
     for size, before, after in zip(cut.shape, low, high, strict=True):
         if before != 0 or after != 0:

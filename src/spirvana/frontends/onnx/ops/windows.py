@@ -24,15 +24,15 @@ class Window:
         self.sizes = node.static(sizes)
         self.strides: list[int] = node.get("strides") or [1] * count
         self.dilations: list[int] = node.get("dilations") or [1] * count
-        pads = node.get("pads") or [0] * 2 * count
+        pads: list[Any] = node.get("pads") or [0] * 2 * count
         if len(pads) != 2 * count or {len(self.strides), len(self.dilations)} != {count}:
             raise InvalidError(f"strides, dilations and pads must fit a window of {count} axes")
         if min(*self.sizes, *self.strides, *self.dilations) < 1:
             raise InvalidError("a window's sizes, strides and dilations must be positive")
         self.mode = node.choice("auto_pad", "NOTSET VALID SAME_UPPER SAME_LOWER", "NOTSET")
         pads = pads if self.mode == "NOTSET" else [0] * 2 * count
-        self.low: list[Size] = pads[:count]
-        self.high: list[Size] = pads[count:]
+        self.low: Sequence[Size] = pads[:count]
+        self.high: Sequence[Size] = pads[count:]
         self.reach = [(n - 1) * d + 1 for n, d in zip(self.sizes, self.dilations, strict=True)]
 
     def share_padding(self, totals: Sequence[Size]) -> None:
