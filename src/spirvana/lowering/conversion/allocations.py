@@ -25,6 +25,7 @@ from spirvana.ir import (
     lookup_symbol,
     scalar_from_bits,
 )
+from spirvana.ir.text.names import written_name
 from spirvana.lowering.memory import addresses, buffers, layouts, views
 from spirvana.lowering.memory.buffers import GlobalBuffer, KernelBuffer, PointerBuffer
 from spirvana.lowering.numbers.representation import component_count
@@ -78,9 +79,20 @@ def _atomic_unit(ctx: LoweringContext, element: Type) -> Type:
     return I64 if ctx.supports("Int64") else ctx.convert_type(element)
 
 
+def _named(buffer: KernelBuffer, memref: Value) -> KernelBuffer:
+    """Gives the variable its name in the source, for the simulator's messages and for debuggers."""
+    variable = buffer.variable if isinstance(buffer, GlobalBuffer) else None
+    if isinstance(buffer, PointerBuffer):
+        variable = buffer.base.op
+    name = written_name(memref)
+    if variable and name:
+        variable.attributes["spirvana.name"] = StringAttr(name)
+    return buffer
+
+
 def attribution(ctx: LoweringContext, name: str, value: Value) -> MemRefView:
     type_ = layouts.ranked(value.type)
-    buffer = declare(ctx, name, type_, layouts.extent(type_))
+    buffer = _named(declare(ctx, name, type_, layouts.extent(type_)), value)
     return views.describe(ctx, type_, (buffer,), lambda *_: 0)
 
 
@@ -105,7 +117,7 @@ def reserve(ctx: LoweringContext, op: Operation) -> KernelBuffer:
             shape = [next(sizes) if size < 0 else size for size in type_.shape]
             known = [size for size in shape if isinstance(size, int)]
             count = math.prod(known) if len(known) == len(shape) else None
-        ctx.reserved[op] = declare(ctx, "shared", type_, count)
+        ctx.reserved[op] = _named(declare(ctx, "shared", type_, count), op.result)
     return ctx.reserved[op]
 
 
