@@ -10,17 +10,20 @@ from spirvana.dialects.spirv.attributes import EntryPointAbiAttr
 from spirvana.dialects.spirv.enums import enum
 from spirvana.errors import UnsupportedError
 from spirvana.ir import (
+    INDEX,
     ArrayAttr,
     Block,
     DenseArrayAttr,
     IntegerAttr,
     LocatedError,
+    MemRefType,
     Operation,
     Region,
     StringAttr,
     SymbolRefAttr,
     Value,
     constant_int,
+    element_type,
 )
 from spirvana.ir.process import deep_recursion
 from spirvana.lowering.analysis.usage import Usage
@@ -32,6 +35,7 @@ from spirvana.lowering.entry import aliasing
 from spirvana.lowering.entry.abi import KernelAbi
 from spirvana.lowering.entry.interface import Interface
 from spirvana.lowering.memory.buffers import GlobalBuffer
+from spirvana.lowering.numbers.representation import scalar_of
 from spirvana.target import lookup
 
 if TYPE_CHECKING:
@@ -78,6 +82,7 @@ def _lower(
     target, demanded = lookup(kernel), _demanded_subgroup_size(kernel)
     target = target.replace(subgroup_size=demanded) if demanded else target
     usage = Usage(kernel)
+    index_width = _demanded_index_width(kernel) or index_width
     ctx = Converter(module, target, index_width, usage)
     ctx.location = kernel.location
     name = ctx.unique_name(kernel.attr("sym_name", StringAttr).value)
@@ -170,6 +175,26 @@ def _demanded_subgroup_size(kernel: Operation) -> int | None:
     if isinstance(size, IntegerAttr):
         return size.value
     return abi.subgroup_size if isinstance(abi, EntryPointAbiAttr) else None
+
+
+def _demanded_index_width(kernel: Operation) -> int | None:
+    """A kernel that reaches 2^31 elements or more asks for 64 bits."""
+    width = kernel.attributes.get("spirvana.index_width")
+    if width is None:
+        return None
+    if not isinstance(width, IntegerAttr) or width.value not in (32, 64):
+        raise kernel.invalid(f"needs 32 or 64 as its spirvana.index_width, not {width}")
+    if width.value == 64:
+        if "Int64" not in lookup(kernel).capabilities:
+            raise UnsupportedError(
+                "an index of 64 bits needs the capability Int64, which the target lacks"
+            )
+        # The host holds an array of `index` in 32 bits for all kernels alike.
+        for type_ in (argument.type for argument in kernel.body.arguments):
+            is_bound = isinstance(type_, MemRefType) and type_.memory_space is None
+            if is_bound and scalar_of(element_type(type_)) is INDEX:
+                raise UnsupportedError(f"with an index of 64 bits it cannot take {type_}; use i64")
+    return width.value
 
 
 def _declare_entry_point(ctx: LoweringContext, name: str, size: Sequence[int | None]) -> None:

@@ -68,7 +68,10 @@ def describe(
     """`supply` gives what the type leaves open: the offset, the sizes, then the strides."""
     layout = strided_layout(type_)
     if max((extent(type_) or 0, *type_.shape)) >> (ctx.index_width - 1):
-        raise UnsupportedError(f"{type_} is too large for an index of {ctx.index_width} bits")
+        raise UnsupportedError(
+            f"{type_} is too large for an index of {ctx.index_width} bits; "
+            "give the kernel the attribute spirvana.index_width = 64"
+        )
     offset = 0 if layout is None else layout.offset
     start = supply("offset", 0) if offset is None else offset
     sizes = tuple(supply("size", i) if n == DYNAMIC else n for i, n in enumerate(type_.shape))
