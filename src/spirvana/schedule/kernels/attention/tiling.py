@@ -75,6 +75,9 @@ def _cooperative_tilings(
             tiling = CooperativeTiling(matrices * subgroups * shape.m, columns, keys, subgroups)
             memory = cooperative.memory(problem, tiling, shape, target)
             registers = _cooperative_registers(tiling, depth, lanes)
+            # The queries and weights are factors, as is a slice of the keys or of the values.
+            factors = matrices * shape.m * (depth + keys) + shape.k * keys
+            registers += factors // 2 // lanes * (target.matrix_overhead - 1)
             if keys % shape.k == 0 and _has_room(target, subgroups * lanes, memory, registers):
                 tilings.append(tiling)
         pieces *= 2

@@ -10,11 +10,13 @@ from typing import NamedTuple
 
 from spirvana.errors import UnsupportedError
 from spirvana.ir import byte_size
+from spirvana.schedule.expr.job import WIDE_BYTES
 from spirvana.schedule.expr.nodes import FlatRead, find
 from spirvana.schedule.graph.contraction import Contraction
 from spirvana.schedule.kernels.builder import is_narrow
 from spirvana.schedule.kernels.choices import decide
 from spirvana.schedule.kernels.matmul.cooperative import CooperativeTiling, matrix_shape
+from spirvana.schedule.kernels.matmul.matrices import unit_width
 from spirvana.schedule.kernels.matmul.registers import RegisterTiling
 from spirvana.schedule.kernels.variants import (
     compute_units,
@@ -66,6 +68,8 @@ COOPERATIVE_TILINGS = [
     Candidate(CooperativeTiling(32, 32, 16, 2, 4, lags=False), 80, 8),
 ]
 _MOST_NARROW_PRODUCTS = 4  # lavapipe takes a third of a second to build each.
+_SPARE_REGISTERS = 24
+_LEAST_SUMS = 16  # Tiles this small are allowed even where they spill, since one is needed.
 _STEP_CYCLES = 500  # A step waits at least this long for its tiles.
 _COLD_STEP_CYCLES = 900  # In a single wave, where no workgroup finds its tiles in the cache.
 _KERNEL_CYCLES = 7500
@@ -116,7 +120,11 @@ def _fits(tiling: Tiling, problem: Contraction, target: Target, shape: MatrixSha
     if isinstance(tiling, RegisterTiling):
         sums = tiling.thread_rows * tiling.thread_columns * size // 4
         has_room = _has_room(target, tiling.threads, tiling.elements * size)
-        return has_room and 2 * sums <= target.max_registers + 1
+        # Two steps' factors, and the next tile with the addresses of its pieces.
+        loads = (tiling.rows + tiling.columns) * tiling.depth // tiling.threads
+        others = 2 * (tiling.thread_rows + tiling.thread_columns + loads)
+        is_least = sums <= _LEAST_SUMS * size // 4 and loads <= _LEAST_SUMS
+        return has_room and (is_least or sums + others <= target.max_registers)
     if shape is None:
         return False
     block = tiling.block()
@@ -126,7 +134,10 @@ def _fits(tiling: Tiling, problem: Contraction, target: Target, shape: MatrixSha
     if is_narrow(target) and down * across * (slices + tiling.lags) > _MOST_NARROW_PRODUCTS:
         return False
     has_room = _has_room(target, tiling.subgroups * lanes, tiling.memory(problem, shape))
-    return has_room and 2 * block[0] * block[1] // lanes <= target.max_registers + 1
+    sums = block[0] * block[1] // lanes
+    factors = (block[0] + block[1]) * shape.k * WIDE_BYTES // unit_width(shape) // 4 // lanes
+    others = factors * (2 if tiling.lags else 1) * target.matrix_overhead + _SPARE_REGISTERS
+    return has_room and sums + max(sums - 1, others) <= target.max_registers
 
 
 def best(problem: Contraction, target: Target, sizes: Sizes, may_split: bool) -> Option:
