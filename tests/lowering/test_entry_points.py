@@ -201,3 +201,16 @@ def test_printf_is_a_debug_printf_with_narrow_numbers_promoted(target):
         if "DebugPrintf" in op.name
     ]
     assert [str(value.type) for value in call.operands[1:]] == ["f32", "i32"]
+
+
+def test_a_kernel_may_ask_for_an_index_of_64_bits():
+    body = "%p = arith.muli %n, %n : index  %w = arith.index_cast %p : index to i64  memref.store %w, %x[] : memref<i64>"
+    source = kernel("%x: memref<i64>, %n: index", body)
+    source = source.replace("known_block_size", "spirvana.index_width = 64, known_block_size")
+    x = np.zeros((), np.int64)
+    build(source, spirvana.device("sim"))(x, 3_000_000, grid=(1, 1, 1))
+    assert x == 9 * 10**12
+    with pytest.raises(spirvana.UnsupportedError, match="Int64"):
+        build(source, target="phone")
+    with pytest.raises(spirvana.UnsupportedError, match="cannot take memref<4xindex>"):
+        build(source.replace("%n: index", "%n: index, %m: memref<4xindex>"))
