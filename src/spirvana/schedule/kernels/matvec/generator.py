@@ -35,6 +35,7 @@ from spirvana.schedule.kernels.variants import Recipe, usual_threads
 from spirvana.target import Target
 
 _LOADS = 8  # Of weights, that a thread has under way.
+_REGISTERS_PER_LOAD = 16  # With the vector's part, and both once they are widened.
 _MOST_WEIGHTS = 256  # In the code of one batch, which bounds its size.
 _LEAST_USE = 0.7  # The share of a team's runs that must lie inside the row.
 _UNKNOWN_SUBGROUP = 32
@@ -68,7 +69,8 @@ def _layouts(problem: Matvec, run: Run, target: Target) -> list[_Layout]:
     largest = target.subgroup_size or 1 if is_narrow(target) else largest
     sizes = [1 << power for power in reversed(range(largest.bit_length()))]
     teams = [size for size in sizes if runs >= _LEAST_USE * size * -(-runs // size)][:3]
-    loads = max(min(_LOADS, _MOST_WEIGHTS // run.length) // terms, 1)
+    room = target.max_registers // _REGISTERS_PER_LOAD
+    loads = max(min(_LOADS, room, _MOST_WEIGHTS // run.length) // terms, 1)
     if is_narrow(target):
         return [_Layout(teams[0], min(max(loads // 2, 1), teams[0]), 1)]
 
