@@ -207,7 +207,8 @@ def dtype_name(type_: Type) -> str:
 
 
 def numpy_dtype(type_: Type) -> np.dtype[Any]:
-    import ml_dtypes  # noqa: F401  (registers bfloat16 and the 8-bit floats with NumPy)
     import numpy as np
 
+    if isinstance(type_, FloatType) and type_ not in (F16, F32, F64):
+        import ml_dtypes  # noqa: F401  (teaches NumPy the name, but takes up to a second)
     return np.dtype(dtype_name(type_))
