@@ -2,6 +2,7 @@
 
 python benchmarks/scaling.py ops       # 10,000 to 100,000 ops through each stage
 python benchmarks/scaling.py weights   # 200 MB of weights in each spelling
+python benchmarks/scaling.py tensors   # long concatenations and scatters
 """
 
 import argparse
@@ -14,7 +15,9 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 
-import spirvana.dialects  # noqa: F401
+import numpy as np
+
+import spirvana
 from spirvana import ir
 from spirvana.transforms.general.passes import PASSES
 
@@ -99,6 +102,47 @@ def measure_weights(path):
     return time.process_time() - start, peak_megabytes()
 
 
+def concatenation(count, size):
+    part = f"tensor<{size}x8xf32>"
+    whole = f"tensor<{size if size == '?' else size * count}x8xf32>"
+    names = [f"%x{i}" for i in range(count)]
+    text = f"""func.func @main({", ".join(f"{name}: {part}" for name in names)}) -> {whole} {{
+      %r = tensor.concat dim(0) {", ".join(names)} : ({", ".join([part] * count)}) -> {whole}
+      return %r : {whole}
+    }}"""
+    return text, [np.ones((3, 8), np.float32)] * count
+
+
+def dynamic_concat(count):
+    return concatenation(count, "?")
+
+
+def static_concat(count):
+    return concatenation(count, 3)
+
+
+def scatter(count):
+    values, places = f"tensor<{count}xf32>", f"tensor<{count}x1xi32>"
+    text = f"""func.func @main(%x: {values}, %at: {places}) -> {values} {{
+      %r = tensor.scatter %x into %x[%at] scatter_dims([0]) unique
+        : ({values}, {values}, {places}) -> {values}
+      return %r : {values}
+    }}"""
+    return text, [np.ones(count, np.float32), np.arange(count, dtype=np.int32)[::-1, None]]
+
+
+def measure_tensors(program, count):
+    """The seconds of compiling and of the first call, and the peak memory."""
+    text, arguments = program(2)
+    spirvana.compile(text)(*arguments)
+    text, arguments = program(count)
+    start = time.process_time()
+    compiled = spirvana.compile(text)
+    middle = time.process_time()
+    compiled(*arguments)
+    return middle - start, time.process_time() - middle, peak_megabytes()
+
+
 def in_fresh_process(function, *arguments):
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         return pool.submit(function, *arguments).result()
@@ -121,8 +165,18 @@ def report_weights():
         print(f"| {spelling} | {seconds:.1f} | {peak:.0f} |")
 
 
+def report_tensors():
+    print("| Program | Parts | Compiling s | First call s | Peak MB |")
+    sizes = {dynamic_concat: (100, 1000), static_concat: (100, 1000), scatter: (10**5, 10**6)}
+    for program, counts in sizes.items():
+        for count in counts:
+            compiling, calling, peak = in_fresh_process(measure_tensors, program, count)
+            name = program.__name__.replace("_", " ")
+            print(f"| {name} | {count:,} | {compiling:.2f} | {calling:.2f} | {peak:.0f} |")
+
+
 if __name__ == "__main__":
-    reports = {"ops": report_ops, "weights": report_weights}
+    reports = {"ops": report_ops, "weights": report_weights, "tensors": report_tensors}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("report", choices=reports)
     reports[parser.parse_args().report]()

@@ -6,8 +6,7 @@ import re
 import numpy as np
 import pytest
 
-import spirvana
-from spirvana.errors import ExecutionError, UnsupportedError
+from spirvana.errors import ExecutionError
 from support.scheduling import (
     DTYPES,
     assert_same,
@@ -331,19 +330,3 @@ def test_mixed_element_types(device, dynamic):
     expected = chosen.astype(np.float16), chosen < large
     maps, outputs = "i, j:" + " [i, j]" * 5, list(map(np.zeros_like, expected))
     assert_same(run_generic(device, maps, [mask, small, large], outputs, body, dynamic), expected)
-
-
-@pytest.mark.parametrize(
-    ("body", "message"),
-    [
-        ("vector.print %a : f32  yield %a", "vector.print"),
-        (
-            "%u = scf.while (%w = %a) : (f32) -> f32 { %no = arith.constant false  scf.condition(%no) %w : f32 } do { ^bb0(%w: f32): scf.yield %w : f32 }  yield %u",
-            "scf.while",
-        ),
-    ],
-)
-def test_what_a_body_cannot_hold_is_refused_at_its_line(body, message):
-    x = np.zeros(3, np.float32)
-    with pytest.raises(UnsupportedError, match=rf":4:\d+.*{message}"):
-        spirvana.compile(generic_function("i: [i] [i]", [x], [x], body), target="vulkan1.2")

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from support.graph_choices import RandomWriter, picked
+from support.graph_effects import EFFECT_STEPS
 from support.graph_writer import (
     LARGEST,
     MOST_ELEMENTS,
@@ -31,7 +32,7 @@ class Case(NamedTuple):
 def random_graph(seed, elements=ELEMENTS):
     graph = RandomWriter(seed, elements, _STEPS)
     graph.grow(graph.random.randint(2, 8))
-    others = graph.random.sample(graph.tensors[:-1], graph.random.choice((0, 0, 0, 1, 2)))
+    others = graph.random.sample(graph.tensors[:-1], graph.random.choice((0, 0, 1, 2, 2)))
     results = [graph.tensors[-1], *others]
     arguments = [value for _, _, value in graph.arguments]
     return Case(graph.text(results), arguments, tuple(tensor.typed_array for tensor in results))
@@ -143,7 +144,7 @@ def _pad(g, x):
 def _concat(g, x):
     demand(x.rank)
     axis, parts = g.random.randrange(x.rank), [x]
-    for _ in range(g.random.choice((1, 1, 1, 2, 5))):
+    for _ in range(g.random.choice((1, 1, 1, 1, 2, 2, 5, 18))):
         length = x.sizes[axis] if g.chance(0.4) else g.size()
         parts.append(g.operand(x.element, [*x.sizes[:axis], length, *x.sizes[axis + 1 :]]))
     parts = g.shuffled(parts)
@@ -262,9 +263,35 @@ def _product(g, x):
     return g.accumulate(inputs, indices, loops, kept, "add", g.sum_type(x.element))
 
 
-def _sliding(g, x):
-    """A convolution, with or without channels and filters, or a pooling."""
-    spatial, loops, at = g.axes(x, least=1)[:2], list(x.sizes), dims(range(x.rank))
+def _matvec(g, x):
+    """Long enough for the kernel that streams weights, and at times of a normalized vector."""
+    depth, rows = (Size(g.random.choice(n)) for n in ((64, 72, 96, 256), (32, 33, 100)))
+    vector = g.operand(x.element, [depth])
+    if g.chance(0.5):
+        vector = g.binary(vector, _reduce(g, vector, [], x.element), [])
+    inputs = [g.operand(x.element, [rows, depth]), vector]
+    return g.accumulate(
+        inputs, [["d0", "d1"], ["d1"]], [rows, depth], [0], "add", g.sum_type(x.element)
+    )
+
+
+def _convolutions(g, x):
+    """A chain whose intermediates may get their channels last."""
+    sizes = [g.random.choice((1, 2)), g.random.choice((4, 8)), *g.random.choices((6, 9, 12), k=2)]
+    image = g.input(x.element, list(map(Size, sizes)))
+    for _ in range(2):
+        image = _sliding(g, _pad(g, image) if g.chance(0.2) else image, [2, 3])
+        if g.chance(0.4):
+            image = _elementwise(g, image)
+    return image
+
+
+def _sliding(g, x, image=None):
+    """A convolution, with or without channels and filters, or a pooling.
+
+    An `image` has these spatial axes, and its channels in axis 1.
+    """
+    spatial, loops, at = image or g.axes(x, least=1)[:2], list(x.sizes), dims(range(x.rank))
     for axis in spatial:
         width, stride, dilation = (g.random.choice(n) for n in ((1, 2, 3, 3), (1, 1, 2), (1, 1, 2)))
         reach, size = (width - 1) * dilation, x.sizes[axis]
@@ -277,12 +304,12 @@ def _sliding(g, x):
     axes, kept = list(range(x.rank, len(loops))), list(range(x.rank))
     name, others = "add", [axis for axis in kept if axis not in spatial]
     if others and g.chance(0.7):
-        channel = g.random.choice(others)
+        channel = 1 if image else g.random.choice(others)
         axes.insert(0, channel)
         if g.chance(0.8):
             kept[channel] = len(loops)
             axes.insert(0, len(loops))
-            loops.append(g.size())
+            loops.append(Size(8) if image else g.size())
     elif g.chance(0.5):
         name = "max"
     axes = g.shuffled(axes)
@@ -308,5 +335,6 @@ _STEPS = (
     *(_transpose, _transpose, _broadcast, _collapse, _collapse, _expand, _expand),
     *(_slice, _slice, _insert_slice, _pad, _pad, _concat, _flip, _gather),
     *(_reduce, _reduce, _normalize, _normalize, _argmax, _alternating_sum),
-    *(_product, _product, _product, _sliding, _sliding),
+    *(_product, _product, _product, _sliding, _sliding, _convolutions, _matvec),
+    *EFFECT_STEPS,
 )

@@ -211,6 +211,7 @@ def _checked_widths(host: HostEmitter, job: Job) -> Widths:
     lengths = [count(job.outer + job.inner), *(v.extent for v in find(job.roots, Var) if v.args)]
     _check_lengths(host, lengths, "a loop of {} steps")
     sizes = [tensor_of(access).size for access in find(job.roots, FlatRead)]
+    _check_lengths(host, [n for n in sizes if n not in lengths], "a tensor of {} elements")
     widths = choose_widths(job, [*lengths, *sizes])
     _check_lengths(host, widths.limits, "an index of {}")
     return widths
