@@ -108,3 +108,23 @@ def test_a_widened_value_is_stored_narrow():
     square = np.float32(x) @ np.float32(x)
     assert_same(program(x), square @ square)
     assert all("CooperativeMatrixKHR" in each.requires.capabilities for each in program.kernels)
+
+
+@pytest.mark.parametrize("device", ["sim:h100", "vulkan"], indirect=True)
+def test_the_place_of_a_long_rows_maximum_is_found_in_stretches(device):
+    shape, places = (3, 40_000), shaped((3,), "i32")
+    first_best = f"""%ties = arith.cmpf oeq, %a, %b : f32  %is_nan = arith.cmpf une, %a, %a : f32
+    %wins = arith.ori %ties, %is_nan : i1  %j = linalg.index 1 : index
+    %place = arith.index_cast %j : index to i32  %nowhere = arith.constant {2**31 - 1} : i32
+    %own = arith.select %wins, %place, %nowhere : i32  %least = arith.minsi %c, %own : i32
+    yield %least"""
+    body = f"""%low = arith.constant dense<0xFF800000> : R
+  %far = arith.constant dense<{2**31 - 1}> : {places}
+  %best = linalg.reduce {{ arith.maximumf }} ins(%x : X) outs(%low : R) dimensions = [1]
+  {generic("i, j: [i, j] [i] [i]", {"x": shaped(shape), "best": shaped((3,))}, {"far": places}, first_best)}"""
+    program = program_of(shape, False, {"r": places}, body, device)
+    x = whole_numbers(shape, most=500)
+    x[0, [9000, 30_000]], x[1, [25_000, 39_999]], x[2] = 501, np.nan, -np.inf
+    with launched(program) as launches:
+        assert_same(program(x, x), np.int32([9000, 25_000, 0]))
+    assert len(launches) == 2

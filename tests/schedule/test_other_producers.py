@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import spirvana
-from spirvana.errors import ExecutionError, InvalidError, UnsupportedError
+from spirvana.errors import ExecutionError, InvalidError
 from support.scheduling import (
     assembly,
     assert_same,
@@ -213,10 +213,3 @@ def test_a_long_concatenation_shares_its_kernels(device, size):
     parts = [whole_numbers((size or i % 4, 8), seed=i) for i in range(40)]
     assert_same(program(*parts), np.concatenate(parts))
     assert len(program.kernels) <= 3
-
-
-def test_a_tensor_past_the_reach_of_an_index_is_refused_at_its_line(device):
-    table = f"tensor<{2**16}x{2**15}xi8>"
-    body = f"%r = tensor.extract_slice %x[%at, 0] [1, 8] [1, 1] : {table} to tensor<8xi8>"
-    with pytest.raises(UnsupportedError, match=r":2:\d+.*a tensor of 2147483648 elements"):
-        build(function({"x": table, "at": "index"}, {"r": "tensor<8xi8>"}, body), device)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from spirvana.errors import Error, InvalidError
+from spirvana.errors import Error, InvalidError, UnsupportedError
 from support.scheduling import assert_same, build, function, generic, whole_numbers
 
 VECTOR, MATRIX = "tensor<?xf32>", "tensor<?x?xf32>"
@@ -138,3 +138,10 @@ def test_sizes_of_one_broadcast_as_exporters_write_it(device):
     assert_same((program(x, x[:1]), program(x, x)), (x + x[:1], x + x))
     with pytest.raises(Error, match="cannot broadcast"):
         program(x, x[:2])
+
+
+def test_a_tensor_past_the_reach_of_an_index_is_refused_at_its_line():
+    table = f"tensor<{2**16}x{2**15}xi8>"
+    body = f"%r = tensor.extract_slice %x[%at, 0] [1, 8] [1, 1] : {table} to tensor<8xi8>"
+    with pytest.raises(UnsupportedError, match=r":2:\d+.*a tensor of 2147483648 elements"):
+        build(function({"x": table, "at": "index"}, {"r": "tensor<8xi8>"}, body), "sim:phone")

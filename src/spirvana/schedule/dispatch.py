@@ -27,6 +27,7 @@ from spirvana.schedule.graph.contraction import as_contraction
 from spirvana.schedule.graph.overlap import doubtful_sources
 from spirvana.schedule.graph.tasks import Task
 from spirvana.schedule.graph.tensors import HostEmitter, Tensor, flat_memref, tensor_of
+from spirvana.schedule.huge_tensors import needs_wide_index
 from spirvana.schedule.kernels.builder import KernelBuilder
 from spirvana.schedule.kernels.pointwise import schedule_pointwise
 from spirvana.schedule.kernels.reduction.rows import schedule_rows
@@ -114,7 +115,8 @@ class Dispatcher:
         self.target = target
         self._symbols = symbols
         self._name = symbols.fresh("kernels")
-        self._schedules: dict[tuple[Job, ...], Schedule] = {}
+        self._schedules: dict[tuple[tuple[Job, ...], int], Schedule] = {}
+        self._index_width = 32  # Of the task that is being dispatched.
         self._built: dict[Recipe, Built] = {}
 
     def module(self) -> Operation | None:
@@ -129,7 +131,12 @@ class Dispatcher:
     def dispatch(self, task: Task) -> None:
         host = HostEmitter(Builder.ahead_of(task.anchor))
         host.builder.location = task.location
-        widths = [_checked_widths(host, job) for job in task.jobs]
+        is_wide = needs_wide_index(task.jobs, self.target)
+        self._index_width = 64 if is_wide else 32
+        widths = [
+            Widths(job, all_of(), job, []) if is_wide else _checked_widths(host, job)
+            for job in task.jobs
+        ]
         for tensor in task.results:
             allocate(host, tensor)
         host.branch(
@@ -140,9 +147,10 @@ class Dispatcher:
 
     def _launch(self, host: HostEmitter, task: Task, jobs: Sequence[Job]) -> None:
         numbered = number(jobs)
-        if numbered.jobs not in self._schedules:
+        key = numbered.jobs, self._index_width
+        if key not in self._schedules:
             schedules = [schedule_job(job, self.target) for job in numbered.jobs]
-            self._schedules[numbered.jobs] = bundle(schedules)
+            self._schedules[key] = bundle(schedules)
         for symbol, original in numbered.symbols.items():
             host.remember(symbol, host.evaluate(original))
         storages = {tensor: tensor.storage for tensor in numbered.buffers}
@@ -150,7 +158,7 @@ class Dispatcher:
             storages[source] = _apart(host.builder, storages[source], target.storage)
         for tensor, buffer in numbered.buffers.items():
             host.remember(buffer, storages[tensor])
-        self._run(host, task, self._schedules[numbered.jobs])
+        self._run(host, task, self._schedules[key])
 
     def _run(self, host: HostEmitter, task: Task, steps: Schedule) -> None:
         for step in steps:
@@ -174,6 +182,9 @@ class Dispatcher:
             kernel.origins = task.origins
             recipe.build(kernel)
             function = kernel.finish(self._symbols.fresh(recipe.name))
+            if self._index_width != 32:
+                width = ir.integer_attr(self._index_width, ir.I32)
+                function.attributes["spirvana.index_width"] = width
             self._built[recipe] = Built(function, list(kernel.parameters))
         return self._built[recipe]
 

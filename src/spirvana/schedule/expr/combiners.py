@@ -138,6 +138,39 @@ def peak_of(total: Reduce) -> Reduce | None:
     return peak if score is wide_term and shift in (wide_peak, finite(wide_peak)) else None
 
 
+def best_of(total: Reduce) -> Reduce | None:
+    """For argmax spelt as the first or last place where `x == max x`, that maximum (or minimum).
+
+    Each stretch of a row can then find the place of its own best: see `kernels.variants.split`.
+    """
+    if total.data not in ("arith.minsi", "arith.maxsi") or not is_op(total.body, "arith.select"):
+        return None
+    wins, place, nowhere = total.body.args
+    found = find(wins, Reduce)
+    if len(found) != 1 or find(place, Reduce) or nowhere is not identity(total.data, total.type):
+        return None
+    (best,) = found
+    candidate = substitute(best.body, {best.var: total.var})
+    if isinstance(best.type, FloatType):
+        ties = compare("oeq", candidate, best)
+        is_sticky = best.data in ("arith.maximumf", "arith.minimumf")
+        nans = [compare(predicate, candidate, candidate) for predicate in ("une", "uno")]
+        known = (
+            [ties, *(apply("arith.ori", (ties, is_nan)) for is_nan in nans)] if is_sticky else []
+        )
+    else:
+        is_extreme = best.data.startswith(("arith.max", "arith.min"))
+        known = [compare("eq", candidate, best)] if is_extreme else []
+    is_plain = best.start is identity(best.data, best.type) and best.var.extent is total.var.extent
+    return best if is_plain and wins in known else None
+
+
+def can_split(totals: Sequence[Reduce]) -> bool:
+    """Whether each stretch of a row can be reduced without the others."""
+    dependent = (total for total in totals if find(total.body, Reduce))
+    return all(peak_of(total) or best_of(total) for total in dependent)
+
+
 def widened(value: Expr, type_: Type) -> Expr:
     return value if value.type is type_ else apply("arith.extf", [value], type_)
 

@@ -17,7 +17,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from spirvana.schedule.expr.algebra import Expr, Var, linearize
-from spirvana.schedule.expr.combiners import stages
+from spirvana.schedule.expr.combiners import can_split
 from spirvana.schedule.expr.job import Job, count, is_masked, runs_along, spread, vector_width
 from spirvana.schedule.expr.nodes import FlatRead, Loop, find, rewrite, substitute, walk
 from spirvana.schedule.graph.contraction import as_contraction, factors_of
@@ -208,7 +208,7 @@ def _is_no_slower(job: Job, first: Task, second: Task) -> bool:
         return not second.job.totals and as_matvec(job) is not None
     if len({runs_along(total) for total in totals}) > 1:
         return False
-    if any(part.inner for part in parts) or (not job.inner and len(stages(totals)) == 1):
+    if any(part.inner for part in parts) or (not job.inner and can_split(totals)):
         return True
     length, rows = totals[0].var.extent, count(job.outer)
     if job.inner and count(job.inner) is not length:

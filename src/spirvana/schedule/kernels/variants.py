@@ -17,7 +17,7 @@ from spirvana.schedule.expr.algebra import (
     linearize,
     variable,
 )
-from spirvana.schedule.expr.combiners import finite, peak_of, rescaled, widened
+from spirvana.schedule.expr.combiners import best_of, finite, peak_of, rescaled, widened
 from spirvana.schedule.expr.job import Job, count
 from spirvana.schedule.expr.nodes import FlatRead, JobBuffer, Reduce, find, rewrite, substitute
 from spirvana.schedule.expr.scalars import all_of, compare, less, select
@@ -107,7 +107,7 @@ def when_aligned(
 def split(job: Job, total: Reduce, parts: Expr, granule: int) -> tuple[Job, Job]:
     """One job that reduces about `parts` stretches, and one that reduces their results.
 
-    That is for `total`, and for all the job's other reductions, which share its pass.
+    That is for `total`, and for all the job's other reductions, for which `can_split` must hold.
     A stretch is a multiple of `granule` steps long, apart from the last.
     """
     length = total.var.extent
@@ -133,6 +133,15 @@ def split(job: Job, total: Reduce, parts: Expr, granule: int) -> tuple[Job, Job]
             shifts = {shift: finite(widened(partials[peak], each.type))}
             whole = rewrite(shift, lambda _: None, {peak: combined[peak]})
             term = rescaled(term, widened(places[peak], each.type), whole)
+        elif best := best_of(each):
+            # Each stretch finds the place of its own best, which counts if that is the whole's.
+            shifts = {best: partials[best]}
+            known = {
+                substitute(best.body, {best.var: each.var}): places[best],
+                best: combined[best],
+            }
+            wins, _, nowhere = each.body.args
+            term = select(substitute(wins, {}, known), term, nowhere)
         body = substitute(each.body, {each.var: part * stretch + step}, shifts)
         partials[each] = Reduce(each.type, (step, each.start, body), each.data)
         combined[each] = Reduce(each.type, (part, each.start, term), each.data)

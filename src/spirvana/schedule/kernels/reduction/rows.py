@@ -12,7 +12,15 @@ from functools import partial, reduce
 
 from spirvana.ir import Value
 from spirvana.schedule.expr.algebra import Expr, Var, ceil_div, clamp, index, is_multiple
-from spirvana.schedule.expr.combiners import finite, identity, peak_of, rescaled, stages, widened
+from spirvana.schedule.expr.combiners import (
+    can_split,
+    finite,
+    identity,
+    peak_of,
+    rescaled,
+    stages,
+    widened,
+)
 from spirvana.schedule.expr.job import (
     Job,
     component_variable,
@@ -67,7 +75,7 @@ def schedule_rows(job: Job, target: Target) -> Schedule:
         return sum(is_wide(load, [var] if along else job.outer, width) for load, var in pairs)
 
     def schedule(job: Job) -> Schedule:
-        if len(stages(totals)) > 1 or job.inner:
+        if job.inner or not can_split(totals):
             return _whole_rows(job, target, along)
         return _split_if_few(job, target, along)
 
