@@ -90,9 +90,9 @@ def warn_of_emulated_f64(kernels: Iterable[ir.Operation]) -> None:
             continue
         if op := next(filter(_computes_in_f64, holder.walk()), None):
             message = (
-                f"the target '{allowed.name}' has no f64, so '{op.name}' and any other f64 "
-                "arithmetic are emulated, which is slow to build and to run. To compute them in "
-                "f32, pass --demote-f64, or demote_f64=True to spirvana.compile"
+                f"the target '{allowed.name}' has no f64, so '{op.name}' at {op.location} and any "
+                "other f64 arithmetic are emulated, which is slow to build and to run. To compute "
+                "them in f32, pass --demote-f64, or demote_f64=True to spirvana.compile"
             )
             warnings.warn_explicit(
                 message, RuntimeWarning, op.location.source.name, op.location.line

@@ -53,6 +53,7 @@ def test_emulation_warns_once_with_the_line_and_the_remedy(tmp_path):
         spirvana.compile(path, target="phone")
     [warning] = caught
     assert warning.filename == str(path) and 3 <= warning.lineno <= 7
+    assert f"{path}:{warning.lineno}:" in str(warning.message)
 
 
 @pytest.mark.parametrize(("target", "demote"), [("phone", True), ("vulkan1.2", False)])
@@ -86,3 +87,22 @@ def test_the_pass_leaves_valid_ir():
     spirvana.run_passes(module, "demote-f64")
     mlir_opt(str(module))
     assert "arith.mulf %arg0, %arg1 : f32" in str(module)
+
+
+def test_a_kernels_own_memory_is_demoted_too(device):
+    body = """%a = memref.load %x[%tid] : memref<2xf32>
+      %wide = arith.extf %a : f32 to f64
+      memref.store %wide, %shared[%tid] : memref<2xf64, #gpu.address_space<workgroup>>
+      gpu.barrier
+      %both = vector.load %shared[%c0] {alignment = 16 : i64} : memref<2xf64, #gpu.address_space<workgroup>>, vector<2xf64>
+      %sum = vector.reduction <add>, %both : vector<2xf64> into f64
+      %r = arith.truncf %sum : f64 to f32
+      memref.store %r, %x[%tid] : memref<2xf32>"""
+    memory = "workgroup(%shared: memref<2xf64, #gpu.address_space<workgroup>>)"
+    source = kernel("%x: memref<2xf32>", body, (2, 1, 1), memory)
+    module = spirvana.parse(source)
+    spirvana.run_passes(module, "demote-f64")
+    assert "f64" not in str(spirvana.parse(str(module))).partition("gpu.func")[2]
+    x = np.float32([1, 2])
+    spirvana.compile(source, device=device, demote_f64=True)(x, grid=(1, 1, 1))
+    assert x.tolist() == [3, 3]

@@ -1,6 +1,6 @@
 """`demote-f64`: makes kernels compute in f32 what the source computes in f64.
 
-Memory and arguments keep their types, so callers see no change but in precision:
+Buffers and arguments keep their types, so callers see no change but in precision:
 
     %x = memref.load %m[%i] : memref<?xf64>        %x = memref.load %m[%i] : memref<?xf64>
     %y = arith.mulf %x, %x : f64              ->   %0 = arith.truncf %x : f64 to f32
@@ -11,6 +11,7 @@ Memory and arguments keep their types, so callers see no change but in precision
 
 from spirvana import ir, target
 from spirvana.dialects import arith, complex
+from spirvana.dialects.common.functions import signature
 
 _RETYPED_DIALECTS = ("arith", "cf", "complex", "func", "math", "scf", "ub", "vector")
 _RETYPED_OPS = (
@@ -24,6 +25,7 @@ _RETYPED_OPS = (
     "memref.alloca_scope",
     "memref.alloca_scope.return",
 )
+_PLAIN_ACCESSES = ("memref.load", "memref.store", "vector.load", "vector.store")
 _CONTROL_FLOW = ("cf.", "func.", "scf.", "memref.alloca_scope")
 
 
@@ -54,6 +56,25 @@ def _is_retyped(op: ir.Operation) -> bool:
     if op.name.endswith(".bitcast") or op.name.partition(".")[0] not in _RETYPED_DIALECTS:
         return False
     return not any(isinstance(value.type, ir.MemRefType | ir.TensorType) for value in op.operands)
+
+
+def _demote_own_memory(function: ir.Operation) -> set[ir.Operation]:
+    """Retypes the memory that only the kernel sees, and only loads and stores. Gives those ops."""
+    own = [op.result for op in function.walk() if op.name in ("memref.alloc", "memref.alloca")]
+    if function.name == "gpu.func":
+        own += function.body.arguments[len(signature(function).inputs) :]
+    accesses: set[ir.Operation] = set()
+    for memory in own:
+        type_ = memory.type_as(ir.MemRefType)
+        if all(user.name in _PLAIN_ACCESSES for user in memory.users) and type_.element is ir.F64:
+            memory.type = type_.replace(element=ir.F32)
+            accesses.update(memory.users)
+    for op in accesses:
+        if isinstance(alignment := op.attributes.get("alignment"), ir.IntegerAttr):
+            op.attributes["alignment"] = ir.integer_attr(
+                max(alignment.value // 2, 1), alignment.type
+            )
+    return accesses
 
 
 def _converted(builder: ir.Builder, value: ir.Value, type_: ir.Type) -> ir.Value:
@@ -87,10 +108,14 @@ class _Demotion:
     def run(self, function: ir.Operation) -> None:
         kept = [function] if function.name == "gpu.func" else []
         retyped = [] if kept else [function]
+        own_accesses = _demote_own_memory(function)
         pending = list(function.children())
         while pending:
             op = pending.pop()
-            (retyped if _is_retyped(op) else kept).append(op)
+            if op in own_accesses or _is_retyped(op):
+                retyped.append(op)
+            else:
+                kept.append(op)
             if op.name != "vector.mask" or _is_retyped(op):
                 pending += op.children()
         for op in retyped:
