@@ -132,6 +132,9 @@ class Pipeline(Record):
         name = entry.symbol_name or ""
         written_names = argument_names(entry, len(signature(entry).inputs))
         if uses_tensors:
+            from spirvana.target.portable import narrow_for_model
+
+            narrow_for_model(module, functions)
             # The inliner removes private functions that nothing calls.
             entry.attributes.pop("sym_visibility", None)
             if any(op.successors for function in functions for op in function.walk()):
