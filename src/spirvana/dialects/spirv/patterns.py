@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 
 from spirvana.dialects.spirv.attributes import VceAttr
 from spirvana.dialects.spirv.constraints import SCALAR, VECTOR, scalar_width
-from spirvana.dialects.spirv.folding import constant_of, lanes_in, must_stay, signed
+from spirvana.dialects.spirv.folding import constant_of, lanes_in, must_stay
 from spirvana.ir import Block, Operation, PatternRewriter, Type, Value
+from spirvana.scalars.integers import signed
 
 if TYPE_CHECKING:
     from collections.abc import Callable
