@@ -9,6 +9,7 @@ import spirvana
 from spirvana.cli import main
 from spirvana.compiler.tuning import bench, search, winners
 from spirvana.schedule.kernels.choices import choosing
+from spirvana.selftest import kernel_kinds
 from support.scheduling import whole_numbers
 
 # The same product twice, the second time with an absolute value fused into it.
@@ -122,3 +123,12 @@ def test_the_command_line(clock, tmp_path):
 def test_a_bad_budget(tune):
     with pytest.raises(spirvana.InvalidError, match="budget in seconds"):
         spirvana.compile(PRODUCTS, tune=tune)
+
+
+@pytest.mark.parametrize("name", ["f32 convolution", "deep product", "i8 product"])
+def test_other_kinds_are_cut_out_with_their_buffers(name, gpu, clock, monkeypatch):
+    monkeypatch.setattr(search, "MOST_OPTIONS", 2)
+    (case,) = (case for case in kernel_kinds.cases() if case.name == name)
+    program = spirvana.compile(case.module(), tune=600)
+    assert set(clock["timed"]) == {0, 1}
+    assert not list(case.faults(program))

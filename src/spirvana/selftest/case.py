@@ -72,4 +72,4 @@ def _is_right(
     right = np.isclose(actual, rounded, result.relative, result.absolute, equal_nan=True)
     if result.signs_zero:
         right &= (expected != 0) | (np.signbit(actual) == np.signbit(expected))
-    return right
+    return np.asarray(right)

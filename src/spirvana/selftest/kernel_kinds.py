@@ -139,7 +139,7 @@ def _convolution(images: Array, filters: Array) -> Any:
 
 def _causal_attention(queries: Array, keys: Array, values: Array) -> Any:
     scores = np.matmul(queries, keys.swapaxes(1, 2), dtype=np.float64) / queries.shape[2] ** 0.5
-    is_seen = np.tri(*scores.shape[1:], dtype=bool)
+    is_seen = np.tri(len(scores[0])) > 0
     return _softmax(np.where(is_seen, scores, -np.inf)) @ values
 
 

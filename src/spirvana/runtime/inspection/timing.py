@@ -14,6 +14,8 @@ from spirvana.runtime.program import Program
 
 _WARM_UP_SECONDS = 0.1
 
+Specialization = tuple[tuple[int, bytes], ...]
+
 
 class KernelTime(NamedTuple):
     """A kernel's share of one call. `bytes` counts each buffer once if read and once if written."""
@@ -22,7 +24,7 @@ class KernelTime(NamedTuple):
     launches: int
     seconds: float
     bytes: int
-    specialization: tuple[tuple[int, bytes], ...] = ()
+    specialization: Specialization = ()
     """That of its last launch."""
 
 

@@ -86,8 +86,8 @@ def compute_units(adapter: Adapter) -> int | None:
         cores = adapter.query(vk.VkPhysicalDeviceShaderCoreProperties2AMD)
         return int(cores.activeComputeUnitCount)
     if "VK_ARM_shader_core_builtins" in adapter.extensions:
-        cores = adapter.query(vk.VkPhysicalDeviceShaderCoreBuiltinsPropertiesARM)
-        return int(cores.shaderCoreCount)
+        arm = adapter.query(vk.VkPhysicalDeviceShaderCoreBuiltinsPropertiesARM)
+        return int(arm.shaderCoreCount)
     if adapter.kind == "CPU":
         return os.cpu_count()
     for pattern, count in _COMPUTE_UNITS.items():

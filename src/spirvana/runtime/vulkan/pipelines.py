@@ -66,7 +66,8 @@ class Pipeline:
         self._destroy = partial(queue.api.vkDestroyPipeline, queue.device, handle, None)
 
     def __del__(self) -> None:
-        self._queue.when_done(self._destroy)
+        if hasattr(self, "_destroy"):  # Ctrl-C may have come during `__init__`.
+            self._queue.when_done(self._destroy)
 
 
 class Pipelines:
