@@ -14,6 +14,12 @@ def test_profile_survives_the_ir(name):
     assert target.lookup(spirvana.parse(mlir_opt(str(module))).body.first) == profile
 
 
+def test_a_devices_own_target_survives_the_ir(device):
+    module = spirvana.parse("func.func private @f()")
+    target.attach(module, device.target)
+    assert target.lookup(spirvana.parse(mlir_opt(str(module))).body.first) == device.target
+
+
 @pytest.mark.parametrize(
     ("limits", "size"),
     [("", None), ("subgroup_size = 64, min_subgroup_size = 64, max_subgroup_size = 64", 64)],

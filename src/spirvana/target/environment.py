@@ -32,11 +32,12 @@ _NAME_SETS = ("buffer_only_atomics", "quirks")
 _NEWER = {
     "capabilities": frozenset(
         {"CooperativeMatrixConversionsNV", "FloatControls2", "QuadControlKHR"}
+        | {"FMAKHR", "PoisonFreezeKHR"}
     ),
     "extensions": frozenset(
         {"SPV_KHR_float_controls2", "SPV_KHR_maximal_reconvergence"}
         | {"SPV_KHR_quad_control", "SPV_KHR_relaxed_extended_instruction"}
-        | {"SPV_NV_cooperative_matrix2"}
+        | {"SPV_KHR_fma", "SPV_KHR_poison_freeze", "SPV_NV_cooperative_matrix2"}
     ),
 }
 
