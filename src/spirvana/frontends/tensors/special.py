@@ -12,6 +12,7 @@ from functools import cache
 from typing import Any
 
 from spirvana import ir
+from spirvana.frontends.tensors.control import for_loop
 from spirvana.frontends.tensors.elements import width_of
 from spirvana.frontends.tensors.scalars import Scalar, function, is_nan, maximum, minimum, select
 
@@ -97,7 +98,8 @@ def zeta(s: Scalar, q: Scalar) -> Any:
             tail += rising * float(_bernoulli(2 * j) / math.factorial(2 * j))
             rising = rising * ((s + (2 * j - 1)) / far) * ((s + 2 * j) / far)
         head = select(power.eq(0), 0, power * tail)
-        return sum(((q + k) ** -s for k in reversed(range(9))), head)
+        # Drivers take seconds to compile this many powers if they are spelt out.
+        return for_loop(9, [head], lambda k, total: [total + (q + (8 - k).to(q.type)) ** -s])[0]
 
     # For q < 0 and a whole s, the negative bases are a stretch of the same series, mirrored.
     fraction = q - function("floor", q)
