@@ -2,9 +2,9 @@
 
 from spirvana import ir
 from spirvana.compiler.host.context import Handler, HostContext, component_type, exact_dtype
-from spirvana.dialects.arith.folds import FLOAT_PREDICATES, INTEGER_PREDICATES
 from spirvana.plan import Apply, Assign, Expr, If
 from spirvana.plan.operators import OPERATORS
+from spirvana.scalars.predicates import FLOAT_PREDICATES, INTEGER_PREDICATES
 
 _INDEX_OPERATORS = {
     **{name: f"{name}i" for name in ("add", "sub", "mul", "and", "or", "xor", "shl")},
