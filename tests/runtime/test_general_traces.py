@@ -66,6 +66,14 @@ def test_new_scalars_record_nothing(gpu, walks):
     spirv_val(with_uniform_scalars(plans.axpy()).spirv, "vulkan1.1")
 
 
+def test_a_signature_that_keeps_coming_gets_its_numbers_built_in(gpu, walks):
+    device, spy = spied(gpu)
+    program, x = Program(plans.axpy_plan(), device), device.upload(X)
+    for scale in (1, *[2] * 40):
+        assert_array_equal(np.asarray(program(scale, x, x)), (scale + 1) * X)
+    assert len(walks) == 3 and spy.recorded[-1][0].kernel is plans.axpy()
+
+
 def test_enqueued_calls_each_keep_their_own_numbers(gpu, walks):
     program, x = Program(plans.axpy_plan(), gpu), gpu.upload(X)
     results = [program(n, x[: 4 * n], gpu.upload(X[: 4 * n])) for n in range(1, 60)]

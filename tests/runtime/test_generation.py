@@ -54,6 +54,15 @@ def test_the_tokens_are_those_of_transformers(gpu, example, family, kind):
     ] == expected.tolist()
 
 
+def test_sampling_takes_one_of_the_likeliest_tokens(gpu, example):
+    model = tiny("gpt2")
+    likeliest = set(model(PROMPT).logits[0, -1].topk(3).indices.tolist())
+    example.AttentionInterface.register("cached", example.cached_attention)
+    model.set_attn_implementation("cached")
+    program = example.compiled(example.Generator(model, 8, 100.0, 3), PROMPT, gpu)
+    assert {program(PROMPT, 0).item() for _ in range(40)} == likeliest
+
+
 @pytest.mark.parametrize(("kind", "error"), [("int8", 0.01), ("int4", 0.13)])
 def test_quantized_weights_are_near_the_originals(example, kind, error):
     weight = torch.randn(8, 64, generator=torch.Generator().manual_seed(0))

@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 
 import spirvana
 from spirvana.errors import DeviceError, UnsupportedError
-from spirvana.plan import GRID, Launch, Parameter, Plan
+from spirvana.plan import GRID, Alloc, Launch, Parameter, Plan
 from spirvana.runtime.devices.device import Device
 from spirvana.runtime.program import Program
 from spirvana.runtime.rewriting.editor import Editor
@@ -67,6 +67,22 @@ def test_a_tied_embedding(small):
         tied_embedding(table), device=small, target=small.target.replace(matrix_shapes=())
     )
     assert_array_equal(program(ids), table[ids] @ table.T)
+
+
+@pytest.mark.parametrize("small", ["addresses"], indirect=True)
+def test_a_product_on_matrix_units_if_there_are_any(small):
+    program = spirvana.compile(
+        """
+    func.func @main(%a: tensor<128x128xf16>, %c: tensor<128x128xf32>) -> tensor<128x128xf32> {
+      %y = linalg.matmul ins(%a, %a : tensor<128x128xf16>, tensor<128x128xf16>) outs(%c : tensor<128x128xf32>) -> tensor<128x128xf32>
+      return %y : tensor<128x128xf32>
+    }""",
+        device=small,
+        target=small.target.replace(emulates_matrices=False),
+    )
+    a = np.random.default_rng(0).integers(-3, 4, (128, 128)).astype(np.float32)
+    assert_array_equal(program(a.astype(np.float16), a), a @ a + a)
+    assert bool(program.kernels[0].requires.matrix_shapes) == bool(small.target.matrix_shapes)
 
 
 def test_arguments_intermediates_and_results_of_dynamic_size(small, monkeypatch):
@@ -132,21 +148,22 @@ def test_past_the_real_limit(gpu):
     [
         (
             300_000_000,
-            r"<input>:4:.*result of f32 elements has 1,200,000,000 bytes.*maxMemoryAllocationSize",
+            r"<input>:2:.*argument 0 .* has 1,200,000,000 bytes.*maxMemoryAllocationSize",
         ),
-        (
-            200_000_000,
-            r"<input>:\d+:.*800,000,000 bytes.*would need \d+ bindings where 8 are allowed",
-        ),
+        (200_000_000, r"<input>:3:.*800,000,000 bytes.*would need 12 bindings where 8 are allowed"),
     ],
 )
 def test_what_cannot_fit_is_refused_when_compiling(count, message):
     source = f"""
-    func.func @main(%x: f32) -> (tensor<{count}xf32>, tensor<{count}xf32>) {{
-      %e = tensor.empty() : tensor<{count}xf32>
-      %y = linalg.fill ins(%x : f32) outs(%e : tensor<{count}xf32>) -> tensor<{count}xf32>
-      %z = linalg.softmax dimension(0) ins(%y : tensor<{count}xf32>) outs(%e : tensor<{count}xf32>) -> tensor<{count}xf32>
-      return %y, %z : tensor<{count}xf32>, tensor<{count}xf32>
+    func.func @main(%x: tensor<{count}xf32>) -> tensor<{count}xf32> {{
+      %y = arith.negf %x : tensor<{count}xf32>
+      return %y : tensor<{count}xf32>
     }}"""
     with pytest.raises(UnsupportedError, match=message):
         spirvana.compile(source, target="phone")
+
+
+def test_a_buffer_that_32_bits_cannot_index_is_refused():
+    steps = (Alloc("a", "f32", (2**31,)), Launch(0, (1, 1, 1), ("a", "a", "a"), (1, 1.0)))
+    with pytest.raises(DeviceError, match="32 bits, and a buffer of 2,147,483,648 elements"):
+        Program(Plan("f", kernels=(plans.axpy(),), steps=steps), "sim:h100")()

@@ -8,8 +8,7 @@ It may be wrong by a small factor. Each loop multiplies its body's operations by
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from functools import reduce
+from collections.abc import Callable, Mapping, Sequence
 
 from spirvana import ir
 from spirvana.dialects.gpu import build as gpu
@@ -24,6 +23,7 @@ _GUESSED_SIZE = 256
 _MAX_DEPTH = 8
 _MAX_TERMS = 8
 _MAX_FACTORS = 4
+_HIGHEST = 2**62
 
 _WEIGHTS = {
     "arith.constant": 0,
@@ -44,7 +44,7 @@ _OPERATORS = {
         for sign in "su"
     },
 }
-_FOLDS = {
+_FOLDS: dict[str, Callable[[int, int], int]] = {
     "addi": int.__add__,
     "subi": int.__sub__,
     "muli": int.__mul__,
@@ -62,11 +62,13 @@ def estimate(kernel: ir.Operation) -> Expr:
     """Its variables stand for the kernel's arguments, until `in_terms_of_slots` renames them."""
     terms: Terms = Counter()
     _count(kernel.regions[0], (), 1, terms)
-    products = [
-        reduce(lambda a, b: _apply("muli", a, b), trips, min(count, 2**62))  # type: ignore[arg-type]
-        for trips, count in terms.most_common(_MAX_TERMS)
-    ]
-    return reduce(lambda a, b: _apply("addi", a, b), products, 0)
+    total: Expr = 0
+    for loops, count in terms.most_common(_MAX_TERMS):
+        term: Expr = min(count, _HIGHEST)
+        for trips in loops:
+            term = _apply("muli", term, trips)
+        total = _apply("addi", total, term)
+    return total
 
 
 def may_be_long(work: Expr, launches: Sequence[ir.Operation]) -> bool:
@@ -150,7 +152,7 @@ def _apply(op: str, left: Expr, right: Expr) -> Expr:
     if "div" in op:
         right = _apply("maxsi", right, 1)
     if isinstance(left, int) and isinstance(right, int):
-        return max(-(2**62), min(_FOLDS[op](left, right), 2**62))  # type: ignore[operator, no-any-return]
+        return max(-_HIGHEST, min(_FOLDS[op](left, right), _HIGHEST))
     if right == (1 if op in ("muli", "divsi", "ceildivsi") else 0) and op not in ("minsi", "maxsi"):
         return left
     return right if left == 0 and op == "addi" else Apply(op, (left, right))

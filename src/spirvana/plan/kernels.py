@@ -87,6 +87,7 @@ class Kernel(Record):
     requires: Requirements = Requirements()
     sources: tuple[SourceLine, ...] = ()
     work: Expr = 0
+    index_width: int = 32
 
     __eq__ = object.__eq__
     __hash__ = object.__hash__

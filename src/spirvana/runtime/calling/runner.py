@@ -20,6 +20,8 @@ from spirvana.runtime.requirements import check_kernel
 
 _MAX_TRACES = 512
 _MAX_FAMILIES = 64
+# A signature that comes this often in a row gets a faster trace, with its numbers built in.
+_REPEATS_BEFORE_SPECIALIZING = 16
 
 
 class Outcome(NamedTuple):
@@ -45,6 +47,8 @@ class Runner:
         self._replays: dict[tuple[Any, ...], Replay | None] = {}
         self._families: dict[tuple[Any, ...], Family] = {}
         self._is_array = [parameter.kind != "scalar" for parameter in plan.parameters]
+        self._latest_general: Replay | None = None
+        self._repeats = 0
         self._own_state: BoundState | None = None
         with engine.lock:
             for kernel in plan.kernels:
@@ -56,6 +60,7 @@ class Runner:
         """Drops the traces, and with them the memory of intermediate results."""
         self._replays.clear()
         self._families.clear()
+        self._latest_general = None
 
     def bind(self, state: State | None = None) -> BoundState:
         """The given state, or a fresh one, with all that this plan needs of it."""
@@ -95,6 +100,9 @@ class Runner:
             holders: list[Holder] = [*leases, state.holder]
             causes = [doubt for each in holders if each.verdict and (doubt := each.doubt())]
             replay = self._replays.get(key) or self._prepare(key, values, grid, specialization)
+            if replay and replay.values and self._keeps_coming(replay):
+                call = self._walker.checked(values, grid, specialization)
+                replay = self._replays[key] = Replay(self._walker.trace(call))
             try:
                 if replay:
                     trace, symbol_values = replay
@@ -124,6 +132,11 @@ class Runner:
             if writes_state:
                 state.holder.note_update(verdict)
             return Outcome(results, written, verdict)
+
+    def _keeps_coming(self, general: Replay) -> bool:
+        self._repeats = self._repeats + 1 if general is self._latest_general else 0
+        self._latest_general = general
+        return self._repeats == _REPEATS_BEFORE_SPECIALIZING
 
     def _scalar_key(self, position: int, value: Any) -> int | str:
         if type(value) is int:

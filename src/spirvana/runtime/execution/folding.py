@@ -28,7 +28,8 @@ class FoldedBuffers:
             for storage, writes in accesses(command):
                 if writes and storage.folded_as and storage not in results:
                     writers.setdefault(storage, []).append(command)
-        known, done = set(weights), set()
+        known = set(weights)
+        done: set[int] = set()
         for storage, its_writers in writers.items():
             sources = {source for command in its_writers for source, _ in accesses(command)}
             if sources - {storage} <= known and not any(map(is_varying, its_writers)):

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spirvana import plan as steps
-from spirvana.errors import ExecutionError, InvalidError
+from spirvana.errors import DeviceError, ExecutionError, InvalidError
 from spirvana.plan import ITEM_SIZES, Apply, Expr, Kernel, Plan, Query, Step
 from spirvana.runtime.backend import Backend, Bytes, Command, CopyBytes, FillWords
 from spirvana.runtime.dtypes import numpy_dtype
@@ -25,6 +25,8 @@ from spirvana.runtime.execution.symbolic_scalars import fixed, is_integer, is_tr
 from spirvana.runtime.execution.symbols import sample
 
 Value: TypeAlias = Scalar | MemRef | list[Scalar]
+
+_INDEX_LIMIT = 2**31
 
 
 class Machine(ABC):
@@ -147,11 +149,14 @@ class Interpreter:
     def _launch(self, step: steps.Launch) -> None:
         kernel = self._plan.kernels[step.kernel]
         constants = {number: fixed(self._scalar(value)) for number, value in step.specialization}
+        buffers = [self._buffer(name) for name in step.buffers]
+        for buffer in buffers:
+            _check_indexable(buffer, kernel)
         for dispatch in dispatches(
             kernel,
             self._machine.backend,
             self._integers(step.grid),
-            [self._buffer(name).storage for name in step.buffers],
+            [buffer.storage for buffer in buffers],
             [self._scalar(value) for value in step.scalars],
             {**self._specialization, **constants},
             self._statuses.get(kernel),
@@ -216,9 +221,9 @@ class Interpreter:
             return self._variables[expr]
         if isinstance(expr, Apply):
             operands = [self._scalar(operand) for operand in expr.operands]
-            return symbolic_scalars.apply(
-                expr.op, operands, expr.dtype, expr.operand_dtype or expr.dtype
-            )
+            operand_dtype = expr.operand_dtype or expr.dtype
+            result: Scalar = symbolic_scalars.apply(expr.op, operands, expr.dtype, operand_dtype)
+            return result
         return self._query(expr) if isinstance(expr, Query) else expr
 
     def _query(self, query: Query) -> Scalar:
@@ -261,3 +266,15 @@ class Interpreter:
         if not isinstance(value, MemRef):
             raise InvalidError(f"the plan uses {expr!r} as a buffer, but it is none")
         return value
+
+
+def _check_indexable(buffer: MemRef, kernel: Kernel) -> None:
+    """An offset would wrap around. A shader's raw buffers are its author's to index."""
+    storage = buffer.storage
+    if storage.size < _INDEX_LIMIT or storage.exact or kernel.index_width > 32:
+        return
+    if (count := storage.size // ITEM_SIZES[buffer.dtype]) >= _INDEX_LIMIT:
+        raise DeviceError(
+            f"kernel '{kernel.name}' indexes with 32 bits, and a buffer of {sample(count):,} "
+            "elements is past that; split it, or make it a tensor of static shape"
+        )

@@ -71,12 +71,12 @@ def _work_of_a_workgroup(kernel: Kernel, scalars: Sequence[Scalar], backend: Bac
     def value(expr: Expr) -> Any:
         if isinstance(expr, Apply):
             return apply(expr.op, [*map(value, expr.operands)], "index", "index")
-        if isinstance(expr, str):
-            expr = dict(zip(map(str, itertools.count()), scalars, strict=False)).get(expr, 1)
-        return expr if is_integer(expr) else 1
+        number = variables.get(expr) if isinstance(expr, str) else expr
+        return number if is_integer(number) else 1
 
     if backend.max_work is None:
         return 0
+    variables = {str(position): scalar for position, scalar in enumerate(scalars)}
     work: int = value(kernel.work)
     return work * math.prod(kernel.workgroup_size)
 

@@ -73,7 +73,7 @@ def apply(op: str, operands: Sequence[Any], dtype: str, operand_dtype: str) -> A
     if function is None or function(sample(left), sample(right)) != result:
         return tape.compute(_exact_function(op, len(operands), dtype, operand_dtype), left, right)
     is_cast = len(operands) == 1
-    symbol = left if is_cast else tape.compute(function, left, right)
+    symbol: Any = left if is_cast else tape.compute(function, left, right)
     symbol.keep_within(*_RANGES[dtype])
     return symbol
 

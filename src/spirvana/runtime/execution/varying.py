@@ -39,7 +39,7 @@ def resolve(command: Command, values: Sequence[Any]) -> Command:
     if isinstance(command, Discard):
         return command
     if not isinstance(command, Dispatch):
-        return command._make(each_of(command))
+        return type(command)(*each_of(command))
     pushed: Any = command.push_constants
     x, y, z = each_of(command.grid)
     return command._replace(
@@ -64,7 +64,7 @@ class LaunchTable:
         if not (self._engine.backend.has_indirect_dispatch and isinstance(command, Dispatch)):
             return command
         pairs = list(zip(command.ranges, command.kernel.bindings, strict=True))
-        sized = [(bound, binding) for bound, binding in pairs if type(bound.used) is Symbol]
+        sized = [(bound, binding) for bound, binding in pairs if _has_varying_size(bound)]
         if any(bound.memory.exact or binding.kind == "uniform" for bound, binding in sized):
             return command
         limit = self._engine.backend.target.max_buffer_size
@@ -114,5 +114,10 @@ class LaunchTable:
             self._current = values
 
 
+def _has_varying_size(bound: BufferRange) -> bool:
+    size: Any = bound.used
+    return type(size) is Symbol
+
+
 def _whole_if_varying(bound: BufferRange) -> BufferRange:
-    return bound._replace(size=WHOLE_MEMORY, used=0) if type(bound.used) is Symbol else bound
+    return bound._replace(size=WHOLE_MEMORY, used=0) if _has_varying_size(bound) else bound

@@ -19,11 +19,11 @@ MEMORY_OPERANDS = {
 
 
 class ElementAccess(NamedTuple):
-    """An instruction whose first operand points to `variable.array[index]`, then down `rest`."""
+    """An instruction whose first operand points to `variable.array[position]`, then down `rest`."""
 
     instruction: Instruction
     variable: Id
-    index: Id
+    position: Id
     rest: tuple[Id, ...]
     pointer_type: int | None
 

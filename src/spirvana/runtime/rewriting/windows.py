@@ -62,7 +62,10 @@ class WindowEditor(AccessEditor):
         self._allow_passing(self.scalar_of(self.pointee(access.pointer_type)))
         others = [*access.rest, *instruction.operands[1:]]
         is_passed = [type(each) is Id and each not in self._constants for each in others]
-        passed = [access.index, *(x for x, passes in zip(others, is_passed, strict=True) if passes)]
+        passed = [
+            access.position,
+            *(x for x, passes in zip(others, is_passed, strict=True) if passes),
+        ]
         kept = tuple(None if passes else x for x, passes in zip(others, is_passed, strict=True))
         types = tuple(Id(self[each].type or 0) for each in passed)
         result_type = instruction.type or self.declare("OpTypeVoid", None)
