@@ -1,8 +1,12 @@
 """The models, on the simulator as it poses as other vendors' devices."""
 
+import numpy as np
 import pytest
 
-from support.models import LAYERS, PROGRAMS, check_export, exports_in
+import spirvana
+from spirvana.target import DEFAULT_PROFILE
+from support.devices import swiftshader
+from support.models import LAYERS, PROGRAMS, arrays, check_export, exports_in
 from support.oracles import spirv_val
 
 PROFILES = ("apple", "adreno", "mali", "arc", "rdna3")
@@ -29,3 +33,35 @@ def test_model(path, name):
 )
 def test_layer_on_each_profile_in_turn(path, name):
     check(path, name)
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        PROGRAMS / "transformer_block.mlir",
+        PROGRAMS / "layernorm.mlir",
+        PROGRAMS / "embedding_argmax.mlir",
+        LAYERS / "llama.mlir",
+    ],
+    ids=lambda path: path.stem,
+)
+def test_a_model_that_is_saved_for_the_default_profile_loads_everywhere(path, tmp_path):
+    spirvana.compile(path, target=DEFAULT_PROFILE, demote_f64=True).save(tmp_path / "saved")
+    for name in PROFILES:
+        spirvana.load(tmp_path / "saved", f"sim:{name}")
+    program = spirvana.load(tmp_path / "saved", swiftshader())
+    # SwiftShader takes a minute to build the products that are meant for a GPU.
+    if not any(kernel.name.startswith(("matmul", "attention")) for kernel in program.kernels):
+        results = program(*arrays(path, "arg"))
+        results = results if isinstance(results, tuple) else (results,)
+        for result, expected in zip(results, arrays(path, "out"), strict=True):
+            np.testing.assert_allclose(result, expected, 1e-4, 1e-4)
+
+
+def test_a_program_of_integers_keeps_the_devices_own():
+    text = """func.func @main(%x: tensor<8xi64>) -> tensor<8xi64> {
+      %r = arith.muli %x, %x : tensor<8xi64>
+      return %r : tensor<8xi64>
+    }"""
+    (kernel,) = spirvana.compile(text, target=DEFAULT_PROFILE).kernels
+    assert "Int64" in kernel.requires.capabilities
