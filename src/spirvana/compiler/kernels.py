@@ -58,6 +58,7 @@ def compile_kernel(
         its_target = its_target.replace(extensions=its_target.extensions | {_PRINTING})
     vce = update_vce(module, its_target)
     size_ids = [number for number in abi.workgroup_size_ids if number is not None]
+    width = function.attributes.get("spirvana.index_width")
     kernel = plan.Kernel(
         name=function.symbol_name or "",
         spirv=serialize(module, debug_lines=not standalone),
@@ -77,6 +78,7 @@ def compile_kernel(
             tuple((*shape,) for shape in abi.matrix_shapes),
         ),
         sources=source_lines(function),
+        index_width=width.value if isinstance(width, ir.IntegerAttr) else 32,
         work=work.in_terms_of_slots(operations, abi.slots),
     )
     return CompiledKernel(number, kernel, abi, module)
