@@ -30,9 +30,9 @@ def test_the_code_avoids_its_faults():
     # pytest fails if one of these names no test.
     tests = [
         f"{HERE}/test_driver_faults.py",
-        f"{HERE.parent}/test_control_flow.py::test_random_graphs_keep_their_meaning",
-        f"{HERE.parent}/test_collectives.py::test_all_reduce_needs_neither_subgroup_ops_nor_their_size",
-        f"{HERE.parent}/test_collectives.py::test_all_reduce_with_a_region",
+        f"{HERE.parent}/patterns/test_control_flow.py::test_random_graphs_keep_their_meaning",
+        f"{HERE.parent}/patterns/test_collectives.py::test_all_reduce_needs_neither_subgroup_ops_nor_their_size",
+        f"{HERE.parent}/patterns/test_collectives.py::test_all_reduce_with_a_region",
     ]
     assert "skipped" not in in_old_driver(
         "-m", "pytest", "-q", "-p", "no:cacheprovider", "-k", "not sim", *tests

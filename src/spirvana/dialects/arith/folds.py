@@ -23,8 +23,6 @@ if TYPE_CHECKING:
     from spirvana.dialects.common.folding import Constants, Folded
     from spirvana.ir.definition import Folder
 
-__all__ = ["FLOAT_PREDICATES", "FOLDERS", "INTEGER_PREDICATES", "binary_folder", "compare_integers"]
-
 
 def _function(name: str) -> Callable[..., float | None]:
     """What the op computes, as `fold_elements` wants it: None leaves the op as it is."""

@@ -25,7 +25,6 @@ from spirvana.ir import (
     integer_attr,
 )
 from spirvana.scalars import spirv_integers
-from spirvana.scalars.integers import signed
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
@@ -35,9 +34,6 @@ if TYPE_CHECKING:
     Constants = Sequence[Attribute | None]
     Folded = Value | Attribute | None
     Lanes = list[int]
-
-
-__all__ = ["constant_of", "find_folder", "lanes_in", "must_stay", "signed"]
 
 
 def lanes_in(constant: Attribute | None) -> Lanes | None:

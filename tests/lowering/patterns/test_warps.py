@@ -34,8 +34,9 @@ WARPS = kernel(
 
 @pytest.mark.parametrize("where", ["vulkan", "sim:h100", "sim:phone", "sim:subgroup64"])
 def test_vectors_are_gathered_and_shared_out(where):
-    program = build(WARPS, vulkan_device() if where == "vulkan" else spirvana.device(where))
-    assert ("Shuffle" in spirv_dis(program.kernels[0].spirv)) == (where == "sim:h100")
+    device = vulkan_device() if where == "vulkan" else spirvana.device(where)
+    program = build(WARPS, device)
+    assert ("Shuffle" in spirv_dis(program.kernels[0].spirv)) == (device.target.subgroup_size == 32)
     matrices = np.random.default_rng(0).integers(0, 9, (2, 4, 16)).astype(np.float32)
     pieces = matrices.reshape(2, 2, 2, 16).transpose(0, 1, 3, 2).reshape(64, 2, 1).copy()
     sums, first = np.zeros((64, 2), np.float32), np.zeros(64, np.int8)
