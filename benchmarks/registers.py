@@ -1,6 +1,6 @@
 """Prints the registers, spills and build time of the kernels of each of `speed.py`'s workloads.
 
-    python benchmarks/registers.py [--only TEXT] [--dynamic] [--kernels] [GPU ...]
+    python benchmarks/registers.py [--only REGEX] [--dynamic] [--kernels] [GPU ...]
 
 A GPU is a name that scripts/as-gpu knows, such as rdna3 or arc; it need not be in the machine.
 Without one, the default Vulkan device builds them. Nothing is run, so no weight gets a value.
@@ -9,6 +9,7 @@ The exit status is 1 if a kernel spills, or takes too long to build.
 
 import argparse
 import pickle
+import re
 import subprocess
 import sys
 import time
@@ -83,13 +84,13 @@ def main():
 
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("gpus", metavar="GPU", nargs="*", default=[None])
-    parser.add_argument("--only", default="", help="only the workloads whose name holds this text")
+    parser.add_argument("--only", default="", help="only the workloads whose name matches")
     parser.add_argument("--dynamic", action="store_true", help="with their sizes left open")
     parser.add_argument("--kernels", action="store_true", help="each kernel, not only the worst")
     arguments = parser.parse_args()
     drivers, failures = [Driver(gpu) for gpu in arguments.gpus], 0
     print(f"{'the most of any kernel':<34} registers  spills  seconds")
-    for workload in (each for each in WORKLOADS if arguments.only in each.name):
+    for workload in (each for each in WORKLOADS if re.search(arguments.only, each.name)):
         print(workload.name)
         module = imported(workload, arguments.dynamic)
         for driver in drivers:

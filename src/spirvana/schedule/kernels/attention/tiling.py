@@ -24,6 +24,8 @@ _USUAL_HEAD = 64
 _LEAST_PANEL = 32
 _TEAM_BYTES = 4  # For each thread, where the threads agree on the keys that they can see.
 _SPARE_REGISTERS = 24
+# With fewer, as on Intel's GPUs, the exponentials of a second row or wider results spill.
+_AMPLE_REGISTERS = 128
 
 # In order of preference: the matrices of queries in a subgroup, the subgroups, and the keys.
 _COOPERATIVE = [(1, 4, 128), (1, 8, 64), (1, 4, 64), (1, 4, 32), (1, 2, 32), (1, 1, 16)]
@@ -88,8 +90,11 @@ def _register_tilings(problem: Problem, target: Target, is_few: bool) -> list[Ti
     width = count(problem.columns).constant or _USUAL_HEAD
     depth = min(power_of_two(problem.attention.depth.extent.constant or _USUAL_HEAD), _USUAL_HEAD)
     shapes = _REGISTERS_FEW if is_few else _REGISTERS_NARROW if is_narrow(target) else _REGISTERS
+    widest = _MOST_COLUMNS // 2
+    if target.max_registers < _AMPLE_REGISTERS:
+        shapes, widest = [shape for shape in shapes if shape[1] == 1] or shapes, widest // 2
     tilings: list[Tiling] = []
-    for most in (_MOST_COLUMNS // 2, _MOST_COLUMNS // 8):
+    for most in (widest, _MOST_COLUMNS // 8):
         for rows, thread_rows, keys in shapes:
             across = 4 if width <= 16 else 16 if is_few and width > 32 and keys >= 16 else 8
             step = across * WIDTH
