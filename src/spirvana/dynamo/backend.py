@@ -22,7 +22,13 @@ from spirvana.dynamo.segment import Segment
 from spirvana.errors import InvalidError, UnsupportedError
 from spirvana.frontends.torch.reader import MissingOp
 
-_DEFAULT_OPTIONS = {"fallback": True, "device": None, "tune": False, "demote_f64": False}
+_DEFAULT_OPTIONS = {
+    "fallback": True,
+    "checksum_weights": True,
+    "device": None,
+    "tune": False,
+    "demote_f64": False,
+}
 _named_ops: set[Any] = set()
 
 
@@ -36,7 +42,7 @@ def backend(
     options: Mapping[str, Any] | None = None,
     mode: str | None = None,
 ) -> Callable[..., Any]:
-    """Options other than `fallback` are those of `spirvana.compile`."""
+    """docs/pytorch.md lists the options."""
     tuning = {"tune": mode.startswith("max-autotune")} if mode else {}
     settings = _DEFAULT_OPTIONS | tuning | dict(options or {})
     for name in settings.keys() - _DEFAULT_OPTIONS.keys():

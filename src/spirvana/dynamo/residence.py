@@ -36,8 +36,13 @@ _copies: WeakKeyDictionary[torch.UntypedStorage, _Copies] = WeakKeyDictionary()
 _lock = threading.Lock()
 
 
-def resident_copy(tensor: torch.Tensor, device: Device, is_weight: bool) -> DeviceArray | None:
-    """None unless the tensor is a weight, or shares its memory with one that was seen before."""
+def resident_copy(
+    tensor: torch.Tensor, device: Device, is_weight: bool, reads_contents: bool
+) -> DeviceArray | None:
+    """None unless the tensor is a weight, or shares its memory with one that was seen before.
+
+    Without `reads_contents`, memory that takes no mark is judged by its version counter alone.
+    """
     storage = tensor.untyped_storage()
     with _lock:
         copies = _copies.get(storage)
@@ -52,14 +57,17 @@ def resident_copy(tensor: torch.Tensor, device: Device, is_weight: bool) -> Devi
             copies.is_marked = False
         key = device, tensor.storage_offset(), tensor.numel(), tensor.dtype
         array, checksum = copies.arrays.get(key, (None, None))
-        if array is None or not (copies.is_marked or checksum == _checksum(tensor)):
+        if array is None or not (copies.is_marked or checksum == _checksum(tensor, reads_contents)):
             array = device.upload(as_array(tensor))
             # Reading the memory for the upload has cleared the mark, though nothing was written.
             was_marked, copies.is_marked = copies.is_marked, _mark(tensor, storage)
             if was_marked != copies.is_marked:
                 copies.arrays.clear()
             copies.address = torch._C._data_address(tensor)
-            copies.arrays[key] = array, None if copies.is_marked else _checksum(tensor)
+            copies.arrays[key] = (
+                array,
+                None if copies.is_marked else _checksum(tensor, reads_contents),
+            )
     return array if array.shape == tensor.shape else array.reshape(tuple(tensor.shape))
 
 
@@ -79,9 +87,11 @@ def _is_still_marked(tensor: torch.Tensor, storage: torch.UntypedStorage, addres
     return bool(is_marked and torch._C._data_address(tensor) == address)
 
 
-def _checksum(tensor: torch.Tensor) -> Hashable:
+def _checksum(tensor: torch.Tensor, reads_contents: bool) -> Hashable:
+    version = None if tensor.is_inference() else tensor._version
+    if not reads_contents:
+        return version, torch._C._data_address(tensor)
     data = as_array(tensor).reshape(-1).view(np.uint8)
     whole = len(data) - len(data) % (8 * _CHECKSUM_COLUMNS)
     sums = data[:whole].view(np.uint64).reshape(-1, _CHECKSUM_COLUMNS).sum(axis=0)
-    version = None if tensor.is_inference() else tensor._version
     return version, sums.tobytes(), data[whole:].tobytes()

@@ -121,8 +121,10 @@ class Segment:
     def compile(self, settings: Mapping[str, Any]) -> Segment:
         if self._refusal:
             raise self._refusal
+        options = dict(settings)
+        self._checksums_weights = bool(options.pop("checksum_weights"))
         module = self._builder.finish(self._results)
-        self.program = api.compile(sources.adopt(module, "<torch.compile>"), **settings)
+        self.program = api.compile(sources.adopt(module, "<torch.compile>"), **options)
         self._device = self.program.device
         self._is_random = self.context.generator is not None
         del self._builder, self.context, self._results, self._examples
@@ -144,7 +146,7 @@ class Segment:
         if layout is None:
             return value
         stored = value.permute(layout.order) if layout.order else value
-        copy = resident_copy(stored, self._device, layout.is_weight)
+        copy = resident_copy(stored, self._device, layout.is_weight, self._checksums_weights)
         return as_array(stored) if copy is None else copy
 
 

@@ -182,7 +182,9 @@ class GraphReader:
             raise UnsupportedError(refusal)
         result = self._decompose(op, node, decomposition, (args, kwargs))
         for user in node.users:
-            is_item = user.target is operator.getitem and user.users
+            # A decomposition may hand on a result that is absent, as long as nothing reads it.
+            readers = [x for x in user.users if x.op != "output" or not self.context.decomposing]
+            is_item = user.target is operator.getitem and readers
             if is_item and result[user.args[1]] is None and example_of(user) is not None:
                 raise UnsupportedError(f"where its result {user.args[1]} is used")
         return self._conform(result, example_of(node))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -34,26 +33,24 @@ def _grid_sampler_3d(
     x: Tensor, grid: Tensor, mode: int, padding: int, align_corners: bool
 ) -> Tensor:
     wide = torch.promote_types(x.dtype, torch.float32)
-    neighbours = []  # For each axis, the positions that count and their weights.
-    for size, coordinate in zip(x.shape[2:], grid.to(wide).unbind(-1)[::-1], strict=True):
-        position = _source_position(coordinate, size, padding, align_corners)
-        low = position.floor()
-        pairs = (
-            [(position.round(), 1)]
-            if mode == _NEAREST
-            else [(low, low + 1 - position), (low + 1, position - low)]
+    # The corners around each point are a last dimension. Bit `axis` of a corner picks its side.
+    corners = torch.arange(1 if mode == _NEAREST else 8, dtype=torch.int32)
+    weight: Any = 1
+    is_inside: Any = True
+    places = []
+    for axis, size in enumerate(x.shape[2:]):
+        position = _source_position(
+            grid[..., 2 - axis, None].to(wide), size, padding, align_corners
         )
-        neighbours.append(pairs)
-    batch = torch.arange(x.shape[0]).view(-1, 1, 1, 1)
-    total: Any = 0
-    for corner in itertools.product(*neighbours):
-        weight: Any = 1
-        is_inside: Any = True
-        for (position, share), size in zip(corner, x.shape[2:], strict=True):
-            weight, is_inside = weight * share, (position >= 0) & (position < size) & is_inside
-        z, y, w = (torch.where(is_inside, position, 0).int() for position, _ in corner)
-        total = total + torch.where(is_inside, x[batch, :, z, y, w].movedim(-1, 0) * weight, 0)
-    return total.movedim(0, 1)
+        place = position.round() if mode == _NEAREST else position.floor() + (corners >> axis & 1)
+        if mode != _NEAREST:
+            weight = weight * (1 - (position - place).abs())
+        is_inside = (place >= 0) & (place < size) & is_inside
+        places.append(place)
+    flat = (places[0].int() * x.shape[3] + places[1].int()) * x.shape[4] + places[2].int()
+    batch = torch.arange(x.shape[0]).view(-1, 1, 1, 1, 1)
+    values = x.flatten(2)[batch, :, torch.where(is_inside, flat, 0)].movedim(-1, 0)
+    return torch.where(is_inside, values * weight, 0).sum(-1).movedim(0, 1)
 
 
 def _resampling_matrix(
