@@ -10,6 +10,7 @@ from torch import nn
 from torch.nn import functional
 
 import spirvana
+from spirvana.dynamo.activations import SavedActivation
 from spirvana.dynamo.backend import FallbackWarning
 from spirvana.runtime.devices.device import Device
 
@@ -149,6 +150,19 @@ def test_training_follows_pytorch():
         return losses, network.state_dict()
 
     assert_close(train(model, compiled), train(twin, lambda function: function))
+
+
+def test_saved_activations_stay_on_the_device_unless_a_hook_reads_them():
+    model, x = nn.Sequential(nn.Linear(3, 5), nn.Tanh(), nn.Linear(5, 1)), torch.randn(4, 3)
+    fast, saved = compiled(model), []
+    expected = torch.autograd.grad(model(x).sum(), model.parameters())
+    for pack in (torch.detach, torch.clone):
+        with torch.autograd.graph.saved_tensors_hooks(
+            lambda y, pack=pack: saved.append(y) or pack(y), lambda y: y
+        ):
+            result = fast(x)
+        assert_close(torch.autograd.grad(result.sum(), model.parameters()), expected)
+    assert {type(y) for y in saved if y.shape == (4, 5)} == {SavedActivation}
 
 
 def attend(x):

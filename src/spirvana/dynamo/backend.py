@@ -68,7 +68,7 @@ def _compile(
     is_forward: bool,
 ) -> Any:
     if is_forward:
-        _mark_weights(graph)
+        _mark_what_stays_on_device(graph)
     left_to_pytorch: set[str] = set()
     while True:
         parts = split(graph, left_to_pytorch)
@@ -98,13 +98,18 @@ def _compile(
     return make_boxed_func(join(graph, parts, callables).forward)
 
 
-def _mark_weights(graph: GraphModule) -> None:
-    """Dynamo makes parameters and buffers inputs, and lists those as static."""
+def _mark_what_stays_on_device(graph: GraphModule) -> None:
+    """Those are the parameters and buffers, and the outputs that only the backward graph reads."""
     context = torch._guards.TracingContext.try_get()
-    if context and context.fw_metadata:
-        inputs = graph.graph.find_nodes(op="placeholder")
-        for position in context.fw_metadata.static_input_indices:
-            inputs[position].meta["is_weight"] = True
+    if not (context and context.fw_metadata):
+        return
+    inputs, outputs = graph.graph.find_nodes(op="placeholder"), graph.graph.output_node().args[0]
+    for position in context.fw_metadata.static_input_indices:
+        inputs[position].meta["is_weight"] = True
+    visible = context.fw_metadata.num_forward
+    for node in set(outputs[visible:]) - set(outputs[:visible]):
+        if isinstance(node, torch.fx.Node) and node.op != "placeholder":
+            node.meta["is_saved"] = True
 
 
 def _warn_once(missing: Sequence[MissingOp]) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from torch.fx import GraphModule
 
 from spirvana import ir
 from spirvana.compiler import api, sources
+from spirvana.dynamo.activations import SavedActivation
 from spirvana.dynamo.residence import resident_copy
 from spirvana.errors import UnsupportedError
 from spirvana.frontends import tensors
@@ -24,6 +26,7 @@ from spirvana.frontends.torch.reader import FunctionContext, GraphReader, exampl
 from spirvana.frontends.torch.symbols import NUMBER_TYPES, SymbolValues, shape_env_of
 from spirvana.frontends.torch.tracing import outside_tracing
 from spirvana.ir.process import working_on_ir
+from spirvana.runtime.devices.arrays import DeviceArray
 
 
 class _Layout(NamedTuple):
@@ -33,6 +36,7 @@ class _Layout(NamedTuple):
     dtype: torch.dtype
     device: torch.device
     is_weight: bool
+    is_saved: bool  # For the backward graph, and for nothing else.
 
     @property
     def inverse(self) -> list[int]:
@@ -51,7 +55,13 @@ def _layout_of(node: torch.fx.Node) -> _Layout | None:
         sorted_axes = sorted(axes, key=lambda axis: -strides[axis])
         if sorted_axes != axes:
             order = tensors.without(range(example.ndim), axes) + sorted_axes
-    return _Layout(order, example.dtype, example.device, node.meta.get("is_weight", False))
+    return _Layout(
+        order,
+        example.dtype,
+        example.device,
+        node.meta.get("is_weight", False),
+        node.meta.get("is_saved", False),
+    )
 
 
 class Segment:
@@ -145,6 +155,10 @@ class Segment:
     def _argument(self, value: Any, layout: _Layout | None) -> Any:
         if layout is None:
             return value
+        if isinstance(value, SavedActivation):
+            if value.order == layout.order and value.array.device is self._device:
+                return value.array
+            value = value.download()
         stored = value.permute(layout.order) if layout.order else value
         copy = resident_copy(stored, self._device, layout.is_weight, self._checksums_weights)
         return as_array(stored) if copy is None else copy
@@ -155,6 +169,13 @@ def _output(result: Any, layout: _Layout | None) -> Any:
         return None
     if layout is None:
         return np.asarray(result).item()
+    if layout.is_saved and isinstance(result, DeviceArray):
+        download = partial(_on_host, result, layout)
+        return SavedActivation.of(result, layout.order, layout.dtype, layout.device, download)
+    return _on_host(result, layout)
+
+
+def _on_host(result: Any, layout: _Layout) -> torch.Tensor:
     tensor = as_tensor(np.asarray(result), layout.dtype).to(layout.device)
     # Autograd forbids some uses of a view, and to the user this is none.
     return (tensor.permute(layout.inverse) if layout.order else tensor).detach()
