@@ -158,6 +158,37 @@ def test_nothing_past_an_edge_reaches_the_sums(element):
     assert_same(build(product(19, 23, 21, element))(a, b), expected)
 
 
+@pytest.mark.parametrize("sizes", [(128, 128, 64), (70, 40, 24), (16, 32, 512)], ids=str)
+@pytest.mark.parametrize("profile", ["h100", "subgroup64"])
+def test_a_residual_in_16_bits_is_added_to_its_own_element(sizes, profile):
+    (m, n, k), maps = sizes, "i, j: [i, j] [i, j] [i, j]"
+    a, b, r = (shaped(shape, "f16") for shape in ((m, k), (k, n), (m, n)))
+    body = f"""%zeros = arith.constant dense<0.0> : {r}
+      %p = linalg.matmul ins(%x, %w : {a}, {b}) outs(%zeros : {r}) -> {r}"""
+    body += generic(maps, {"p": r, "y": r}, {"zeros": r}, "%s = arith.addf %a, %b : f16  yield %s")
+    x, w, y = (whole_numbers(shape, "f16", 2) for shape in ((m, k), (k, n), (m, n)))
+    program = build(
+        function({"x": a, "w": b, "y": r}, {"r": r}, body), posing(profile, compute_units=1)
+    )
+    assert_same(program(x, w, y), x @ w + y)
+
+
+def test_a_reduction_adds_the_parts_of_the_small_deep_product_before_it():
+    a, b, p, r = map(shaped, ((32, 1536), (1536, 40), (32, 40), (32,)))
+    body = f"""%zeros = arith.constant dense<0.0> : {p}
+      %least = arith.constant dense<-1.0e9> : {r}
+      %p = linalg.matmul ins(%x, %w : {a}, {b}) outs(%zeros : {p}) -> {p}"""
+    body += generic(
+        "i, j: [i, j] [i]", {"p": p}, {"least": r}, "%s = arith.maximumf %a, %b : f32  yield %s"
+    )
+    program = build(function({"x": a, "w": b}, {"r": r}, body))
+    x, w = whole_numbers((32, 1536)), whole_numbers((1536, 40), seed=1)
+    with launched(program) as launches:
+        assert_same(program(x, w), (x @ w).max(axis=1))
+    # The product's result holds four parts, and no kernel stands between the two.
+    assert len(launches) == 2 and launches[0].ranges[-1].used == 4 * 32 * 40 * 4
+
+
 def test_f32_factors_keep_all_their_bits(device):
     a = np.random.default_rng(0).standard_normal((32, 32), np.float32)
     assert_same(build(product(32, 32, 32), device)(a, np.eye(32, dtype=np.float32)), a)

@@ -34,12 +34,12 @@ from spirvana.schedule.expr.scalars import all_of, apply, compare, less, to_inde
 from spirvana.schedule.kernels.attention.problem import Problem
 from spirvana.schedule.kernels.attention.share import LEAST_SCORE, Share, share_grid
 from spirvana.schedule.kernels.builder import KernelBuilder, as_expr
+from spirvana.schedule.kernels.matmul.drain import Drain, drain_units
 from spirvana.schedule.kernels.matmul.matrices import (
     SUMS_PER_UNIT,
     UNIT,
     Matrices,
     Panel,
-    drain_units,
     matrix_shapes,
     unit_width,
 )
@@ -420,7 +420,7 @@ class _Writer:
     def _finish(self, running: Sequence[_Running]) -> None:
         problem, share, top = self.problem, self.share, self.rows[0]
 
-        def store(row: Expr, column: Expr, results: Value) -> None:
+        def store(row: Expr, column: Expr, results: Value, _: Expr) -> None:
             share.store(top + row, column, results)
 
         results = [each.totals if problem.split else self._normalized(each) for each in running]
@@ -435,7 +435,7 @@ class _Writer:
                         share.store_statistic(place, first + row, column, value)
         width = result_width(problem.job, problem.columns)
         is_long = has_long_epilogue(problem.job, problem.attention)
-        self.matrices.drain(results, width, store, is_long)
+        Drain(self.matrices, results, width).run(store, is_long)
 
     def _normalized(self, running: _Running) -> list[Value]:
         weights = self._elements(running.weight)

@@ -183,9 +183,8 @@ class Share:
     def store(self, row: Expr, column: Expr, results: Value) -> None:
         problem = self.problem
         rows, columns = (problem.rows, self.row + row), (problem.columns, self.column + column)
-        store_results(
-            self.kernel, problem.job, self.batch, rows, columns, problem.attention, results
-        )
+        vectors: dict[Expr, Value] = {problem.attention: results}
+        store_results(self.kernel, problem.job, self.batch, rows, columns, vectors)
 
     def store_statistic(self, place: Expr, row: Expr, column: Expr, value: Expr) -> None:
         """Stores one number for each query. The thread that holds its first column does."""

@@ -23,11 +23,11 @@ from spirvana.schedule.expr.algebra import Expr, delinearize, index, product
 from spirvana.schedule.expr.job import WIDE_BYTES, component_variable
 from spirvana.schedule.graph.contraction import Contraction, Operand
 from spirvana.schedule.kernels.builder import KernelBuilder
+from spirvana.schedule.kernels.matmul.drain import Drain, drain_units
 from spirvana.schedule.kernels.matmul.matrices import (
     UNIT,
     Matrices,
     Panel,
-    drain_units,
     matrix_shapes,
     unit_width,
 )
@@ -159,10 +159,22 @@ class _Writer:
         # A second buffer would halve the depth that fits, which costs more than a barrier.
         state = tile.accumulate(sides, tiling.depth, 1, self._first_state(), self._multiply)
         sums = self._catch_up(state)
-
-        def finish(row: Expr, column: Expr, vector: Value) -> None:
-            tile.store(self.rows[0] + row, self.columns[0] + column, vector)
-
         grid = [sums[first : first + across] for first in range(0, len(sums), across)]
-        is_long = has_long_epilogue(problem.job, problem.total)
-        self.matrices.drain(grid, tile.result_width(), finish, is_long, tiling.subgroups_deep)
+        self._store(tile, Drain(self.matrices, grid, tile.result_width(), tiling.subgroups_deep))
+
+    def _store(self, tile: Tile, drain: Drain) -> None:
+        top, left = self.rows[0], self.columns[0]
+        is_long = has_long_epilogue(self.problem.job, self.problem.total)
+        # A rolled loop would index the array of residuals, and so keep it out of registers.
+        residual = None if is_long else tile.residual()
+        if residual:
+            recall = drain.read_ahead(
+                lambda row, column: tile.read(residual, top + row, left + column)
+            )
+
+        def finish(row: Expr, column: Expr, vector: Value, number: Expr) -> None:
+            tile.store(
+                top + row, left + column, vector, {residual: recall(number)} if residual else {}
+            )
+
+        drain.run(finish, is_long)

@@ -91,10 +91,15 @@ def _schedule_by_size(problem: Contraction, target: Target) -> Schedule:
     is_depth_static = problem.total.var.extent.constant is not None
     ladder = [_guess(problem, 2**rung) for rung in range(_RUNGS)]
     options = [tiling.best(problem, target, ladder[0], may_split=is_depth_static)]
-    if ladder[-1] != ladder[0] and math.prod(ladder[-1]) >= _LEAST_WORK_FOR_VARIANTS:
-        options += [tiling.best(problem, target, ladder[i], may_split=False) for i in (2, -1)]
     _, rows, columns, _ = (extent.constant for extent in _extents(problem))
-    if is_depth_static and (rows is None) != (columns is None):
+    sides = problem.left.size, problem.right.size
+    may_be_short = (rows is None) != (columns is None) and not any(
+        side.constant is None and max(side.terms.values()) > _SHORT_SIDE for side in sides
+    )
+    if ladder[-1] != ladder[0] and math.prod(ladder[-1]) >= _LEAST_WORK_FOR_VARIANTS:
+        rungs = (3, -1) if may_be_short else (2, 4, -1)
+        options += [tiling.best(problem, target, ladder[i], may_split=False) for i in rungs]
+    if is_depth_static and may_be_short:
         ladder.insert(
             0, ladder[0]._replace(rows=rows or _SHORT_SIDE, columns=columns or _SHORT_SIDE)
         )

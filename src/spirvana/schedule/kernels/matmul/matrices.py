@@ -6,8 +6,7 @@ them, so that one phase of a kernel can reuse the room of another.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from spirvana import ir
@@ -17,8 +16,8 @@ from spirvana.ir import BF16, F16, F32, I8, I32, FloatAttr, Type, Value, VectorT
 from spirvana.schedule.expr.algebra import Expr, index
 from spirvana.schedule.expr.job import WIDE_BYTES, component_variable
 from spirvana.schedule.expr.nodes import Const, FlatRead, constant
-from spirvana.schedule.expr.scalars import apply, is_op, less
-from spirvana.schedule.kernels.builder import KernelBuilder, as_expr
+from spirvana.schedule.expr.scalars import is_op
+from spirvana.schedule.kernels.builder import KernelBuilder
 from spirvana.schedule.kernels.matmul.staging import Piece, pieces_of
 from spirvana.target import MatrixShape, Target
 
@@ -108,11 +107,6 @@ class Panel(NamedTuple):
         return pieces
 
 
-def drain_units(shape: MatrixShape, subgroups: int, side_by_side: int) -> int:
-    """The room that `Matrices.drain` needs, to take that many matrices of each subgroup at once."""
-    return subgroups * shape.m * (side_by_side * shape.n // SUMS_PER_UNIT + 1)
-
-
 class Matrices:
     """Emits the `gpu.subgroup_mma_*` ops of one kernel, on `capacity` units of workgroup memory."""
 
@@ -192,79 +186,3 @@ class Matrices:
             "memory_semantics": enum("MemorySemantics", semantics),
         }
         self.kernel.create("spirv.ControlBarrier", (), (), attributes)
-
-    def drain(
-        self,
-        sums: Sequence[Sequence[Value]],
-        width: int,
-        finish: Callable[[Expr, Expr, Value], None],
-        is_long: bool,
-        sharers: int = 1,
-    ) -> None:
-        """Hands a subgroup's rows of matrices to `finish`, as a row, a column and `width` sums.
-
-        Which thread holds which element of a matrix is the driver's secret, so the matrices pass
-        through workgroup memory, as many side by side as fit. Each run of `sharers` subgroups
-        holds partial sums of the same elements, which are added on the way. If `finish` `is_long`,
-        its code is not copied for each vector.
-        """
-        kernel, shape = self.kernel, self.shape
-        subgroups, across = kernel.threads // self.lanes, len(sums[0])
-        together = max(
-            count
-            for count in range(1, across + 1)
-            if across % count == 0 and drain_units(shape, subgroups, count) <= self.capacity
-        )
-        strips = [row[at : at + together] for row in sums for at in range(0, across, together)]
-        room = drain_units(shape, 1, together)
-        pitch, vectors = room // shape.m, together * shape.n // width
-        readers = sharers * self.lanes
-        loop = kernel.rolled_loop if is_long else partial(kernel.loop, unroll=True)
-        meet = kernel.barrier if sharers > 1 else self.subgroup_barrier
-
-        def put_strip(strip: Sequence[Value]) -> None:
-            for number, matrix in enumerate(strip):
-                start = self.subgroup * room + number * shape.n // SUMS_PER_UNIT
-                self.store(matrix, self.shared, start, pitch)
-
-        def take_strip(number: Expr, _: Sequence[Value]) -> None:
-            kernel.switch(number, strips, put_strip)
-            meet()
-            top = number // (across // together) * shape.m
-            left = number % (across // together) * (together * shape.n)
-
-            def take_vector(step: Expr, _: Sequence[Value]) -> None:
-                position = step * readers + self.thread % readers
-                row, column = position // vectors, position % vectors * width
-                first = self.subgroup // sharers * sharers * room
-                first += row * pitch + column // SUMS_PER_UNIT
-
-                def take() -> None:
-                    parts = [self._sums_at(first + i * room, width) for i in range(sharers)]
-                    finish(top + row, left + column, self._total(parts, width))
-
-                kernel.branch(less(position, shape.m * vectors), take)
-
-            loop(-(-shape.m * vectors // readers), (), take_vector)
-            meet()
-
-        kernel.barrier()
-        loop(len(strips), (), take_strip)
-
-    def _sums_at(self, unit: Expr, width: int) -> Value:
-        kernel, element = self.kernel, self.sum_element
-        sums = []
-        for offset in range(width // SUMS_PER_UNIT):
-            vector = kernel.load(FlatRead(UNIT, (unit + offset,), self.shared))
-            if element is not I32:
-                (vector,) = kernel.create("vector.bitcast", [vector], [VectorType((4,), element)])
-            sums += [kernel.extract(vector, i) for i in range(SUMS_PER_UNIT)]
-        return kernel.pure("vector.from_elements", sums, VectorType((width,), element))
-
-    def _total(self, parts: Sequence[Value], width: int) -> Value:
-        component = component_variable(width)
-        add = "arith.addf" if self.sum_element is F32 else "arith.addi"
-        total = as_expr(parts[0], component)
-        for part in parts[1:]:
-            total = apply(add, (total, as_expr(part, component)))
-        return self.kernel.vector(total, component)

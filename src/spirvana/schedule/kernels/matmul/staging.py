@@ -27,7 +27,17 @@ from spirvana.schedule.expr.job import (
     spread,
     width_of,
 )
-from spirvana.schedule.expr.nodes import constant, guard, substitute, walk
+from spirvana.schedule.expr.nodes import (
+    Checked,
+    FlatRead,
+    Guard,
+    accumulator,
+    constant,
+    guard,
+    source_of,
+    substitute,
+    walk,
+)
 from spirvana.schedule.expr.scalars import ScalarOp, all_of, apply, less
 from spirvana.schedule.graph.contraction import Contraction, Operand
 from spirvana.schedule.kernels.builder import KernelBuilder, as_expr
@@ -151,11 +161,38 @@ class Tile:
     def result_width(self) -> int:
         return result_width(self.problem.job, self.problem.right.own)
 
-    def store(self, row: Expr, column: Expr, sums: Value) -> None:
-        """Finishes and stores a vector of sums, which starts at `column`."""
+    def _nests(self, row: Expr, column: Expr) -> tuple[Nest, Nest]:
+        return (self.problem.left.own, self.row + row), (
+            self.problem.right.own,
+            self.column + column,
+        )
+
+    def residual(self) -> Expr | None:
+        """A wide read of 16-bit elements in the epilogue, as many as the result has."""
         job, total, _, left, right = self.problem
-        rows, columns = (left.own, self.row + row), (right.own, self.column + column)
-        store_results(self.kernel, job, self.batch, rows, columns, total, sums)
+        parts = walk(substitute(job.value, {}, {total: accumulator(total.type)}))
+        if self.result_width() == RESULT_WIDTH or any(
+            isinstance(p, Guard | Checked) for p in parts
+        ):
+            return None
+        written = {source_of(place) for place in job.places}
+        for read in parts:
+            if isinstance(read, FlatRead) and byte_size(read.type) == 2:
+                is_large = read.free.issuperset(left.own + right.own)
+                if is_large and source_of(read) not in written and is_wide(read, right.own, 8):
+                    return read
+        return None
+
+    def read(self, part: Expr, row: Expr, column: Expr) -> Value:
+        """A vector of some part of the epilogue, for `store`."""
+        component = component_variable(self.result_width())
+        at = _result_at(self.batch, *self._nests(row, column), component)
+        return self.kernel.vector(substitute(part, at), component)
+
+    def store(self, row: Expr, column: Expr, sums: Value, ready: Mapping[Expr, Value] = {}) -> None:
+        """Finishes and stores a vector of sums, which starts at `column`."""
+        vectors = {self.problem.total: sums, **ready}
+        store_results(self.kernel, self.problem.job, self.batch, *self._nests(row, column), vectors)
 
 
 def result_width(job: Job, columns: Sequence[Var]) -> int:
@@ -175,27 +212,38 @@ def has_long_epilogue(job: Job, total: Expr) -> bool:
     )
 
 
+Nest = tuple[Sequence[Var], Expr]
+"""Nested variables, and a position among their steps that may be past the last."""
+
+
+def _result_at(
+    batch: Mapping[Var, Expr], rows: Nest, columns: Nest, component: Var
+) -> dict[Var, Expr]:
+    (row_vars, row), (column_vars, column) = rows, columns
+    at = {**batch, **spread(clamp(row, count(row_vars)), row_vars)}
+    inside = clamp_components(column + component, count(column_vars), component)
+    return at | spread(inside, column_vars)
+
+
 def store_results(
     kernel: KernelBuilder,
     job: Job,
     batch: Mapping[Var, Expr],
-    rows: tuple[Sequence[Var], Expr],
-    columns: tuple[Sequence[Var], Expr],
-    total: Expr,
-    sums: Value,
+    rows: Nest,
+    columns: Nest,
+    vectors: Mapping[Expr, Value],
 ) -> None:
-    """Stores the job's values, given a vector of `total` along the columns.
-
-    `rows` and `columns` each hold variables, and a position in their nest that may be past its end.
-    """
-    component = component_variable(sums.type_as(VectorType).count)
-    (row_vars, row), (column_vars, column) = rows, columns
-    height, width, column = count(row_vars), count(column_vars), column + component
-    at = {**batch, **spread(clamp(row, height), row_vars)}
-    at |= spread(clamp_components(column, width, component), column_vars)
+    """Stores the job's values, given `vectors` along the columns for some of their parts."""
+    component = component_variable(next(iter(vectors.values())).type_as(VectorType).count)
+    at = _result_at(batch, rows, columns, component)
+    known = {part: as_expr(vector, component) for part, vector in vectors.items()}
     places = [substitute(place, at) for place in job.places]
-    values = [substitute(value, at, {total: as_expr(sums, component)}) for value in job.values]
-    kernel.store_all(places, values, all_of(less(row, height), less(column, width)))
+    values = [substitute(value, at, known) for value in job.values]
+    is_row, is_column = (
+        less(rows[1], count(rows[0])),
+        less(columns[1] + component, count(columns[0])),
+    )
+    kernel.store_all(places, values, all_of(is_row, is_column))
 
 
 def _place_in_grid(kernel: KernelBuilder, grid: Sequence[Expr]) -> Sequence[Expr]:
