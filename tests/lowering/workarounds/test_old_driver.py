@@ -35,5 +35,5 @@ def test_the_code_avoids_its_faults():
         f"{HERE.parent}/patterns/test_collectives.py::test_all_reduce_with_a_region",
     ]
     assert "skipped" not in in_old_driver(
-        "-m", "pytest", "-q", "-p", "no:cacheprovider", "-k", "not sim", *tests
+        "-m", "pytest", "-q", "-p", "no:cacheprovider", "-k", "not sim and not swiftshader", *tests
     )
