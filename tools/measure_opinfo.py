@@ -9,6 +9,7 @@ Each entry runs in a worker process, so that a crash or a hang costs only that e
 import argparse
 import json
 import multiprocessing
+import os
 import re
 import sys
 import time
@@ -104,6 +105,7 @@ def write_page(path, outcomes):
 
 def main():
     options = parse_arguments()
+    os.environ["CUDA_VISIBLE_DEVICES"] = ""  # PyTorch cannot use CUDA in a forked process.
     shard, shards = map(int, options.shard.split("/"))
     names = (options.names or list(opinfo.entries()))[shard - 1 :: shards]
     opinfo.entries()  # Imports op_db once, before the workers fork.

@@ -90,6 +90,19 @@ def test_a_half_precision_layer_has_no_wide_types_and_one_attention():
     assert "xi64>" not in text
 
 
+def test_a_scan_of_constants_is_evaluated_when_importing():
+    def function(x):
+        return (
+            x
+            + torch.arange(6).diff(prepend=torch.full((1,), -1)).ne(1).cumsum(0)
+            + torch.ones(6).cumsum(0)
+        )
+
+    module = spirvana.parse(export(function, MATRIX))
+    assert "tm_tensor.scan" not in str(module)
+    assert_same_results(spirvana.compile(module), function, MATRIX)
+
+
 def core_ops():
     for name in torch._C._dispatch_get_all_op_names():
         packet, _, overload = name.removeprefix("aten::").partition(".")

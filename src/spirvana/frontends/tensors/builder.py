@@ -19,6 +19,8 @@ Shape: TypeAlias = Sequence[Size]
 
 _MOST_INLINE_BYTES = 1024
 """A larger constant becomes a resource, which nothing copies or hashes."""
+_MOST_SPLAT_BYTES = 2**20
+"""Up to this size a constant is searched for being one number throughout."""
 _MAY_HAVE_EFFECTS = ("scf.if", "scf.while", "scf.for", "func.call")
 
 
@@ -173,11 +175,13 @@ class TensorBuilder:
 
     def constant(self, array: NDArray[Any]) -> Tensor:
         """A constant without a name. The scheduler can see the elements of a small one."""
-        if array.nbytes > _MOST_INLINE_BYTES:
+        data = array.tobytes() if array.nbytes <= _MOST_SPLAT_BYTES else b""
+        is_splat = bool(data) and data == data[: array.itemsize] * array.size
+        if array.nbytes > _MOST_INLINE_BYTES and not is_splat:
             return self.weight("constant", array)
         element = element_of(array.dtype)
         type_ = tensor_type(array.shape, element)
-        contents = ir.DenseElementsAttr(type_, array.tobytes())
+        contents = ir.DenseElementsAttr(type_, data)
         return Tensor(
             self, self.pure("arith.constant", (), type_, value=contents), array.shape, element
         )

@@ -32,6 +32,11 @@ def _nonzero_static(x: Tensor, *, size: int, fill_value: int = -1) -> Tensor:
     return filled.index_copy(0, places, rows.reshape(x.numel(), x.ndim).long())[:size]
 
 
+@formula("aten.take")
+def _take(x: Tensor, positions: Tensor) -> Tensor:
+    return x.reshape(-1)[positions.reshape(-1)].reshape(positions.shape)
+
+
 @formula("aten.put")
 def _put(x: Tensor, positions: Tensor, values: Tensor, accumulate: bool = False) -> Tensor:
     flat = x.reshape(-1).index_put((positions.reshape(-1),), values.reshape(-1), accumulate)
@@ -67,7 +72,8 @@ def _trilinear(
 
 @formula("aten._cdist_forward")
 def _cdist(first: Tensor, second: Tensor, p: float, _: int | None) -> Tensor:
-    return torch.linalg.vector_norm(first.unsqueeze(-2) - second.unsqueeze(-3), p, dim=-1)
+    differences = first.unsqueeze(-2) - second.unsqueeze(-3)
+    return torch.linalg.vector_norm(differences, p if differences.numel() else 1, dim=-1)
 
 
 @formula("aten._pdist_forward")
@@ -290,13 +296,14 @@ def _unique_consecutive(
         raise UnsupportedError("along a dimension")
     flat = x.reshape(-1)
     is_first = (flat != flat.roll(1)) | (torch.arange(len(flat)) == 0)
-    starts = is_first.nonzero()[:, 0]
-    ends = torch.cat([starts, starts.new_full((1,), len(flat))]).roll(-1)[
-        torch.arange(starts.shape[0])
-    ]
+    starts = is_first.nonzero().squeeze(1)
+    runs = is_first.cumsum(0) - 1
+    lengths = torch.zeros_like(runs, dtype=torch.int32).index_add(
+        0, runs, torch.ones_like(runs).int()
+    )
     nothing = starts.new_zeros(0)
-    inverse = (is_first.cumsum(0) - 1).reshape(x.shape) if return_inverse else nothing
-    return flat[starts], inverse, ends - starts if return_counts else nothing
+    inverse = runs.reshape(x.shape) if return_inverse else nothing
+    return flat[starts], inverse, lengths[runs[starts]] if return_counts else nothing
 
 
 @formula("aten._unique2")

@@ -17,6 +17,8 @@ from spirvana.frontends.tensors import (
     minimum,
     select,
 )
+from spirvana.frontends.torch.arrays import as_array
+from spirvana.frontends.torch.constants import constant_value
 from spirvana.frontends.torch.rules.call import (
     OpCall,
     at_least_1d,
@@ -122,6 +124,10 @@ for _kind in ("max", "min"):
 
 
 def _scan(kind: str, call: OpCall, x: Tensor, dim: int) -> Tensor:
+    # Models find positions and masks by scans of constants, which no later pass sees through.
+    known = constant_value(call.node)
+    if known is not None:
+        return call.builder.constant(as_array(known))
     return tensors.scan(tensors.cast(at_least_1d(x), call.element), axis_of(x, dim), kind)
 
 
