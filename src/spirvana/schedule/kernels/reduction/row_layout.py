@@ -27,6 +27,7 @@ from spirvana.target import Target
 
 _THREADS_PER_UNIT = 2048  # What keeps a compute unit busy.
 _USUAL_CHUNKS, _MOST_CHUNKS = 4, 8  # The vectors of a row that one thread holds.
+_AMPLE_REGISTERS = 128  # With fewer, the most chunks and their exponentials spill.
 _CACHE_LINE_THREADS = 32
 _LEAST_ADJACENT_ROWS = 8
 _SOME, _LONG = 128, 2**14  # Lengths of rows.
@@ -63,10 +64,11 @@ def layout_along(job: Job, target: Target, length: int, is_bound: bool) -> RowLa
     chunks = -(-vectors // team)
     # Scalars with a bounds test each take more registers than reading them again costs.
     is_ragged = extent.constant is None and not is_multiple(extent, width)
-    is_held = is_bound and chunks <= (1 if is_ragged else _MOST_CHUNKS)
+    most = _MOST_CHUNKS if target.max_registers >= _AMPLE_REGISTERS else _USUAL_CHUNKS
+    is_held = is_bound and chunks <= (1 if is_ragged else most)
     if not is_held:
         is_long = length >= _LONG and (is_bound or len(stages(totals)) == 1)
-        chunks = 1 if is_narrow(target) else _MOST_CHUNKS if is_long else _USUAL_CHUNKS
+        chunks = 1 if is_narrow(target) else most if is_long else _USUAL_CHUNKS
     return RowLayout(True, width, team, max(threads, team), chunks, is_held)
 
 
