@@ -18,6 +18,7 @@ from spirvana.schedule.graph.tasks import Task
 from spirvana.schedule.graph.tensors import UNDECIDED, Graph
 from spirvana.schedule.kernels.builder import is_narrow
 from spirvana.schedule.kernels.choices import TUNER
+from spirvana.schedule.partial_sums import leave_sums_to_norms
 from spirvana.schedule.readers.globals import Globals, Symbols
 from spirvana.schedule.readers.host import HostWriter, convert_signature, needs_kernels
 from spirvana.schedule.readers.preparation import prepare
@@ -77,6 +78,7 @@ def _convert(function: Operation, globals_: Globals, dispatcher: Dispatcher) -> 
 def _tasks(graph: Graph, target: Target) -> list[Task]:
     """Decides on the kernels, and on the buffers between them."""
     fuse_attention(graph.tensors)
+    leave_sums_to_norms(graph, target)
     tasks = assign_layouts(Fusion(graph, target).tasks())
     tasks = fold_constants([part for task in tasks for part in separate(task)])
     if not is_narrow(target):  # A CPU would feel the repeated work more than the launch.
