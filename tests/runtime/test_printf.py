@@ -38,6 +38,13 @@ def test_gpu_printf_keeps_its_place_among_the_hosts_prints(device, capsys):
         assert sorted(lines) == [f"block {i}: -3 -5000000000 {i}.00 100%" for i in range(count)]
 
 
+def test_the_least_target_prints(capsys):
+    with pytest.raises(spirvana.UnsupportedError, match="printing an i64 needs the capability"):
+        spirvana.compile(HOST, device="sim:phone")
+    spirvana.compile(HOST.replace("-5000000000", "-5").replace("i64", "i32"), device="sim:phone")(1)
+    assert "block 0: -3 -5 0.00" in capsys.readouterr().out
+
+
 def test_debug_printf_in_divergent_control_flow(device, capsys):
     binary = compile_glsl(
         "",

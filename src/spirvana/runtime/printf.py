@@ -21,7 +21,8 @@ def prints(kernel: Kernel) -> bool:
     """Looks at the binary only if it imports any non-semantic instructions."""
     needs = kernel.requires
     may_import = needs.version >= (1, 6) or "SPV_KHR_non_semantic_info" in needs.extensions
-    return may_import and PRINTF_SET.encode() in kernel.spirv
+    is_big_endian = kernel.spirv[0] == 0x07  # Its strings are scrambled, so it gets a log anyway.
+    return may_import and (is_big_endian or PRINTF_SET.encode() in kernel.spirv)
 
 
 def format_message(text: str, arguments: Sequence[NDArray[Any]]) -> str:

@@ -160,6 +160,16 @@ def test_a_separate_sampler_has_its_place_or_is_left_out(device):
     assert point[0] == 20
 
 
+def test_the_default_sampler_suits_integers(device):
+    binary = shader(
+        f"""layout(binding = 0) uniform utexture1D cells;
+        layout(binding = 1) uniform sampler how[2]; {SAMPLES}""",
+        "points[0] = vec4(textureLod(usampler1D(cells, how[1]), 0.6, 0));",
+    )
+    _, point = run(binary, np.uint8([8, 16]), zeros(4, np.float32), device=device)
+    assert point.tolist() == [16, 0, 0, 1]
+
+
 def test_fetches_gathers_offsets_layers_and_sizes(device):
     binary = shader(
         f"""layout(binding = 0) uniform usampler2DArray stack;

@@ -1,5 +1,6 @@
 """Turns the argument for one binding into its descriptors, each backed by a buffer."""
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from spirvana import plan
@@ -18,14 +19,22 @@ class Descriptor(NamedTuple):
     least_size: int
 
 
-def descriptors_of(declared: DeclaredBinding, what: str, value: Any) -> list[Descriptor]:
+def default_sampler(bindings: Iterable[DeclaredBinding]) -> Sampler:
+    """One that suits all of these images. Integers cannot be filtered linearly."""
+    dtypes = {x.image.dtype for x in bindings if x.used and x.image and not x.image.is_storage}
+    return Sampler("nearest" if dtypes & {"i32", "ui32"} else "linear")
+
+
+def descriptors_of(
+    declared: DeclaredBinding, what: str, value: Any, default: Sampler
+) -> list[Descriptor]:
     """A binding that the entry point does not use has none, and takes any argument."""
     if not declared.used:
         return []
+    if declared.descriptor_kind == "sampler":
+        value = _with_default(declared, value, default)
     if not declared.is_array:
         return [_descriptor(declared, 0, what, value)]
-    if declared.descriptor_kind == "sampler" and not isinstance(value, list):
-        value = [value] * max(declared.count, 1)
     has_length = isinstance(value, list) and value and declared.count in (0, len(value))
     if not has_length:
         got = f"a list of {len(value)}" if isinstance(value, list) else type(value).__name__
@@ -36,15 +45,21 @@ def descriptors_of(declared: DeclaredBinding, what: str, value: Any) -> list[Des
     return [_descriptor(declared, at, f"{what}[{at}]", each) for at, each in enumerate(value)]
 
 
+def _with_default(declared: DeclaredBinding, value: Any, default: Sampler) -> Any:
+    """One sampler may stand for a whole array of them."""
+    if not declared.is_array:
+        return default if value is None else value
+    samplers = value if isinstance(value, list) else [value] * max(declared.count, 1)
+    return [default if each is None else each for each in samplers]
+
+
 def _descriptor(declared: DeclaredBinding, element: int, what: str, value: Any) -> Descriptor:
     kind = declared.descriptor_kind
     binding = plan.Binding(
         declared.set, declared.binding, declared.reads, declared.writes, kind, element=element
     )
     if kind == "sampler":
-        return Descriptor(
-            binding.replace(sampler=_sampler(what, Sampler() if value is None else value)), None, 0
-        )
+        return Descriptor(binding.replace(sampler=_sampler(what, value)), None, 0)
     sampler = None
     if kind == "combined_image_sampler" and isinstance(value, tuple) and len(value) == 2:
         value, sampler = value[0], _sampler(what, value[1])
@@ -63,7 +78,7 @@ def _descriptor(declared: DeclaredBinding, element: int, what: str, value: Any) 
         holds_integers = image.numeric in ("uint", "sint")
         if holds_integers and sampler and sampler.filter != "nearest":
             raise InvalidError(f"{what} holds integers, so its sampler's filter must be 'nearest'")
-        sampler = sampler or Sampler("nearest" if holds_integers else "linear")
+        sampler = sampler or default_sampler([declared])
     return Descriptor(binding.replace(image=image, sampler=sampler), array, array.nbytes)
 
 

@@ -23,7 +23,7 @@ from spirvana.runtime.calling.push_block import spread
 from spirvana.runtime.calling.runner import Runner
 from spirvana.runtime.devices.arrays import DeviceArray
 from spirvana.runtime.execution.scalars import to_bytes
-from spirvana.runtime.shaders.descriptors import Descriptor, descriptors_of
+from spirvana.runtime.shaders.descriptors import Descriptor, default_sampler, descriptors_of
 
 _MAX_VARIANTS = 64
 _Constants = tuple[tuple[int, int], ...]  # Ids with the bits of their values.
@@ -66,12 +66,11 @@ class Variants:
         arguments.check_count(self._plan, len(values))
         constants = self._constants(specialization)
         entry_point = self._entry_point(constants)
-        triples = zip(entry_point.bindings, self._plan.parameters, values, strict=False)
-        descriptors = [
-            descriptor
-            for at, (declared, parameter, value) in enumerate(triples)
-            for descriptor in descriptors_of(declared, f"'{parameter.label}', argument {at}", value)
-        ]
+        sampler = default_sampler(x for x in entry_point.bindings if x.kind == "image")
+        descriptors = []
+        for position, declared in enumerate(entry_point.bindings):
+            what = f"'{self._plan.parameters[position].label}', argument {position}"
+            descriptors += descriptors_of(declared, what, values[position], sampler)
         # Constants that change no size need no variant of their own.
         key = (entry_point, *(each.binding for each in descriptors))
         runner = self._variants.get(key)
