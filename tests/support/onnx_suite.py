@@ -2,7 +2,9 @@
 
 import importlib
 import pkgutil
+import re
 import warnings
+from functools import cache
 
 import ml_dtypes
 import numpy as np
@@ -11,6 +13,12 @@ from onnx.backend.test.case import node
 
 from spirvana import onnx_backend
 from support.suites import RoundingError
+
+UNSUPPORTED = re.compile(
+    "adagrad|adam|momentum|ai_onnx_ml_tree|bernoulli|training_dropout|dequantizepacked|image_decoder|tfidf"
+    "|dilations_large_count_include_pad_is_1_ceil_mode_is_True"
+)
+"""The cases that may be refused."""
 
 
 def _is_numeric(case):
@@ -27,8 +35,9 @@ def generators():
     return sorted(each.name for each in pkgutil.iter_modules(node.__path__))
 
 
+@cache
 def cases_of(generator):
-    """Those with numeric inputs and outputs. Importing a generator runs it, so this works once."""
+    """Those with numeric inputs and outputs. Importing a generator runs it."""
     before = len(node._NodeTestCases)
     with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore")

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -156,3 +157,10 @@ def test_the_command_line_runs_a_model_without_pytorch(tmp_path):
     arguments = ["run", "m.onnx", "--input", "in.npz", "-o", "out.npy", "--device", "sim"]
     subprocess.run([sys.executable, "-c", script, *arguments], cwd=tmp_path, check=True)
     assert np.load(tmp_path / "out.npy").tolist() == [[0, 1], [2, 3], [4, 5]]
+
+
+def test_the_list_of_missing_ops_is_current():
+    root = Path(__file__).parents[3]
+    if f"onnx {onnx.__version__}." not in (root / "docs" / "missing-ops.md").read_text():
+        pytest.skip("the list was made with another release of onnx, which has other ops")
+    subprocess.run([sys.executable, root / "tools" / "list_missing_ops.py", "--check"], check=True)

@@ -69,6 +69,9 @@ DYNAMIC = {
     "max_pool": "y = MaxPool<kernel_shape = [3, 2], strides = [2, 2], pads = [1, 0, 1, 0], ceil_mode = 1>(x)",
     "average_pool": "y = AveragePool<kernel_shape = [3, 3], strides = [2, 2], pads = [1, 1, 1, 1], ceil_mode = 1>(x)",
     "nearest": 'y = Resize<mode = "nearest">(x, "", scales)',
+    "linear": 'y = Resize<mode = "linear">(x, "", fractions)',
+    "cubic": 'y = Resize<mode = "cubic", coordinate_transformation_mode = "align_corners">(x, "", fractions)',
+    "nearest_by_sizes": 's = Shape(x)\n t = Add(s, growth)\n y = Resize<nearest_mode = "floor", coordinate_transformation_mode = "asymmetric">(x, "", "", t)',
     "mean": "m = ReduceMean(x, axes)\n y = Sub(x, m)",
     "non_zero": "r = Relu(x)\n p = NonZero(r)\n y = Cast<to = 1>(p)",
 }
@@ -78,6 +81,8 @@ CONSTANTS = {
     "pads": [0, 0, 2, 1, 0, 0, 1, 0],
     "w": normal(2, 2, 3, 2),
     "scales": np.float32([1, 1, 2, 3]),
+    "fractions": np.float32([1, 1, 1.7, 0.6]),
+    "growth": [0, 0, 5, -2],
     "axes": [2, 3],
 }
 
@@ -131,7 +136,7 @@ def test_an_input_that_keeps_changing_becomes_dynamic(gpu, nodes):
 
 
 def test_an_op_that_needs_static_sizes_is_compiled_for_each_shape(gpu):
-    text = 'g (float[1, 1, h, w] x) => (float[] y) { y = Resize<mode = "linear">(x, "", scales) }'
+    text = 'g (float[1, 1, h, w] x) => (float[] y) { y = Resize<mode = "linear", antialias = 1>(x, "", scales) }'
     proto = model(text, scales=np.float32([1, 1, 1.5, 0.5]))
     check(proto, gpu, [normal(1, 1, 4, 6)], [normal(1, 1, 6, 4)], [normal(1, 1, 4, 6, seed=1)])
 

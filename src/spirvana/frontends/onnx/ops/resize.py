@@ -1,7 +1,7 @@
 """`Resize` and `Upsample`, one axis after another.
 
-Where each result reads, and with what weights, is worked out on the host in 64 bits. A device's
-division is not exact, and would pick the wrong neighbour wherever a coordinate is a tie.
+For a static size, the host works out in 64 bits where each result reads and with what weights.
+For a dynamic size the kernel does, in 32 bits as onnxruntime does.
 """
 
 from __future__ import annotations
@@ -16,19 +16,35 @@ from spirvana import ir
 from spirvana.errors import InvalidError
 from spirvana.frontends import tensors as tb
 from spirvana.frontends.onnx.node import Node, along, axes_in
+from spirvana.frontends.onnx.ops.sampling import cubic_weight, neighbours
 from spirvana.frontends.tables import Table
 from spirvana.frontends.tensors import Scalar, Size, Tensor
+from spirvana.frontends.tensors.bits import exact_quotient
 
 OPS = Table()
 
 _TRANSFORMS = """half_pixel half_pixel_symmetric pytorch_half_pixel align_corners asymmetric
 tf_half_pixel_for_nn tf_crop_and_resize"""
-_ROUNDINGS: dict[str, Any] = {
-    "round_prefer_floor": lambda x: np.ceil(x - 0.5),
-    "round_prefer_ceil": lambda x: np.floor(x + 0.5),
-    "floor": np.floor,
-    "ceil": np.ceil,
+_ROUNDINGS = {
+    "round_prefer_floor": ("ceil", -0.5),
+    "round_prefer_ceil": ("floor", 0.5),
+    "floor": ("floor", 0.0),
+    "ceil": ("ceil", 0.0),
 }
+
+
+def _mode(node: Node) -> str:
+    return node.choice("mode", "nearest linear bilinear cubic").removeprefix("bi")
+
+
+def _transform(node: Node) -> str:
+    return node.choice("coordinate_transformation_mode", _TRANSFORMS, "asymmetric")
+
+
+def _rounding(node: Node, scale: float | None) -> tuple[str, float]:
+    """Which way the nearest neighbour is rounded to, and what is added first."""
+    default = "ceil" if node.version < 11 and scale and scale < 1 else "floor"
+    return _ROUNDINGS[node.choice("nearest_mode", " ".join(_ROUNDINGS), default)]
 
 
 class _Axis(NamedTuple):
@@ -56,14 +72,7 @@ def _coordinates(transform: str, axis: _Axis) -> NDArray[np.float64]:
     }[transform]
 
 
-def cubic_weight(distance: Any, a: float, choose: Any = np.where) -> Any:
-    """Keys's kernel, for a distance from 0 to 2."""
-    near = ((a + 2) * distance - (a + 3)) * distance * distance + 1
-    far = ((a * distance - 5 * a) * distance + 8 * a) * distance - 4 * a
-    return choose(distance <= 1, near, far)
-
-
-def _taps(node: Node, mode: str, axis: _Axis, where: NDArray[Any]) -> tuple[Any, Any]:
+def _weighted_places(node: Node, mode: str, axis: _Axis, where: NDArray[Any]) -> tuple[Any, Any]:
     """For each result a row of source positions, and one of their weights."""
     radius = 1 if mode == "linear" else 2
     stretch = min(axis.scale, 1) if node.get("antialias") else 1
@@ -78,19 +87,17 @@ def _taps(node: Node, mode: str, axis: _Axis, where: NDArray[Any]) -> tuple[Any,
 
 def _resize_axis(node: Node, source: Tensor, which: int, axis: _Axis) -> Tensor:
     builder = node.builder
-    mode = node.choice("mode", "nearest linear bilinear cubic").removeprefix("bi")
-    transform = node.choice("coordinate_transformation_mode", _TRANSFORMS, "asymmetric")
+    mode, transform = _mode(node), _transform(node)
     where = _coordinates(transform, axis)
     if np.array_equal(where, np.arange(axis.old)) and axis.scale >= 1:
         return source
     if mode == "nearest":
-        rounding = "ceil" if node.version < 11 and axis.scale < 1 else "floor"
         # A scale has only 32 bits, so 3 / 0.6 must count as 5.
-        nearest = _ROUNDINGS[node.choice("nearest_mode", " ".join(_ROUNDINGS), rounding)]
-        rounded = nearest(where.astype(np.float32))
+        direction, shift = _rounding(node, axis.scale)
+        rounded = getattr(np, direction)(where.astype(np.float32) + shift)
         places, weights = rounded[:, None], None
     else:
-        places, numbers = _taps(node, mode, axis, where)
+        places, numbers = _weighted_places(node, mode, axis, where)
         weights = builder.constant(numbers.astype(ir.numpy_dtype(source.element)))
     table = builder.constant(np.clip(places, 0, axis.old - 1).astype(np.int32))
 
@@ -111,6 +118,40 @@ def _resize_axis(node: Node, source: Tensor, which: int, axis: _Axis) -> Tensor:
     return tb.elementwise(tb.select, is_inside, result, node["extrapolation_value"])
 
 
+def _resize_dynamic_axis(
+    node: Node, source: Tensor, which: int, new: Size, given_scale: float | None
+) -> Tensor:
+    builder, old, mode = node.builder, source.shape[which], _mode(node)
+
+    def coordinate(index: Scalar) -> Any:
+        place, before, after = (builder.scalar(each, ir.F32) for each in (index, old, new))
+        scale = place.like(given_scale) if given_scale else exact_quotient(after, before)
+        centers = exact_quotient(place + 0.5, scale)
+        return {
+            "half_pixel": centers - 0.5,
+            "half_pixel_symmetric": centers - 0.5 + (before - exact_quotient(after, scale)) * 0.5,
+            "pytorch_half_pixel": tb.select(after > 1, centers - 0.5, 0),
+            "align_corners": exact_quotient(place * (before - 1), tb.maximum(after - 1, 1)),
+            "asymmetric": exact_quotient(place, scale),
+            "tf_half_pixel_for_nn": centers,
+        }[_transform(node)]
+
+    def element(*at: Scalar) -> Any:
+        def read(index: Scalar) -> Scalar:
+            return source[tb.replaced(at, which, tb.clamp(index, 0, old - 1))]
+
+        x = coordinate(at[which])
+        if mode == "nearest":
+            direction, shift = _rounding(node, given_scale)
+            return read(tb.function(direction, x + shift).to(ir.INDEX))
+        pairs = neighbours(x, mode, node.get("cubic_coeff_a", 0))
+        terms = [read(index) * weight.to(source.element) for index, weight in pairs]
+        return sum(terms[1:], terms[0])
+
+    builder.require((old > 0) | (new <= 0), "an empty axis cannot grow")
+    return tb.generate(builder, tb.replaced(source.shape, which, new), element)
+
+
 def _repeats(node: Node, scale: float) -> bool:
     """Whether each element is simply repeated, which also works for a dynamic size."""
     transform = node.get("coordinate_transformation_mode", "asymmetric")
@@ -119,6 +160,13 @@ def _repeats(node: Node, scale: float) -> bool:
         transform == "half_pixel" and rounding.startswith("round")
     )
     return node["mode"] == "nearest" and scale % 1 == 0 and is_aligned
+
+
+def _scaled_size(size: Size, scale: float) -> Any:
+    """onnxruntime multiplies in 32 bits, so 10 × 0.7 gives 7 there, and models count on it."""
+    if isinstance(size, int):
+        return int(np.float32(size) * np.float32(scale))
+    return (size.to(ir.F32) * scale).to(ir.INDEX)
 
 
 def _targets(node: Node, old: list[Size]) -> list[tuple[Size | None, float | None]]:
@@ -159,9 +207,13 @@ def _resize(node: Node) -> Tensor:
             repeated = tb.broadcast_to(tb.unsqueeze(result, which + 1), copies)
             result = tb.reshape(repeated, tb.replaced(result.shape, which, length * int(scale)))
             continue
-        (old,) = node.static([length])
-        # onnxruntime multiplies in 32 bits, so 10 × 0.7 gives 7 there, and models count on it.
-        new = int(np.float32(old) * np.float32(scale)) if size is None else node.static([size])[0]
+        if size is None:
+            size = _scaled_size(length, scale or 1)
+        is_dynamic = isinstance(length, Scalar) or isinstance(size, Scalar)
+        if is_dynamic and not (crops or node.get("antialias") or node.get("exclude_outside")):
+            result = _resize_dynamic_axis(node, result, which, size, scale)
+            continue
+        old, new = node.static([length, size])
         result = _resize_axis(node, result, which, _Axis(old, new, scale or new / old, span))
 
     def rounded(x: Scalar) -> Any:

@@ -9,10 +9,11 @@ import operator
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from spirvana import ir
 from spirvana.frontends import tensors as tb
 from spirvana.frontends.onnx.node import Node
-from spirvana.frontends.onnx.ops.resize import cubic_weight
 from spirvana.frontends.onnx.ops.windows import Window, add_bias
 from spirvana.frontends.tables import Table
 from spirvana.frontends.tensors import Scalar, Size, Tensor, function, select
@@ -26,7 +27,14 @@ _FAR = 2.0**30
 """Coordinates are cut off here, so that they can be converted to indices."""
 
 
-def _taps(x: Scalar, mode: str) -> list[Tap]:
+def cubic_weight(distance: Any, a: float, choose: Any = np.where) -> Any:
+    """Keys's kernel, for a distance from 0 to 2."""
+    near = ((a + 2) * distance - (a + 3)) * distance * distance + 1
+    far = ((a * distance - 5 * a) * distance + 8 * a) * distance - 4 * a
+    return choose(distance <= 1, near, far)
+
+
+def neighbours(x: Scalar, mode: str, cubic_a: float = -0.75) -> list[Tap]:
     x = select(tb.is_nan(x), -_FAR, tb.clamp(x, -_FAR, _FAR))
     if mode == "nearest":
         return [(function("roundeven", x).to(ir.INDEX), 1)]
@@ -34,7 +42,7 @@ def _taps(x: Scalar, mode: str) -> list[Tap]:
     index, fraction = below.to(ir.INDEX), x - below
     if mode == "linear":
         return [(index, 1 - fraction), (index + 1, fraction)]
-    return [(index + k, cubic_weight(abs(fraction - k), -0.75, select)) for k in range(-1, 3)]
+    return [(index + k, cubic_weight(abs(fraction - k), cubic_a, select)) for k in range(-1, 3)]
 
 
 def _terms(
@@ -67,12 +75,12 @@ def _grid_sample(node: Node) -> Tensor:
         low, high = normalized.like(-margin), normalized.like(size - 1) + margin
         x = (normalized + 1) * 0.5 * (high - low) + low
         if padding == "zeros":
-            return _taps(x, mode)
+            return neighbours(x, mode)
         if mode != "cubic":
             x = _reflected(x, low, high) if padding == "reflection" else x
-            return _taps(tb.clamp(x, 0, x.like(size - 1)), mode)
+            return neighbours(tb.clamp(x, 0, x.like(size - 1)), mode)
         placed = []
-        for index, weight in _taps(x, mode):
+        for index, weight in neighbours(x, mode):
             if padding == "reflection":
                 index = function("roundeven", _reflected(index.to(wide), low, high)).to(ir.INDEX)
             placed.append((tb.clamp(index, 0, size - 1), weight))
@@ -102,7 +110,7 @@ def _deform_conv(node: Node) -> Tensor:
         steps, place = rest[:rank], rest[rank:]
         row = [member, channel // (channels // offset_groups), *steps]
         axes = [
-            _taps(position.to(wide) + offsets[*row, axis, *place].to(wide), "linear")
+            neighbours(position.to(wide) + offsets[*row, axis, *place].to(wide), "linear")
             for axis, position in enumerate(window.positions(place, steps))
         ]
         total = functools.reduce(operator.add, _terms(image, [member, channel], axes, wide))
@@ -153,7 +161,7 @@ def _roi_align(node: Node) -> Tensor:
                 x = start + (bin_[axis].to(wide) + (steps[axis].to(wide) + 0.5) / samples) * width
                 size = x.like(image.shape[axis + 2])
                 inside = select((x < -1) | (x > size), -_FAR, tb.clamp(x, 0, size - 1))
-                axes.append(_taps(inside, "linear"))
+                axes.append(neighbours(inside, "linear"))
             terms = _terms(image, [member, channel], axes, wide)
             return [functools.reduce(operator.add if is_mean else tb.maximum, terms, total)]
 

@@ -51,6 +51,8 @@ def _dft(node: Node) -> Tensor:
 @OPS.enter("STFT")
 def _stft(node: Node) -> Tensor:
     signal, window, (step,) = node.tensor(0), node.optional(2), node.static(node.sizes(1))
+    if signal.rank == 2:  # PyTorch exports a real signal without its last axis.
+        signal = tb.unsqueeze(signal, 2)
     batch, samples, parts = signal.shape
     (length,) = node.static(
         node.sizes(3) if node.has(3) else (window.shape if window else [samples])

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from spirvana import ir
-from spirvana.errors import InvalidError
+from spirvana.errors import InvalidError, UnsupportedError
 from spirvana.frontends import tensors as tb
 from spirvana.frontends.onnx.node import Node, along
 from spirvana.frontends.tables import Table
@@ -156,6 +156,15 @@ def _average_pool(node: Node) -> Tensor:
     image = node.tensor(0)
     totals, window = _pool(node, tb.cast(image, tb.widened(image.element)), "sum")
     counts_padding = bool(node.get("count_include_pad"))
+    if counts_padding and node.get("ceil_mode") and max(window.dilations) > 1:
+        # Undilated windows come from PyTorch, whose rule is onnxruntime's: it does not count.
+        overhangs = zip(window.overhang(image.shape[2:]), window.high, strict=True)
+        for needed, given in overhangs:
+            if not isinstance(needed, int) or not isinstance(given, int) or needed > given:
+                raise UnsupportedError(
+                    "ONNX's reference and onnxruntime disagree on whether the part of a dilated "
+                    "window that is past the padding counts; give it as 'pads'"
+                )
 
     def divide(total: Scalar) -> Any:
         count: Size = 1
