@@ -12,6 +12,7 @@ import copy
 import multiprocessing
 import re
 import statistics
+import sys
 import time
 import traceback
 from typing import NamedTuple
@@ -156,7 +157,8 @@ def work(numbers, options, all_ready, alone, results):
             contests[number] = Contest(WORKLOADS[number], options)
         except Exception:
             results.put((number, traceback.format_exc()))
-    all_ready.wait()
+    if all_ready.wait() == 0:
+        print("Compiled. Timing now.", file=sys.stderr)
     with alone:
         for number, contest in contests.items():
             try:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from spirvana.schedule.kernels.matmul import tiling
+from support.products import check_product, product
 from support.scheduling import (
     DTYPES,
     assembly,
@@ -21,73 +22,43 @@ from support.scheduling import (
 SIZES = [(1, 1, 1), (1, 37, 50), (37, 1, 50), (37, 50, 1), (2, 2, 2), (7, 13, 3), (64, 64, 64)]
 SIZES += [(67, 131, 29), (132, 72, 40), (129, 257, 17), (8, 12, 3000), (5, 3, 1031)]
 EMPTY = [(0, 5, 3), (5, 0, 3), (5, 3, 0)]
-SUMS = {"f16": "f32", "bf16": "f32", "i8": "i32"}
-
-
-def product(m, n, k, element="f32", layout="mk kn", sums=None):
-    """Adds a product to zeros. `layout` gives the order of each factor's dimensions."""
-    sizes, sums = {"m": m, "n": n, "k": k}, sums or SUMS.get(element, element)
-    a, b = (shaped([sizes[axis] for axis in order], element) for order in layout.split())
-    maps = ", ".join(
-        f"affine_map<(m, n, k) -> ({', '.join(at)})>" for at in [*layout.split(), "mn"]
-    )
-    dims = [
-        f"%{axis} = tensor.dim %{name}, %c{order.index(axis)} : {type_}"
-        for axis, name, order, type_ in zip("mn", "ab", layout.split(), (a, b), strict=True)
-    ]
-    result = shaped((m, n), sums)
-    body = f"""  {"  ".join(dims)}
-  %zero = arith.constant {"0.0" if "f" in sums else 0} : {sums}
-  %e = tensor.empty({", ".join(f"%{axis}" for axis in "mn" if sizes[axis] is None)}) : {result}
-  %f = linalg.fill ins(%zero : {sums}) outs(%e : {result}) -> {result}
-  %r = linalg.matmul indexing_maps = [{maps}] ins(%a, %b : {a}, {b}) outs(%f : {result}) -> {result}"""
-    return function({"a": a, "b": b}, {"r": result}, body)
-
-
-def check(program, m, n, k, element="f32", layout="mk kn"):
-    """Gives the kernels that ran."""
-    a, b = whole_numbers((m, k), element), whole_numbers((k, n), element, seed=1)
-    expected = (a.astype(float) @ b.astype(float)).astype(DTYPES[SUMS.get(element, element)])
-    with launched(program) as launches:
-        assert_same(program(a if "mk" in layout else a.T, b if "kn" in layout else b.T), expected)
-    return {launch.kernel for launch in launches}
 
 
 @pytest.mark.parametrize("element", ["f32", "f16"])
 @pytest.mark.parametrize("sizes", SIZES + EMPTY, ids=str)
 def test_static_sizes(sizes, element):
-    check(build(product(*sizes, element)), *sizes, element)
+    check_product(build(product(*sizes, element)), *sizes, element)
 
 
 @pytest.mark.parametrize("element", ["f32", "f16"])
 @pytest.mark.parametrize("sizes", [(67, 35, 29), (40, 24, 520)], ids=str)
 def test_every_profile(simulator, sizes, element):
-    check(build(product(*sizes, element), simulator), *sizes, element)
+    check_product(build(product(*sizes, element), simulator), *sizes, element)
 
 
 @pytest.mark.parametrize("element", ["f32", "f16", "bf16", "i8"])
 @pytest.mark.parametrize("sizes", [(67, 35, 29), (40, 72, 2056)], ids=str)
 def test_on_vulkan(gpu, sizes, element):
-    check(build(product(*sizes, element), gpu), *sizes, element)
+    check_product(build(product(*sizes, element), gpu), *sizes, element)
 
 
 @pytest.mark.parametrize("layout", ["mk kn", "mk nk", "km nk"])
 def test_products_of_bytes_use_the_matrix_units(layout):
     program = build(product(48, 80, 100, "i8", layout))
     assert "OpCooperativeMatrixMulAddKHR" in assembly(program)
-    check(program, 48, 80, 100, "i8", layout)
+    check_product(program, 48, 80, 100, "i8", layout)
 
 
 @pytest.mark.parametrize("element", ["f32", "bf16"])
 @pytest.mark.parametrize("layout", ["km kn", "mk nk", "km nk"])
 @pytest.mark.parametrize("sizes", [(35, 19, 41), (40, 24, 56)], ids=str)
 def test_transposed_factors(sizes, layout, element):
-    check(build(product(*sizes, element, layout)), *sizes, element, layout)
+    check_product(build(product(*sizes, element, layout)), *sizes, element, layout)
 
 
 @pytest.mark.parametrize("element", ["i8", "i16", "i32", "i64", "f64", "bf16"])
 def test_other_types(element):
-    check(build(product(21, 36, 20, element), "sim:vulkan1.1"), 21, 36, 20, element)
+    check_product(build(product(21, 36, 20, element), "sim:vulkan1.1"), 21, 36, 20, element)
 
 
 TILINGS = [("REGISTER_TILINGS", "f32"), ("COOPERATIVE_TILINGS", "f16")]
@@ -107,14 +78,14 @@ def test_every_tiling(monkeypatch, table, element, number):
         sizes = rows + extra, columns + extra, 2 * depth + extra
         program = build(product(*sizes, element, layout), posing("h100", compute_units=1))
         assert "matmul" in program.kernels[0].name
-        check(program, *sizes, element, layout)
+        check_product(program, *sizes, element, layout)
 
 
 @pytest.mark.parametrize(
     ("sizes", "element"), [((1531, 1409, 37), "f32"), ((1544, 1416, 72), "f16")]
 )
 def test_a_large_product_on_vulkan(gpu, sizes, element):
-    check(build(product(*sizes, element), gpu), *sizes, element)
+    check_product(build(product(*sizes, element), gpu), *sizes, element)
 
 
 @pytest.mark.parametrize(("profile", "element"), [("h100", "f16"), ("phone", "f32")])
@@ -122,11 +93,11 @@ def test_one_program_serves_all_sizes_and_each_of_its_kernels_runs(profile, elem
     program = build(product(None, None, None, element), posing(profile, compute_units=2))
     special = [(1, 1, 1), (1, 40, 64), (8, 16, 23), (8, 15, 24), (8, 8, 2048), (5, 3, 2051), *EMPTY]
     tiled = {kernel for kernel in program.kernels if kernel.name.startswith("matmul")}
-    left = tiled.difference(*(check(program, *sizes, element) for sizes in special))
+    left = tiled.difference(*(check_product(program, *sizes, element) for sizes in special))
     for size in (8 << power for power in range(9)):
         if left:
-            left -= check(program, size, size + 8, 40, element)
-            left -= check(program, size + 3, size - 1, 35, element)
+            left -= check_product(program, size, size + 8, 40, element)
+            left -= check_product(program, size + 3, size - 1, 35, element)
     assert not [kernel.name for kernel in left]
 
 
@@ -134,7 +105,7 @@ def test_one_program_serves_all_sizes_and_each_of_its_kernels_runs(profile, elem
 def test_a_dynamic_product_of_one_row_is_not_tiled(simulator, element):
     program = build(product(None, 64, 128, element, "mk nk"), simulator)
     for rows in (1, 2):
-        names = [kernel.name for kernel in check(program, rows, 64, 128, element, "mk nk")]
+        names = [kernel.name for kernel in check_product(program, rows, 64, 128, element, "mk nk")]
         assert any(name.startswith("matmul") for name in names) == (rows > 1)
 
 
@@ -145,7 +116,7 @@ def test_one_dynamic_size(axis):
 
     program = build(product(*sizes(None)))
     for size in (0, 1, 8, 67, 600):
-        check(program, *sizes(size))
+        check_product(program, *sizes(size))
 
 
 @pytest.mark.parametrize("element", ["f32", "f16"])

@@ -8,6 +8,7 @@ import spirvana
 
 PROGRAMS = Path(__file__).parents[1] / "models" / "programs"
 LAYERS = PROGRAMS.with_name("layers")
+IN_16_BITS = ("bfloat", "half")
 
 
 def exports_in(folder):
@@ -27,7 +28,7 @@ def check_export(path, device):
     program = spirvana.compile(path, device=device)
     results = program(*arrays(path, "arg"))
     results = results if isinstance(results, tuple) else (results,)
-    tolerance = 1e-2 if "f16" in path.read_text().partition("{-#")[0] else 1e-4
+    tolerance = 1e-2 if path.stem in IN_16_BITS else 1e-4
     for result, expected in zip(results, arrays(path, "out"), strict=True):
         np.testing.assert_allclose(result, expected, tolerance, tolerance, strict=True)
     return program
