@@ -24,7 +24,7 @@ _USUAL_HEAD = 64
 _LEAST_PANEL = 32
 _TEAM_BYTES = 4  # For each thread, where the threads agree on the keys that they can see.
 _SPARE_REGISTERS = 24
-# With fewer, as on Intel's GPUs, the exponentials of a second row or wider results spill.
+# With fewer, as on Intel's GPUs, the exponentials of more scores, or wider results, spill.
 _AMPLE_REGISTERS = 128
 
 # In order of preference: the matrices of queries in a subgroup, the subgroups, and the keys.
@@ -41,6 +41,7 @@ _REGISTERS = [
     (8, 1, 8),
 ]
 _REGISTERS_FEW = [(4, 1, 32), (4, 1, 16), (4, 1, 8)]
+_REGISTERS_SMALL, _REGISTERS_SMALL_FEW = _REGISTERS[-2:], _REGISTERS_FEW[-2:]
 _REGISTERS_NARROW = [(16, 4, 16)]
 
 
@@ -92,7 +93,7 @@ def _register_tilings(problem: Problem, target: Target, is_few: bool) -> list[Ti
     shapes = _REGISTERS_FEW if is_few else _REGISTERS_NARROW if is_narrow(target) else _REGISTERS
     widest = _MOST_COLUMNS // 2
     if target.max_registers < _AMPLE_REGISTERS:
-        shapes, widest = [shape for shape in shapes if shape[1] == 1] or shapes, widest // 2
+        shapes, widest = _REGISTERS_SMALL_FEW if is_few else _REGISTERS_SMALL, widest // 2
     tilings: list[Tiling] = []
     for most in (widest, _MOST_COLUMNS // 8):
         for rows, thread_rows, keys in shapes:
