@@ -67,3 +67,18 @@ def test_dealloc_tells_which_retained_memrefs_are_owned(capsys):
       vector.print %owned#0 : i1
       vector.print %owned#1 : i1"""
     assert printed(body, capsys) == "1\n0\n"
+
+
+def test_static_positions_in_a_vector_need_no_kernel():
+    program = spirvana.compile(
+        """func.func @main(%v: vector<3x2xi32>) -> (vector<3x2xi32>, i32) {
+          %row = vector.extract %v[2] : vector<2xi32> from vector<3x2xi32>
+          %x = vector.extract %v[1, 0] : i32 from vector<3x2xi32>
+          %a = vector.insert %row, %v[0] : vector<2xi32> into vector<3x2xi32>
+          %b = vector.insert %x, %a[2, 1] : i32 into vector<3x2xi32>
+          return %b, %x : vector<3x2xi32>, i32
+        }""",
+        device="sim",
+    )
+    vector, scalar = program([[1, 2], [3, 4], [5, 6]])
+    assert (vector.tolist(), scalar, program.kernels) == ([[5, 6], [3, 4], [5, 3]], 3, ())

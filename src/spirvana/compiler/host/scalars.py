@@ -1,7 +1,15 @@
 """Scalar and vector values on the host."""
 
+import math
+
 from spirvana import ir
-from spirvana.compiler.host.context import Handler, HostContext, component_type, exact_dtype
+from spirvana.compiler.host.context import (
+    Handler,
+    HostContext,
+    component_type,
+    exact_dtype,
+    vector_shape,
+)
 from spirvana.plan import Apply, Assign, Expr, If
 from spirvana.plan.operators import OPERATORS
 from spirvana.scalars.predicates import FLOAT_PREDICATES, INTEGER_PREDICATES
@@ -35,7 +43,9 @@ def _operator(op: ir.Operation) -> str:
 
 
 def computes_exactly(op: ir.Operation) -> bool:
-    """False for arithmetic in a type, or with a rounding, that the plan has no name for."""
+    """False for a type, a rounding or a dynamic position that the plan has no name for."""
+    if op.name in ("vector.extract", "vector.insert"):
+        return all(position >= 0 for position in op.ints("static_position"))
     if HANDLERS.get(op.name) is not _apply:
         return True
     types = (component_type(value.type) for value in (*op.operands, *op.results))
@@ -91,6 +101,24 @@ def _regroup(context: HostContext, op: ir.Operation) -> None:
     context.bind(op.results, context.components(op.operands))
 
 
+def _part(op: ir.Operation, vector: ir.Value) -> slice:
+    """The components at a static position, which are consecutive in row-major order."""
+    shape, position = vector_shape(vector.type), op.ints("static_position")
+    start = sum(index * math.prod(shape[axis + 1 :]) for axis, index in enumerate(position))
+    return slice(start, start + math.prod(shape[len(position) :]))
+
+
+def _extract(context: HostContext, op: ir.Operation) -> None:
+    context.bind(op.results, context.components(op.operands)[_part(op, op.operands[0])])
+
+
+def _insert(context: HostContext, op: ir.Operation) -> None:
+    value, vector = op.operands
+    components = context.components([vector])
+    components[_part(op, vector)] = context.components([value])
+    context.bind(op.results, components)
+
+
 HANDLERS: dict[str, Handler] = {
     **dict.fromkeys((*_OPERATORS, *_COMPARISONS), _apply),
     **dict.fromkeys(
@@ -101,5 +129,7 @@ HANDLERS: dict[str, Handler] = {
         _regroup,
     ),
     "arith.select": _select,
+    "vector.extract": _extract,
+    "vector.insert": _insert,
     "ub.poison": _undefined,
 }

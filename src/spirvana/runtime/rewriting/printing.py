@@ -79,6 +79,10 @@ class _Rewriter:
                 self.code.append(instruction)
         editor.functions = self.code
         editor.head = [self.with_log(each) for each in editor.head if each.result not in sets]
+        others = [each.operands[0] for each in imports if each.result not in sets]
+        if not any(name.startswith("NonSemantic.") for name in others):
+            # So a driver need not offer the extension.
+            editor.head = [x for x in editor.head if x.operands != ("SPV_KHR_non_semantic_info",)]
         if editor.header.version < (1, 3):
             position = sum(each.name == "OpCapability" for each in editor.head)
             extension = ("SPV_KHR_storage_buffer_storage_class",)
