@@ -94,6 +94,8 @@ def _lacking(kernel: Kernel, target: Target) -> Iterator[str]:
         used = limited & workgroup_atomics(kernel.spirv)
         yield from (f"capability {name} in workgroup memory" for name in sorted(used))
     core = {name for name, version in _CORE_SINCE.items() if version <= target.version}
+    if kernel.spirv.count(b"NonSemantic.") == kernel.spirv.count(b"NonSemantic.DebugPrintf") == 1:
+        core.add("SPV_KHR_non_semantic_info")  # Prints are rewritten before a driver sees them.
     yield from (f"extension {x}" for x in needs.extensions if x not in target.extensions | core)
     offered = {(s.m, s.n, s.k, s.a, s.b, s.c, s.result) for s in target.matrix_shapes}
     for shape in needs.matrix_shapes:
