@@ -57,6 +57,28 @@ def test_mutated_buffers_are_state():
         program(*(x.numpy() for x in inputs(2, 0)[:2]), 15)
 
 
+class Counter(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.register_buffer("rows", torch.zeros(3, 2))
+
+    def forward(self, x, at):
+        before = self.rows.sum()
+        self.rows.index_copy_(0, at, x.mul_(2)).add_(1)
+        return functional.hardswish(x + before, inplace=True), self.rows[1]
+
+
+def test_writes_that_no_alias_sees_need_no_second_trace(monkeypatch):
+    model, x, at = Counter(), torch.randn(1, 2), torch.tensor([1])
+    exported = torch.export.export(model, (x.clone(), at))
+    monkeypatch.delattr(torch.export.ExportedProgram, "run_decompositions")
+    program, array = spirvana.compile(exported), x.numpy().copy()
+    for _ in range(2):
+        np.testing.assert_allclose(program(array, at.numpy())[0], model(x, at)[0], rtol=1e-5)
+    np.testing.assert_array_equal(array, x)
+    np.testing.assert_array_equal(program.state["rows"], model.rows)
+
+
 def test_batch_norm_in_training_updates_its_statistics():
     model, x = nn.BatchNorm1d(3), torch.randn(5, 3)
     program = spirvana.compile(torch.export.export(model, (x,)))

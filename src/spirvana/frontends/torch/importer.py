@@ -20,15 +20,18 @@ from spirvana.frontends.tensors.random import Generator, initial_state
 from spirvana.frontends.torch.arguments import add_argument, bind_arguments
 from spirvana.frontends.torch.arrays import as_array
 from spirvana.frontends.torch.locations import location_of
-from spirvana.frontends.torch.mutation import without_mutation
+from spirvana.frontends.torch.mutation import FunctionalProgram, without_mutation
 from spirvana.frontends.torch.reader import FunctionContext, GraphReader, example_of
 from spirvana.frontends.torch.symbols import NUMBER_TYPES, SymbolValues, shape_env_of
 from spirvana.frontends.torch.tracing import is_input
 from spirvana.ir.process import working_on_ir
 
 RANDOM_STATE = "random_state"
-_STATE_KINDS = (OutputKind.BUFFER_MUTATION, OutputKind.PARAMETER_MUTATION)
-_RESULT_KINDS = (OutputKind.USER_OUTPUT, OutputKind.LOSS_OUTPUT)
+_MUTATION_KINDS = (
+    OutputKind.BUFFER_MUTATION,
+    OutputKind.PARAMETER_MUTATION,
+    OutputKind.USER_INPUT_MUTATION,
+)
 
 
 def import_model(model: ExportedProgram | str) -> ir.Operation:
@@ -69,11 +72,13 @@ def _restore_guards(program: ExportedProgram) -> None:
 
 
 class _Importer:
-    def __init__(self, program: ExportedProgram) -> None:
-        self.program = program
+    def __init__(self, functional: FunctionalProgram) -> None:
+        self.program = program = functional.program
+        self.last_writes = functional.last_writes
         location = next(filter(None, map(location_of, program.graph.nodes)), ir.UNKNOWN)
         self.builder = TensorBuilder(location=location)
         self.context = FunctionContext(self.builder, self._load_generator)
+        self.context.twins = functional.twins
         self.symbols = SymbolValues(self.builder)
         self.states: dict[str, State] = {}
         self.arguments: dict[str, Any] = {}
@@ -86,35 +91,42 @@ class _Importer:
         self.context.raise_missing()
         results = []
         for spec, value in zip(program.graph_signature.output_specs, outputs, strict=True):
-            if spec.kind in _STATE_KINDS:
-                state = self.states[spec.target]
-                self.builder.store(state, _like(value, state))
-            elif spec.kind is OutputKind.USER_INPUT_MUTATION:
-                argument = self.arguments[spec.target]
-                self.builder.update(argument, _like(value, argument))
+            if spec.kind in _MUTATION_KINDS:
+                self._write(spec.target, value, spec.kind is OutputKind.USER_INPUT_MUTATION)
             elif spec.kind is not OutputKind.TOKEN and value is not None:
                 results.append(self._result(value))
+        buffers = program.graph_signature.inputs_to_buffers
+        for written, writer in self.last_writes.items():
+            name = buffers.get(written.name, written.name)
+            self._write(name, reader.value(writer), is_argument=written.name not in buffers)
         if self.context.generator:
             self.builder.store(self.states[RANDOM_STATE], self.context.generator.next_state())
         return self.builder.finish(results)
+
+    def _write(self, name: str, value: Tensor, is_argument: bool) -> None:
+        if is_argument:
+            self.builder.update(self.arguments[name], _like(value, self.arguments[name]))
+        else:
+            self.builder.store(self.states[name], _like(value, self.states[name]))
 
     def _inputs(self) -> list[Any]:
         """A value for each placeholder. Weights are functions, so that unused ones cost nothing."""
         signature = self.program.graph_signature
         nodes = self.program.graph.find_nodes(op="placeholder")
-        mutated = {spec.target for spec in signature.output_specs if spec.kind not in _RESULT_KINDS}
+        mutated = {spec.target for spec in signature.output_specs if spec.kind in _MUTATION_KINDS}
         inputs: dict[torch.fx.Node, Any] = {}
         users = []
         for spec, node in zip(signature.input_specs, nodes, strict=True):
             example = example_of(node)
+            is_written = node in self.last_writes or (spec.target or node.name) in mutated
             if spec.kind is InputKind.USER_INPUT and is_input(example):
                 users.append(node)
-                self.arguments[node.name] = add_argument(self.builder, node, node.name in mutated)
+                self.arguments[node.name] = add_argument(self.builder, node, is_written)
             elif spec.kind in (InputKind.USER_INPUT, InputKind.TOKEN):
                 inputs[node] = getattr(spec.arg, "value", None)
             elif spec.kind is InputKind.CUSTOM_OBJ:
                 raise UnsupportedError(f"the script object '{spec.target}' is not supported")
-            elif spec.target in mutated:
+            elif is_written:
                 array = as_array(self._stored(spec.target))
                 self.states[spec.target] = self.builder.state(spec.target, array)
                 inputs[node] = self.builder.load(self.states[spec.target])

@@ -1,12 +1,21 @@
-"""Rids an exported program of ops that work in place."""
+"""Rids an exported program of ops that work in place.
+
+PyTorch can do that for any program, by tracing it again, which takes seconds. Mostly no other
+tensor can see what such an op writes, and then it can simply be read as its functional twin:
+
+    y = conv2d(x, w); z = relu_(y)        z = relu(y)
+    new = index_copy_(cache, 2, at, k)    new = index_copy(cache, 2, at, k), stored at the end
+"""
 
 from __future__ import annotations
 
 import copy
-from typing import Any
+from collections import Counter
+from typing import Any, NamedTuple
 
 import torch
 from torch.export import ExportedProgram
+from torch.export.graph_signature import InputKind
 from torch.fx import Node
 
 aten = torch.ops.aten
@@ -18,16 +27,133 @@ _UPDATE_IF = {
     aten._batch_norm_impl_index: "training",
     aten.instance_norm: "use_input_stats",
 }
-# These always give new memory, which is also true of any op that is tagged as pointwise.
-_ALLOCATING = {aten.linear, aten.conv1d, aten.conv2d, aten.conv3d, aten.batch_norm, aten.layer_norm}
+# Ops that are made of others may return a view without saying so. These never do.
+_ALLOCATING = {
+    aten.linear,
+    aten.conv1d,
+    aten.conv2d,
+    aten.conv3d,
+    aten.batch_norm,
+    aten.layer_norm,
+    aten.group_norm,
+    aten.matmul,
+}
+# Their results have the type of the first operand, whatever the others are.
+_UPDATES = {
+    "copy",
+    "fill",
+    "zero",
+    "index_copy",
+    "index_put",
+    "index_add",
+    "scatter",
+    "scatter_add",
+    "masked_fill",
+    "hardswish",
+    "hardsigmoid",
+    "hardtanh",
+    "leaky_relu",
+}
 
 
-def without_mutation(program: ExportedProgram) -> ExportedProgram:
-    """PyTorch can do that, by tracing again. It takes seconds, so it is avoided where possible."""
+class FunctionalProgram(NamedTuple):
+    program: ExportedProgram
+    twins: dict[Node, Any]
+    """The op to build for each node that still works in place."""
+    last_writes: dict[Node, Node]
+    """For each input or buffer that those write, the node that gives its final value."""
+
+
+def without_mutation(program: ExportedProgram) -> FunctionalProgram:
+    writable, found = _writable_inputs(program), FunctionalProgram(program, {}, {})
+    origins: dict[Node, Node] = {}
     modules = [m for m in program.graph_module.modules() if isinstance(m, torch.fx.GraphModule)]
-    if any(_needs_tracing(node) for module in modules for node in module.graph.nodes):
-        return _with_aliases_shown(program).run_decompositions({})
-    return program
+    for node in (node for module in modules for node in module.graph.nodes):
+        if not _has_hidden_effect(node) and not _is_mutating(node):
+            continue
+        twin = _twin(node)
+        written = node.args[0] if twin else None
+        is_own = written in writable or written in found.twins or (written and _allocates(written))
+        if not (is_own and _is_last_use(written, node)):
+            return FunctionalProgram(_with_aliases_shown(program).run_decompositions({}), {}, {})
+        found.twins[node] = twin
+        origins[node] = origins.get(written, written)
+        if origins[node] in writable:
+            found.last_writes[origins[node]] = node
+    return found
+
+
+def _writable_inputs(program: ExportedProgram) -> set[Node]:
+    """The placeholders of user inputs, and of buffers that share their memory with nothing."""
+    stored = {**program.state_dict, **program.constants}
+    storages = {
+        name: x.untyped_storage()._cdata
+        for name, x in stored.items()
+        if torch.is_tensor(x) and x.layout is torch.strided
+    }
+    owners = Counter(storages.values())
+    pairs = zip(
+        program.graph_signature.input_specs, program.graph.find_nodes(op="placeholder"), strict=True
+    )
+    return {
+        node
+        for spec, node in pairs
+        if spec.kind is InputKind.USER_INPUT
+        or (spec.kind is InputKind.BUFFER and owners[storages.get(spec.target)] == 1)
+    }
+
+
+def _is_mutating(node: Node) -> bool:
+    return isinstance(node.target, torch._ops.OpOverload) and bool(node.target._schema.is_mutable)
+
+
+def _has_hidden_effect(node: Node) -> bool:
+    op = node.target
+    if op is torch.ops.higher_order.wrap_with_autocast:
+        is_enabled = node.args[2]  # Then the casts are not in the graph yet.
+        return bool(is_enabled)
+    if not isinstance(op, torch._ops.OpOverload) or op.overloadpacket not in _UPDATE_IF:
+        return False
+    names = [argument.name for argument in op._schema.arguments]
+    given = dict(zip(names, node.args, strict=False)) | node.kwargs
+    return bool(given[_UPDATE_IF[op.overloadpacket]]) and given["running_mean"] is not None
+
+
+def _twin(node: Node) -> Any:
+    """`relu` for `relu_`. None unless it is sure to give the same."""
+    op = node.target
+    if (
+        not _is_mutating(node)
+        or op.namespace != "aten"
+        or not op.overloadpacket.__name__.endswith("_")
+    ):
+        return None
+    name = op.overloadpacket.__name__.removesuffix("_")
+    twin = getattr(getattr(aten, name, None), op._overloadname, None)
+    if twin is None or name in _UPDATES:
+        return twin
+    dtype = node.meta["val"].dtype
+    examples = [source.meta.get("val") for source in node.all_input_nodes]
+    keeps_type = all(getattr(x, "dtype", dtype) in (dtype, torch.bool) for x in examples)
+    is_logical = name.startswith("logical") and dtype is not torch.bool
+    return twin if torch.Tag.pointwise in twin.tags and keeps_type and not is_logical else None
+
+
+def _allocates(node: Node) -> bool:
+    """Whether its result surely shares no memory with its operands."""
+    op = node.target
+    if not isinstance(op, torch._ops.OpOverload) or op.namespace != "aten":
+        return False
+    if op._can_decompose():
+        return op.overloadpacket in _ALLOCATING or op.overloadpacket is aten.sym_size
+    is_plain = all(result.alias_info is None for result in op._schema.returns)
+    # `_unsafe_view` and its kin are views whose schemas hide that.
+    return is_plain and not op.overloadpacket.__name__.startswith(("_", "unsafe", "lift"))
+
+
+def _is_last_use(written: Node, writer: Node) -> bool:
+    """Whether all else that reads a tensor has done so before, and has kept no view of it."""
+    return all(user is writer or (user < writer and _allocates(user)) for user in written.users)
 
 
 def _with_aliases_shown(program: ExportedProgram) -> ExportedProgram:
@@ -47,47 +173,3 @@ def _with_aliases_shown(program: ExportedProgram) -> ExportedProgram:
     changed = copy.copy(program)
     changed._graph_module = module
     return changed
-
-
-def functional_op(node: Node) -> Any:
-    """`relu` for a `relu_` whose input nothing else can see. For any other node, its own op."""
-    op = node.target
-    if not (isinstance(op, torch._ops.OpOverload) and op._schema.is_mutable):
-        return op
-    name = op.overloadpacket.__name__
-    if op.namespace == "aten" and name.endswith("_") and _is_private(node.args[0]):
-        plain = getattr(getattr(aten, name[:-1], None), op._overloadname, None)
-        if plain is not None and torch.Tag.pointwise in plain.tags and _keeps_type(node):
-            return plain
-    return op
-
-
-def _keeps_type(node: Node) -> bool:
-    """Whether the op would compute in the type of its first operand if it were not in place."""
-    dtype = node.meta["val"].dtype
-    if "logical" in str(node.target):
-        return bool(dtype is torch.bool)
-    examples = [source.meta.get("val") for source in node.all_input_nodes]
-    return all(getattr(example, "dtype", dtype) in (dtype, torch.bool) for example in examples)
-
-
-def _is_private(node: Node) -> bool:
-    op = functional_op(node)
-    if len(node.users) != 1 or not isinstance(op, torch._ops.OpOverload) or op._schema.is_mutable:
-        return False
-    is_pointwise = torch.Tag.pointwise in op.tags and not op._can_decompose() and not op.is_view
-    return is_pointwise or op.overloadpacket in _ALLOCATING
-
-
-def _needs_tracing(node: Node) -> bool:
-    op = functional_op(node)
-    if op is torch.ops.higher_order.wrap_with_autocast:
-        is_enabled = node.args[2]  # Then the casts are not in the graph yet.
-        return bool(is_enabled)
-    if not isinstance(op, torch._ops.OpOverload):
-        return False
-    if op.overloadpacket in _UPDATE_IF:
-        names = [argument.name for argument in op._schema.arguments]
-        given = dict(zip(names, node.args, strict=False)) | node.kwargs
-        return bool(given[_UPDATE_IF[op.overloadpacket]]) and given["running_mean"] is not None
-    return bool(op._schema.is_mutable)

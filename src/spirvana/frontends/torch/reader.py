@@ -1,4 +1,4 @@
-"""Walks an FX graph whose ops mutate nothing, and builds the IR of each node."""
+"""Walks an FX graph, and builds the IR of each node."""
 
 from __future__ import annotations
 
@@ -20,7 +20,6 @@ from spirvana.frontends.tensors.random import Generator
 from spirvana.frontends.torch import tracing
 from spirvana.frontends.torch.arrays import as_array, element_of
 from spirvana.frontends.torch.locations import location_of
-from spirvana.frontends.torch.mutation import functional_op
 from spirvana.frontends.torch.rules.call import OpCall
 from spirvana.frontends.torch.rules.lookup import find_rule
 from spirvana.frontends.torch.symbols import NUMBER_TYPES, SYMBOLIC, SymbolValues
@@ -46,6 +45,7 @@ class FunctionContext:
 
     def __init__(self, builder: TensorBuilder, make_generator: Callable[[], Generator]) -> None:
         self.builder = builder
+        self.twins: dict[Node, Any] = {}  # See `mutation`.
         self.missing: list[MissingOp] = []
         self.traces: dict[Hashable, tracing.TracedOp] = {}
         self.calling: list[Node] = []
@@ -122,7 +122,7 @@ class GraphReader:
             return not self.symbols.knows(example.node.expr)
         if isinstance(example, bool | int | float):
             return False
-        return bool(node.users) or example is None
+        return bool(node.users) or example is None or node in self.context.twins
 
     def _attribute(self, node: Node) -> Any:
         found = operator.attrgetter(node.target)(self.module)
@@ -170,7 +170,7 @@ class GraphReader:
             return args[0][args[1]]
         if any(isinstance(argument, _Unrepresentable) for argument in args):
             raise UnsupportedError("for the type of its input")
-        op = functional_op(node)
+        op = self.context.twins.get(node, node.target)
         rule, refusal = find_rule(op), f"it needs {op}" if self.context.decomposing else ""
         if rule:
             try:
