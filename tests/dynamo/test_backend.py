@@ -165,6 +165,57 @@ def test_saved_activations_stay_on_the_device_unless_a_hook_reads_them():
     assert {type(y) for y in saved if y.shape == (4, 5)} == {SavedActivation}
 
 
+def test_the_fast_paths_of_transformer_layers():
+    layer = nn.TransformerEncoderLayer(8, 2, 16, batch_first=True).eval()
+    x, is_padding = torch.randn(2, 5, 8), torch.arange(5) >= torch.tensor([[5], [3]])
+
+    def function():
+        is_later = torch.ones(5, 5, dtype=torch.bool).triu(1)
+        return (
+            layer(x, src_key_padding_mask=is_padding),
+            layer(x, is_later),
+            layer.self_attn(x, x, x, is_padding),
+        )
+
+    with torch.inference_mode():
+        assert_close(compiled(function, fullgraph=True)(), function())
+
+
+def test_a_compiled_optimizer():
+    def trained(wrap):
+        weights = [torch.ones(size, requires_grad=True) for size in (2, 3)]
+        optimizer = torch.optim.AdamW(weights, 0.1, foreach=True)
+        step = wrap(optimizer.step)
+        for factor in (1, -2):
+            for weight in weights:
+                weight.grad = torch.arange(len(weight)) * 1.0 * factor
+            step()
+        return weights
+
+    assert_close(trained(compiled), trained(lambda step: step))
+
+
+def scale_by(x, factor, count):
+    return x[:count] * factor + count, x.sum().item()
+
+
+def test_python_numbers_that_change():
+    fast, x = compiled(scale_by), torch.randn(6)
+    for factor, count in ((0.5, 2), (1.5, 3), (2.5, 5)):
+        assert_close(fast(x, factor, count), scale_by(x, factor, count))
+
+
+def test_inputs_of_any_strides_and_autocast():
+    layer = nn.Conv2d(2, 3, 2).to(memory_format=torch.channels_last)
+
+    def function(x, y):
+        with torch.autocast("cpu", torch.bfloat16):
+            return layer(x).float() + y.sum(), x[:, :0] * 2
+
+    inputs = torch.randn(1, 4, 4, 4)[:, ::2].mT, torch.ones(1).expand(3, 2)
+    torch.testing.assert_close(compiled(function)(*inputs), function(*inputs), atol=0.02, rtol=0.01)
+
+
 def attend(x):
     return functional.scaled_dot_product_attention(
         x, x[:, :2], x[:, 2:].sin(), is_causal=True, enable_gqa=True

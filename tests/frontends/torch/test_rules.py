@@ -74,6 +74,12 @@ def test_a_decomposition_serves_other_dynamic_sizes():
     assert_same_results(program, function, torch.randn(1, 4, 7, 3))
 
 
+@pytest.mark.parametrize("kind", [torch.nn.LSTM, torch.nn.GRU])
+def test_recurrent_layers(kind):
+    model, x = kind(3, 4, bidirectional=True, batch_first=True), torch.randn(2, 3, 3)
+    assert_same_results(spirvana.compile(torch.export.export(model, (x,))), model, x)
+
+
 def test_integer_division_by_zero_fails_the_call():
     program = spirvana.compile(export(lambda x: 7 // x, INTEGERS))
     with pytest.raises(spirvana.ExecutionError, match="division by zero"):

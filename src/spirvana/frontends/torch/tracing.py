@@ -23,12 +23,16 @@ from torch.utils import _pytree as pytree
 from torch.utils._python_dispatch import _disable_current_modes
 
 from spirvana.errors import UnsupportedError
-from spirvana.frontends.torch.formulas import general, gradients, linear_algebra, resampling
+from spirvana.frontends.torch.formulas import fused, general, gradients, linear_algebra, resampling
 from spirvana.frontends.torch.symbols import SYMBOLIC, expression_of
 from spirvana.frontends.torch.table import OpTable
 
 _FORMULAS = OpTable(
-    general.FORMULAS | gradients.FORMULAS | linear_algebra.FORMULAS | resampling.FORMULAS
+    fused.FORMULAS
+    | general.FORMULAS
+    | gradients.FORMULAS
+    | linear_algebra.FORMULAS
+    | resampling.FORMULAS
 )
 # What these give depends on their input's strides, which a trace does not keep.
 _READ_MEMORY = {"as_strided", "as_strided_copy", "as_strided_scatter", "resize", "resize_as"}
@@ -86,6 +90,17 @@ def outside_tracing() -> Iterator[None]:
         yield
 
 
+@contextmanager
+def _without_onednn() -> Iterator[None]:
+    """With it, an LSTM decomposes into an op of that library."""
+    was_enabled = torch._C._get_mkldnn_enabled()
+    torch._C._set_mkldnn_enabled(False)
+    try:
+        yield
+    finally:
+        torch._C._set_mkldnn_enabled(was_enabled)
+
+
 def trace(decomposition: Callable[..., Any], args: Any, kwargs: Any) -> TracedOp:
     """`args` and `kwargs` hold the example tensors of the caller's graph."""
     leaves, structure = pytree.tree_flatten((args, kwargs))
@@ -105,7 +120,13 @@ def trace(decomposition: Callable[..., Any], args: Any, kwargs: Any) -> TracedOp
 
     examples = _Examples()
     try:
-        with outside_tracing(), examples.mode, enable_python_dispatcher(), torch.no_grad():
+        with (
+            outside_tracing(),
+            _without_onednn(),
+            examples.mode,
+            enable_python_dispatcher(),
+            torch.no_grad(),
+        ):
             inputs = [examples.copy(leaf) for leaf in leaves if is_input(leaf)]
             module = make_fx(flat)(*inputs)
             if mutates(module):
