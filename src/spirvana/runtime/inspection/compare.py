@@ -75,7 +75,7 @@ class _Lockstep(Observer):
     def _dispatch(self, dispatch: Dispatch) -> None:
         kernel = dispatch.kernel
         outputs = {
-            region.memory: (region, binding)
+            (region.memory, region.offset): (region, binding)
             for region, binding in zip(dispatch.ranges, kernel.bindings, strict=True)
             if binding.writes and binding.role == "argument" and region.used
         }
@@ -99,15 +99,15 @@ class _Lockstep(Observer):
                 )
             # The next kernel starts from the device's values, so rounding does not add up.
             span = actual[unequal[0] : unequal[-1] + 1].view(np.uint8)
-            offset = int(unequal[0]) * actual.itemsize
+            offset = region.offset + int(unequal[0]) * actual.itemsize
             self._simulator.write(self._twins[region.memory], offset, span)
 
     def _contents(self, region: BufferRange) -> tuple[NDArray[Any], NDArray[Any]]:
         """On the device and on the simulator. Untyped data is seen as words."""
         dtype = numpy_dtype(region.dtype or ("ui8" if region.used % 4 else "ui32"))
         actual, expected = np.empty((2, region.used), np.uint8)
-        self.inner.read(region.memory, 0, actual)
-        self._simulator.read(self._twins[region.memory], 0, expected)
+        self.inner.read(region.memory, region.offset, actual)
+        self._simulator.read(self._twins[region.memory], region.offset, expected)
         return actual.view(dtype), expected.view(dtype)
 
 
