@@ -69,6 +69,8 @@ def layout_along(job: Job, target: Target, length: int, is_bound: bool) -> RowLa
     if not is_held:
         is_long = length >= _LONG and (is_bound or len(stages(totals)) == 1)
         chunks = 1 if is_narrow(target) else most if is_long else _USUAL_CHUNKS
+        if target.max_registers < _AMPLE_REGISTERS:
+            chunks = min(chunks, _USUAL_CHUNKS // 2)
     return RowLayout(True, width, team, max(threads, team), chunks, is_held)
 
 
