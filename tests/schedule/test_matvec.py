@@ -13,6 +13,7 @@ from support.scheduling import (
     build,
     function,
     launched,
+    posing,
     shaped,
     whole_numbers,
 )
@@ -48,10 +49,10 @@ def test_ragged_and_deep_rows(simulator, rows, depth):
     check(simulator, "f16", rows, depth)
 
 
-@pytest.mark.parametrize("option", range(1, 12, 2))
+@pytest.mark.parametrize("option", range(1, 7))
 def test_each_layout_is_right(option):
     with choosing(lambda _, options: option % len(options)):
-        check("sim:h100", "f16", 35, 1536)
+        check(posing("h100", compute_units=1), "f16", 75, 1536)
 
 
 @pytest.mark.parametrize("packing", ["f16", "pairs"])
@@ -71,6 +72,12 @@ def test_a_norm_and_the_products_of_its_vector_are_one_launch(packing, depth):
         results = program(x, *(array for each in matrices.values() for array in each.arrays))
     assert_same(results, (q, np.maximum(g, u)))
     assert len(launches) == 1
+
+
+@pytest.mark.parametrize("packing", ["f16", "pairs", "halves of rows"])
+@pytest.mark.parametrize("profile", ["h100", "subgroup64", "phone"])
+def test_a_team_takes_rows_in_several_steps(profile, packing):
+    check(posing(profile, compute_units=1), packing, 333, 512)
 
 
 def test_integer_sums(device):

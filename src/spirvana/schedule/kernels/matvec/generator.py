@@ -1,13 +1,14 @@
 """Writes the kernel of a matrix-vector product.
 
-Its time is that of reading the weights, so as many loads as possible must be under way at once.
-A team of threads spans the depth. Each thread takes the same runs of several rows, and so loads,
-normalizes and widens its part of the vector once for all of them:
+Its time is that of reading the weights, so loads must always be under way. A team of threads spans
+the depth. Each thread prepares its part of the vector once, and then meets it with many rows:
 
-    load the runs of all rows                # 128 bits each
-    norms = team.reduce(vector)              # if a norm was moved in; the weights travel meanwhile
-    sums[row] += weight[row, k] * vector[k]  # for each k of each run
-    team.reduce(sums), and member `r` finishes row `r`
+    start loading the first rows' runs        # 128 bits each
+    normalize the vector, if a norm was moved in, and keep this thread's part in registers
+    for each step:
+        start loading the next rows' runs
+        sums = weight[row, k] * vector[k], added over the runs and over the subgroup
+    thread `r` adds up the subgroups' sums for row `r`, and finishes it
 """
 
 from __future__ import annotations
@@ -16,35 +17,28 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import partial, reduce
 from itertools import chain
-from typing import NamedTuple
 
-from spirvana.ir import F32, IntegerType, Value
-from spirvana.schedule.expr.algebra import Expr, Var, clamp, index
-from spirvana.schedule.expr.job import spread
-from spirvana.schedule.expr.nodes import FlatRead, Reduce, find, substitute, unconditional_reads
-from spirvana.schedule.expr.scalars import all_of, apply, less, select
+from spirvana.ir import F32, Value, VectorType
+from spirvana.schedule.expr.algebra import Expr, Var, clamp, index, variable
+from spirvana.schedule.expr.job import component_variable, spread
+from spirvana.schedule.expr.nodes import FlatRead, Reduce, substitute
+from spirvana.schedule.expr.scalars import all_of, apply, compare, less, pick, select
 from spirvana.schedule.graph.matvec import Matvec, Term
-from spirvana.schedule.kernels.builder import KernelBuilder, as_expr, is_narrow
+from spirvana.schedule.kernels.builder import KernelBuilder, as_expr
 from spirvana.schedule.kernels.choices import decide
 from spirvana.schedule.kernels.matvec.decoding import Decoder, Field
-from spirvana.schedule.kernels.matvec.runs import Run, choose_run, load
+from spirvana.schedule.kernels.matvec.runs import Run, choose_run, fetch, load, unpack, vectors_of
+from spirvana.schedule.kernels.matvec.sharing import Sharing, sharings
 from spirvana.schedule.kernels.pointwise import store_results
-from spirvana.schedule.kernels.reduction.row_layout import busy_threads
 from spirvana.schedule.kernels.reduction.team import Team
 from spirvana.schedule.kernels.variants import Recipe, usual_threads
 from spirvana.target import Target
 
-_LOADS = 8  # Of weights, that a thread has under way.
-_REGISTERS_PER_LOAD = 16  # With the vector's part, and both once they are widened.
-_MOST_WEIGHTS = 256  # In the code of one batch, which bounds its size.
-_LEAST_USE = 0.7  # The share of a team's runs that must lie inside the row.
-_UNKNOWN_SUBGROUP = 32
+_LONGEST_NORM_RUN = 8
+_WIDTH = 4  # Of an access to workgroup memory.
 
-
-class _Layout(NamedTuple):
-    team: int
-    rows: int  # Of one team.
-    batch: int  # The runs of one row that a thread loads at once.
+Runs = list[tuple[list[Expr], Expr]]
+"""The positions in each of a thread's runs, and the condition that the run counts."""
 
 
 def launch(problem: Matvec, target: Target) -> Recipe | None:
@@ -52,148 +46,227 @@ def launch(problem: Matvec, target: Target) -> Recipe | None:
     if run is None:
         return None
     text = f"matvec {len(problem.terms)}×{problem.rows}×{problem.depth} in runs of {run.length}"
-    layout, threads = decide(text, _layouts(problem, run, target)), usual_threads(target)
-    groups = index(-(-problem.rows // (threads // layout.team * layout.rows)))
+    sharing, threads = decide(text, sharings(problem, run, target)), usual_threads(target)
+    height = threads // sharing.team * sharing.rows * sharing.steps
+    groups = index(-(-problem.rows // height))
 
     def build(kernel: KernelBuilder) -> None:
-        _Writer(kernel, problem, run, layout, groups).write()
+        _Writer(kernel, problem, run, sharing, kernel.group(groups) * height).write()
 
     return Recipe("matvec", groups, threads, build, light=False)
 
 
-def _layouts(problem: Matvec, run: Run, target: Target) -> list[_Layout]:
-    """The favourite first."""
-    runs, terms = problem.depth // run.length, len(problem.terms)
-    # Barriers are dear on a CPU, and without subgroups one thread adds up a whole team's sums.
-    largest = usual_threads(target) if target.subgroup_size else _UNKNOWN_SUBGROUP
-    largest = target.subgroup_size or 1 if is_narrow(target) else largest
-    sizes = [1 << power for power in reversed(range(largest.bit_length()))]
-    teams = [size for size in sizes if runs >= _LEAST_USE * size * -(-runs // size)][:3]
-    room = target.max_registers // _REGISTERS_PER_LOAD
-    loads = max(min(_LOADS, room, _MOST_WEIGHTS // run.length) // terms, 1)
-    if is_narrow(target):
-        return [_Layout(teams[0], min(max(loads // 2, 1), teams[0]), 1)]
+def _runs(run: Run, depth: int, team: Team, numbers: Iterable[Expr]) -> Runs:
+    count, own = index(depth // run.length), [n * team.size + team.member for n in numbers]
+    return [(run.steps(clamp(number, count), depth), less(number, count)) for number in own]
 
-    def layout(team: int, rows: int) -> _Layout:
-        return _Layout(team, rows, min(max(loads // rows, 1), -(-runs // team)))
 
-    # More rows share the work on the vector, which counts most beside the little of packed
-    # weights. Fewer give more threads, and fewer steps in which a thread waits for memory.
-    is_packed = any(
-        isinstance(read.type, IntegerType)
-        for term in problem.terms
-        for read in find(term.weight, FlatRead)
-    )
-    team, rows = teams[0], max(loads // -(-runs // teams[0]), 1)
-    rows = min(1 << rows.bit_length() - 1, team)
-    least = max(4 // terms, 1) if is_packed or problem.norms else 1
-    while rows > least and problem.rows // rows * team < busy_threads(target) // 8:
-        rows //= 2
-    others = [layout(size, n) for size in teams for n in (1, 2, 4, 8) if n <= min(size, loads)]
-    return list(dict.fromkeys([layout(team, rows), *others]))
+def _at(value: Expr, var: Var, positions: Sequence[Expr]) -> list[Expr]:
+    return [substitute(value, {var: position}) for position in positions]
+
+
+class _Norms:
+    """The reductions of the vector, which the whole workgroup computes together."""
+
+    def __init__(self, kernel: KernelBuilder, problem: Matvec, run: Run) -> None:
+        self.kernel = kernel
+        self.depth = problem.depth
+        self.run = Run(min(run.length, _LONGEST_NORM_RUN), 1)
+        self.team = Team(kernel, kernel.threads, adjacent=True)
+        self.passes = -(-self.depth // (self.run.length * kernel.threads))
+        self.known: dict[Expr, Expr] = {}
+        for norm in problem.norms:
+            (part,) = kernel.loop(
+                self.passes, [kernel.evaluate(norm.start)], partial(self._add, norm)
+            )
+            self.known[norm] = self.team.combine(norm, as_expr(part, None))
+
+    def _elements(self, value: Expr, var: Var, number: Expr) -> tuple[list[Expr], list[Expr], Expr]:
+        ((positions, valid),) = _runs(self.run, self.depth, self.team, [number])
+        values = _at(substitute(value, {}, self.known), var, positions)
+        decoder = Decoder(load(self.kernel, values))
+        return positions, [decoder.resolved(each) for each in values], valid
+
+    def _add(self, norm: Reduce, number: Expr, carried: Sequence[Value]) -> list[Value]:
+        _, terms, valid = self._elements(norm.body, norm.var, number)
+        part = select(valid, reduce(lambda a, b: apply(norm.data, (a, b)), terms), norm.start)
+        return [self.kernel.evaluate(apply(norm.data, (as_expr(carried[0], None), part)))]
+
+    def stage(self, vector: Expr, var: Var, piece: int) -> Expr:
+        """Puts the vector in workgroup memory, and gives the read of it.
+
+        A gap after each `piece` lets threads that read a piece each use different banks.
+        """
+        kernel, component = self.kernel, component_variable(_WIDTH)
+        gaps = var // piece * _WIDTH if piece > _WIDTH else 0
+        shared = kernel.shared(self.depth * 3 // 2 // _WIDTH * _WIDTH, vector.type, "vector")
+        place = FlatRead(vector.type, (var + gaps,), shared)
+
+        def put(number: Expr, _: Sequence[Value]) -> None:
+            positions, values, valid = self._elements(vector, var, number)
+            for first in range(0, len(values), _WIDTH):
+                elements = [kernel.evaluate(each) for each in values[first : first + _WIDTH]]
+                type_ = VectorType((_WIDTH,), vector.type)
+                value = as_expr(kernel.pure("vector.from_elements", elements, type_), component)
+                kernel.store(substitute(place, {var: positions[first] + component}), value, valid)
+
+        kernel.loop(self.passes, (), put)
+        kernel.barrier()
+        return place
 
 
 class _Writer:
     def __init__(
-        self, kernel: KernelBuilder, problem: Matvec, run: Run, layout: _Layout, groups: Expr
+        self, kernel: KernelBuilder, problem: Matvec, run: Run, sharing: Sharing, first_row: Expr
     ) -> None:
         self.kernel = kernel
         self.problem = problem
         self.run = run
-        self.layout = layout
-        self.team = Team(kernel, layout.team, adjacent=True)
-        self.first_row = (
-            kernel.group(groups) * (kernel.threads // layout.team) + self.team.number
-        ) * layout.rows
-        self.runs = index(problem.depth // run.length)
-        self.batches = -(-problem.depth // (run.length * layout.team * layout.batch))
-        self.sums = [
-            (term, self._row(self.first_row + row))
-            for term in problem.terms
-            for row in range(layout.rows)
-        ]
+        self.sharing = sharing
+        self.first_row = first_row
+        self.team = Team(kernel, sharing.team, adjacent=True)
+        self.teams = kernel.threads // sharing.team
+        self.height = self.teams * sharing.rows * sharing.steps
+        self.pieces = sharing.team // self.team.lanes
+        self.batches = -(-problem.depth // (run.length * sharing.team * sharing.batch))
+        self.step = variable(sharing.steps)
+        step = self.step if sharing.steps > 1 else index(0)
+        first = (step * self.teams + self.team.number) * sharing.rows
+        self.sums = [(term, first + row) for term in problem.terms for row in range(sharing.rows)]
+        self.vectors = {term: term.vector for term in problem.terms}
         self.known: dict[Expr, Expr] = {}
 
     def _row(self, number: Expr) -> dict[Var, Expr]:
         """Teams past the last row redo it, since all must meet at barriers."""
-        return spread(clamp(number, index(self.problem.rows)), self.problem.job.outer)
+        position = clamp(self.first_row + number, index(self.problem.rows))
+        return spread(position, self.problem.job.outer)
 
-    def _batch(self, number: Expr) -> list[tuple[list[Expr], Expr]]:
-        """The steps of each of its runs, and the condition that the run counts."""
-        layout, member = self.layout, self.team.member
-        runs = [(number * layout.batch + i) * layout.team + member for i in range(layout.batch)]
-        return [
-            (self.run.steps(clamp(run, self.runs), self.problem.depth), less(run, self.runs))
-            for run in runs
-        ]
+    def _batch(self, number: Expr) -> Runs:
+        numbers = [number * self.sharing.batch + i for i in range(self.sharing.batch)]
+        return _runs(self.run, self.problem.depth, self.team, numbers)
 
-    def _at(
-        self, value: Expr, total: Reduce, steps: Sequence[Expr], row: dict[Var, Expr] | None = None
-    ) -> list[Expr]:
-        if self.known:
-            value = substitute(value, {}, self.known)
-        return [substitute(value, {**(row or {}), total.var: step}) for step in steps]
+    def _weights(self, term: Term, row: Expr, positions: Sequence[Expr]) -> list[Expr]:
+        return _at(substitute(term.weight, self._row(row)), term.total.var, positions)
 
-    def _load(self, values: Iterable[Expr]) -> dict[Expr, Field]:
-        return load(self.kernel, (read for each in values for read in unconditional_reads(each)))
-
-    def _load_weights(self, batch: Expr) -> dict[Expr, Field]:
-        return self._load(
-            weight
-            for steps, _ in self._batch(batch)
-            for term, row in self.sums
-            for weight in self._at(term.weight, term.total, steps, row)
-        )
+    def _all_weights(self, runs: Runs) -> Iterable[Expr]:
+        return chain(*(self._weights(*each, at) for at, _ in runs for each in self.sums))
 
     def write(self) -> None:
-        kernel, problem, team = self.kernel, self.problem, self.team
-        if problem.norms and self.batches == 1:
-            self._load_weights(index(0))
-        for norm in problem.norms:
-            start = [kernel.evaluate(norm.start)]
-            (part,) = kernel.loop(self.batches, start, partial(self._add_to_norm, norm))
-            self.known[norm] = team.combine(norm, as_expr(part, None))
-        starts = [kernel.evaluate(term.total.start) for term, _ in self.sums]
-        sums = [as_expr(total, None) for total in kernel.loop(self.batches, starts, self._add)]
-        rows = self.layout.rows
-        totals = [term.total for term in problem.terms]
-        parts = [sums[first : first + rows] for first in range(0, len(sums), rows)]
-        own = team.combine_rows(totals, parts)
+        kernel, starts = self.kernel, [term.total.start for term, _ in self.sums]
+        if self.batches > 1:
+            self._prepare_vector()
+            sums = kernel.loop(self.batches, [*map(kernel.evaluate, starts)], self._add_batch)
+            self._finish(self._put([as_expr(total, None) for total in sums]))
+            return
+        runs = self._batch(index(0))
+        loads = vectors_of(self._all_weights(runs))
+        first = [fetch(kernel, vector, {self.step: index(0)}) for vector in loads]
+        self._prepare_vector()
+        elements, sums_so_far = self._elements(runs), list[Expr]()
 
-        def finish() -> None:
-            known = self.known | dict(zip(totals, own(), strict=True))
-            row = self._row(self.first_row + team.member)
-            store_results(
-                kernel, problem.job, partial(substitute, values=row, known=known), all_of()
-            )
+        def take_step(number: Expr, loaded: Sequence[Value]) -> Sequence[Value]:
+            kernel.remember(self.step, kernel.evaluate(number))
+            # Loading the last rows again is cheaper than a branch.
+            ahead = {self.step: clamp(number + 1, self.step.extent)}
+            following = [fetch(kernel, vector, ahead) for vector in loads]
+            fields: dict[Expr, Field] = {}
+            for vector, value in zip(loads, loaded, strict=True):
+                fields |= unpack(kernel, vector, value)
+            sums_so_far[:] = self._put(self._added(runs, Decoder(fields), elements, starts))
+            return following
 
-        is_row = less(self.first_row + team.member, problem.rows)
-        kernel.branch(all_of(less(team.member, rows), is_row), finish)
+        usual, kernel.unrolling = kernel.unrolling, "DontUnroll"
+        kernel.loop(self.sharing.steps, first, take_step, unroll=True)
+        kernel.unrolling = usual
+        self._finish(sums_so_far)
 
-    def _add_to_norm(self, norm: Reduce, batch: Expr, carried: Sequence[Value]) -> list[Value]:
-        total = as_expr(carried[0], None)
-        for steps, valid in self._batch(batch):
-            terms = self._at(norm.body, norm, steps)
-            decoder = Decoder(self._load(terms))
-            part = decoder.resolved(reduce(lambda a, b: apply(norm.data, (a, b)), terms))
-            total = apply(norm.data, (total, select(valid, part, norm.start)))
-        return [self.kernel.evaluate(total)]
+    def _prepare_vector(self) -> None:
+        kernel, problem = self.kernel, self.problem
+        if not problem.norms:
+            return
+        norms, var = _Norms(kernel, problem, self.run), problem.terms[0].total.var
+        self.known = norms.known
+        distinct = {substitute(term.vector, {term.total.var: var}) for term in problem.terms}
+        is_held_already = self.teams == 1 and norms.run == self.run
+        has_room = problem.depth * _WIDTH * 3 <= kernel.target.max_workgroup_memory
+        if len(distinct) == 1 and has_room and not is_held_already:
+            place = norms.stage(distinct.pop(), var, self.run.length // self.run.pieces)
+            self.vectors = {t: substitute(place, {var: t.total.var}) for t in problem.terms}
+        else:
+            self.vectors = {t: substitute(t.vector, {}, self.known) for t in problem.terms}
 
-    def _add(self, batch: Expr, carried: Sequence[Value]) -> list[Value]:
-        fields, sums = self._load_weights(batch), list(carried)
-        for steps, valid in self._batch(batch):
-            vectors = {
-                term: self._at(term.vector, term.total, steps) for term in self.problem.terms
-            }
-            decoder = Decoder(fields | self._load(chain(*vectors.values())))
+    def _elements(self, runs: Runs) -> list[dict[Term, list[Expr]]]:
+        """Computes each term's part of the vector, for each run."""
+        parts = [
+            {term: _at(vector, term.total.var, at) for term, vector in self.vectors.items()}
+            for at, _ in runs
+        ]
+        decoder = Decoder(load(self.kernel, chain(*(chain(*part.values()) for part in parts))))
+
+        def computed(element: Expr) -> Expr:
+            return as_expr(self.kernel.evaluate(decoder.resolved(element)), None)
+
+        return [{term: [*map(computed, part[term])] for term in part} for part in parts]
+
+    def _add_batch(self, number: Expr, carried: Sequence[Value]) -> list[Value]:
+        runs = self._batch(number)
+        decoder = Decoder(load(self.kernel, self._all_weights(runs)))
+        sums = [as_expr(total, None) for total in carried]
+        return [*map(self.kernel.evaluate, self._added(runs, decoder, self._elements(runs), sums))]
+
+    def _added(
+        self,
+        runs: Runs,
+        decoder: Decoder,
+        elements: Sequence[dict[Term, list[Expr]]],
+        sums: Sequence[Expr],
+    ) -> list[Expr]:
+        sums = list(sums)
+        for (positions, valid), vectors in zip(runs, elements, strict=True):
             for number, (term, row) in enumerate(self.sums):
-                weights, old = (
-                    self._at(term.weight, term.total, steps, row),
-                    as_expr(sums[number], None),
+                pairs = zip(self._weights(term, row, positions), vectors[term], strict=True)
+                added = decoder.resolved(_add_run(decoder, term, pairs, sums[number]))
+                sums[number] = as_expr(
+                    self.kernel.evaluate(select(valid, added, sums[number])), None
                 )
-                new = _add_run(decoder, term, zip(weights, vectors[term], strict=True), old)
-                sums[number] = self.kernel.evaluate(select(valid, decoder.resolved(new), old))
         return sums
+
+    @property
+    def _needs_memory(self) -> bool:
+        return self.pieces > 1 or self.sharing.steps > 1
+
+    def _place(self, term: Term, row: Expr, piece: Expr) -> Expr:
+        name, type_ = f"sums{self.problem.terms.index(term)}", term.total.type
+        shared = self.kernel.shared(self.height * self.pieces, type_, name)
+        return FlatRead(type_, (piece * self.height + row,), shared)
+
+    def _put(self, parts: Sequence[Expr]) -> list[Expr]:
+        """Combines the parts as far as subgroups can, and leaves them for `_finish`."""
+        team, pairs = self.team, zip(self.sums, parts, strict=True)
+        sums = [team.combine_lanes(term.total, part) for (term, _), part in pairs]
+        if self._needs_memory:
+            places = [self._place(term, row, team.member // team.lanes) for term, row in self.sums]
+            self.kernel.store_all(places, sums, compare("eq", team.member % team.lanes, 0))
+        return sums
+
+    def _finish(self, sums: Sequence[Expr]) -> None:
+        kernel, team, rows = self.kernel, self.team, self.sharing.rows
+        known = dict(self.known)
+        if self._needs_memory:
+            kernel.barrier()
+            row = team.number * team.size + team.member
+            is_own, piece = less(row, self.height), variable(self.pieces)
+            for term in self.problem.terms:
+                total = term.total
+                known[total] = total.rebuild([piece, total.start, self._place(term, row, piece)])
+        else:
+            row, is_own = team.number * rows + team.member, less(team.member, rows)
+            for number, term in enumerate(self.problem.terms):
+                known[term.total] = pick(team.member, sums[number * rows : (number + 1) * rows])
+                kernel.evaluate(known[term.total])
+        at = partial(substitute, values=self._row(row), known=known)
+        is_row = less(self.first_row + row, self.problem.rows)
+        store_results(kernel, self.problem.job, at, all_of(is_own, is_row))
 
 
 def _add_run(decoder: Decoder, term: Term, pairs: Iterable[tuple[Expr, Expr]], total: Expr) -> Expr:

@@ -7,7 +7,7 @@ nibble" then fold, and reads whose offsets differ by constants are seen to be on
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from spirvana import ir
@@ -69,8 +69,9 @@ def _load_size(weight: Expr, var: Var, steps: Sequence[Expr]) -> int:
     values = [substitute(weight, {var: step}) for step in steps]
     if any(rewrite(value, _unplaced, {}).free & steps[0].free for value in values):
         return 0
-    reads = (read for value in values for read in unconditional_reads(value))
-    return max((vector.size for vector in coalesce(reads) if _is_weight(vector, weight)), default=0)
+    return max(
+        (vector.size for vector in vectors_of(values) if _is_weight(vector, weight)), default=0
+    )
 
 
 def _unplaced(expr: Expr) -> Expr | None:
@@ -101,29 +102,39 @@ def coalesce(reads: Iterable[FlatRead]) -> list[Vector]:
     return vectors
 
 
-def load(kernel: KernelBuilder, reads: Iterable[FlatRead]) -> dict[Expr, Field]:
-    """Loads what the kernel does not hold yet. Integers stay in words: gives their places."""
-    fields: dict[Expr, Field] = {}
-    for vector in coalesce(reads):
-        first, count = vector.reads[0], len(vector.reads)
-        if count == 1:
-            kernel.evaluate(first)
-            continue
-        key = (Vector, first, count)
-        value = kernel.recall(key) or kernel.remember(key, kernel.load(first, count))
-        if first.type in (I8, I16, I32) and vector.size >= _WORD_BYTES:
-            fields |= _fields(kernel, vector, value)
-            continue
+def fetch(kernel: KernelBuilder, vector: Vector, at: Mapping[Var, Expr] = {}) -> ir.Value:
+    """Starts the load, with these values for some variables."""
+    first, count = substitute(vector.reads[0], at), len(vector.reads)
+    if count == 1:
+        return kernel.evaluate(first)
+    key = (Vector, first, count)
+    return kernel.recall(key) or kernel.remember(key, kernel.load(first, count))
+
+
+def unpack(kernel: KernelBuilder, vector: Vector, value: ir.Value) -> dict[Expr, Field]:
+    """Lets the kernel take the reads from `value`. Integers stay in words: gives their places."""
+    first = vector.reads[0]
+    if len(vector.reads) == 1:
+        kernel.remember(first, value)
+        return {}
+    if first.type not in (I8, I16, I32) or vector.size < _WORD_BYTES:
         for position, read in enumerate(vector.reads):
             kernel.remember(read, kernel.extract(value, position))
-    return fields
-
-
-def _fields(kernel: KernelBuilder, vector: Vector, value: ir.Value) -> dict[Expr, Field]:
-    bits = 8 * byte_size(vector.reads[0].type)
+        return {}
+    bits = 8 * byte_size(first.type)
     words = kernel.pure("vector.bitcast", [value], VectorType((vector.size // _WORD_BYTES,), I32))
     fields: dict[Expr, Field] = {}
     for position, read in enumerate(vector.reads):
         word, shift = divmod(position * bits, 8 * _WORD_BYTES)
         fields[read] = Field(as_expr(kernel.extract(words, word), None), shift, bits, True)
     return fields
+
+
+def vectors_of(values: Iterable[Expr]) -> list[Vector]:
+    return coalesce(read for value in values for read in unconditional_reads(value))
+
+
+def load(kernel: KernelBuilder, values: Iterable[Expr]) -> dict[Expr, Field]:
+    """Fetches and unpacks all that `values` read."""
+    fetched = [(vector, fetch(kernel, vector)) for vector in vectors_of(values)]
+    return {read: at for each in fetched for read, at in unpack(kernel, *each).items()}

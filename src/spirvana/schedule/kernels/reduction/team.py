@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from spirvana import ir
 from spirvana.ir import F32, F64, I32, I64, INDEX, Value
-from spirvana.schedule.expr.algebra import Expr, index, variable
+from spirvana.schedule.expr.algebra import Expr, index
 from spirvana.schedule.expr.combiners import COMBINERS
 from spirvana.schedule.expr.job import component_of, width_of
 from spirvana.schedule.expr.nodes import FlatRead, Reduce
-from spirvana.schedule.expr.scalars import apply, compare, pick
+from spirvana.schedule.expr.scalars import apply, compare
 from spirvana.schedule.kernels.builder import KernelBuilder, as_expr
 
 _RADIX = 16
@@ -49,39 +49,14 @@ class Team:
                 return self._by_any_subgroups(total, part)
         return self._by_memory(total, part)
 
-    def combine_rows(
-        self, totals: Sequence[Reduce], parts: Sequence[Sequence[Expr]]
-    ) -> Callable[[], list[Expr]]:
-        """Combines each total's parts for several rows, with at most one barrier in all.
+    @property
+    def lanes(self) -> int:
+        """How many of its threads can combine their parts without memory."""
+        return min(self.size, self._subgroup or 1)
 
-        What it returns finishes the totals of row `r`. Only member `r` may call it.
-        """
-        kernel, rows = self.kernel, len(parts[0])
-        lanes = min(self.size, self._subgroup or 1)
-        pieces = self.size // lanes
-        sums = [
-            [self._among_lanes(total, part, lanes) for part in row_parts]
-            for total, row_parts in zip(totals, parts, strict=True)
-        ]
-        if pieces == 1:
-            return lambda: [pick(self.member, row_sums) for row_sums in sums]
-
-        def slot(number: int, row: Expr | int, piece: Expr) -> Expr:
-            size, type_ = kernel.threads // lanes * rows, totals[number].type
-            position = (self.number * pieces + piece) * rows + row
-            return FlatRead(type_, (position,), kernel.shared(size, type_, f"sums{number}"))
-
-        own = self.member // lanes
-        places = [slot(number, row, own) for number in range(len(sums)) for row in range(rows)]
-        values = [value for row_sums in sums for value in row_sums]
-        kernel.store_all(places, values, compare("eq", self.member % lanes, 0))
-        kernel.barrier()
-
-        def finish(number: int, total: Reduce) -> Expr:
-            piece = variable(pieces)
-            return total.rebuild([piece, total.start, slot(number, self.member, piece)])
-
-        return lambda: [finish(number, total) for number, total in enumerate(totals)]
+    def combine_lanes(self, total: Reduce, part: Expr) -> Expr:
+        """Combines the parts of each run of `lanes` members."""
+        return self._among_lanes(total, part, self.lanes)
 
     def _is_native(self, total: Reduce) -> bool:
         has_type = total.type in (F32, I32) or total.data == "arith.addf"
