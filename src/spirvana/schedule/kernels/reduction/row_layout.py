@@ -45,6 +45,7 @@ class RowLayout(NamedTuple):
     threads: int
     chunks: int  # The loads that a thread has in flight.
     is_held: bool  # Whether those cover the row; if not, it takes a loop.
+    shares_passes: bool = True  # Whether reading a row again is dearer than rescaling a softmax.
 
 
 def busy_threads(target: Target) -> int:
@@ -71,7 +72,7 @@ def layout_along(job: Job, target: Target, length: int, is_bound: bool) -> RowLa
         chunks = 1 if is_narrow(target) else most if is_long else _USUAL_CHUNKS
         if target.max_registers < _AMPLE_REGISTERS:
             chunks = min(chunks, _USUAL_CHUNKS // 2)
-    return RowLayout(True, width, team, max(threads, team), chunks, is_held)
+    return RowLayout(True, width, team, max(threads, team), chunks, is_held, length >= _LONG // 2)
 
 
 def layout_across(job: Job, target: Target, length: int, is_bound: bool) -> RowLayout:

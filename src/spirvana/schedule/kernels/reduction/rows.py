@@ -179,8 +179,8 @@ class _RowWriter:
             for load in find(total.body, FlatRead)
             if self.layout.along
         )
-        # While a row is held, another pass over it is free.
-        for stage in [[total] for total in totals] if self.layout.is_held else stages(totals):
+        shares_passes = self.layout.shares_passes and not self.layout.is_held
+        for stage in stages(totals) if shares_passes else [[total] for total in totals]:
             self._reduce(stage)
 
         def store(part: Job, position: Expr, valid: Expr) -> None:
