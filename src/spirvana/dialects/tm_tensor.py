@@ -98,16 +98,18 @@ def _verify_attention(op: Operation) -> None:
 def _define(
     name: str, header: str, attributes: Mapping[str, AttrKind], verify: Callable[[Operation], None]
 ) -> None:
-    has_body = name != "attention"
+    region, terminator, body = "region", "tm_tensor.yield", " {region}"
+    if name == "attention":
+        region = terminator = body = ""
     dialect.op(
         name,
         operands={"inputs*": TENSOR, "outputs*": TENSOR},
         results={"results*": TENSOR},
         attributes=attributes,
-        regions="region" * has_body,
+        regions=region,
         traits=[Trait.RECURSIVE, Trait.SINGLE_BLOCK],
-        terminator="tm_tensor.yield" * has_body,
-        syntax=header + _OPERANDS + " {region}" * has_body + _RESULTS,
+        terminator=terminator,
+        syntax=header + _OPERANDS + body + _RESULTS,
         verify=verify,
     )
 

@@ -75,7 +75,9 @@ def _live_readers(
 def _fuse(tensor: Tensor, total: Reduce, readers: dict[Tensor, set[Tensor]]) -> None:
     assert tensor.job
     factors = _factors(total)
-    for weights, value in (factors, factors[::-1]) if factors else ():
+    if not factors:
+        return
+    for weights, value in (factors, factors[::-1]):
         match = _Match(tensor, total.var)
         attention = match.attention(weights, value)
         # Where something else needs the scores, as a gradient does, fusing would only repeat work.

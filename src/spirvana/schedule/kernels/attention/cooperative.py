@@ -55,7 +55,7 @@ _ANY_PEAK = {"fastmath": ir.EnumAttr("arith.fastmath", "nnan,nsz")}
 _POSITION_BITS = 0x4B000000  # The float 2²³, whose low bits can carry a small integer.
 
 
-class CooperativeTiling(NamedTuple):
+class MatrixAttention(NamedTuple):
     rows: int
     columns: int
     keys: int
@@ -96,9 +96,7 @@ def padded_depth(problem: Problem, shape: MatrixShape) -> int:
     return -(-max(problem.attention.depth.extent.constant or 0, 1) // shape.k) * shape.k
 
 
-def layout(
-    problem: Problem, tiling: CooperativeTiling, shape: MatrixShape, target: Target
-) -> Layout:
+def layout(problem: Problem, tiling: MatrixAttention, shape: MatrixShape, target: Target) -> Layout:
     depth, width = padded_depth(problem, shape), unit_width(shape)
     queries = Panel(tiling.rows, depth, problem.query.runs_along_depth, width)
     keys = Panel(tiling.keys, depth, problem.key.runs_along_depth, width)
@@ -114,13 +112,11 @@ def layout(
     return Layout(queries, keys, values, positions, scratch, pitch, room, units)
 
 
-def memory(problem: Problem, tiling: CooperativeTiling, shape: MatrixShape, target: Target) -> int:
+def memory(problem: Problem, tiling: MatrixAttention, shape: MatrixShape, target: Target) -> int:
     return layout(problem, tiling, shape, target).units * WIDE_BYTES
 
 
-def launch(
-    problem: Problem, tiling: CooperativeTiling, shape: MatrixShape, subgroup: int
-) -> Recipe:
+def launch(problem: Problem, tiling: MatrixAttention, shape: MatrixShape, subgroup: int) -> Recipe:
     def build(kernel: KernelBuilder) -> None:
         _Writer(kernel, problem, tiling, shape).write()
 
@@ -159,7 +155,7 @@ def _exp_of_difference(score: Expr, peak: Expr) -> Expr:
 
 class _Writer:
     def __init__(
-        self, kernel: KernelBuilder, problem: Problem, tiling: CooperativeTiling, shape: MatrixShape
+        self, kernel: KernelBuilder, problem: Problem, tiling: MatrixAttention, shape: MatrixShape
     ) -> None:
         self.kernel = kernel
         self.problem = problem

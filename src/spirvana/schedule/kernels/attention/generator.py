@@ -12,9 +12,9 @@ from spirvana.schedule.kernels.attention.problem import (
     split_keys,
     with_grouped_rows,
 )
-from spirvana.schedule.kernels.attention.registers import RegisterTiling
+from spirvana.schedule.kernels.attention.registers import RegisterAttention
 from spirvana.schedule.kernels.attention.share import share_grid
-from spirvana.schedule.kernels.attention.tiling import FEW_ROWS, Sizes, Tiling
+from spirvana.schedule.kernels.attention.tiling import FEW_ROWS, Queries, Tiling
 from spirvana.schedule.kernels.builder import is_narrow
 from spirvana.schedule.kernels.choices import decide
 from spirvana.schedule.kernels.reduction.rows import schedule_combination
@@ -43,7 +43,7 @@ def schedule_attention(job: Job, target: Target) -> Schedule:
 
 def _schedule(problem: Problem, target: Target, rows: int) -> Schedule:
     batches, attention = count(problem.batch), problem.attention
-    sizes = Sizes(batches.constant or max(_USUAL_BATCHES, *batches.terms.values()), rows)
+    sizes = Queries(batches.constant or max(_USUAL_BATCHES, *batches.terms.values()), rows)
     extents = (attention.var.extent, attention.depth.extent, count(problem.columns))
     text = "×".join(str(size or "?") for size in (*sizes, *(each.constant for each in extents)))
     element = attention.key.args[0].type if attention.data.narrows_weights else attention.type
@@ -71,7 +71,7 @@ def _parts(problem: Problem, target: Target, tile: Tiling, is_few: bool) -> Expr
 
 
 def _launch(problem: Problem, target: Target, tile: Tiling) -> Recipe:
-    if isinstance(tile, RegisterTiling):
+    if isinstance(tile, RegisterAttention):
         return registers.launch(problem, tile)
     shape = cooperative.matrix_shape(problem, target)
     assert shape and target.subgroup_size

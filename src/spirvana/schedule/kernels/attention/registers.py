@@ -34,7 +34,7 @@ _VECTOR = VectorType((WIDTH,), F32)
 _CONTRACT: dict[str, Attribute] = {"fastmath": EnumAttr("arith.fastmath", "contract")}
 
 
-class RegisterTiling(NamedTuple):
+class RegisterAttention(NamedTuple):
     rows: int
     columns: int
     keys: int
@@ -89,7 +89,7 @@ class _Grids(NamedTuple):
     parts: _Grid  # For each query, one number from each thread that shares it.
 
 
-def launch(problem: Problem, tiling: RegisterTiling) -> Recipe:
+def launch(problem: Problem, tiling: RegisterAttention) -> Recipe:
     def build(kernel: KernelBuilder) -> None:
         _Writer(kernel, problem, tiling).write()
 
@@ -106,7 +106,7 @@ def _exp_of_difference(score: Expr, peak: Expr) -> Expr:
 
 
 class _Writer:
-    def __init__(self, kernel: KernelBuilder, problem: Problem, tiling: RegisterTiling) -> None:
+    def __init__(self, kernel: KernelBuilder, problem: Problem, tiling: RegisterAttention) -> None:
         self.kernel = kernel
         self.problem = problem
         self.tiling = tiling

@@ -7,14 +7,14 @@ from typing import NamedTuple
 from spirvana.errors import UnsupportedError
 from spirvana.schedule.expr.job import count
 from spirvana.schedule.kernels.attention import cooperative
-from spirvana.schedule.kernels.attention.cooperative import CooperativeTiling
+from spirvana.schedule.kernels.attention.cooperative import MatrixAttention
 from spirvana.schedule.kernels.attention.problem import Problem
-from spirvana.schedule.kernels.attention.registers import WIDTH, RegisterTiling
+from spirvana.schedule.kernels.attention.registers import WIDTH, RegisterAttention
 from spirvana.schedule.kernels.builder import is_narrow
 from spirvana.schedule.kernels.variants import compute_units, most_threads, power_of_two
 from spirvana.target import MatrixShape, Target
 
-Tiling = CooperativeTiling | RegisterTiling
+Tiling = MatrixAttention | RegisterAttention
 
 FEW_ROWS = 16
 """With no more queries than this, as when text is generated, the keys are the only long side."""
@@ -45,7 +45,7 @@ _REGISTERS_SMALL, _REGISTERS_SMALL_FEW = _REGISTERS[-2:], _REGISTERS_FEW[-2:]
 _REGISTERS_NARROW = [(16, 4, 16)]
 
 
-class Sizes(NamedTuple):
+class Queries(NamedTuple):
     batches: int
     rows: int
 
@@ -58,7 +58,7 @@ def _has_room(target: Target, threads: int, memory: int, registers: int) -> bool
     )
 
 
-def _cooperative_registers(tiling: CooperativeTiling, depth: int, lanes: int) -> int:
+def _cooperative_registers(tiling: MatrixAttention, depth: int, lanes: int) -> int:
     """Of one thread: queries, scores, results, the softmax's state, and the loads in flight."""
     floats = depth // 2 + tiling.keys + tiling.columns + 2 * 16
     in_flight = tiling.keys * max(depth, tiling.columns) // 2
@@ -75,7 +75,7 @@ def _cooperative_tilings(
     while not tilings and pieces <= max(width // shape.n, 1):
         columns = -(-width // (pieces * shape.n)) * shape.n
         for matrices, subgroups, keys in _COOPERATIVE_FEW if is_few else _COOPERATIVE:
-            tiling = CooperativeTiling(matrices * subgroups * shape.m, columns, keys, subgroups)
+            tiling = MatrixAttention(matrices * subgroups * shape.m, columns, keys, subgroups)
             memory = cooperative.memory(problem, tiling, shape, target)
             registers = _cooperative_registers(tiling, depth, lanes)
             # The queries and weights are factors, as is a slice of the keys or of the values.
@@ -101,7 +101,7 @@ def _register_tilings(problem: Problem, target: Target, is_few: bool) -> list[Ti
             step = across * WIDTH
             columns = -(-width // (-(-width // most) * step)) * step
             for panel in (max(depth, WIDTH), min(max(depth, WIDTH), _LEAST_PANEL)):
-                tiling = RegisterTiling(rows, columns, keys, panel, thread_rows, across)
+                tiling = RegisterAttention(rows, columns, keys, panel, thread_rows, across)
                 registers = 2 * tiling.thread_floats + keys * columns // tiling.threads
                 if _has_room(target, tiling.threads, tiling.memory, registers):
                     tilings.append(tiling)
@@ -111,7 +111,7 @@ def _register_tilings(problem: Problem, target: Target, is_few: bool) -> list[Ti
     return tilings
 
 
-def candidates(problem: Problem, target: Target, sizes: Sizes) -> list[Tiling]:
+def candidates(problem: Problem, target: Target, sizes: Queries) -> list[Tiling]:
     """The tilings that fit, the likely fastest first."""
     shape, is_few = cooperative.matrix_shape(problem, target), sizes.rows <= FEW_ROWS
     tilings = _cooperative_tilings(problem, target, shape, is_few) if shape else []
@@ -122,11 +122,11 @@ def candidates(problem: Problem, target: Target, sizes: Sizes) -> list[Tiling]:
     def is_too_large(tiling: Tiling) -> bool:
         groups = sizes.batches * -(-sizes.rows // tiling.rows)
         # Where the device is not full, a thread's own share of the work is what takes the time.
-        least = FEW_ROWS if isinstance(tiling, RegisterTiling) else 4 * FEW_ROWS
+        least = FEW_ROWS if isinstance(tiling, RegisterAttention) else 4 * FEW_ROWS
         is_idle = groups < compute_units(target) and tiling.rows > least
         # A narrow head leaves a thread too little work for the registers of a long run.
         is_long = (
-            isinstance(tiling, RegisterTiling)
+            isinstance(tiling, RegisterAttention)
             and tiling.keys > tiling.columns
             and groups >= compute_units(target)
         )

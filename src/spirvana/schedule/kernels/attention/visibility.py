@@ -37,7 +37,10 @@ def visibility(score: Expr, key: Var) -> Visibility:
         found = _as_limit(comparison, holds, key)
         if found:
             predicate, limit = found
-            (ends if predicate[1] == "l" else firsts).append(limit + (predicate in ("sle", "sgt")))
+            if predicate in ("sle", "sgt"):  # The limit itself is on the lower side.
+                limit += 1
+            limits = ends if predicate in ("slt", "sle") else firsts
+            limits.append(limit)
             known[comparison] = constant(holds, I1)
     return Visibility(firsts, ends, rewrite(score, lambda _: None, known))
 

@@ -84,12 +84,14 @@ class _Writer:
 
     def _slot(self, is_right: bool, buffer: Expr, depth: Expr, own: Expr) -> Expr:
         tiling = self.tiling
-        pitches = tiling.rows + _PADDING, tiling.columns + _PADDING
-        first = buffer * tiling.stage + is_right * tiling.depth * pitches[0]
-        return FlatRead(self.element, (first + depth * pitches[is_right] + own,), self.shared)
+        first, pitch = buffer * tiling.stage, tiling.rows + _PADDING
+        if is_right:
+            first, pitch = first + tiling.depth * pitch, tiling.columns + _PADDING
+        return FlatRead(self.element, (first + depth * pitch + own,), self.shared)
 
     def _side(self, operand: Operand, is_right: bool, start: Expr) -> Side:
-        size, depth, component = self.tiling[is_right], self.tiling.depth, self.component
+        size = self.tiling.columns if is_right else self.tiling.rows
+        depth, component = self.tiling.depth, self.component
         vectors = size // _WIDTH
 
         def deal(slow: int, fast: int) -> list[tuple[Expr, Expr, Expr]]:
