@@ -95,7 +95,10 @@ def test_parameters_are_uploaded_once_and_after_each_change(is_shared, monkeypat
         for name, change in {"none": lambda _: None, **CHANGES}.items():
             change(layer)
             uploads.clear()
-            results = fast(x), fast(x)
+            first = fast(x)
+            if name == "none":
+                layer.weight.data_ptr()  # As a kernel does that might write, but does not.
+            results = first, fast(x)
             assert uploads.count((40, 40)) == 1, name
             assert_close(results, (layer(x),) * 2)
 

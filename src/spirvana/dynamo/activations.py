@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch.utils import _pytree as pytree
 
+from spirvana.errors import UnsupportedError
 from spirvana.runtime.devices.arrays import DeviceArray
 
 
@@ -43,6 +44,8 @@ class SavedActivation(torch.Tensor):  # type: ignore[misc]
         if op is torch.ops.aten.detach.default:
             (saved,) = args
             return cls.of(saved.array, saved.order, saved.dtype, saved.device, saved.download)
+        if op._schema.is_mutable and isinstance(args[0], cls):
+            raise UnsupportedError(f"{op} cannot change a tensor that is saved on the device")
         args, kwargs = pytree.tree_map_only(cls, lambda x: x.download(), (args, kwargs or {}))
         return op(*args, **kwargs)
 

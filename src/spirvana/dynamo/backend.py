@@ -20,7 +20,7 @@ from spirvana import ir
 from spirvana.dynamo.partition import Part, join, split
 from spirvana.dynamo.segment import Segment
 from spirvana.errors import InvalidError, UnsupportedError
-from spirvana.frontends.torch.reader import MissingOp
+from spirvana.frontends.torch.context import MissingOp
 
 _DEFAULT_OPTIONS = {
     "fallback": True,

@@ -1,7 +1,7 @@
 """Cuts a graph at the ops that PyTorch must run, and joins the compiled parts again.
 
-a = relu(x); b = mystery(a); c = add(a, b)    becomes
-(a,) = part0(x); b = mystery(a); (c,) = part1(a, b)
+Before:  a = relu(x); b = mystery(a); c = add(a, b)
+After:   (a,) = part0(x); b = mystery(a); (c,) = part1(a, b)
 """
 
 from __future__ import annotations
@@ -142,15 +142,10 @@ def join(
 
 def _is_lazy(node: Node) -> bool:
     """Whether the host computes it only if something there needs it."""
-    return (
-        node.op == "get_attr"
-        or getattr(node.target, "is_view", False)
-        or (
-            bool(node.users)
-            and not isinstance(node.target, torch._ops.OperatorBase)
-            and node.op != "output"
-        )
-    )
+    if node.op == "get_attr" or getattr(node.target, "is_view", False):
+        return True
+    is_python = node.op == "call_function" and not isinstance(node.target, torch._ops.OperatorBase)
+    return is_python and bool(node.users)
 
 
 class _Opaque(torch.nn.Module):  # type: ignore[misc]

@@ -21,8 +21,9 @@ from spirvana.frontends.tensors import Tensor, TensorBuilder
 from spirvana.frontends.tensors.random import Generator, initial_state
 from spirvana.frontends.torch.arguments import add_argument, bind_arguments
 from spirvana.frontends.torch.arrays import as_array, as_tensor
+from spirvana.frontends.torch.context import FunctionContext
 from spirvana.frontends.torch.locations import location_of
-from spirvana.frontends.torch.reader import FunctionContext, GraphReader, example_of
+from spirvana.frontends.torch.reader import GraphReader, example_of
 from spirvana.frontends.torch.symbols import NUMBER_TYPES, SymbolValues, shape_env_of
 from spirvana.frontends.torch.tracing import outside_tracing
 from spirvana.ir.process import working_on_ir

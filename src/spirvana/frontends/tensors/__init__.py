@@ -6,7 +6,7 @@ here promotes types or resolves negative axes, since each framework has its own 
 
 from spirvana.frontends.tensors.builder import (
     Shape,
-    State,
+    StateGlobal,
     Tensor,
     TensorBuilder,
     count,
@@ -124,7 +124,7 @@ __all__ = [
     "Scalar",
     "Shape",
     "Size",
-    "State",
+    "StateGlobal",
     "Tensor",
     "TensorBuilder",
     "arg_reduce",

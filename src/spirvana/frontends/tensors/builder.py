@@ -57,7 +57,7 @@ class Tensor:
         return str(ir.TensorType(static_shape(self.shape), self.element))
 
 
-class State(NamedTuple):
+class StateGlobal(NamedTuple):
     """A tensor that lasts between calls. See `TensorBuilder.load` and `store`."""
 
     name: str
@@ -157,7 +157,7 @@ class TensorBuilder:
         state = self._define_global(name, array, {})
         return self._load("ml_program.global_load_const", state)
 
-    def state(self, name: str, initial: NDArray[Any]) -> State:
+    def state(self, name: str, initial: NDArray[Any]) -> StateGlobal:
         """Resetting the program reads `initial` again, so it is copied unless it is all zeros."""
         flags: dict[str, ir.Attribute] = {"is_mutable": ir.UNIT}
         if initial.size and not np.ascontiguousarray(initial).view(np.uint8).any():
@@ -166,10 +166,10 @@ class TensorBuilder:
             return self._define_global(name, initial, flags)
         return self._define_global(name, initial.copy(), flags)
 
-    def load(self, state: State) -> Tensor:
+    def load(self, state: StateGlobal) -> Tensor:
         return self._load("ml_program.global_load", state)
 
-    def store(self, state: State, contents: Tensor) -> None:
+    def store(self, state: StateGlobal, contents: Tensor) -> None:
         attributes: dict[str, ir.Attribute] = {"global": ir.SymbolRefAttr(state.name)}
         self.ops.create("ml_program.global_store", [contents.value], (), attributes)
 
@@ -188,7 +188,7 @@ class TensorBuilder:
 
     def _define_global(
         self, name: str, array: NDArray[Any], flags: dict[str, ir.Attribute]
-    ) -> State:
+    ) -> StateGlobal:
         if name in self._globals or name == self._name:
             return self._define_global(f"{name}_{len(self._globals)}", array, flags)
         element = element_of(array.dtype)
@@ -203,9 +203,9 @@ class TensorBuilder:
         self._globals[name] = Operation(
             "ml_program.global", (), (), attributes, location=self.location
         )
-        return State(name, array.shape, element)
+        return StateGlobal(name, array.shape, element)
 
-    def _load(self, op_name: str, state: State) -> Tensor:
+    def _load(self, op_name: str, state: StateGlobal) -> Tensor:
         symbol = {"global": ir.SymbolRefAttr(state.name)}
         value = self.ops.value(op_name, (), tensor_type(state.shape, state.element), **symbol)
         return Tensor(self, value, state.shape, state.element)

@@ -15,13 +15,14 @@ from torch.export.graph_signature import InputKind, OutputKind
 from spirvana import ir
 from spirvana.errors import InvalidError, UnsupportedError
 from spirvana.frontends import tensors
-from spirvana.frontends.tensors import Scalar, State, Tensor, TensorBuilder
+from spirvana.frontends.tensors import Scalar, StateGlobal, Tensor, TensorBuilder
 from spirvana.frontends.tensors.random import Generator, initial_state
 from spirvana.frontends.torch.arguments import add_argument, bind_arguments
 from spirvana.frontends.torch.arrays import as_array
+from spirvana.frontends.torch.context import FunctionContext
 from spirvana.frontends.torch.locations import location_of
 from spirvana.frontends.torch.mutation import FunctionalProgram, without_mutation
-from spirvana.frontends.torch.reader import FunctionContext, GraphReader, example_of
+from spirvana.frontends.torch.reader import GraphReader, example_of
 from spirvana.frontends.torch.symbols import NUMBER_TYPES, SymbolValues, shape_env_of
 from spirvana.frontends.torch.tracing import is_input
 from spirvana.ir.process import working_on_ir
@@ -80,7 +81,7 @@ class _Importer:
         self.context = FunctionContext(self.builder, self._load_generator)
         self.context.twins = functional.twins
         self.symbols = SymbolValues(self.builder)
-        self.states: dict[str, State] = {}
+        self.states: dict[str, StateGlobal] = {}
         self.arguments: dict[str, Any] = {}
         self._weights: dict[Any, Tensor] = {}
 
@@ -185,7 +186,7 @@ class _Importer:
         return self.builder.scalar(value, NUMBER_TYPES[type(value)])
 
 
-def _like(value: Tensor, destination: Tensor | State) -> Tensor:
+def _like(value: Tensor, destination: Tensor | StateGlobal) -> Tensor:
     """As `copy_` into the destination."""
     converted = tensors.cast(value, destination.element)
     if converted.rank == len(destination.shape) and 1 not in converted.shape:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import torch
 from torch.fx.node import map_arg
@@ -13,19 +13,28 @@ from spirvana.errors import UnsupportedError
 from spirvana.frontends import tensors
 from spirvana.frontends.tensors import Scalar, Size, Tensor
 from spirvana.frontends.torch.arrays import element_of
+from spirvana.frontends.torch.context import FunctionContext
+from spirvana.frontends.torch.symbols import SymbolValues
 
-if TYPE_CHECKING:
-    from spirvana.frontends.torch.reader import GraphReader
+
+class Reader(Protocol):
+    """What rules may ask of the `GraphReader` that calls them."""
+
+    context: FunctionContext
+    symbols: SymbolValues
+
+    def value(self, node: torch.fx.Node) -> Any: ...
+    def run_branch(self, module: torch.fx.GraphModule, inputs: Sequence[Any]) -> list[Any]: ...
 
 
 class OpCall:
     """One use of an op, and what PyTorch has worked out about its result."""
 
-    def __init__(self, reader: GraphReader, node: torch.fx.Node, args: Any, kwargs: Any) -> None:
+    def __init__(self, reader: Reader, node: torch.fx.Node, args: Any, kwargs: Any) -> None:
         self.args = args
         self.kwargs = kwargs
         self.reader = reader
-        self.builder = reader.builder
+        self.builder = reader.context.builder
         self.node = node
         self.example = node.meta.get("val")
 

@@ -127,7 +127,8 @@ def _scale(lengths: Shape, normalization: int, is_inverse: bool) -> float:
     length = tensors.count(lengths)
     if not isinstance(length, int):
         raise UnsupportedError("for a dynamic length")
-    return float(length ** (is_inverse - normalization / 2))
+    divisor = float(length ** (normalization / 2))
+    return length / divisor if is_inverse else 1 / divisor
 
 
 @rule("aten._fft_c2c")
