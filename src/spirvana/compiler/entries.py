@@ -8,6 +8,13 @@ from spirvana.errors import InvalidError
 
 T = TypeVar("T")
 
+_NAMING_FUNCTIONS = (
+    "func.call",
+    "func.constant",
+    "gpu.launch_func",
+    "stablehlo.composite",
+    "stablehlo.custom_call",
+)
 _CONTAINERS = ("builtin.module", "gpu.module")
 
 
@@ -90,8 +97,9 @@ def _lowered_forms(
 
 def _references(function: ir.Operation) -> Iterator[ir.Operation]:
     for op in function.walk():
-        if op.name in ("func.call", "func.constant", "gpu.launch_func"):
-            for attribute in op.attributes.values():
+        if op.name in _NAMING_FUNCTIONS:
+            listed = op.attributes.get("called_computations")
+            for attribute in (*op.attributes.values(), *getattr(listed, "values", ())):
                 if isinstance(attribute, ir.SymbolRefAttr):
                     yield from filter(None, [ir.lookup_symbol(op, attribute)])
 
