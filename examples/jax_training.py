@@ -1,6 +1,6 @@
 """Trains a small network that is written in JAX. Each step is one call of a compiled program.
 
-pip install spirvana jax
+pip install jax
 """
 
 import jax

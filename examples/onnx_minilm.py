@@ -2,7 +2,7 @@
 
 One compiled program serves every batch size and sequence length. PyTorch is not needed.
 
-pip install 'spirvana[onnx]' huggingface_hub onnxruntime tokenizers
+pip install onnx huggingface_hub onnxruntime tokenizers
 """
 
 import numpy as np

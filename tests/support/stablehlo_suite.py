@@ -52,13 +52,15 @@ def _compare(kind, found, wanted, is_strict):
         np.testing.assert_array_equal(found, wanted)
         return
     part = found.real.dtype
+    if not is_strict:
+        wide = found.astype(np.complex128), wanted.astype(np.complex128)
+        sizes = np.abs(wide[1][np.isfinite(wide[1])])
+        floor = _LOOSE[part.name] * (np.median(sizes) if sizes.size else 0)
+        np.testing.assert_allclose(*wide, _LOOSE[part.name], _ALMOST if "almost" in kind else floor)
+        return
     found, wanted = (np.ascontiguousarray(x).reshape(-1).view(part) for x in (found, wanted))
     wide = found.astype(np.float64), wanted.astype(np.float64)
-    if not is_strict:
-        scale = np.abs(wide[1][np.isfinite(wide[1])])
-        floor = _LOOSE[part.name] * (np.median(scale) if scale.size else 0)
-        np.testing.assert_allclose(*wide, _LOOSE[part.name], _ALMOST if "almost" in kind else floor)
-    elif kind == "check.expect_close":
+    if kind == "check.expect_close":
         is_finite = np.isfinite(wide[0]) & np.isfinite(wide[1])
         np.testing.assert_array_equal(wide[0][~is_finite], wide[1][~is_finite])
         worst = _ulps(found[is_finite], wanted[is_finite]).max(initial=0)

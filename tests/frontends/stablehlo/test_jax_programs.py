@@ -122,6 +122,10 @@ PROGRAMS = {
         jax.grad(lambda x: lax.scan(lambda h, r: (jnp.tanh(h + r), h), x[0], x)[1].sum()),
         X,
     ),
+    "named_functions": (
+        lambda x: (lax.composite(jnp.negative, "my.negative")(x), lax.approx_max_k(x, 2)),
+        X,
+    ),
     "while": (collatz, np.int32(7)),
     "switch": (
         lambda x, i: [lax.switch(j, [jnp.sin, jnp.abs, jnp.exp], x) for j in (i[1], i[3])],

@@ -102,14 +102,14 @@ class Model:
             raise MissingKnowledge(self.builder.location)
 
 
-class Namespace:
+class GraphScope:
     """The names of one graph or function body."""
 
     def __init__(
         self,
         model: Model,
         versions: Mapping[str, int],
-        outer: Namespace | None = None,
+        outer: GraphScope | None = None,
         callers: tuple[str, ...] = (),
     ) -> None:
         self.model = model
@@ -154,7 +154,7 @@ class Namespace:
         return [self.lookup(output.name) for output in graph.output]
 
     def run_subgraph(self, graph: onnx.GraphProto, inputs: Sequence[Value]) -> list[Value]:
-        return Namespace(self.model, self.versions, self, self._callers).run_graph(graph, inputs)
+        return GraphScope(self.model, self.versions, self, self._callers).run_graph(graph, inputs)
 
     def _run_nodes(self, nodes: Sequence[onnx.NodeProto]) -> None:
         builder = self.model.builder
@@ -220,7 +220,7 @@ class Namespace:
         if len(node.inputs) > len(function.input):
             raise InvalidError(f"'{function.name}' takes only {len(function.input)} inputs")
         versions = {**self.versions, **schemas.versions_of(function)}
-        scope = Namespace(self.model, versions, None, (*self._callers, label))
+        scope = GraphScope(self.model, versions, None, (*self._callers, label))
         scope.is_subgraph = self.is_subgraph
         scope._arguments = {each.name: each for each in function.attribute_proto} | node.attributes
         scope.values = dict.fromkeys(function.input)

@@ -15,7 +15,7 @@ from spirvana.errors import InvalidError, UnsupportedError
 from spirvana.frontends import tensors as tb
 from spirvana.frontends.diagnostics import located
 from spirvana.frontends.onnx import files, schemas
-from spirvana.frontends.onnx.graph import MissingKnowledge, Model, Namespace, missing_ops
+from spirvana.frontends.onnx.graph import GraphScope, MissingKnowledge, Model, missing_ops
 from spirvana.frontends.onnx.ops.table import OPS
 from spirvana.frontends.onnx.values import Known, Value
 from spirvana.frontends.templates import NeedsArgumentsError, Slot, Template
@@ -120,7 +120,7 @@ class _Source(Template):
                 argument = _argument(model, each, shape, named_sizes)
                 is_given = each.name in values
                 inputs.append(Known(values[each.name], each.element) if is_given else argument)
-            scope = Namespace(model, schemas.versions_of(self._proto))
+            scope = GraphScope(model, schemas.versions_of(self._proto))
             outputs = scope.run_graph(self._proto.graph, inputs)
             declared = zip(outputs, self._proto.graph.output, strict=True)
             return model.builder.finish([_result(model, *pair) for pair in declared])

@@ -15,7 +15,7 @@ from spirvana.frontends.onnx.values import Array, Known, Value
 from spirvana.frontends.tensors import Size, Tensor
 
 if TYPE_CHECKING:
-    from spirvana.frontends.onnx.graph import Namespace
+    from spirvana.frontends.onnx.graph import GraphScope
 
 
 class Node:
@@ -23,7 +23,7 @@ class Node:
 
     def __init__(
         self,
-        scope: Namespace,
+        scope: GraphScope,
         proto: onnx.NodeProto,
         version: int,
         schema: onnx.defs.OpSchema | None,
