@@ -100,7 +100,8 @@ def main():
     if not prompt.numel() or count < 1:
         parser.error("the prompt is empty, or leaves no room for a token")
     if options.quantize:
-        quantize(model, options.quantize)
+        quantize(model.base_model, options.quantize)
+        quantize(model, "int8")  # Only the output layer is left, which 4 bits would ruin in GPT-2.
 
     streamer = TextStreamer(tokenizer, skip_special_tokens=True)
     for token in generate(model, prompt, count, options.temperature, options.top_k, options.device):

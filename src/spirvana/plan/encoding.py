@@ -75,7 +75,7 @@ def _name(schema: Any) -> str:
     return names.get(schema) or ("a list" if get_origin(schema) is tuple else schema.__name__)
 
 
-class Decoder:
+class PlanDecoder:
     """Builds records from JSON values, and refuses all that the schema does not describe."""
 
     def __init__(self, fetch: Callable[[Blob], memoryview]) -> None:

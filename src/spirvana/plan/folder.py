@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any, BinaryIO
 
 from spirvana.errors import Error, InvalidError, UnsupportedError
-from spirvana.plan.encoding import Blob, Decoder, encode
+from spirvana.plan.encoding import Blob, PlanDecoder, encode
 from spirvana.plan.expressions import ITEM_SIZES
 from spirvana.plan.kernels import Kernel
 from spirvana.plan.program import Constant, Data, Plan
@@ -73,7 +73,7 @@ def _read_unless_replaced(folder: str, index: str, advance: Advance) -> Plan | N
     reader = _Reader(folder)
     with _open(index) as file:
         try:
-            plan: Plan = Decoder(reader.fetch).decode(_parse(file), Plan, "plan")
+            plan: Plan = PlanDecoder(reader.fetch).decode(_parse(file), Plan, "plan")
         except FileNotFoundError:
             if os.path.samestat(os.fstat(file.fileno()), os.stat(index)):
                 raise
