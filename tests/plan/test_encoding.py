@@ -38,6 +38,14 @@ UNTAGGED = {
     plan.SourceLine: "file line text",
     Blob: "file offset size sha256",
 }
+ADDED_IN_VERSION_2 = {
+    plan.Plan: "is_shader",
+    plan.Parameter: "label",
+    plan.Constant: "symbol mutable",
+    plan.Alloc: "folded",
+    plan.Kernel: "work index_width",
+    plan.Binding: "element image sampler",
+}
 
 
 def test_released_tags_and_members_stay():
@@ -46,7 +54,8 @@ def test_released_tags_and_members_stay():
     for record, members in records.items():
         released = set(members.split())
         assert released <= set(record.fields), record
-        assert set(record.fields) - released <= set(record.defaults), record
+        added = set(ADDED_IN_VERSION_2.get(record, "").split())
+        assert set(record.fields) - released == added <= set(record.defaults), record
 
 
 def test_every_step_has_a_tag_which_is_written():

@@ -55,6 +55,20 @@ def test_new_arrays_record_only_the_kernels_that_use_them(spy):
     assert [len(each) for each in spy.recorded] == [13] * 4 + [1, 11, 1] + [1, 1] * 25
 
 
+def test_many_results_that_feed_the_next_call_are_soon_recorded_no_more(spy):
+    device, names = Device(spy), [f"x{i}" for i in range(12)]
+    steps = tuple(step for x in names for step in plans.new_axpy(-2.0, x, x, f"new {x}"))
+    results = tuple(plans.vector_result(f"new {x}") for x in names)
+    plan = Plan("f", tuple(map(plans.vector, names)), results, (plans.axpy(),), steps)
+    program, arrays = Program(plan, device), [device.upload(X + i) for i in range(12)]
+    for seed in range(30):
+        old, arrays = list(arrays), program(*arrays)
+        while old:  # A framework frees its tensors in any order.
+            old.pop(random.Random(seed).randrange(len(old)))
+    assert_array_equal([np.asarray(each) for each in arrays], [X + i for i in range(12)])
+    assert len(spy.recorded) <= 4
+
+
 def test_any_pattern_of_arrays_gets_the_right_ones(device):
     program, rng = Program(pipeline_plan(), device), random.Random(0)
     arrays = [device.upload(X + number) for number in range(8)]
