@@ -45,11 +45,8 @@ class Legalizer:
             callees = {function: list(_referenced(function)) for function in functions}
             affected = cls._affected(callees)
             called = {callee for function in affected for callee in callees[function]}
-            private = ir.StringAttr("private")
-            inlined = [
-                f for f in affected if f in called and f.attributes.get("sym_visibility") is private
-            ]
-            kept = [function for function in functions if function in affected.difference(inlined)]
+            inlined = {function for function in affected & called if _is_private(function)}
+            kept = [each for each in functions if each in affected and each not in inlined]
             cls._check_supported(_reachable(kept, callees, cls.is_native))
             rebuilt = [(function, cls(function)._rebuild()) for function in kept]
             for function, built in rebuilt:
@@ -239,6 +236,10 @@ class Legalizer:
 
 def _operand_types(op: Operation) -> str:
     return ", ".join(str(value.type) for value in op.operands)
+
+
+def _is_private(function: Operation) -> bool:
+    return function.attributes.get("sym_visibility") is ir.StringAttr("private")
 
 
 def _only_block(function: Operation) -> Block:

@@ -75,11 +75,14 @@ class _Source(Template):
 
     def learn(self, missing: MissingKnowledge) -> None:
         self._deciding |= missing.names
-        self._needs_shapes |= not missing.names
+        if not missing.names:
+            self._needs_shapes = True
 
     def key(self, arguments: Sequence[Any]) -> tuple[Any, ...]:
-        values = [(name, a.shape, a.tobytes()) for name, a in self._values(arguments).items()]
-        return (*values, *(map(np.shape, arguments) if self._needs_shapes else ()))
+        values = self._values(arguments).items()
+        contents = tuple((name, array.shape, array.tobytes()) for name, array in values)
+        shapes = tuple(map(np.shape, arguments)) if self._needs_shapes else None
+        return contents, shapes
 
     def _values(self, arguments: Sequence[Any]) -> dict[str, Any]:
         values = {}

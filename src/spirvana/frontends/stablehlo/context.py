@@ -46,9 +46,10 @@ class HloLegalizer(Legalizer):
     @classmethod
     def is_native(cls, op: Operation) -> bool:
         """JAX exports a CHLO op as a composite, whose body is slower or less exact than ours."""
-        name = op.attributes.get("name") if op.name == "stablehlo.composite" else None
-        is_chlo = isinstance(name, ir.StringAttr) and name.value.startswith("chlo.")
-        return is_chlo and isinstance(name, ir.StringAttr) and name.value in cls.patterns
+        if op.name != "stablehlo.composite":
+            return False
+        name = op.attr("name", ir.StringAttr).value
+        return name.startswith("chlo.") and name in cls.patterns
 
     def element(self, value: ir.Value) -> ir.Type:
         quantized = quantization(value.type)

@@ -95,7 +95,7 @@ def _fft(context: HloLegalizer, op: Operation, signal: Tensor) -> Tensor:
     if kind != "IRFFT":
         parts = fourier.fourier(parts, last, kind == "IFFT")
     if kind == "RFFT":
-        parts = fourier.resized(parts, last, lengths[-1] and lengths[-1] // 2 + 1)
+        parts = fourier.resized(parts, last, lengths[-1] // 2 + 1 if lengths[-1] else 0)
     for axis in others:
         parts = fourier.fourier(parts, axis, kind.startswith("I"))
     if kind == "IRFFT":

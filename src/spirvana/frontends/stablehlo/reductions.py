@@ -55,8 +55,9 @@ def _constant_number(value: ir.Value) -> Any:
     if op and op.name == "stablehlo.broadcast_in_dim":
         return _constant_number(op.operands[0])
     elements = op.attributes["value"] if op and op.name == "stablehlo.constant" else None
-    is_splat = isinstance(elements, ir.DenseElementsAttr) and elements.is_splat
-    return elements.array().flat[0].item() if is_splat and elements.type.count else None  # type: ignore[union-attr]
+    if isinstance(elements, ir.DenseElementsAttr) and elements.is_splat and elements.type.count:
+        return elements.array().flat[0].item()
+    return None
 
 
 def _arg_reduction_kind(context: HloLegalizer, op: Operation, axes: Sequence[int]) -> str | None:
@@ -174,13 +175,10 @@ def _select_and_scatter(
     """Each window chooses a step. Then each element collects from the windows that chose it."""
     builder, rank = context.builder, operand.rank
     window, element = _Window(op, rank), context.element(op.result)
-    padded = [
-        a + size + b for a, size, b in zip(window.low, operand.shape, window.high, strict=True)
-    ]
-    for sizes in zip(
-        map(tb.window_count, padded, window.sizes, window.strides), source.shape, strict=True
-    ):
-        builder.same_size(*sizes, "the source must have an element for each window")
+    for axis, size in enumerate(operand.shape):
+        padded = window.low[axis] + size + window.high[axis]
+        count = tb.window_count(padded, window.sizes[axis], window.strides[axis])
+        builder.same_size(count, source.shape[axis], "each window needs an element of the source")
 
     def step_number(indices: Sequence[tuple[Scalar, Scalar]]) -> Scalar:
         return builder.scalar(tb.linear_index([step for _, step in indices], window.sizes), ir.I32)

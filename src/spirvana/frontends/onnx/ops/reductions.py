@@ -47,17 +47,19 @@ def _axes(node: Node) -> list[int]:
     return axes_in(axes, rank)
 
 
+def _is_shape(value: Known) -> bool:
+    is_list = value.rank == 1 and value.shape[0] > 0
+    return is_list and value.element is ir.I64 and folding.can_fold([value])
+
+
 @OPS.enter(" ".join(_REDUCTIONS))
 def _reduce(node: Node) -> Array:
     before, kind, after = _REDUCTIONS[node.op_type]
     source, axes, keep = node.array(0), _axes(node), bool(node["keepdims"])
-    is_list = isinstance(source, Known) and axes == [0] and source.rank == 1
-    if is_list and not (before or after) and source.element is ir.I64 and source.shape[0]:
-        assert isinstance(source, Known)
-        if folding.can_fold([source]):
-            entries = [source.like(entry) for entry in source.array]
-            combine = lambda *terms: functools.reduce(tb.COMBINERS[kind], terms)  # noqa: E731
-            return reshaped(folding.apply(combine, entries, ir.I64), [1] if keep else [])
+    if isinstance(source, Known) and axes == [0] and not (before or after) and _is_shape(source):
+        entries = [source.like(entry) for entry in source.array]
+        folded = folding.apply(lambda *x: functools.reduce(tb.COMBINERS[kind], x), entries, ir.I64)
+        return reshaped(folded, [1] if keep else [])
     terms = tb.cast(node.tensor(0), tb.widened(source.element))
     total = tb.reduce(tb.elementwise(before, terms) if before else terms, kind, axes, keep)
     return tb.cast(tb.elementwise(after, total) if after else total, source.element)

@@ -73,10 +73,8 @@ def _split_to_sequence(node: Node) -> list[Array]:
     axis = axis_in(node["axis"], source.rank)
     if node.has(1) and node.array(1).rank:
         return split(node, source, axis, node.sizes(1))
-    (length,), share = (
-        node.static([source.shape[axis]]),
-        node.constant(1).item() if node.has(1) else 1,
-    )
+    (length,) = node.static([source.shape[axis]])
+    share = node.constant(1).item() if node.has(1) else 1
     sizes: list[Size] = [min(share, length - start) for start in range(0, length, share)]
     parts = split(node, source, axis, sizes)
     if node.has(1) or node["keepdims"]:

@@ -179,10 +179,9 @@ def _concat(node: Node) -> Array:
 
 
 def narrow(node: Node, source: Array, axis: int, start: Size, size: Size, step: int = 1) -> Array:
-    is_small_array = isinstance(source, Known) and source.is_small
-    if is_small_array and isinstance(start, int) and isinstance(size, int):
-        assert isinstance(source, Known)
-        return source.like(source.array.take(start + step * np.arange(size), axis))
+    match source, start, size:
+        case Known(is_small=True) as known, int(first), int(count):
+            return known.like(known.array.take(first + step * np.arange(count), axis))
     tensor = node.scope.model.tensor(source)
     if step < 0:
         tensor, start = tb.flip(tensor, [axis]), tensor.shape[axis] - 1 - start

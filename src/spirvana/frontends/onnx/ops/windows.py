@@ -170,7 +170,8 @@ def _average_pool(node: Node) -> Tensor:
         count: Size = 1
         for axis, size in enumerate(image.shape[2:]):
             start = tb.loop_index(node.builder, axis + 2) * window.strides[axis] - window.low[axis]
-            dilation, end = window.dilations[axis], size + window.high[axis] * counts_padding
+            dilation = window.dilations[axis]
+            end = size + window.high[axis] if counts_padding else size
             skipped = 0 if counts_padding else tb.maximum(tb.ceil_div(-start, dilation), 0)
             reached = tb.minimum(tb.ceil_div(end - start, dilation), window.sizes[axis])
             count = count * (reached - skipped)
