@@ -19,6 +19,8 @@ UNSUPPORTED = re.compile(
     "|dilations_large_count_include_pad_is_1_ceil_mode_is_True"
 )
 """The cases that may be refused."""
+TOO_EXACT = re.compile("small_log_probability.*expanded|attention.*fp16_expanded|dft_inverse")
+"""The cases whose tolerance is below the rounding of the ops that they are made of."""
 
 
 def _is_numeric(case):

@@ -33,5 +33,5 @@ def test_node_tests(gpu, generator, request):
     for case in cases:
         verdict = suites.judge(case.name, partial(onnx_suite.check, case, gpu))
         allowed = [suites.REFUSED] if onnx_suite.UNSUPPORTED.search(case.name) else []
-        allowed += [suites.ROUNDED] if case.name.endswith("expanded") else []
+        allowed += [suites.ROUNDED] if onnx_suite.TOO_EXACT.search(case.name) else []
         assert verdict.kind in (suites.PASSED, *allowed), verdict

@@ -101,9 +101,12 @@ def function_body(node: Node) -> onnx.FunctionProto:
     if schema.has_context_dependent_function:
         version = _newest(schema.context_dependent_function_opset_versions, node.version)
         types = [_type_proto(value).SerializeToString() for value in node.inputs]
-        data = schema.get_context_dependent_function_with_opset_version(
-            version, node.proto.SerializeToString(), types
-        )
+        try:
+            data = schema.get_context_dependent_function_with_opset_version(
+                version, node.proto.SerializeToString(), types
+            )
+        except (onnx.shape_inference.InferenceError, onnx.checker.ValidationError) as error:
+            raise InvalidError(str(error)) from None
     else:
         version = _newest(schema.function_opset_versions, node.version)
         data = schema.get_function_with_opset_version(version)
