@@ -7,7 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 from spirvana import ir
-from spirvana.dialects import arith, gpu, memref, scf
+from spirvana.dialects import arith, gpu, memref
 from spirvana.ir import Builder, Operation, Value
 from spirvana.schedule.expr.algebra import Expr, Size, Var
 from spirvana.schedule.expr.attention import Attention
@@ -203,6 +203,7 @@ def _argument(host: HostEmitter, parameter: JobBuffer | Expr) -> Value:
 
 def _apart(builder: Builder, source: Value, target: Value) -> Value:
     """`source`, or a copy of it in the calls in which it is the same buffer as `target`."""
+    from spirvana.dialects import scf
 
     def copy() -> list[Value]:
         type_ = source.type_as(ir.MemRefType)

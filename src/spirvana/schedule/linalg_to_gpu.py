@@ -19,7 +19,7 @@ from spirvana.schedule.graph.tensors import UNDECIDED, Graph
 from spirvana.schedule.kernels.builder import is_narrow
 from spirvana.schedule.kernels.choices import TUNER
 from spirvana.schedule.partial_sums import leave_sums_to_norms
-from spirvana.schedule.readers.globals import Globals, Symbols
+from spirvana.schedule.readers.globals import GlobalTable, Symbols
 from spirvana.schedule.readers.host import HostWriter, convert_signature, needs_kernels
 from spirvana.schedule.readers.preparation import prepare
 from spirvana.target import Target, lookup
@@ -41,7 +41,7 @@ _REMOVABLE = {
 def run(module: Operation) -> None:
     """Replaces the `linalg` and `tensor` ops of each function by kernels and their launches."""
     symbols = Symbols(module)
-    globals_, dispatcher = Globals(module, symbols), Dispatcher(lookup(module), symbols)
+    globals_, dispatcher = GlobalTable(module, symbols), Dispatcher(lookup(module), symbols)
     with expression_scope():
         for op in module.body.ops:
             if op.name == "builtin.module":
@@ -54,7 +54,7 @@ def run(module: Operation) -> None:
         module.attributes["gpu.container_module"] = ir.UNIT
 
 
-def _convert(function: Operation, globals_: Globals, dispatcher: Dispatcher) -> None:
+def _convert(function: Operation, globals_: GlobalTable, dispatcher: Dispatcher) -> None:
     prepare(function)
     signature = function.attributes["function_type"]
     convert_signature(function)

@@ -192,7 +192,10 @@ def stages(totals: Sequence[Reduce]) -> list[list[Reduce]]:
     stage_of: dict[Reduce, int] = {}
     for total in totals:
         peak = peak_of(total)
-        needed = [stage_of[other] + (other is not peak) for other in find(total.body, Reduce)]
+        needed = [
+            stage_of[other] if other is peak else stage_of[other] + 1
+            for other in find(total.body, Reduce)
+        ]
         stage_of[total] = max(needed, default=0)
         passes += [[] for _ in range(stage_of[total] + 1 - len(passes))]
         passes[stage_of[total]].append(total)

@@ -28,7 +28,7 @@ class Symbols:
                 return f"{stem}_{number}"
 
 
-class Globals:
+class GlobalTable:
     """An `ml_program.global` keeps its name and shape, by which users read, set and swap it."""
 
     def __init__(self, module: Operation, symbols: Symbols) -> None:
@@ -94,7 +94,8 @@ class Globals:
             self._made[key] = _global(source or op, name, value.type, value, constant=True)
         buffer = memref.get_global(graph.host.builder, self._made[key])
         tensor = graph.in_memory(shape, memory.flatten(graph, buffer, product(shape)))
-        tensor.contents = value if isinstance(value, DenseElementsAttr) else None
+        if source is None and isinstance(value, DenseElementsAttr):  # Named ones can be swapped.
+            tensor.contents = value
         tensor.is_constant = True
         return tensor
 

@@ -18,9 +18,9 @@ from spirvana.schedule.expr.scalars import predicate_of
 from spirvana.schedule.graph import memory
 from spirvana.schedule.graph.tensors import Graph, Tensor
 from spirvana.schedule.graph.writes import Memory, Owner
-from spirvana.schedule.readers import linalg, scatter, updates
+from spirvana.schedule.readers import linalg, updates
 from spirvana.schedule.readers.destinations import Carried, Destinations
-from spirvana.schedule.readers.globals import Globals
+from spirvana.schedule.readers.globals import GlobalTable
 from spirvana.schedule.readers.tensor import TENSOR_OPS, require_element, same_shape
 from spirvana.schedule.readers.translation import Translation, is_arithmetic, is_scalar
 
@@ -103,6 +103,12 @@ def _elementwise(t: Translation, op: Operation) -> Sequence[Tensor]:
     return [result(which) for which in range(len(op.results))]
 
 
+def _scatter(t: Translation, op: Operation) -> Tensor:
+    from spirvana.schedule.readers.scatter import unique_scatter
+
+    return unique_scatter(t, op)
+
+
 def _tm_tensor(t: Translation, op: Operation) -> Sequence[Tensor]:
     from spirvana.schedule.readers.tm_tensor import TM_TENSOR_OPS
 
@@ -113,7 +119,7 @@ _READERS: dict[str, Reader] = {
     **TENSOR_OPS,
     "tensor.insert": updates.insert,
     "tensor.insert_slice": updates.insert_slice,
-    "tensor.scatter": scatter.unique_scatter,
+    "tensor.scatter": _scatter,
     "linalg.softmax": linalg.softmax,
     "bufferization.materialize_in_destination": _materialize,
     "linalg": linalg.structured,
@@ -123,7 +129,7 @@ _READERS: dict[str, Reader] = {
 
 
 class HostWriter:
-    def __init__(self, function: Operation, globals_: Globals) -> None:
+    def __init__(self, function: Operation, globals_: GlobalTable) -> None:
         self._function = function
         self._readers = _READERS | {
             "arith.constant": globals_.constant,

@@ -14,7 +14,6 @@ from spirvana.schedule.expr.nodes import Checked, accumulator, substitute, walk
 from spirvana.schedule.expr.scalars import compare
 from spirvana.schedule.graph import memory
 from spirvana.schedule.graph.tensors import Graph, Tensor, loop_indices, variables_of
-from spirvana.schedule.readers import attention
 from spirvana.schedule.readers.tensor import require_inside, same_shape
 from spirvana.schedule.readers.translation import Translation, evaluate_affine, is_scalar
 
@@ -167,6 +166,8 @@ class _Nest:
 
 
 def softmax(t: Translation, op: Operation) -> Sequence[Tensor]:
+    from spirvana.schedule.readers import attention
+
     graph, axis = t.graph, op.attr("dimension", ir.IntegerAttr).value
     source, output = map(t.tensor, op.operands)
     if not isinstance(source.element, ir.FloatType):

@@ -25,7 +25,7 @@ _EXACT: dict[Type, int] = {F32: 2**16, F16: 2**11, BF16: 2**8}
 """Each holds all integers up to this, and so does the large float with one added."""
 
 
-class Field(NamedTuple):
+class BitField(NamedTuple):
     """The integer `(b << padding) + bias`, where `b` is `bits` bits of `word` from `shift` on."""
 
     word: Expr
@@ -44,39 +44,39 @@ class Field(NamedTuple):
     def fits(self, width: int) -> bool:
         return -(1 << width - 1) <= self.range[0] and self.range[1] < 1 << width - 1
 
-    def unsigned(self, width: int) -> Field | None:
+    def unsigned(self, width: int) -> BitField | None:
         """The same `width` bits, read without a sign."""
         if self.range[0] >= 0:
             return self
         is_whole = self.padding + self.bits == width and not self.bias
         return self._replace(is_signed=False) if is_whole else None
 
-    def truncated(self, width: int) -> Field | None:
+    def truncated(self, width: int) -> BitField | None:
         if self.fits(width):
             return self
         if self.bias or self.padding >= width:
             return None
         return self._replace(bits=width - self.padding, is_signed=True)
 
-    def shifted_right(self, amount: int) -> Field | None:
+    def shifted_right(self, amount: int) -> BitField | None:
         dropped = max(amount - self.padding, 0)
         if self.bias or dropped >= self.bits:
             return None
         padding = self.padding - (amount - dropped)
         return self._replace(shift=self.shift + dropped, bits=self.bits - dropped, padding=padding)
 
-    def masked(self, mask: int) -> Field | None:
+    def masked(self, mask: int) -> BitField | None:
         """For a mask that is not negative, and whose ones are adjacent."""
         low, high = (mask & -mask).bit_length() - 1, mask.bit_length()
         if mask <= 0 or mask != (1 << high) - (1 << low) or self.bias or self.padding:
             return None
         if low >= self.bits or (high > self.bits and self.is_signed):
             return None
-        return Field(self.word, self.shift + low, min(high, self.bits) - low, False, padding=low)
+        return BitField(self.word, self.shift + low, min(high, self.bits) - low, False, padding=low)
 
 
 class Decoder:
-    def __init__(self, loaded: Mapping[Expr, Field]) -> None:
+    def __init__(self, loaded: Mapping[Expr, BitField]) -> None:
         self._loaded = loaded
         self._resolved: dict[Expr, Expr] = {}
 
@@ -121,7 +121,7 @@ class Decoder:
             return False
         return bool(self._converted(value)) or any(map(self._has_field, value.args))
 
-    def _converted(self, value: Expr) -> Field | None:
+    def _converted(self, value: Expr) -> BitField | None:
         """The integer that `value` is exactly, as a float."""
         field = None
         if is_op(value, "arith.sitofp", "arith.uitofp"):
@@ -138,7 +138,7 @@ class Decoder:
             return None
         return field if max(map(abs, field.range)) <= _EXACT.get(value.type, 0) else None
 
-    def field(self, value: Expr) -> Field | None:
+    def field(self, value: Expr) -> BitField | None:
         """An integer, read with its sign."""
         if value in self._loaded:
             return self._loaded[value]
@@ -160,7 +160,7 @@ def _width(value: Expr) -> int:
     return value.type.width
 
 
-def _applied(name: str, field: Field, number: int, width: int) -> Field | None:
+def _applied(name: str, field: BitField, number: int, width: int) -> BitField | None:
     """The op's result before it wraps. `number` is its second operand."""
     unsigned, is_power = field.unsigned(width), number > 0 and number.bit_count() == 1
     is_plain = not (field.bias or field.padding)
@@ -188,7 +188,7 @@ def _applied(name: str, field: Field, number: int, width: int) -> Field | None:
     return None
 
 
-def _as_float(field: Field) -> Expr:
+def _as_float(field: BitField) -> Expr:
     word, shift = field.word, field.shift
     if shift + field.bits > _MANTISSA:
         moved = 16 if shift >= 16 else shift  # All the fields of the upper half share one shift.

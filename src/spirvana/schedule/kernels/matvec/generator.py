@@ -26,7 +26,7 @@ from spirvana.schedule.expr.scalars import all_of, apply, compare, less, pick, s
 from spirvana.schedule.graph.matvec import Matvec, Term
 from spirvana.schedule.kernels.builder import KernelBuilder, as_expr
 from spirvana.schedule.kernels.choices import decide
-from spirvana.schedule.kernels.matvec.decoding import Decoder, Field
+from spirvana.schedule.kernels.matvec.decoding import BitField, Decoder
 from spirvana.schedule.kernels.matvec.runs import Run, choose_run, fetch, load, unpack, vectors_of
 from spirvana.schedule.kernels.matvec.sharing import Sharing, sharings
 from spirvana.schedule.kernels.pointwise import store_results
@@ -169,7 +169,7 @@ class _Writer:
             # Loading the last rows again is cheaper than a branch.
             ahead = {self.step: clamp(number + 1, self.step.extent)}
             following = [fetch(kernel, vector, ahead) for vector in loads]
-            fields: dict[Expr, Field] = {}
+            fields: dict[Expr, BitField] = {}
             for vector, value in zip(loads, loaded, strict=True):
                 fields |= unpack(kernel, vector, value)
             sums_so_far[:] = self._put(self._added(runs, Decoder(fields), elements, starts))

@@ -23,7 +23,7 @@ from spirvana.schedule.expr.nodes import (
 )
 from spirvana.schedule.graph.matvec import Matvec
 from spirvana.schedule.kernels.builder import KernelBuilder, as_expr
-from spirvana.schedule.kernels.matvec.decoding import Field
+from spirvana.schedule.kernels.matvec.decoding import BitField
 
 _LENGTHS = (4, 8, 16, 32, 64, 128)
 _WORD_BYTES = 4
@@ -111,7 +111,7 @@ def fetch(kernel: KernelBuilder, vector: Vector, at: Mapping[Var, Expr] = {}) ->
     return kernel.recall(key) or kernel.remember(key, kernel.load(first, count))
 
 
-def unpack(kernel: KernelBuilder, vector: Vector, value: ir.Value) -> dict[Expr, Field]:
+def unpack(kernel: KernelBuilder, vector: Vector, value: ir.Value) -> dict[Expr, BitField]:
     """Lets the kernel take the reads from `value`. Integers stay in words: gives their places."""
     first = vector.reads[0]
     if len(vector.reads) == 1:
@@ -123,10 +123,10 @@ def unpack(kernel: KernelBuilder, vector: Vector, value: ir.Value) -> dict[Expr,
         return {}
     bits = 8 * byte_size(first.type)
     words = kernel.pure("vector.bitcast", [value], VectorType((vector.size // _WORD_BYTES,), I32))
-    fields: dict[Expr, Field] = {}
+    fields: dict[Expr, BitField] = {}
     for position, read in enumerate(vector.reads):
         word, shift = divmod(position * bits, 8 * _WORD_BYTES)
-        fields[read] = Field(as_expr(kernel.extract(words, word), None), shift, bits, True)
+        fields[read] = BitField(as_expr(kernel.extract(words, word), None), shift, bits, True)
     return fields
 
 
@@ -134,7 +134,7 @@ def vectors_of(values: Iterable[Expr]) -> list[Vector]:
     return coalesce(read for value in values for read in unconditional_reads(value))
 
 
-def load(kernel: KernelBuilder, values: Iterable[Expr]) -> dict[Expr, Field]:
+def load(kernel: KernelBuilder, values: Iterable[Expr]) -> dict[Expr, BitField]:
     """Fetches and unpacks all that `values` read."""
     fetched = [(vector, fetch(kernel, vector)) for vector in vectors_of(values)]
     return {read: at for each in fetched for read, at in unpack(kernel, *each).items()}

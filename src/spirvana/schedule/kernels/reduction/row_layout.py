@@ -78,8 +78,8 @@ def layout_along(job: Job, target: Target, length: int, is_bound: bool) -> RowLa
 def layout_across(job: Job, target: Target, length: int, is_bound: bool) -> RowLayout:
     totals, width, threads = job.totals, vector_width(job), usual_threads(target)
     load, rows = main_load(totals[0].body, totals[0].var), count(job.outer).constant
-    has_room = all(byte_size(total.type) * width <= WIDE_BYTES for total in totals)
-    if not (load and has_room and is_wide(load, job.outer, width)):
+    width = min(width, *(max(WIDE_BYTES // byte_size(total.type), 1) for total in totals))
+    if not (load and is_wide(load, job.outer, width)):
         width = 1
     if rows is None:
         team = _MOST_CHUNKS if length > _SOME // 2 else 1

@@ -35,7 +35,6 @@ from spirvana.schedule.expr.nodes import FlatRead, Reduce, find, substitute
 from spirvana.schedule.expr.scalars import all_of, apply, compare, less, select
 from spirvana.schedule.graph.matvec import as_matvec
 from spirvana.schedule.kernels.builder import KernelBuilder, as_expr, is_narrow
-from spirvana.schedule.kernels.matvec import generator as matvec
 from spirvana.schedule.kernels.pointwise import store_results
 from spirvana.schedule.kernels.reduction.row_layout import (
     RowLayout,
@@ -64,8 +63,11 @@ Steps = Sequence[tuple[Expr, Expr]]
 
 
 def schedule_rows(job: Job, target: Target) -> Schedule:
-    if (problem := as_matvec(job)) and (recipe := matvec.launch(problem, target)):
-        return [recipe]
+    if problem := as_matvec(job):
+        from spirvana.schedule.kernels.matvec import generator as matvec
+
+        if recipe := matvec.launch(problem, target):
+            return [recipe]
     totals = job.totals
     along, width = runs_along(totals[0]), vector_width(job)
 
