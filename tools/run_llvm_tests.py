@@ -45,6 +45,8 @@ def failure(path, device):
 
 def first_mismatch(test, printed):
     """Matches as LLVM's FileCheck does. The package `filecheck` errs on `CHECK-SAME` after `[`."""
+    if not CHECK.search(test) or not printed:
+        return "nothing is printed, or no CHECK line judges it"
     printed, position, forbidden = squeezed(printed), 0, []
     for check in CHECK.finditer(test):
         pattern = pattern_of(check, whole_line="--match-full-lines" in test)
@@ -59,7 +61,7 @@ def first_mismatch(test, printed):
             if not is_placed or any(each.search(skipped) for each in forbidden):
                 return f"wrong output at {check[0]}\n{printed}"
             position, forbidden = found.end(), []
-    if not position or any(each.search(printed, position) for each in forbidden):
+    if any(each.search(printed, position) for each in forbidden):
         return f"wrong output at the end\n{printed}"
     return None
 

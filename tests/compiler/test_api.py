@@ -165,8 +165,10 @@ def test_binaries_that_cannot_run_say_why():
     fragment = glslang("#version 450\nvoid main() {}", stage="frag")
     with pytest.raises(spirvana.UnsupportedError, match=r"only compute shaders .* Fragment"):
         spirvana.compile(fragment)
-    image = "#version 450\nlayout(binding = 2, r32f) uniform image1D i; void main() { imageStore(i, 0, vec4(0)); }"
-    with pytest.raises(spirvana.UnsupportedError, match="binding 2 is of kind image"):
+    image = "#version 450\nlayout(binding = 2, r32f) uniform imageCube i; void main() { imageStore(i, ivec3(0), vec4(0)); }"
+    with pytest.raises(
+        spirvana.UnsupportedError, match="binding 2 is a Cube image, which Spirvana"
+    ):
         spirvana.compile(glslang(image))
 
 

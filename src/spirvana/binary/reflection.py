@@ -16,10 +16,10 @@ from spirvana.errors import InvalidError, UnsupportedError
 
 __all__ = [
     "DeclaredBinding",
+    "DeclaredImage",
     "DeclaredSpecConstant",
     "EntryPoint",
     "Field",
-    "ImageType",
     "Reflection",
     "reflect",
 ]
@@ -52,7 +52,7 @@ MatrixShape = tuple[int, int, int, str, str, str, str]
 
 
 @dataclass(frozen=True)
-class ImageType:
+class DeclaredImage:
     """The operands of an `OpTypeImage`."""
 
     dtype: str  # Of what a shader reads from it.
@@ -76,7 +76,7 @@ class DeclaredBinding:
     used: bool
     reads: bool
     writes: bool
-    image: ImageType | None = None
+    image: DeclaredImage | None = None
     is_array: bool = False
 
     @property
@@ -319,7 +319,7 @@ class _Reflector:
             is_array=element is not self.pointee(variable),
         )
 
-    def image_type(self, definition: Instruction) -> ImageType | None:
+    def image_type(self, definition: Instruction) -> DeclaredImage | None:
         if definition.name == "OpTypeSampledImage":
             definition = self.index[definition.operands[0]]
         if definition.name != "OpTypeImage":
@@ -327,7 +327,7 @@ class _Reflector:
         scalar, dim, _, arrayed, multisampled, sampled, format = definition.operands[:7]
         is_void = self.index[scalar].name == "OpTypeVoid"
         dtype = "f32" if is_void else self.memory.dtype(self.index[scalar])
-        return ImageType(
+        return DeclaredImage(
             dtype, str(dim), bool(arrayed), bool(multisampled), sampled != 1, str(format)
         )
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from spirvana.binary.reflection import ImageType
+from spirvana.binary.reflection import DeclaredImage
 from spirvana.errors import InvalidError
 from spirvana.plan.descriptors import Image, Numeric
 
@@ -38,18 +38,20 @@ _FORMAT = re.compile(r"(R|Rg|Rgba)(8|16|32)(|Snorm|f|i|ui)")
 _DTYPE_PREFIXES = {"": "uint", "Snorm": "int", "f": "float", "i": "int", "ui": "uint"}
 
 
-def declared_texel(declared: ImageType) -> tuple[np.dtype[Any], int] | None:
+def declared_texel(declared: DeclaredImage) -> tuple[np.dtype[Any], int] | None:
     """The dtype and the number of channels, unless the shader leaves the format open."""
     found = _FORMAT.fullmatch(declared.format)
     return (np.dtype(_DTYPE_PREFIXES[found[3]] + found[2]), len(found[1])) if found else None
 
 
-def axis_names(declared: ImageType) -> tuple[str, ...]:
+def axis_names(declared: DeclaredImage) -> tuple[str, ...]:
     axes = _AXES.get(declared.dim, ())
     return ("layers", *axes) if declared.arrayed else axes
 
 
-def image_of(what: str, declared: ImageType, dtype: np.dtype[Any], shape: tuple[int, ...]) -> Image:
+def image_of(
+    what: str, declared: DeclaredImage, dtype: np.dtype[Any], shape: tuple[int, ...]
+) -> Image:
     axes, texel = axis_names(declared), declared_texel(declared)
     numerics = _NUMERICS["f32" if "f" in declared.dtype else declared.dtype]
     dtypes = [texel[0].name] if texel else list(numerics)

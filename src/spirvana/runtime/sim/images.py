@@ -127,9 +127,11 @@ def _emit(
 
 def _offset_operand(builder: StepBuilder, operands: Sequence[Any]) -> Slots:
     """The texel offset among the optional image operands, which begin with their mask."""
+    if not operands:
+        return ()
     offset: Slots = ()
-    ids = list(operands[1:])
-    for name in operands[0].names if operands else ():
+    mask, *ids = operands
+    for name in mask.names:
         count = len(spec.enumerant("ImageOperands", name).parameters)
         own, ids = ids[:count], ids[count:]
         if name in ("Offset", "ConstOffset"):
