@@ -53,7 +53,8 @@ def test_each_scalar_gets_its_own_trace(device):
 @pytest.mark.parametrize("dtype", [name for name in ITEM_SIZES if name != "index"])
 @pytest.mark.parametrize("shape", [(), (3,), (2, 0, 3), (3, 5)])
 def test_every_dtype_and_rank_round_trips(device, dtype, shape):
-    x = np.asarray(np.random.default_rng(0).integers(0, 3, shape)).astype(numpy_dtype(dtype))
+    least = 1 if dtype == "f8E8M0FNU" else 0  # That type has no 0.
+    x = np.asarray(np.random.default_rng(0).integers(least, 3, shape)).astype(numpy_dtype(dtype))
     assert_array_equal(Program(plans.identity_plan(dtype, len(shape)), device)(x), x, strict=True)
 
 

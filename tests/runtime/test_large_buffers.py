@@ -85,9 +85,15 @@ def test_a_product_on_matrix_units_if_there_are_any(small):
     assert bool(program.kernels[0].requires.matrix_shapes) == bool(small.target.matrix_shapes)
 
 
-def test_arguments_intermediates_and_results_of_dynamic_size(small, monkeypatch):
+@pytest.fixture
+def chain():
+    """Its kernel is new, so no rewriting of it is remembered."""
+    return plans.chain_plan(2).replace(kernels=(plans.axpy().replace(),))
+
+
+def test_arguments_intermediates_and_results_of_dynamic_size(chain, small, monkeypatch):
     monkeypatch.setattr("spirvana.runtime.calling.families._COMMANDS_BEFORE_GENERALIZING", 1)
-    program = Program(plans.chain_plan(2).replace(kernels=(plans.axpy().replace(),)), small)
+    program = Program(chain, small)
     for length in (100, 1024, 1025, 2047, 1500, 2048, 7):
         x = np.arange(length, dtype=np.float32)
         assert_array_equal(program(x), 3 * x)

@@ -32,7 +32,8 @@ TRANSFER = Scope(
 )
 HOST = Scope(vk.VK_PIPELINE_STAGE_HOST_BIT, vk.VK_ACCESS_HOST_READ_BIT)
 # Every command buffer opens with a barrier from this scope, which orders it after all earlier ones.
-EARLIER_WORK = COMPUTE | TRANSFER | INDIRECT
+# Waiting for the compute stage also waits for the reading of indirect grids, which comes before it.
+EARLIER_WORK = COMPUTE | TRANSFER
 
 
 @cache
