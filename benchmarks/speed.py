@@ -26,6 +26,7 @@ import spirvana
 from spirvana.runtime.inspection.timing import time_kernels
 
 BATCHES, BATCH_SECONDS = 5, 0.02
+REST_SECONDS = 0.15  # So that no side starts on a card that another has driven to its power limit.
 # The error allowed, as a share of the largest result. In a network, roundings add up on both sides.
 TOLERANCES = {torch.float32: 1e-4, torch.float16: 2e-3, torch.bfloat16: 1e-2}
 NETWORK_TOLERANCES = {torch.float32: 1e-4, torch.float16: 3e-2}
@@ -61,6 +62,7 @@ def seconds_per_call(call, wait):
         wait()
         return (time.perf_counter() - start) / calls
 
+    time.sleep(REST_SECONDS)
     batch(3)
     calls = max(5, round(BATCH_SECONDS / batch(3)))
     return statistics.median(batch(calls) for _ in range(BATCHES))

@@ -103,7 +103,8 @@ def _encoder(name, batch, length, dtype, layers, hidden):
         return transformers.BertModel(config, add_pooling_layer=False)
 
     def encode(network, tokens):
-        return network(input_ids=tokens).last_hidden_state
+        # Under a graph's capture the whole model would make a mask, which slows PyTorch.
+        return network.encoder(network.embeddings(tokens)).last_hidden_state
 
     flops = layers * 2 * batch * length * hidden * (12 * hidden + 2 * length)
     sizes = {"b": batch, "s": length}
@@ -131,6 +132,16 @@ def _transformers_llama():
     return transformers.LlamaForCausalLM(config)
 
 
+def _next_logits(network, tokens):
+    """Layer by layer, since with no mask PyTorch uses its fastest causal attention."""
+    model, positions = network.model, torch.arange(tokens.shape[1], device=tokens.device)[None]
+    x = model.embed_tokens(tokens)
+    angles = model.rotary_emb(x, positions)
+    for layer in model.layers:
+        x = layer(x, position_embeddings=angles)
+    return network.lm_head(model.norm(x[:, -1]))
+
+
 _WIDE = {"m": 16384, "n": 4096}
 _CUBE = {"m": 4096, "n": 4096, "k": 4096}
 _SQUARE = {"m": 8192, "n": 8192}
@@ -139,7 +150,7 @@ _RESNET_18 = {"layer_type": "basic", "depths": [2] * 4, "hidden_sizes": [64, 128
 WORKLOADS = [
     Workload(
         "Llama 1B, prompt of 2048, f16",
-        lambda network, tokens: network(tokens, use_cache=False, logits_to_keep=1).logits,
+        _next_logits,
         *("bs", {"b": 1, "s": 2048}, "s", F16, 4_260_000_000_000, _transformers_llama, _tokens),
     ),
     Workload(

@@ -55,7 +55,8 @@ def test_each_scalar_gets_its_own_trace(device):
 def test_every_dtype_and_rank_round_trips(device, dtype, shape):
     least = 1 if dtype == "f8E8M0FNU" else 0  # That type has no 0.
     x = np.asarray(np.random.default_rng(0).integers(least, 3, shape)).astype(numpy_dtype(dtype))
-    assert_array_equal(Program(plans.identity_plan(dtype, len(shape)), device)(x), x, strict=True)
+    result = Program(plans.identity_plan(dtype, len(shape)), device)(x)
+    assert (result.dtype, result.shape, result.tobytes()) == (x.dtype, x.shape, x.tobytes())
 
 
 def test_any_memory_layout_is_accepted(device):

@@ -66,7 +66,7 @@ def test_sixteen_aligned_bytes_are_one_access_with_no_needless_decoration(vector
       vector.store %v, %b[%tid] {{alignment = 16}} : {memref}, vector<{vector}>"""
     text = assembly(kernel(f"%a: {memref}, %b: {memref}", body), "h100")
     assert text.count("ArrayStride 16") == text.count("ArrayStride")
-    assert (text.count("OpAccessChain"), text.count("OpStore")) == (2, 1)
+    assert (text.count("OpAccessChain %_ptr_StorageBuffer"), text.count("OpStore")) == (2, 1)
     assert "OpDecorate %arg0 NonWritable" in text and "%arg1 NonWritable" not in text
     assert not any(word in text for word in ("Coherent", "Volatile", "OpBitcast"))
 

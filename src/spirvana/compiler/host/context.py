@@ -101,7 +101,7 @@ class HostContext:
         components = parts * math.prod(vector_shape(type_))
         if components > MAX_COMPONENTS:
             raise self.op.unsupported(
-                f"has a vector past the host's limit of {MAX_COMPONENTS} components"
+                f"has a vector past the host's limit of {MAX_COMPONENTS:,} elements"
             )
         return components
 
