@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from spirvana.errors import ExecutionError
 from spirvana.plan import Plan
+from spirvana.runtime.backend import Memory
 from spirvana.runtime.calling import arguments
 from spirvana.runtime.calling.families import Family, Replay
 from spirvana.runtime.calling.state import BoundState, State
@@ -30,6 +31,10 @@ class Outcome(NamedTuple):
     results: list[Any]
     written: Sequence[bool]
     verdict: Verdict | None = None
+
+
+# A named tuple's own constructor is a Python function, and a tenth of a repeated call's time.
+_new_outcome = tuple.__new__
 
 
 def _print(text: str) -> None:
@@ -77,15 +82,19 @@ class Runner:
             arguments.check_count(self.plan, len(values))
         signature: list[Any] = []
         leases: list[Lease] = []
+        memories: list[Memory] = []
+        in_doubt: list[Holder] = []
         for value, is_array in zip(values, self._is_array, strict=False):
             if not is_array:
                 signature.append(self._scalar_key(len(signature), value))
             elif type(value) is DeviceArray:
                 signature.append(value.array_type.key)
-                leases.append(value.lease)
+                leases.append(lease := value.lease)
+                memories.append(lease.memory)
+                if lease.verdict:
+                    in_doubt.append(lease)
             else:
                 return None
-        memories = [lease.memory for lease in leases]
         if len(set(memories)) != len(memories):
             signature.append(tuple(map(memories.index, memories)))
         if grid is not None:
@@ -97,8 +106,9 @@ class Runner:
         with self._engine.lock:
             if state is None:
                 state = self._own_state = self._own_state or self.bind()
-            holders: list[Holder] = [*leases, state.holder]
-            causes = [doubt for each in holders if each.verdict and (doubt := each.doubt())]
+            if state.holder.verdict:
+                in_doubt.append(state.holder)
+            causes = [doubt for each in in_doubt if (doubt := each.doubt())] if in_doubt else []
             replay = self._replays.get(key) or self._prepare(key, values, grid, specialization)
             if replay and replay.values and self._keeps_coming(replay):
                 call = self._walker.checked(values, grid, specialization)
@@ -122,7 +132,7 @@ class Runner:
                     self._engine.assertions.after_call(log, ())
                 raise
             if not (log or causes):
-                return Outcome(results, written)
+                return _new_outcome(Outcome, (results, written, None))
             verdict = self._engine.assertions.after_call(log, causes)
             for result in results:
                 if type(result) is DeviceArray:

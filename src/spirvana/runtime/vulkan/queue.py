@@ -47,8 +47,11 @@ class Queue:
         self._pool = self.create(self.api.vkCreateCommandPool, pool)
         # The command buffers of the next `vkQueueSubmit`, which takes microseconds however few.
         self._held = (ctypes.c_void_p * (_MAX_HELD + 1))()
-        self._batch = vk.VkSubmitInfo(pCommandBuffers=self._held)
-        self._batch_pointer = ctypes.pointer(self._batch)
+        self._held_count = 0
+        self._batches = [
+            ctypes.pointer(vk.VkSubmitInfo(commandBufferCount=count, pCommandBuffers=self._held))
+            for count in range(len(self._held) + 1)
+        ]
         self._next_fence = _FENCE_PERIOD
         self._fences: deque[tuple[int, ctypes.c_uint64]] = deque()
         self._idle_fences: list[ctypes.c_uint64] = []
@@ -70,11 +73,14 @@ class Queue:
         )
 
     def submit(self, buffer: CommandBuffer) -> None:
-        self._add(buffer)
-        if self.submitted < self._next_fence:
-            self._flush(0)
-        else:
-            self._submit_with_fence()
+        if self.submitted >= self._next_fence:
+            self.submit_to_await(buffer)
+            return
+        # Every call passes here, so `_add` is spelt out.
+        held, self._held_count = self._held_count, 0
+        self._held[held] = buffer.handle
+        self.submitted += 1
+        self.api.vkQueueSubmit(self._handle, 1, self._batches[held + 1], 0)
 
     def submit_to_await(self, buffer: CommandBuffer) -> None:
         self._add(buffer)
@@ -82,7 +88,7 @@ class Queue:
 
     def hold(self, buffer: CommandBuffer) -> None:
         """Submits it along with the next one, or at the next wait."""
-        if self._batch.commandBufferCount < _MAX_HELD:
+        if self._held_count < _MAX_HELD:
             self._add(buffer)
         else:
             self.submit(buffer)
@@ -103,22 +109,16 @@ class Queue:
 
     def _add(self, buffer: CommandBuffer) -> None:
         self.submitted += 1
-        self._held[self._batch.commandBufferCount] = buffer.handle
-        self._batch.commandBufferCount += 1
-
-    def _flush(self, fence: ctypes.c_uint64 | int) -> None:
-        try:
-            count = 1 if self._batch.commandBufferCount else 0
-            self.api.vkQueueSubmit(self._handle, count, self._batch_pointer, fence)
-        finally:
-            self._batch.commandBufferCount = 0
+        self._held[self._held_count] = buffer.handle
+        self._held_count += 1
 
     def _submit_with_fence(self) -> None:
         if not self._idle_fences:
             handle = self.create(self.api.vkCreateFence, vk.VkFenceCreateInfo())
             self._idle_fences.append(ctypes.c_uint64(handle))
         fence = self._idle_fences.pop()
-        self._flush(fence)
+        held, self._held_count = self._held_count, 0
+        self.api.vkQueueSubmit(self._handle, min(held, 1), self._batches[held], fence)
         self._next_fence = self.submitted + _FENCE_PERIOD
         self._fences.append((self.submitted, fence))
         if len(self._fences) > _MAX_FENCES:
