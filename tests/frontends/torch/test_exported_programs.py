@@ -53,8 +53,9 @@ def test_mutated_buffers_are_state():
     for length, start in ((4, 0), (1, 4), (2, 5)):
         assert_same_results(program, model, *inputs(length, start))
     np.testing.assert_array_equal(program.state["keys"], model.keys)
-    with pytest.raises(spirvana.Error):
-        program(*(x.numpy() for x in inputs(2, 0)[:2]), 15)
+    for start in (15, -1):
+        with pytest.raises(spirvana.Error):
+            program(*(x.numpy() for x in inputs(2, 0)[:2]), start)
 
 
 class Counter(nn.Module):

@@ -109,6 +109,27 @@ def test_a_scan_of_constants_is_evaluated_when_importing():
     assert_same_results(spirvana.compile(module), function, MATRIX)
 
 
+def test_only_smooth_ops_after_a_product_may_skip_a_rounding():
+    def flags(function):
+        return str(spirvana.parse(export(function, MATRIX.half()))).count("fastmath<contract>")
+
+    assert flags(lambda x: (x + 1).relu()) == 0
+    assert flags(lambda x: (x @ x.T).floor() + 1) == 1
+    assert flags(lambda x: (x @ x.T).float() + 1) == 1
+    assert flags(lambda x: (x @ x.T + 1).relu()) == 5
+
+
+def test_a_half_precision_convolution_block():
+    model = torch.nn.Sequential(
+        torch.nn.Conv2d(2, 3, 2), torch.nn.BatchNorm2d(3), torch.nn.ReLU(True)
+    )
+    for statistic in (*model[1].parameters(), model[1].running_mean, model[1].running_var):
+        torch.nn.init.uniform_(statistic, 0.5, 2)
+    model, x = model.half().eval(), torch.randn(1, 2, 4, 4).half() * 3
+    program = spirvana.compile(torch.export.export(model, (x,)))
+    assert_same_results(program, model, x, rtol=4e-3, atol=4e-3)
+
+
 def core_ops():
     for name in torch._C._dispatch_get_all_op_names():
         packet, _, overload = name.removeprefix("aten::").partition(".")

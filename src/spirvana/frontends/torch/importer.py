@@ -166,6 +166,10 @@ class _Importer:
                 guards.append(sympy.Ge(symbol, bounds.lower))
             if bounds.upper.is_Integer:
                 guards.append(sympy.Le(symbol, bounds.upper))
+        for symbol, value in symbols.values.items():
+            # SymPy has simplified with this, and unlike a size an integer argument can break it.
+            if symbol.is_nonnegative and isinstance(value, Scalar) and value.type is ir.I64:
+                self.builder.require(value >= 0, f"{symbols.spell(symbol)} must not be negative")
         if sizes := shape_env_of(examples):
             guards += [guard.expr for guard in sizes.guards]
         for guard in filter(symbols.knows, guards):

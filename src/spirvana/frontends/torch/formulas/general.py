@@ -292,8 +292,8 @@ def _rrelu(
 def _unique_consecutive(
     x: Tensor, return_inverse: bool = False, return_counts: bool = False, dim: int | None = None
 ) -> tuple[Tensor, Tensor, Tensor]:
-    if dim is not None:
-        raise UnsupportedError("along a dimension")
+    if dim is not None or not x.ndim:
+        raise UnsupportedError("along a dimension, or for a tensor without any")
     flat = x.reshape(-1)
     is_first = (flat != flat.roll(1)) | (torch.arange(len(flat)) == 0)
     starts = is_first.nonzero().squeeze(1)
@@ -310,6 +310,8 @@ def _unique_consecutive(
 def _unique(
     x: Tensor, sorted: bool = True, return_inverse: bool = False, return_counts: bool = False
 ) -> tuple[Tensor, Tensor, Tensor]:
+    if not x.ndim:
+        raise UnsupportedError("for a tensor without dimensions")
     ordered, places = x.reshape(-1).sort()
     values, inverse, counts = _unique_consecutive(ordered, return_inverse, return_counts)
     return (

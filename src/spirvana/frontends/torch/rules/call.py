@@ -16,6 +16,19 @@ from spirvana.frontends.torch.arrays import element_of
 from spirvana.frontends.torch.context import FunctionContext
 from spirvana.frontends.torch.symbols import SymbolValues
 
+# A rounding error changes their results only a little, unlike those of `floor` or a comparison.
+_SMOOTH_OPS = {
+    "add",
+    "sub",
+    "mul",
+    "relu",
+    "gelu",
+    "silu",
+    "batch_norm",
+    "_native_batch_norm_legit_no_training",
+}
+_CONTRACT = ir.EnumAttr("arith.fastmath", "contract")
+
 
 class Reader(Protocol):
     """What rules may ask of the `GraphReader` that calls them."""
@@ -71,13 +84,49 @@ class OpCall:
 
         def convert(operand: Any, value: Any) -> Any:
             if isinstance(operand, Tensor) and operand.rank:
-                return value.to(element).to(wide)
+                return self.widened(value.to(element), operand)
             return value if value is None or isinstance(value, str) else builder.scalar(value, wide)
 
-        def body(*values: Any) -> Scalar:
-            return builder.scalar(formula(*map(convert, operands, values)), element)
+        def body(*values: Any) -> Any:
+            return formula(*map(convert, operands, values))
 
-        return tensors.elementwise(body, *operands)
+        return self.rounded(body, *operands, after_product=any(map(self.follows_product, operands)))
+
+    def follows_product(self, operand: Any) -> bool:
+        """Whether this op is smooth, and only smooth ops lie between a product and the operand."""
+        if (
+            not isinstance(operand, Tensor)
+            or operand.value not in self.reader.context.product_results
+        ):
+            return False
+        return self.node.target.overloadpacket.__name__.removesuffix("_") in _SMOOTH_OPS
+
+    def widened(self, value: Scalar, operand: Tensor) -> Scalar:
+        """An element of `operand` in at least 32 bits."""
+        wide = tensors.widened(value.type)
+        if wide is not value.type and self.follows_product(operand):
+            return self.builder.scalar_op("arith.extf", [value], wide, fastmath=_CONTRACT)
+        return value.to(wide)
+
+    def rounded(self, body: Callable[..., Any], *operands: Any, after_product: bool) -> Tensor:
+        """An elementwise op whose result is converted to this op's type.
+
+        After a product, that rounding and the next smooth op's widening both get the flag
+        `contract`, which lets them cancel where the two ops are fused.
+        """
+        element = self.element
+        may_skip = after_product and element in (ir.F16, ir.BF16)
+
+        def converted(*values: Any) -> Scalar:
+            result = body(*values)
+            if may_skip and result.type is ir.F32:
+                return self.builder.scalar_op("arith.truncf", [result], element, fastmath=_CONTRACT)
+            return self.builder.scalar(result, element)
+
+        tensor = tensors.elementwise(converted, *operands)
+        if may_skip:
+            self.reader.context.product_results.add(tensor.value)
+        return tensor
 
 
 def axis_of(tensor: Tensor, dim: int) -> int:

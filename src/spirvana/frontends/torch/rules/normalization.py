@@ -116,7 +116,22 @@ def _batch_norm(
     weight, bias, center, variance = (
         each and tensors.reshape(each, by_channel) for each in (weight, bias, center, variance)
     )
-    return _normalize(call, x, center, _inverse_deviation(variance, eps), weight, bias)
+    wide = tensors.widened(x.element)
+
+    def scale_of(factor: Scalar, gain: Scalar | None) -> Any:
+        return factor.to(wide) if gain is None else factor.to(wide) * gain.to(wide)
+
+    def shift_of(scale: Scalar, mean: Scalar, offset: Scalar | None) -> Any:
+        return scale.like(0 if offset is None else offset) - mean.to(wide) * scale
+
+    # These two depend on weights alone, so they are computed once.
+    scales = tensors.elementwise(scale_of, _inverse_deviation(variance, eps), weight)
+    shifts = tensors.elementwise(shift_of, scales, center, bias)
+
+    def body(value: Scalar, scale: Scalar, shift: Scalar) -> Any:
+        return call.widened(value, x) * scale + shift
+
+    return call.rounded(body, x, scales, shifts, after_product=call.follows_product(x))
 
 
 @rule("aten._native_batch_norm_legit_no_training")

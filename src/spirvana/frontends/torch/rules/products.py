@@ -34,14 +34,14 @@ def _plus_bias(
         if term is not None:
             term = term.to(total.type)
             total = total + (term if beta == 1 else term * term.like(beta))
-        return total.to(call.element)
+        return total
 
-    return tensors.elementwise(body, product, None if beta == 0 else bias)
+    return call.rounded(body, product, None if beta == 0 else bias, after_product=True)
 
 
 @rule(*aten("mm bmm matmul mv dot _int_mm"))
 def _matmul(call: OpCall, left: Tensor, right: Tensor) -> Tensor:
-    return tensors.matmul(left, right, call.element)
+    return _plus_bias(call, tensors.matmul(left, right, call.element), None)
 
 
 @rule(*aten("addmm baddbmm addmv"))

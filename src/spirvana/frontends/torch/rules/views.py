@@ -26,6 +26,7 @@ from spirvana.frontends.torch.rules.call import (
     OpCall,
     axes_of,
     axis_of,
+    flattened,
 )
 from spirvana.frontends.torch.table import OpTable, aten, prims
 from spirvana.ir import I1
@@ -171,6 +172,22 @@ def _stack(call: OpCall, parts: list[Tensor], dim: int) -> Tensor:
 @rule("aten.flip", "prims.rev")
 def _flip(call: OpCall, x: Tensor, dims: list[int]) -> Tensor:
     return tensors.flip(x, axes_of(x, dims)) if dims else x
+
+
+@rule("aten.roll")
+def _roll(call: OpCall, x: Tensor, shifts: Shape, dims: list[int]) -> Tensor:
+    rolled = x if dims else flattened(x)
+    for shift, dim in zip(shifts, dims or [0], strict=True):
+        axis = axis_of(x, dim)
+        if x.rank and rolled.shape[axis] != 0:
+            size = rolled.shape[axis]
+            moved = shift % maximum(size, 1)
+            parts = (
+                tensors.narrow(rolled, axis, size - moved, moved),
+                tensors.narrow(rolled, axis, 0, size - moved),
+            )
+            rolled = tensors.reshape(tensors.concatenate(parts, axis), rolled.shape)
+    return tensors.reshape(rolled, x.shape)
 
 
 @rule("aten.repeat")
