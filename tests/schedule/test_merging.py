@@ -128,3 +128,29 @@ def test_the_place_of_a_long_rows_maximum_is_found_in_stretches(device):
     with launched(program) as launches:
         assert_same(program(x, x), np.int32([9000, 25_000, 0]))
     assert len(launches) == 2
+
+
+def test_so_is_that_of_16_bit_floats(gpu):
+    row = shaped((40_000,), "f16")
+    widest = "%w = arith.extf %a : f16 to f32  %m = arith.maximumf %b, %w : f32  yield %m"
+    first_best = f"""%n = arith.truncf %b : f32 to f16  %ties = arith.cmpf oeq, %a, %n : f16
+    %j = linalg.index 0 : index  %place = arith.index_cast %j : index to i32
+    %nowhere = arith.constant {2**31 - 1} : i32  %own = arith.select %ties, %place, %nowhere : i32
+    %least = arith.minsi %c, %own : i32  yield %least"""
+    body = f"""%low = arith.constant dense<0xFF800000> : tensor<f32>
+  %far = arith.constant dense<{2**31 - 1}> : tensor<i32>
+  {generic("i: [i] []", {"x": row}, {"low": "tensor<f32>"}, widest, "t")}
+  {generic("i: [i] [] []", {"x": row, "t": "tensor<f32>"}, {"far": "tensor<i32>"}, first_best)}"""
+    program = build(function({"x": row}, {"r": "tensor<i32>"}, body), gpu)
+    x = whole_numbers((40_000,), "f16", 500)
+    x[[21_000, 33_000]] = 501
+    assert program(x) == 21_000
+    assert len(program.kernels) == 2
+
+
+@pytest.mark.parametrize(("flags", "expected"), [("", 2048), (" fastmath<contract>", 2049)])
+def test_a_rounding_is_left_out_only_if_the_program_allows_it(flags, expected):
+    body = f"""%n = arith.truncf %x{flags} : X to tensor<1x1xf16>
+  %r = arith.extf %n{flags} : tensor<1x1xf16> to X"""
+    x = np.float32([[2049]])
+    assert program_of((1, 1), False, {"r": "X"}, body, "sim")(x, x) == expected

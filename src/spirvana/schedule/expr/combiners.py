@@ -22,6 +22,7 @@ from spirvana.schedule.expr.nodes import (
 )
 from spirvana.schedule.expr.scalars import (
     INDEX_LIMIT,
+    ScalarOp,
     all_of,
     apply,
     compare,
@@ -151,16 +152,18 @@ def best_of(total: Reduce) -> Reduce | None:
         return None
     (best,) = found
     candidate = substitute(best.body, {best.var: total.var})
-    if isinstance(best.type, FloatType):
-        ties = compare("oeq", candidate, best)
-        is_sticky = best.data in ("arith.maximumf", "arith.minimumf")
-        nans = [compare(predicate, candidate, candidate) for predicate in ("une", "uno")]
-        known = (
-            [ties, *(apply("arith.ori", (ties, is_nan)) for is_nan in nans)] if is_sticky else []
-        )
-    else:
-        is_extreme = best.data.startswith(("arith.max", "arith.min"))
-        known = [compare("eq", candidate, best)] if is_extreme else []
+    known = []
+    if best.data in ("arith.maximumf", "arith.minimumf"):
+        pairs: list[tuple[Expr, Expr]] = [(candidate, best)]
+        if is_op(candidate, "arith.extf"):
+            (narrow,) = candidate.args
+            pairs.append((narrow, apply("arith.truncf", [best], narrow.type)))
+        for value, winner in pairs:
+            ties = compare("oeq", value, winner)
+            nans = [compare(predicate, value, value) for predicate in ("une", "uno")]
+            known += [ties, *(apply("arith.ori", (ties, is_nan)) for is_nan in nans)]
+    elif isinstance(best.type, IntegerType) and best.data.startswith(("arith.max", "arith.min")):
+        known.append(compare("eq", candidate, best))
     is_plain = best.start is identity(best.data, best.type) and best.var.extent is total.var.extent
     return best if is_plain and wins in known else None
 

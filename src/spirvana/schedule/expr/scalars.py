@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 from itertools import permutations
@@ -13,6 +14,7 @@ from spirvana.ir import (
     I64,
     INDEX,
     Attribute,
+    EnumAttr,
     FloatType,
     IntegerAttr,
     IntegerType,
@@ -268,9 +270,18 @@ def _sign_cast(expr: ScalarOp) -> Expr | None:
     return with_sign(source, expr.type) if is_needless else None
 
 
+def _may_contract(expr: Expr) -> bool:
+    """Whether the op's `fastmath` lets a rounding between it and its neighbour be left out."""
+    flags = dict(expr.data.attributes).get("fastmath") if isinstance(expr, ScalarOp) else None
+    return isinstance(flags, EnumAttr) and not {"contract", "fast"}.isdisjoint(flags.flags)
+
+
 def _cast(expr: ScalarOp) -> Expr | None:
     (source,) = expr.args
     if is_op(source, "arith.extf") and source.args[0].type is expr.type:
+        return source.args[0]
+    is_round_trip = is_op(source, "arith.truncf") and source.args[0].type is expr.type
+    if is_round_trip and _may_contract(expr) and _may_contract(source):
         return source.args[0]
     value = number_of(source)
     if value is None or "roundingmode" in dict(expr.data.attributes):

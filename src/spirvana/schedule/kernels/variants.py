@@ -20,7 +20,7 @@ from spirvana.schedule.expr.algebra import (
 from spirvana.schedule.expr.combiners import best_of, finite, peak_of, rescaled, widened
 from spirvana.schedule.expr.job import Job, count
 from spirvana.schedule.expr.nodes import FlatRead, JobBuffer, Reduce, find, rewrite, substitute
-from spirvana.schedule.expr.scalars import all_of, compare, less, select
+from spirvana.schedule.expr.scalars import all_of, apply, compare, is_op, less, select
 from spirvana.schedule.kernels.builder import KernelBuilder
 from spirvana.target import Target
 
@@ -136,10 +136,11 @@ def split(job: Job, total: Reduce, parts: Expr, granule: int) -> tuple[Job, Job]
         elif best := best_of(each):
             # Each stretch finds the place of its own best, which counts if that is the whole's.
             shifts = {best: partials[best]}
-            known = {
-                substitute(best.body, {best.var: each.var}): places[best],
-                best: combined[best],
-            }
+            candidate = substitute(best.body, {best.var: each.var})
+            known = {candidate: places[best], best: combined[best]}
+            if is_op(candidate, "arith.extf"):
+                (narrow,) = candidate.args
+                known[narrow] = apply("arith.truncf", [places[best]], narrow.type)
             wins, _, nowhere = each.body.args
             term = select(substitute(wins, {}, known), term, nowhere)
         body = substitute(each.body, {each.var: part * stretch + step}, shifts)

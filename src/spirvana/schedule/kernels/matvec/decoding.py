@@ -128,6 +128,8 @@ class Decoder:
             field = self.field(value.args[0])
             if field and is_op(value, "arith.uitofp"):
                 field = field.unsigned(_width(value.args[0]))
+        elif is_op(value, "arith.extf", "arith.truncf"):
+            field = self._converted(value.args[0])
         elif is_op(value, "arith.addf", "arith.subf"):
             field, number = self._converted(value.args[0]), number_of(value.args[1])
             if field is None or number is None or not float(number).is_integer():

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from spirvana import ir
-from spirvana.ir import I8, I16, I32, VectorType, byte_size
+from spirvana.ir import BF16, F16, I8, I16, I32, VectorType, byte_size
 from spirvana.schedule.expr.algebra import Expr, Var, is_multiple, variable
 from spirvana.schedule.expr.job import WIDE_BYTES, has_wide_access
 from spirvana.schedule.expr.nodes import (
@@ -103,26 +103,33 @@ def coalesce(reads: Iterable[FlatRead]) -> list[Vector]:
 
 
 def fetch(kernel: KernelBuilder, vector: Vector, at: Mapping[Var, Expr] = {}) -> ir.Value:
-    """Starts the load, with these values for some variables."""
+    """Starts the load, with these values for some variables.
+
+    It gives whole words, so that a loop can carry them without waiting to take them apart.
+    """
     first, count = substitute(vector.reads[0], at), len(vector.reads)
     if count == 1:
         return kernel.evaluate(first)
     key = (Vector, first, count)
-    return kernel.recall(key) or kernel.remember(key, kernel.load(first, count))
+    value = kernel.recall(key) or kernel.remember(key, kernel.load(first, count))
+    if vector.size < _WORD_BYTES or first.type not in (I8, I16, F16, BF16):
+        return value
+    return kernel.pure("vector.bitcast", [value], VectorType((vector.size // _WORD_BYTES,), I32))
 
 
-def unpack(kernel: KernelBuilder, vector: Vector, value: ir.Value) -> dict[Expr, BitField]:
-    """Lets the kernel take the reads from `value`. Integers stay in words: gives their places."""
-    first = vector.reads[0]
-    if len(vector.reads) == 1:
-        kernel.remember(first, value)
+def unpack(kernel: KernelBuilder, vector: Vector, words: ir.Value) -> dict[Expr, BitField]:
+    """Lets the kernel take the reads from what `fetch` gave. Integers stay in their words."""
+    first, count = vector.reads[0], len(vector.reads)
+    if count == 1:
+        kernel.remember(first, words)
         return {}
     if first.type not in (I8, I16, I32) or vector.size < _WORD_BYTES:
+        type_ = VectorType((count,), first.type)
+        elements = words if words.type is type_ else kernel.pure("vector.bitcast", [words], type_)
         for position, read in enumerate(vector.reads):
-            kernel.remember(read, kernel.extract(value, position))
+            kernel.remember(read, kernel.extract(elements, position))
         return {}
     bits = 8 * byte_size(first.type)
-    words = kernel.pure("vector.bitcast", [value], VectorType((vector.size // _WORD_BYTES,), I32))
     fields: dict[Expr, BitField] = {}
     for position, read in enumerate(vector.reads):
         word, shift = divmod(position * bits, 8 * _WORD_BYTES)

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from spirvana.ir import byte_size
 from spirvana.schedule.expr.algebra import is_multiple
-from spirvana.schedule.expr.combiners import stages
 from spirvana.schedule.expr.job import (
     WIDE_BYTES,
     Job,
@@ -68,11 +67,12 @@ def layout_along(job: Job, target: Target, length: int, is_bound: bool) -> RowLa
     most = _MOST_CHUNKS if target.max_registers >= _AMPLE_REGISTERS else _USUAL_CHUNKS
     is_held = is_bound and chunks <= (1 if is_ragged else most)
     if not is_held:
-        is_long = length >= _LONG and (is_bound or len(stages(totals)) == 1)
+        is_long = length >= _LONG and (is_bound or len(totals) == 1)
         chunks = 1 if is_narrow(target) else most if is_long else _USUAL_CHUNKS
         if target.max_registers < _AMPLE_REGISTERS:
             chunks = min(chunks, _USUAL_CHUNKS // 2)
-    return RowLayout(True, width, team, max(threads, team), chunks, is_held, length >= _LONG // 2)
+    shares_passes = is_bound and length >= _LONG // 2
+    return RowLayout(True, width, team, max(threads, team), chunks, is_held, shares_passes)
 
 
 def layout_across(job: Job, target: Target, length: int, is_bound: bool) -> RowLayout:

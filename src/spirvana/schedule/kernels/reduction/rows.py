@@ -57,6 +57,7 @@ _WAVES = 2  # Spare workgroups even out the end of a split reduction.
 _DYNAMIC_LENGTHS = (32, 128, 512, 1024, 2048, 4096)  # Each has a variant, if rows are aligned.
 _SPLIT_LENGTH = {True: 2**14, False: 2**9}  # By `along`: the least that is worth two kernels.
 _LONG = 2**20
+_UNCACHED_LENGTH = 2**15  # A dynamic row this long is no longer in the cache when it is read again.
 
 Steps = Sequence[tuple[Expr, Expr]]
 """Positions in a row, each with the condition that it counts."""
@@ -120,12 +121,19 @@ def _whole_rows(job: Job, target: Target, along: bool, guess: int | None = None)
         fits = all_of(less(index(0), length), less(length, bounds[0] + 1))
         return choose(fits, lambda: [_launch(job, layout)], lambda: by_length(bounds[1:]))
 
+    def in_fewer_passes() -> Schedule:
+        # In a kernel of its own, since the variants that share one all get the most registers.
+        return [_launch(job, lay_out(job, target, _LONG, is_bound=True))._replace(light=False)]
+
     if not along or guess:
         return by_length(())
     if is_narrow(target):
         return by_length(_DYNAMIC_LENGTHS[1:2])
     is_aligned = is_multiple(length, vector_width(job))
-    return by_length(_DYNAMIC_LENGTHS if is_aligned else _DYNAMIC_LENGTHS[:-2])
+    usual = partial(by_length, _DYNAMIC_LENGTHS if is_aligned else _DYNAMIC_LENGTHS[:-2])
+    if is_aligned and len(stages(job.totals)) < len(job.totals):
+        return choose(less(length, _UNCACHED_LENGTH), usual, in_fewer_passes)
+    return usual()
 
 
 def _launch(job: Job, layout: RowLayout) -> Recipe:
