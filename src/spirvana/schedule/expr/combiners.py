@@ -22,7 +22,6 @@ from spirvana.schedule.expr.nodes import (
 )
 from spirvana.schedule.expr.scalars import (
     INDEX_LIMIT,
-    ScalarOp,
     all_of,
     apply,
     compare,

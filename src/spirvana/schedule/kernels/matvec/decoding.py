@@ -3,7 +3,7 @@
 However a model spells it with shifts, masks and casts, a weight is a few bits of a loaded word.
 Those bits, set into the mantissa of a large float, need only a subtraction:
 
-    sitofp((byte >> 4) - 8)    is    bitcast(word & 0xF0 ^ bits_of(2**19)) - (2**19 + 8)
+    sitofp((byte >> 4) - 8)    is    bitcast(word & 0xF0 | bits_of(2**19)) - (2**19 + 8)
 
 GPUs convert integers to floats at a quarter of the rate of such ops, or less.
 """
@@ -195,10 +195,14 @@ def _as_float(field: BitField) -> Expr:
     if shift + field.bits > _MANTISSA:
         moved = 16 if shift >= 16 else shift  # All the fields of the upper half share one shift.
         word, shift = apply("arith.shrui", (word, constant(moved, I32))), shift - moved
-    # With this exponent, bit `shift` is worth 1. Flipping a sign bit adds its worth.
-    exponent = _MANTISSA - shift
+    # Flipping a sign bit adds its worth. One op flips those of all the word's fields.
     sign = 1 << field.bits - 1 if field.is_signed else 0
-    kept = apply("arith.andi", (word, constant((1 << field.bits) - 1 << shift, I32)))
-    pattern = (_EXPONENT_BIAS + exponent) << _MANTISSA | sign << shift
-    large = apply("arith.bitcast", [apply("arith.xori", (kept, constant(pattern, I32)))], F32)
+    if sign:
+        signs = sum(sign << at for at in range(shift % field.bits, _MANTISSA, field.bits))
+        word = apply("arith.xori", (word, constant(signs, I32)))
+    # With all exponent bits set, one mask keeps the field and leaves the exponent at which its
+    # lowest bit is worth 1.
+    word, exponent = apply("arith.ori", (word, constant(0xFF << _MANTISSA, I32))), _MANTISSA - shift
+    mask = (_EXPONENT_BIAS + exponent) << _MANTISSA | (1 << field.bits) - 1 << shift
+    large = apply("arith.bitcast", [apply("arith.andi", (word, constant(mask, I32)))], F32)
     return apply("arith.subf", (large, constant(2**exponent + sign - field.bias, F32)))
