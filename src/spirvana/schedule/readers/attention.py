@@ -36,7 +36,14 @@ def softmax(graph: Graph, source: Tensor, axis: int) -> Tensor:
         shape, lambda i: apply("math.exp", [against("arith.subf", source, peaks, i)])
     )
     sums = along("arith.addf", powers, constant(0, source.element))
-    return graph.define(shape, lambda i: against("arith.divf", powers, sums, i))
+
+    def share(indices: Sequence[Expr]) -> Expr:
+        """One division for a row. The sum lies between 1 and its length, so that is safe."""
+        total = graph.read(sums, moved(indices, axis, index(0)))
+        inverse = apply("arith.divf", (constant(1, source.element), total))
+        return apply("arith.mulf", (graph.read(powers, indices), inverse))
+
+    return graph.define(shape, share)
 
 
 def attention(t: Translation, op: Operation) -> Sequence[Tensor]:
