@@ -1,6 +1,6 @@
 """Times some programs before and after tuning, on the default Vulkan device.
 
-    python benchmarks/tuning.py [--small] [--seconds N]
+    python benchmarks/tuning.py [--small] [--seconds N] [--cpu-time]
 
 It uses a cache folder of its own, so earlier tuning does not count and none is left behind.
 """
@@ -30,9 +30,11 @@ LARGE = [
 ]
 SMALL = [
     (matmul, "f32", 1, 256, 256, 256, False),
-    (matmul, "f32", 1, 128, 384, 384, True),
-    (matmul, "f16", 1, 128, 256, 256, True),
+    (matmul, "f32", 1, 24, 512, 512, True),
+    (matmul, "f32", 1, 100, 100, 1000, False),
+    (matmul, "f16", 1, 200, 48, 256, True),
     (convolution, "f32", 1, 32, 28),
+    (convolution, "f32", 1, 64, 7),
 ]
 
 
@@ -69,12 +71,19 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--small", action="store_true", help="sizes that suit a CPU")
     parser.add_argument("--seconds", type=float, default=10, help="the budget of each program")
+    parser.add_argument(
+        "--cpu-time",
+        action="store_true",
+        help="for lavapipe with LP_NUM_THREADS=1 on a busy machine: tune and measure by CPU time",
+    )
     arguments = parser.parse_args()
+    clock = time.process_time if arguments.cpu_time else time.perf_counter
     logging.basicConfig(format="    %(message)s", level=logging.INFO)
     print(spirvana.device("vulkan").name)
     print(f"{'program':<44} {'default µs':>11} {'tuned µs':>11} {'gain':>6} {'tuning s':>9}")
     with (
         tempfile.TemporaryDirectory() as folder,
+        patch("time.perf_counter", clock),
         patch("spirvana.compiler.tuning.winners.cache_folder", lambda: Path(folder)),
     ):
         for text_of, *sizes in SMALL if arguments.small else LARGE:

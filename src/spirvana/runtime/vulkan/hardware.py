@@ -19,7 +19,9 @@ if TYPE_CHECKING:
 AMD, APPLE, ARM, INTEL, NVIDIA, QUALCOMM = 0x1002, 0x106B, 0x13B5, 0x8086, 0x10DE, 0x5143
 
 _REGISTERS = {AMD: 256, APPLE: 128, ARM: 64, NVIDIA: 255, QUALCOMM: 96}
-_CPU_REGISTERS = 128  # A CPU has far fewer, but what it spills stays in its nearest cache.
+# A CPU has far fewer, but what it spills stays in its nearest cache, and large tiles are up to
+# twice as fast on lavapipe. SwiftShader takes too long to build them.
+_LAVAPIPE_REGISTERS, _CPU_REGISTERS = 256, 128
 _UNKNOWN_REGISTERS = 64
 
 # By the device's name, where no extension tells. The first match counts.
@@ -47,7 +49,7 @@ def preferred_subgroup_size(adapter: Adapter) -> int | None:
 
 def max_registers(adapter: Adapter) -> int:
     if adapter.kind == "CPU":
-        return _CPU_REGISTERS
+        return _LAVAPIPE_REGISTERS if adapter.name.startswith("llvmpipe") else _CPU_REGISTERS
     if adapter.vendor == INTEL:
         # A thread has 128 in subgroups of 16 from Xe2 on, and before that in subgroups of 8, which
         # the driver falls back to if it may. Addresses and messages take over a third of them.
