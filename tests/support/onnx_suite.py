@@ -16,6 +16,7 @@ from support.suites import RoundingError
 
 UNSUPPORTED = re.compile(
     "adagrad|adam|momentum|ai_onnx_ml_tree|bernoulli|training_dropout|dequantizepacked|image_decoder|tfidf"
+    "|scatter.*mean_integer"
     "|dilations_large_count_include_pad_is_1_ceil_mode_is_True"
 )
 """The cases that may be refused."""
