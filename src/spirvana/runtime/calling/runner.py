@@ -67,6 +67,11 @@ class Runner:
         self._families.clear()
         self._latest_general = None
 
+    def upload_weights(self) -> None:
+        """Does now what the first call would do."""
+        with self._engine.lock:
+            self._walker.upload_weights()
+
     def bind(self, state: State | None = None) -> BoundState:
         """The given state, or a fresh one, with all that this plan needs of it."""
         return BoundState(State(self.device) if state is None else state, self._walker.state)

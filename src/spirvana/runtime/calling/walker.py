@@ -107,9 +107,12 @@ class Walker:
             assertions = self._engine.assertions
             assertions.check(assertions.after_call(self.log, causes))
 
-    def _weight_memrefs(self) -> dict[str, MemRef]:
+    def upload_weights(self) -> None:
         if len(self._weight_leases) < len(self._weights):
             self._weight_leases = self._engine.constants.place(self._weights)
+
+    def _weight_memrefs(self) -> dict[str, MemRef]:
+        self.upload_weights()
         memrefs = _memrefs(self._weights)
         for name, memref in memrefs.items():
             memref.storage.lease = self._weight_leases[name]
