@@ -44,7 +44,7 @@ def _from_integer(x: Scalar) -> Any:
 
 def _zeta_less_one(s: int) -> float:
     """ζ(s) - 1, by 29 terms and the Euler–Maclaurin formula for the rest."""
-    head = math.fsum(k**-s for k in range(2, 30)) + 30 ** (1 - s) / (s - 1) + 30**-s / 2
+    head: float = math.fsum(k**-s for k in range(2, 30)) + 30 ** (1 - s) / (s - 1) + 30**-s / 2
     return head + math.fsum(
         _bernoulli(2 * j) * math.comb(s + 2 * j - 2, s - 1) / (2 * j) * 30.0 ** (1 - s - 2 * j)
         for j in range(1, 8)

@@ -173,7 +173,8 @@ class _Writer:
 
         a = self._path(runs, rank, steps, key)
         b = self._value(runs.middle + rank - (a - runs.first))
-        key_a, key_b, words = key(a), key(b), []
+        key_a, key_b = key(a), key(b)
+        words: list[Value] = []
         for _ in range(self.tile.share):
             is_a_done = compare("sge", a, runs.middle)
             takes_b = all_of(
