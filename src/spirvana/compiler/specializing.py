@@ -15,7 +15,7 @@ from spirvana.frontends.templates import NeedsArgumentsError, Template
 from spirvana.ir.process import working_on_ir
 from spirvana.plan import Parameter, Plan
 from spirvana.runtime.calling.arguments import in_order
-from spirvana.runtime.program import Program
+from spirvana.runtime.program import Program, lenders_of
 
 _MOST_KEPT = 32
 """Each variant holds pipelines and buffers, so the one that was used longest ago is dropped."""
@@ -26,12 +26,15 @@ def make_program(
 ) -> Program:
     try:
         with session.active():
-            return Program(pipeline.to_plan(read()), session.device)
+            program = Program(pipeline.to_plan(read()), session.device)
     except NeedsArgumentsError as error:
         assert error.template
         # Whatever shows the progress of this compilation is gone by the first call.
         quiet = pipeline.replace(before_stage=lambda _: None)
         return SpecializingProgram(error.template, str(error), quiet, session)
+    if pipeline.target is None and lenders_of(program.plan):
+        program.runner()  # Takes the weights to the device before their model can change them.
+    return program
 
 
 class SpecializingProgram(Program):

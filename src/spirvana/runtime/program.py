@@ -71,6 +71,7 @@ class Program:
     @property
     def weights(self) -> Mapping[str, NDArray[Any]]:
         """The constant buffers by name, as read-only arrays."""
+        _check_unchanged(self.plan)
         return MappingProxyType(weights_of(self.plan))
 
     def __call__(
@@ -133,6 +134,7 @@ class Program:
         """Writes the kernels, the weights and `plan.json`, for `spirvana.load`."""
         from spirvana.plan.folder import save
 
+        _check_unchanged(self.plan)
         with progress("Saving the weights", 1) as advance:
             save(self.plan, folder, advance)
 
@@ -142,6 +144,7 @@ class Program:
 
     def __reduce__(self) -> Any:
         """The copy opens the same device for itself, and starts from this one's present state."""
+        _check_unchanged(self.plan)
         selector = self._selector
         if not isinstance(selector, str | int | None):
             selector = getattr(selector, "selector", None)
@@ -162,7 +165,7 @@ class Program:
 
                 plan = before_specialization(plan)
             with device.engine.lock:
-                self._runner = self._runner or Runner(plan, device)
+                self._runner = self._runner or _make_runner(plan, device)
         return self._runner
 
     def resolve(self, values: Sequence[Any], specialization: Any) -> tuple[Plan, Sequence[Any]]:
@@ -183,6 +186,25 @@ class Program:
         with runner.device.engine.lock:
             self._state = self._state or runner.bind()
             return self._state
+
+
+def lenders_of(plan: Plan) -> list[Any]:
+    """The owners of weights that still lie in a framework's memory, which can tell of a change."""
+    owners = (getattr(constant.data, "obj", None) for constant in plan.constants)
+    return [owner for owner in owners if hasattr(owner, "check_unchanged")]
+
+
+def _check_unchanged(plan: Plan) -> None:
+    for lender in lenders_of(plan):
+        lender.check_unchanged()
+
+
+def _make_runner(plan: Plan, device: Device) -> Runner:
+    runner = Runner(plan, device)
+    if lenders_of(plan):
+        _check_unchanged(plan)
+        runner.upload_weights()
+    return runner
 
 
 def load(

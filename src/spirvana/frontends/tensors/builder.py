@@ -197,7 +197,7 @@ class TensorBuilder:
             "sym_name": ir.StringAttr(name),
             "sym_visibility": ir.StringAttr("private"),
             "type": ir.TypeAttr(type_),
-            "value": ir.resource_attr(name, type_, np.ascontiguousarray(array)),
+            "value": ir.resource_attr(name, type_, np.require(array, requirements="C")),
             **flags,
         }
         self._globals[name] = Operation(

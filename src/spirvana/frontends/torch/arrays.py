@@ -1,5 +1,6 @@
 """PyTorch's dtypes and tensors as `ir` types and NumPy arrays, and back."""
 
+from collections.abc import Callable
 from functools import cache
 from typing import Any
 
@@ -8,9 +9,10 @@ import torch
 from numpy.typing import NDArray
 
 from spirvana import ir
-from spirvana.errors import UnsupportedError
+from spirvana.errors import InvalidError, UnsupportedError
 from spirvana.frontends import tensors
 
+_SAMPLE_SIZE = 16
 _SAME_WIDTH = {1: torch.uint8, 2: torch.int16}
 
 
@@ -35,3 +37,33 @@ def as_tensor(array: NDArray[Any], dtype: torch.dtype) -> torch.Tensor:
     """The same memory, whose elements have the width of `dtype`."""
     carrier = {1: np.uint8, 2: np.int16}.get(array.itemsize, array.dtype)
     return torch.from_numpy(array.view(carrier)).view(dtype)
+
+
+class BorrowedArray(np.ndarray[Any, Any]):
+    """A weight in its module's own memory. The runtime checks it before it reads it."""
+
+    check_unchanged: Callable[[], None]
+
+    def __array_finalize__(self, source: Any) -> None:
+        if hasattr(source, "check_unchanged"):
+            self.check_unchanged = source.check_unchanged
+
+
+def borrow(name: str, tensor: torch.Tensor) -> BorrowedArray:
+    array = as_array(tensor)
+
+    def fingerprint() -> tuple[int, bytes]:
+        """Writes through `.data` do not count as a version, so a few elements are kept too."""
+        sample = array.flat[:: array.size // _SAMPLE_SIZE + 1]
+        return 0 if tensor.is_inference() else tensor._version, sample.tobytes()
+
+    def check_unchanged() -> None:
+        if fingerprint() != first:
+            raise InvalidError(
+                f"the weight '{name}' has changed since the model was compiled, and is read from "
+                "the model's memory; compile again, or compile a copy.deepcopy of the model"
+            )
+
+    first, borrowed = fingerprint(), array.view(BorrowedArray)
+    borrowed.check_unchanged = check_unchanged
+    return borrowed

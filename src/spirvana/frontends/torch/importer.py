@@ -18,7 +18,7 @@ from spirvana.frontends import tensors
 from spirvana.frontends.tensors import Scalar, StateGlobal, Tensor, TensorBuilder
 from spirvana.frontends.tensors.random import Generator, initial_state
 from spirvana.frontends.torch.arguments import add_argument, bind_arguments
-from spirvana.frontends.torch.arrays import as_array
+from spirvana.frontends.torch.arrays import as_array, borrow
 from spirvana.frontends.torch.context import FunctionContext
 from spirvana.frontends.torch.locations import location_of
 from spirvana.frontends.torch.mutation import FunctionalProgram, without_mutation
@@ -148,7 +148,7 @@ class _Importer:
         stored = self._stored(name)
         key = stored.data_ptr(), stored.dtype, stored.shape, stored.stride()
         if key not in self._weights:
-            array = as_array(stored)
+            array = borrow(name, stored)
             # A transposed or channels-last weight is used as it lies in memory, without a copy.
             order = np.argsort([-stride for stride in array.strides], kind="stable").tolist()
             if array.flags.c_contiguous or not array.transpose(order).flags.c_contiguous:
