@@ -3,7 +3,8 @@
     python benchmarks/pretrained.py [NAME…]
 
 Each model gets a process of its own. Time is CPU time from the exported program to the first
-result. Memory is how far the peak then rose above what the process held with the exported model.
+result. Memory is how far the peak then rose above what the process held with the exported model,
+less the device's copy of the weights, which lavapipe keeps in the process too.
 """
 
 import subprocess
@@ -75,7 +76,7 @@ def measure(name):
     Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
     before, start = megabytes("VmRSS"), time.process_time()
     program = spirvana.compile(exported)
-    compiled, host_memory = time.process_time(), megabytes("VmHWM") - before
+    compiled = time.process_time()
     results = program(**{key: value.numpy() for key, value in inputs.items()})
     end, memory = time.process_time(), megabytes("VmHWM") - before
 
@@ -83,8 +84,8 @@ def measure(name):
     difference = np.abs(result - expected).max() / np.abs(expected).max()
     weights = sum(parameter.nbytes for parameter in model.parameters()) / 2**20
     print(
-        f"| {name} | {weights:.0f} MB | {compiled - start:.1f} s | {host_memory:.0f} MB "
-        f"| {end - compiled:.1f} s | {memory:.0f} MB | {difference:.0e} |"
+        f"| {name} | {weights:.0f} MB | {compiled - start:.1f} s "
+        f"| {end - compiled:.1f} s | {memory - weights:.0f} MB | {difference:.0e} |"
     )
     assert difference < 1e-3
 
@@ -94,7 +95,7 @@ if __name__ == "__main__":
         measure(sys.argv[1])
     else:
         print(
-            "| Model | Weights | Compiling | Memory | First call | Memory | Difference |",
+            "| Model | Weights | Compiling | First call | Memory | Difference |",
             flush=True,
         )
         for name in sys.argv[1:] or MODELS:

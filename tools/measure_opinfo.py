@@ -96,7 +96,7 @@ def write_page(path, outcomes):
             rows.append(f"| `{name}` | {verdict} | {ops} |\n")
     path.write_text(
         "# PyTorch ops that are missing\n\n"
-        f"`tools/measure_opinfo.py` writes this page, here with PyTorch {torch.__version__}.\n"
+        "`tools/measure_opinfo.py` writes this page.\n"
         "It lists the OpInfo entries that fail for at least one sample.\n"
         "[PyTorch](pytorch.md#coverage) has the rate.\n\n"
         "| Entry | Outcome | Stopped by |\n| --- | --- | --- |\n" + "".join(rows)
