@@ -8,6 +8,7 @@ import pytest
 import spirvana
 from spirvana import ir
 from spirvana.frontends import tensors
+from support.oracles import mlir_opt
 
 RANDOM = np.random.default_rng(0)
 
@@ -102,6 +103,14 @@ def test_values(name, dynamic):
     function, reference, *arrays = CASES[name]
     result = spirvana.compile(build(function, arrays, dynamic))(*arrays)
     np.testing.assert_allclose(result, reference(*arrays), rtol=1e-5, atol=1e-5, strict=True)
+
+
+@pytest.mark.parametrize(
+    "name", ["unsigned", "rank 0", "reflection", "pooling", "convolution", "gather", "loop"]
+)
+def test_mlir_opt_accepts_the_ir(name):
+    function, _, *arrays = CASES[name]
+    assert "func.func @main" in mlir_opt(str(build(function, arrays, dynamic=True)))
 
 
 def test_causal_attention_with_shared_heads():
