@@ -27,9 +27,8 @@ from spirvana.runtime.inspection.timing import time_kernels
 
 BATCHES, BATCH_SECONDS = 5, 0.02
 REST_SECONDS = 0.15  # So that no side starts on a card that another has driven to its power limit.
-# The error allowed, as a share of the largest result. In a network, roundings add up on both sides.
+# The error allowed, as a share of the largest result.
 TOLERANCES = {torch.float32: 1e-4, torch.float16: 2e-3, torch.bfloat16: 1e-2}
-NETWORK_TOLERANCES = {torch.float32: 1e-4, torch.float16: 3e-2}
 HEADER = """\
 | Work | Eager ms | Graph ms | Compiled ms | Spirvana ms | Ratio | Rate | Dynamic shapes |
 | --- | ---: | ---: | ---: | ---: | ---: | ---: | ---: |"""
@@ -104,6 +103,12 @@ class Contest:
             module = module.to(memory_format=torch.channels_last)
             inputs = [inputs[0].contiguous(memory_format=torch.channels_last)]
         expected = as_tuple(module(*inputs))
+        self.reference, self.tolerance = expected[0], TOLERANCES[workload.dtype]
+        if workload.network and workload.dtype != torch.float32:
+            # A network magnifies roundings, so both sides are held against its result in f32.
+            wide = [each.float() if each.is_floating_point() else each for each in inputs]
+            self.reference = copy.deepcopy(module).float()(*wide)
+            self.tolerance = max(self.tolerance, 1.5 * self.error(expected[0]))
         self.moved = sum(each.nbytes for each in (*inputs, *expected, *module.parameters()))
 
         self.peers = {"eager": lambda: module(*inputs)}
@@ -120,16 +125,19 @@ class Contest:
         for side, dynamic_shapes in shapes.items():
             exported = torch.export.export(*on_host, dynamic_shapes=dynamic_shapes)
             self.programs[side] = spirvana.compile(exported, device=self.gpu)
-            self.check(as_tuple(self.programs[side](*self.arrays))[0], expected[0])
+            self.check(as_tuple(self.programs[side](*self.arrays))[0])
         torch.cuda.empty_cache()
 
-    def check(self, found, expected):
-        workload = self.workload
-        found = torch.from_numpy(np.asarray(found).astype(np.float32)).to(expected.device)
-        assert found.shape == expected.shape, f"{workload.name}: the shape is {found.shape}"
-        error = ((found - expected).abs().max() / expected.abs().max()).item()
-        tolerance = (NETWORK_TOLERANCES if workload.network else TOLERANCES)[workload.dtype]
-        assert error <= tolerance, f"{workload.name}: off by {error:.2g}"
+    def error(self, found):
+        assert found.shape == self.reference.shape, f"the shape is {found.shape}"
+        return ((found - self.reference).abs().max() / self.reference.abs().max()).item()
+
+    def check(self, result):
+        error = self.error(torch.from_numpy(np.asarray(result).astype(np.float32)).cuda())
+        note = f"{self.workload.name}: off by {error:.2g}, where {self.tolerance:.2g} is allowed"
+        assert error <= self.tolerance, note
+        if self.options.kernels:
+            self.notes.append(note)
 
     def run(self):
         seconds = {

@@ -20,7 +20,7 @@ class NotNestedError(Exception):
     """The function's constructs cannot be regions."""
 
 
-class Place(NamedTuple):
+class Nesting(NamedTuple):
     construct: "Construct"
     in_continue: bool = False  # Within the continue construct of this loop.
 
@@ -29,7 +29,7 @@ class Place(NamedTuple):
 class Construct:
     """A selection, a loop, or with no `outer` place the function itself."""
 
-    outer: Place | None = None
+    outer: Nesting | None = None
     depth: int = 0
     header: int = 0
     merge: int = 0
@@ -66,7 +66,7 @@ def targets_of(instruction: Instruction) -> tuple[int, ...]:
     return ()
 
 
-class Graph:
+class ControlFlowGraph:
     """A function's control-flow graph."""
 
     def __init__(self, function: Function) -> None:
@@ -103,18 +103,18 @@ class Graph:
 class ConstructTree:
     """The place of each block. With `nest` false, all are in the function itself."""
 
-    def __init__(self, graph: Graph, *, nest: bool) -> None:
+    def __init__(self, graph: ControlFlowGraph, *, nest: bool) -> None:
         self.graph = graph
         self.root = Construct()
-        self.entries: dict[int, Place] = {}  # Where branches to a block come from.
-        self.bodies: dict[int, Place] = {}  # A loop's header is within the loop.
-        self.exits: dict[int, Place] = {}  # A selection holds its header's terminator.
+        self.entries: dict[int, Nesting] = {}  # Where branches to a block come from.
+        self.bodies: dict[int, Nesting] = {}  # A loop's header is within the loop.
+        self.exits: dict[int, Nesting] = {}  # A selection holds its header's terminator.
         self.headers: dict[int, Construct] = {}
         self.merges: dict[int, Construct] = {}
         self.continues: dict[int, Construct] = {}
         self.forwarded: dict[int, dict[int, None]] = defaultdict(dict)  # By target block.
         self.detached: set[int] = set()  # Blocks that no branch or merge instruction leads to.
-        self._homes: dict[int, Place] = {}
+        self._homes: dict[int, Nesting] = {}
         self._nest = nest
         self._pending: list[int] = []
         self._place_blocks()
@@ -124,7 +124,7 @@ class ConstructTree:
     def is_back_edge(self, source: int, target: int) -> bool:
         return target in self.headers and self.headers[target].latch == source
 
-    def gate(self, value: int, use: Place) -> int | None:
+    def gate(self, value: int, use: Nesting) -> int | None:
         """The merge block or continue target through which a value reaches a use, if any."""
         home = self._homes.get(value)
         if home is None or home.construct is use.construct:
@@ -143,7 +143,7 @@ class ConstructTree:
         return left.merge
 
     def _place_blocks(self) -> None:
-        place = Place(self.root)
+        place = Nesting(self.root)
         for label in self.graph.blocks:
             if label not in self.entries:  # Dead code stays with the block before it.
                 if label != self.graph.entry:
@@ -159,7 +159,7 @@ class ConstructTree:
             if positions[construct.merge] < positions[construct.header]:
                 raise NotNestedError
 
-    def _claim(self, label: int, place: Place) -> None:
+    def _claim(self, label: int, place: Nesting) -> None:
         if label in self.entries:
             raise NotNestedError
         self.entries[label] = place
@@ -169,14 +169,14 @@ class ConstructTree:
         place = self.bodies[block.id] = self.entries[block.id]
         merge = merge_of(block) if self._nest else None
         if merge:
-            place = Place(self._open(block.id, merge, place))
+            place = Nesting(self._open(block.id, merge, place))
             if merge.name == "OpLoopMerge":
                 self.bodies[block.id] = place
         self.exits[block.id] = place
         for target in dict.fromkeys(targets_of(block.body[-1])):
             self._follow(block.id, place, target)
 
-    def _open(self, header: int, merge: Instruction, outer: Place) -> Construct:
+    def _open(self, header: int, merge: Instruction, outer: Nesting) -> Construct:
         construct = Construct(outer, outer.construct.depth + 1, header, merge.operands[0])
         if construct.depth > MAX_NESTING:
             raise NotNestedError
@@ -186,10 +186,10 @@ class ConstructTree:
             construct.continue_target = merge.operands[1]
             if construct.continue_target != header:
                 self.continues[construct.continue_target] = construct
-                self._claim(construct.continue_target, Place(construct, in_continue=True))
+                self._claim(construct.continue_target, Nesting(construct, in_continue=True))
         return construct
 
-    def _follow(self, source: int, place: Place, target: int) -> None:
+    def _follow(self, source: int, place: Nesting, target: int) -> None:
         current = place.construct
         if current.continue_target and target == current.header:
             if current.latch or not (place.in_continue or current.continue_target == target):
@@ -205,7 +205,7 @@ class ConstructTree:
 
     def _route_values(self) -> None:
         graph = self.graph
-        uses: list[tuple[int, Place]] = []
+        uses: list[tuple[int, Nesting]] = []
         for label, block in graph.blocks.items():
             for instruction in block.body:
                 if instruction.result is not None:
@@ -238,7 +238,7 @@ class ConstructTree:
 
 
 def structure_of(function: Function, *, nest: bool = True) -> ConstructTree:
-    graph = Graph(function)
+    graph = ControlFlowGraph(function)
     try:
         return ConstructTree(graph, nest=nest)
     except NotNestedError:

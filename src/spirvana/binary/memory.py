@@ -24,7 +24,7 @@ class Field:
     strides: tuple[int, ...] = ()  # In bytes.
 
 
-class Memory:
+class DeclaredLayouts:
     def __init__(self, index: Index, evaluation: Evaluation) -> None:
         self._index = index
         self._evaluation = evaluation

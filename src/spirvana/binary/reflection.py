@@ -11,7 +11,7 @@ from spirvana.binary.decoder import decode
 from spirvana.binary.evaluation import Evaluation, signed
 from spirvana.binary.index import Index
 from spirvana.binary.instructions import Instruction
-from spirvana.binary.memory import Field, Memory
+from spirvana.binary.memory import DeclaredLayouts, Field
 from spirvana.errors import InvalidError, UnsupportedError
 
 __all__ = [
@@ -157,7 +157,7 @@ class _Reflector:
     def __init__(self, index: Index, specialization: Mapping[int, int] | None) -> None:
         self.index = index
         self.evaluation = Evaluation(index, specialization)
-        self.memory = Memory(index, self.evaluation)
+        self.memory = DeclaredLayouts(index, self.evaluation)
 
     def find(self, *names: str) -> list[Instruction]:
         return [instruction for instruction in self.index.globals if instruction.name in names]

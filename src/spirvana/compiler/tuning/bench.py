@@ -13,10 +13,12 @@ from spirvana.runtime.devices.device import Device
 from spirvana.runtime.dtypes import COMPLEX, FLOATS, numpy_dtype
 from spirvana.runtime.inspection.compare import TOLERANCES
 from spirvana.runtime.program import Program
+from spirvana.schedule.kernels.builder import is_narrow
 from spirvana.schedule.trials import Specimen
 
 # A measurement lasts about this long, beside which the cost of submitting it is small.
 _MEASURED_SECONDS = 0.005
+_WARM_UP_SECONDS, _QUEUED_CALLS = 0.3, 4
 _MOST_REPEATS = 128
 # Inputs repeat after this many elements. It is a prime, so that no two rows are alike.
 _PERIOD = 1_000_003
@@ -62,6 +64,19 @@ class Bench:
             if not is_close.all():
                 return False
         return True
+
+    def warm_up(self) -> None:
+        """While the options compile, a GPU idles at a fraction of its clock rate.
+
+        Memory is then cheap beside arithmetic, so other options would win than in real use.
+        """
+        if is_narrow(self._device.target):
+            return
+        end = time.perf_counter() + _WARM_UP_SECONDS
+        while time.perf_counter() < end:
+            for _ in range(_QUEUED_CALLS):
+                self.default.program(self._repeats, *self._buffers)
+            self._device.synchronize()
 
     def seconds(self, contender: Contender) -> float:
         """Of one run, among several in one submission. The first call also records those."""

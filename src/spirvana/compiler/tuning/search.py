@@ -51,14 +51,15 @@ def _best(trial: Trial, device: Device, deadline: float) -> int:
     """Searches on the heaviest job. The winner must then beat the default on all of them."""
     heaviest, *others = sorted(trial.specimens, key=lambda specimen: -specimen.work)
     bench = Bench(heaviest, device)
-    timed: list[tuple[float, Contender]] = []
+    contenders = []
     for option in range(1, min(len(trial.options), MOST_OPTIONS)):
         if contender := _checked(trial, bench, option):
-            timed.append((bench.seconds(contender), contender))
+            contenders.append(contender)
         if time.perf_counter() >= deadline:
             break
-    timed.sort(key=lambda entry: entry[0])
-    finalists = [bench.default, *(contender for _, contender in timed[:_FINALISTS])]
+    bench.warm_up()
+    contenders.sort(key=bench.seconds)
+    finalists = [bench.default, *contenders[:_FINALISTS]]
     times = _in_turns(bench, finalists)
     fastest = min(range(len(finalists)), key=lambda at: statistics.median(times[at]))
     is_clear = _wins(times[fastest], times[0], LEAST_GAIN) >= _ROUNDS - 1
@@ -68,7 +69,9 @@ def _best(trial: Trial, device: Device, deadline: float) -> int:
             winner = 0
     before, after = statistics.median(times[0]), statistics.median(times[fastest])
     outcome = f"{after * 1e6:.1f} µs by {trial.options[winner]}" if winner else "none is faster"
-    _log.info("%s: %.1f µs; of %d others, %s", trial.problem, before * 1e6, len(timed), outcome)
+    _log.info(
+        "%s: %.1f µs; of %d others, %s", trial.problem, before * 1e6, len(contenders), outcome
+    )
     return winner
 
 
@@ -76,6 +79,7 @@ def _is_no_slower(trial: Trial, bench: Bench, option: int) -> bool:
     contender = _checked(trial, bench, option)
     if contender is None:
         return False
+    bench.warm_up()
     before, after = _in_turns(bench, [bench.default, contender])
     return _wins(after, before, gain=1) > _ROUNDS // 2
 

@@ -11,7 +11,7 @@ from spirvana.runtime.vulkan import generated as vk
 from spirvana.runtime.vulkan.images import Images
 from spirvana.runtime.vulkan.loader import array
 from spirvana.runtime.vulkan.memory import Buffer
-from spirvana.runtime.vulkan.pipelines import DESCRIPTOR_TYPES, Pipeline
+from spirvana.runtime.vulkan.pipelines import DESCRIPTOR_TYPES, ComputePipeline
 from spirvana.runtime.vulkan.queue import Queue
 
 _BUFFER_KINDS = ("storage", "uniform")
@@ -52,7 +52,7 @@ class DescriptorSets:
         self._queue.api.vkDestroyDescriptorPool(self._queue.device, self._pool, None)
 
     def make(
-        self, dispatches: Sequence[Dispatch], pipelines: Sequence[Pipeline]
+        self, dispatches: Sequence[Dispatch], pipelines: Sequence[ComputePipeline]
     ) -> list[list[int]]:
         """For each dispatch, its filled sets."""
         queue = self._queue

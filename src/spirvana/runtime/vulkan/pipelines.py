@@ -56,7 +56,7 @@ class PipelineLayout(NamedTuple):
     sets: tuple[int, ...]
 
 
-class Pipeline:
+class ComputePipeline:
     """Lives as long as its kernel, or a recording that uses it."""
 
     def __init__(self, queue: Queue, handle: int, layout: PipelineLayout) -> None:
@@ -78,9 +78,11 @@ class Pipelines:
         self._identity = queue.adapter.identity
         self._disk = DiskCache()
         self._layouts: dict[tuple[tuple[int, int, str], ...], PipelineLayout] = {}
-        self._built: WeakKeyDictionary[Kernel, dict[Specialization, Pipeline]] = WeakKeyDictionary()
+        self._built: WeakKeyDictionary[Kernel, dict[Specialization, ComputePipeline]] = (
+            WeakKeyDictionary()
+        )
 
-    def get(self, dispatches: Sequence[Dispatch]) -> list[Pipeline]:
+    def get(self, dispatches: Sequence[Dispatch]) -> list[ComputePipeline]:
         keys = [(dispatch.kernel, dispatch.specialization) for dispatch in dispatches]
         found = {key: self._built.get(key[0], {}).get(key[1]) for key in keys}
         pipelines = {key: pipeline for key, pipeline in found.items() if pipeline}
@@ -102,13 +104,15 @@ class Pipelines:
         finally:
             queue.api.vkDestroyPipeline(queue.device, handle, None)
 
-    def _build_all(self, keys: list[tuple[Kernel, Specialization]]) -> list[Pipeline]:
+    def _build_all(self, keys: list[tuple[Kernel, Specialization]]) -> list[ComputePipeline]:
         jobs = [
             partial(self._build, kernel, values, self._layout(kernel)) for kernel, values in keys
         ]
         return run_side_by_side(jobs, f"building kernels for {self._queue.adapter.name}")
 
-    def _build(self, kernel: Kernel, values: Specialization, layout: PipelineLayout) -> Pipeline:
+    def _build(
+        self, kernel: Kernel, values: Specialization, layout: PipelineLayout
+    ) -> ComputePipeline:
         queue = self._queue
         variant = (kernel.entry_point, values, *self._subgroup_control(kernel, values))
         key = hashlib.sha256(self._identity + repr(variant).encode() + kernel.spirv).hexdigest()
@@ -118,7 +122,7 @@ class Pipelines:
         )
         cache = queue.create(queue.api.vkCreatePipelineCache, info)
         try:
-            pipeline = Pipeline(queue, self._create(kernel, values, layout, cache), layout)
+            pipeline = ComputePipeline(queue, self._create(kernel, values, layout, cache), layout)
             if not saved:
                 self._disk.put(key, self._cache_data(cache))
         finally:

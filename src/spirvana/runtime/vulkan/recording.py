@@ -20,7 +20,7 @@ from spirvana.runtime.vulkan.descriptor_sets import DescriptorSets
 from spirvana.runtime.vulkan.images import Images
 from spirvana.runtime.vulkan.loader import array
 from spirvana.runtime.vulkan.memory import Buffer
-from spirvana.runtime.vulkan.pipelines import Pipeline, Pipelines
+from spirvana.runtime.vulkan.pipelines import ComputePipeline, Pipelines
 from spirvana.runtime.vulkan.queue import Queue
 
 
@@ -127,7 +127,7 @@ class Recording:
             barrier(api, handle, scope, barriers.HOST)
         api.vkEndCommandBuffer(handle)
 
-    def _dispatch(self, dispatch: Dispatch, pipeline: Pipeline, sets: list[int]) -> None:
+    def _dispatch(self, dispatch: Dispatch, pipeline: ComputePipeline, sets: list[int]) -> None:
         api, handle = self._queue.api, self.buffer.handle
         compute, layout = vk.VK_PIPELINE_BIND_POINT_COMPUTE, pipeline.layout.handle
         api.vkCmdBindPipeline(handle, compute, pipeline.handle)
