@@ -13,6 +13,7 @@ from filecheck.matcher import Matcher
 from filecheck.options import parse_argv_options
 
 from spirvana.cli import main
+from spirvana.compiler.passes import PASSES
 
 FOLDER = Path(__file__).parent / "lit"
 FILES = sorted(FOLDER.rglob("*.mlir"))
@@ -37,3 +38,9 @@ def test_file(path, tmp_path):
         output = tmp_path / "output.mlir"
         assert main([*words(command, path), "-o", str(output)]) == 0
         assert matches(check, path, output), output.read_text(encoding="utf-8")
+
+
+def test_every_pass_is_run_by_a_file():
+    runs = [run for path in FILES for run in RUN.findall(path.read_text(encoding="utf-8"))]
+    named = {name for command, _ in runs for name in re.findall(r"--([\w-]+)", command)}
+    assert set(PASSES) - named == set()

@@ -1,4 +1,5 @@
 // RUN: spirvana opt %s --convert-parallel-loops-to-gpu --canonicalize | filecheck %s
+// RUN: spirvana opt %s --gpu-map-parallel-loops --canonicalize | filecheck %s
 
 // 10 × 30 iterations take three blocks of 128 threads, and the spare threads do nothing.
 // CHECK-LABEL: @fill(
