@@ -6,8 +6,6 @@ INSTRUCTION = "spirv.mlir.instruction"
 
 # On any op or argument: its OpName, where that is not its symbol; `unit` for none at all.
 NAME = "spirvana.name"
-# On a module: for each identified struct, its OpName and then those of its members.
-STRUCT_NAMES = "spirvana.struct_names"
 # On a spirv.Variable: the symbol of its initializer.
 INITIAL_VALUE = "spirvana.initial_value"
 # On an extended instruction that is an OpExtInstWithForwardRefsKHR.

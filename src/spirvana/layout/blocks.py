@@ -4,9 +4,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from spirvana import ir, layout
-from spirvana.dialects.spirv.types import ArrayType, PointerType, RuntimeArrayType, StructType
-
-STRUCT_NAMES = "spirvana.struct_names"
+from spirvana.dialects.spirv.types import (
+    STRUCT_NAMES,
+    ArrayType,
+    PointerType,
+    RuntimeArrayType,
+    StructType,
+)
 
 
 class BufferBlock(NamedTuple):

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from spirvana import ir, spec
-from spirvana.binary.conventions import INSTRUCTION, NAME, STRUCT_NAMES
+from spirvana.binary.conventions import INSTRUCTION, NAME
 from spirvana.binary.decoder import decode
 from spirvana.binary.deserializer.control_flow import read_function
 from spirvana.binary.deserializer.globals import ENTRY_POINTS, SPEC_SCALARS, Globals, location_of
@@ -18,6 +18,7 @@ from spirvana.binary.index import EXTENDED, Index, is_type
 from spirvana.binary.instructions import Id, Instruction, Name
 from spirvana.dialects.spirv.attributes import VceAttr
 from spirvana.dialects.spirv.enums import enum
+from spirvana.dialects.spirv.types import STRUCT_NAMES
 from spirvana.ir.process import deep_recursion
 
 _CATEGORIES = ("Debug", "Annotation", "Mode-Setting", "Extension", "Constant-Creation")

@@ -5,7 +5,7 @@ from functools import cache
 from typing import Protocol
 
 from spirvana import ir, spec
-from spirvana.binary.conventions import FLOAT_ENCODINGS, STRUCT_NAMES, is_anonymous
+from spirvana.binary.conventions import FLOAT_ENCODINGS, is_anonymous
 from spirvana.binary.encoder import string_words
 from spirvana.binary.serializer.buffers import (
     BLOCK_DECORATIONS,
@@ -18,6 +18,7 @@ from spirvana.binary.serializer.buffers import (
 from spirvana.binary.serializer.sections import Sections
 from spirvana.dialects.spirv.enums import enum, enum_value
 from spirvana.dialects.spirv.types import (
+    STRUCT_NAMES,
     ArrayType,
     CooperativeMatrixType,
     Decoration,

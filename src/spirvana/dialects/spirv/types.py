@@ -14,6 +14,9 @@ from spirvana.ir.types import comma
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
+# On a module: for each identified struct, its name in the binary and then those of its members.
+STRUCT_NAMES = "spirvana.struct_names"
+
 IMAGE_FLAGS = (
     "image_depth_info",
     "image_arrayed_info",

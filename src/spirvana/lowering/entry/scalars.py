@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING
 
-from spirvana.dialects.spirv.types import Decoration, PointerType, struct
+from spirvana.dialects.spirv.types import STRUCT_NAMES, Decoration, PointerType, struct
 from spirvana.ir import (
     F32,
     I1,
@@ -145,7 +145,7 @@ class ScalarInputs:
         block = struct(members, offsets=offsets, member_decorations=decorations, name=identifier)
         names = [name, *(member for entry in inputs for member in entry.member_names)]
         self._struct_names[identifier] = ArrayAttr(tuple(map(StringAttr, names)))
-        ctx.module.attributes["spirvana.struct_names"] = dictionary_attr(self._struct_names)
+        ctx.module.attributes[STRUCT_NAMES] = dictionary_attr(self._struct_names)
         variable = ctx.global_variable(name, PointerType(block, storage))
         for member, load in loads:
             _connect(load, variable, member, storage)

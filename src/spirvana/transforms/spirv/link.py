@@ -15,11 +15,10 @@ from itertools import takewhile
 
 from spirvana import ir
 from spirvana.dialects.spirv.attributes import LinkageAttr, VceAttr
-from spirvana.dialects.spirv.types import StructType
+from spirvana.dialects.spirv.types import STRUCT_NAMES, StructType
 from spirvana.ir import Operation, StringAttr
 from spirvana.transforms.spirv.modules import (
     FULL_INTERFACE,
-    STRUCT_NAMES,
     declared_vce,
     require,
     update_interfaces,

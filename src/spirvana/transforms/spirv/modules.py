@@ -11,8 +11,6 @@ from spirvana.dialects.spirv.types import PointerType
 # From this version on, an entry point lists every global that it uses, not only inputs and outputs.
 FULL_INTERFACE = (1, 4)
 STAGE_STORAGE = ("Input", "Output")
-# On a module: for each identified struct, its name in the binary and then those of its members.
-STRUCT_NAMES = "spirvana.struct_names"
 
 
 def spirv_modules(root: ir.Operation) -> Iterator[ir.Operation]:

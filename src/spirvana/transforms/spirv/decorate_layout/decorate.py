@@ -11,8 +11,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from spirvana import ir, layout
-from spirvana.dialects.spirv.types import ArrayType, PointerType, RuntimeArrayType, StructType
+from spirvana.dialects.spirv.types import (
+    STRUCT_NAMES,
+    ArrayType,
+    PointerType,
+    RuntimeArrayType,
+    StructType,
+)
 from spirvana.errors import Error, InvalidError, UnsupportedError
+from spirvana.layout.blocks import is_descriptor_array
 from spirvana.transforms.spirv.decorate_layout.pointers import (
     propagate,
     stride_pointers,
@@ -22,7 +29,6 @@ from spirvana.transforms.spirv.decorate_layout.uses import (
     convert_accesses,
 )
 from spirvana.transforms.spirv.modules import (
-    STRUCT_NAMES,
     defined_values,
     intended_version,
     is_opencl,
@@ -88,15 +94,6 @@ def _rule_on(op: ir.Operation) -> str | None:
     with _blaming(op):
         layout.rule_for(name, "")
     return name
-
-
-def is_descriptor_array(pointer: PointerType) -> bool:
-    """Whether a variable is several buffers, each with its own memory and so with no stride."""
-    return (
-        pointer.storage_class in ("StorageBuffer", "Uniform")
-        and isinstance(pointer.pointee, ArrayType | RuntimeArrayType)
-        and isinstance(layout.innermost(pointer.pointee), StructType)
-    )
 
 
 def _with_block(type_: ir.Type, block: ir.Type) -> ir.Type:
