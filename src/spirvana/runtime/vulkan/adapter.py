@@ -92,11 +92,14 @@ class Adapter:
     @cached_property
     def max_allocation_size(self) -> int:
         """The largest buffer, of which a kernel may bind `target.max_buffer_size` at a time."""
-        sizes = [self.query(vk.VkPhysicalDeviceMaintenance3Properties).maxMemoryAllocationSize]
+        size = self.query(vk.VkPhysicalDeviceMaintenance3Properties).maxMemoryAllocationSize
         if self._has(features.MAINTENANCE_4):
-            sizes.append(self.query(vk.VkPhysicalDeviceMaintenance4Properties).maxBufferSize)
+            buffer_size = self.query(vk.VkPhysicalDeviceMaintenance4Properties).maxBufferSize
+            # Only the limit on buffers is a rule. Past that on allocations a driver may answer
+            # that it is out of memory, and NVIDIA's, which names 4 GiB, does not.
+            size = buffer_size if self.vendor == hardware.NVIDIA else min(size, buffer_size)
         # Some drivers say 2**64 - 1, which no signed integer holds.
-        return int(min(*sizes, 2**62)) & -256
+        return int(min(size, 2**62)) & -256
 
     @property
     def gives_statistics(self) -> bool:
