@@ -10,6 +10,7 @@ from torch import nn
 from torch.nn import functional
 
 import spirvana
+from spirvana.dynamo import residence
 from spirvana.dynamo.activations import SavedActivation
 from spirvana.dynamo.backend import FallbackWarning
 from spirvana.runtime.devices.device import Device
@@ -19,8 +20,8 @@ def compiled(function, **settings):
     return torch.compile(function, backend="spirvana", options={"fallback": False}, **settings)
 
 
-def assert_close(actual, expected):
-    torch.testing.assert_close(actual, expected, rtol=1e-4, atol=1e-4, equal_nan=True)
+def assert_close(actual, expected, msg=None):
+    torch.testing.assert_close(actual, expected, rtol=1e-4, atol=1e-4, equal_nan=True, msg=msg)
 
 
 @torch.library.custom_op("test_backend::mystery", mutates_args=())
@@ -101,6 +102,33 @@ def test_parameters_are_uploaded_once_and_after_each_change(is_shared, monkeypat
             results = first, fast(x)
             assert uploads.count((40, 40)) == 1, name
             assert_close(results, (layer(x),) * 2)
+
+
+VIEWS = {
+    "numpy": lambda weight: weight.detach().numpy(),
+    "dlpack": lambda weight: np.from_dlpack(weight.data if weight.requires_grad else weight),
+    "data": lambda weight: weight.data,
+}
+
+
+@pytest.mark.parametrize("has_backward", [False, True])
+@pytest.mark.parametrize("is_frozen", [False, True])
+def test_a_sparse_edit_through_an_older_view_is_noticed(is_frozen, has_backward, monkeypatch):
+    layer, x = nn.Linear(64, 80), torch.randn(2, 64)
+    fast, checksum, read = compiled(layer), residence.checksum, []
+    monkeypatch.setattr(residence, "checksum", lambda array: read.append(0) or checksum(array))
+    for name, view_of in VIEWS.items():
+        layer.weight = nn.Parameter(torch.randn(80, 64), requires_grad=not is_frozen)
+        with torch.set_grad_enabled(has_backward):
+            fast(x)
+            read.clear()
+            fast(x)
+            assert not read, "a weight that nothing else refers to is not read"
+            view = view_of(layer.weight)
+            for row in (0, 79):
+                fast(x)
+                view[row, 1:4:2] *= -1
+                assert_close(fast(x), layer(x), msg=name)
 
 
 @pytest.mark.parametrize("dynamic", [False, True])

@@ -50,8 +50,9 @@ def backend(
     may_fall_back = bool(settings.pop("fallback"))
     compile_graph = partial(_compile, settings, may_fall_back)
     differentiate = aot_autograd(
-        fw_compiler=partial(compile_graph, is_forward=True),
-        bw_compiler=partial(compile_graph, is_forward=False),
+        inference_compiler=partial(compile_graph, is_forward=True, has_backward=False),
+        fw_compiler=partial(compile_graph, is_forward=True, has_backward=True),
+        bw_compiler=partial(compile_graph, is_forward=False, has_backward=False),
     )
     compiled: Callable[..., Any] = differentiate(graph, example_inputs)
     return compiled
@@ -66,6 +67,7 @@ def _compile(
     graph: GraphModule,
     _: Sequence[Any],
     is_forward: bool,
+    has_backward: bool,
 ) -> Any:
     if is_forward:
         _mark_what_stays_on_device(graph)
@@ -85,7 +87,7 @@ def _compile(
 
     def callable_of(part: Part, segment: Segment) -> Any:
         try:
-            return segment.compile(settings)
+            return segment.compile(settings, is_called_by_autograd=has_backward)
         except UnsupportedError as error:
             if not may_fall_back:
                 raise

@@ -2,9 +2,9 @@
 
 A tensor's version counter is not enough for that: `weight.data.mul_(2)` does not advance it.
 PyTorch's copy-on-write mark is. It sits on the storage, any write through any tensor clears it,
-and with no second owner of the memory that copies nothing. Memory that NumPy, a mapped file or
-another process can reach takes no mark, so its checksum is taken at each call. Some of PyTorch's
-kernels clear the mark although they only read, and then the checksum decides too.
+and with no second owner of the memory that copies nothing. Handing out a NumPy or DLPack view
+clears it too, but writing through an older view does not. So the mark is set only while nothing
+else refers to the memory. Without a mark the checksum decides, at each call.
 """
 
 from __future__ import annotations
@@ -12,18 +12,18 @@ from __future__ import annotations
 import threading
 from collections.abc import Hashable
 from contextlib import suppress
-from typing import NamedTuple
+from functools import cache
+from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
-import numpy as np
 import torch
 
 from spirvana.frontends.torch.arrays import as_array
+from spirvana.frontends.torch.checksum import checksum
 from spirvana.runtime.devices.arrays import DeviceArray
 from spirvana.runtime.devices.device import Device
 
-_CHECKSUM_COLUMNS = 509
-"""A prime, so that exchanging rows or columns of a weight changes the sums too."""
+_OWN_STORAGE_REFERENCES = 2  # That of the tensor, and that of the storage's Python object.
 
 
 class _Copy(NamedTuple):
@@ -45,67 +45,82 @@ _storages: WeakKeyDictionary[torch.UntypedStorage, _Storage] = WeakKeyDictionary
 _lock = threading.Lock()
 
 
-def resident_copy(
-    tensor: torch.Tensor, device: Device, is_weight: bool, reads_contents: bool
-) -> DeviceArray | None:
-    """None unless the tensor is a weight, or shares its memory with one that was seen before.
+class Residence(NamedTuple):
+    """How one program finds its weights on its device."""
 
-    Without `reads_contents`, memory that takes no mark is judged by its version counter alone.
-    """
-    storage = tensor.untyped_storage()
-    with _lock:
-        known = _storages.get(storage)
-        if (known is None and not is_weight) or not tensor.is_contiguous():
+    device: Device
+    checksums_shared: bool  # Otherwise, nothing is taken to write to memory that is shared.
+    caller_references: int  # How many references to an argument PyTorch holds during a call.
+
+    def copy_of(
+        self, tensor: torch.Tensor, order: list[int] | None, is_weight: bool
+    ) -> DeviceArray | None:
+        """The tensor with its axes in `order`.
+
+        None unless it is a weight, or shares its memory with one that was seen before.
+        """
+        storage = tensor.untyped_storage()
+        if not (is_weight or storage in _storages) or tensor.is_conj() or tensor.is_neg():
             return None
-        if known is None:
-            known = _storages[storage] = _Storage()
-        if not (_is_marked(tensor, storage) and torch._C._data_address(tensor) == known.address):
-            known.current.clear()
-        key = device, tensor.storage_offset(), tensor.numel(), tensor.dtype
-        if key not in known.current:
-            can_be_marked = _mark(tensor, storage)
-            copy = known.copies.get(key)
-            known.copies[key] = _refreshed(copy, tensor, device, can_be_marked, reads_contents)
-            # Reading the memory has cleared the mark again.
-            if can_be_marked and _mark(tensor, storage):
-                known.current.add(key)
-                known.address = torch._C._data_address(tensor)
-        array = known.copies[key].array
-    return array if array.shape == tensor.shape else array.reshape(tuple(tensor.shape))
+        may_mark = not self.checksums_shared or self._is_only_holder(tensor, storage)
+        stored = tensor.permute(order) if order else tensor
+        if not stored.is_contiguous():
+            return None
+        with _lock:
+            known = _storages.setdefault(storage, _Storage())
+            if not (_is_marked(tensor) and torch._C._data_address(tensor) == known.address):
+                known.current.clear()
+            key = self.device, stored.storage_offset(), stored.numel(), stored.dtype
+            if key not in known.current:
+                can_be_marked = may_mark and _mark(tensor)
+                known.copies[key] = self._refreshed(known.copies.get(key), stored, can_be_marked)
+                # Reading the memory has cleared the mark again.
+                if can_be_marked and _mark(tensor):
+                    known.current.add(key)
+                    known.address = torch._C._data_address(tensor)
+            array = known.copies[key].array
+        return array if array.shape == stored.shape else array.reshape(tuple(stored.shape))
+
+    def _is_only_holder(self, tensor: torch.Tensor, storage: torch.UntypedStorage) -> bool:
+        """A DLPack view holds an alias of the tensor, or the tensor if that wants no gradient."""
+        if torch._C._storage_Use_Count(storage._cdata) > _OWN_STORAGE_REFERENCES:
+            return False
+        return bool(tensor.requires_grad or tensor._use_count() <= 1 + self.caller_references)
+
+    def _refreshed(self, copy: _Copy | None, tensor: torch.Tensor, can_be_marked: bool) -> _Copy:
+        version = torch._C._data_address(tensor), None if tensor.is_inference() else tensor._version
+        is_being_trained = copy is not None and copy.version != version
+        if can_be_marked and is_being_trained:  # It will change again, so its checksum is no use.
+            return _Copy(self.device.upload(as_array(tensor)), version, None)
+        # Some of PyTorch's kernels clear the mark although they only read.
+        is_read = can_be_marked or self.checksums_shared
+        contents = checksum(as_array(tensor)) if is_read else "unread"
+        if copy is not None and (copy.version, copy.checksum) == (version, contents):
+            return copy
+        return _Copy(self.device.upload(as_array(tensor)), version, contents)
 
 
-def _refreshed(
-    copy: _Copy | None,
-    tensor: torch.Tensor,
-    device: Device,
-    can_be_marked: bool,
-    reads_contents: bool,
-) -> _Copy:
-    version = torch._C._data_address(tensor), None if tensor.is_inference() else tensor._version
-    is_being_trained = copy is not None and copy.version != version
-    if can_be_marked and is_being_trained:
-        return _Copy(device.upload(as_array(tensor)), version, None)  # It will change again.
-    checksum = _checksum(tensor) if can_be_marked or reads_contents else "unread"
-    if copy is not None and (copy.version, copy.checksum) == (version, checksum):
-        return copy
-    return _Copy(device.upload(as_array(tensor)), version, checksum)
+@cache
+def references_of_autograd() -> int:
+    """How many references to an argument autograd holds while it calls a forward graph."""
+    counts = []
+
+    class Probe(torch.autograd.Function):  # type: ignore[misc]
+        @staticmethod
+        def forward(_: Any, frozen: torch.Tensor) -> None:
+            counts.append(frozen._use_count())
+
+    Probe.apply(torch.empty(0, device="cpu"))
+    return int(counts[0] - 1)
 
 
-def _mark(tensor: torch.Tensor, storage: torch.UntypedStorage) -> bool:
-    if storage.resizable():
+def _mark(tensor: torch.Tensor) -> bool:
+    if tensor.untyped_storage().resizable():
         with suppress(RuntimeError):  # The memory is not from PyTorch's own allocator.
             torch._lazy_clone(tensor.detach())
-    return _is_marked(tensor, storage)
+    return _is_marked(tensor)
 
 
-def _is_marked(tensor: torch.Tensor, storage: torch.UntypedStorage) -> bool:
+def _is_marked(tensor: torch.Tensor) -> bool:
     # PyTorch fixes the size of a storage once NumPy has a view of it.
-    return bool(storage.resizable() and torch._C._is_cow_tensor(tensor))
-
-
-def _checksum(tensor: torch.Tensor) -> Hashable:
-    """The sums of 64-bit words by column and by row. Changes rarely cancel in both."""
-    data = as_array(tensor).reshape(-1).view(np.uint8)
-    whole = len(data) - len(data) % (8 * _CHECKSUM_COLUMNS)
-    words = data[:whole].view(np.uint64).reshape(-1, _CHECKSUM_COLUMNS)
-    return words.sum(axis=0).tobytes(), words.sum(axis=1).tobytes(), data[whole:].tobytes()
+    return bool(tensor.untyped_storage().resizable() and torch._C._is_cow_tensor(tensor))

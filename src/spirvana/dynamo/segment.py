@@ -14,7 +14,7 @@ from torch.fx import GraphModule
 from spirvana import ir
 from spirvana.compiler import api, sources
 from spirvana.dynamo.activations import SavedActivation
-from spirvana.dynamo.residence import resident_copy
+from spirvana.dynamo.residence import Residence, references_of_autograd
 from spirvana.errors import UnsupportedError
 from spirvana.frontends import tensors
 from spirvana.frontends.tensors import Tensor, TensorBuilder
@@ -129,14 +129,17 @@ class Segment:
             raise UnsupportedError("for these dynamic sizes")
         return True
 
-    def compile(self, settings: Mapping[str, Any]) -> Segment:
+    def compile(self, settings: Mapping[str, Any], is_called_by_autograd: bool) -> Segment:
         if self._refusal:
             raise self._refusal
         options = dict(settings)
-        self._checksums_weights = bool(options.pop("checksum_weights"))
+        checksums_shared = bool(options.pop("checksum_weights"))
         module = self._builder.finish(self._results)
         self.program = api.compile(sources.adopt(module, "<torch.compile>"), **options)
         self._device = self.program.device
+        with outside_tracing():
+            references = references_of_autograd() if is_called_by_autograd else 0
+        self._residence = Residence(self._device, checksums_shared, references)
         self._is_random = self.context.generator is not None
         del self._builder, self.context, self._results, self._examples
         return self
@@ -160,9 +163,10 @@ class Segment:
             if value.order == layout.order and value.array.device is self._device:
                 return value.array
             value = value.download()
-        stored = value.permute(layout.order) if layout.order else value
-        copy = resident_copy(stored, self._device, layout.is_weight, self._checksums_weights)
-        return as_array(stored) if copy is None else copy
+        copy = self._residence.copy_of(value, layout.order, layout.is_weight)
+        if copy is None:
+            return as_array(value.permute(layout.order) if layout.order else value)
+        return copy
 
 
 def _output(result: Any, layout: _Layout | None) -> Any:

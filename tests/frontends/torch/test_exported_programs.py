@@ -126,13 +126,20 @@ def test_weights_keep_their_names_and_their_memory():
     assert_same_results(spirvana.compile(module), model, ids)
 
 
-@pytest.mark.parametrize("through_data", [False, True])
-def test_a_later_change_of_a_weight_is_ignored_or_refused(through_data, tmp_path):
+CHANGES = {
+    "in place": lambda weight: weight.mul_(2),
+    "one element through data": lambda weight: weight.data[3, 5].add_(1),
+    "two signs through numpy": lambda weight: np.negative(*[weight.detach().numpy()[1:3, 1]] * 2),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_later_change_of_a_weight_is_ignored_or_refused(change, tmp_path):
     model, x = nn.Linear(40, 30), torch.randn(2, 40)
     exported, expected = torch.export.export(model, (x,)), model(x).detach()
     program, for_later = spirvana.compile(exported), spirvana.compile(exported, target="vulkan1.1")
     with torch.no_grad():
-        (model.weight.data if through_data else model.weight).mul_(2)
+        CHANGES[change](model.weight)
     np.testing.assert_allclose(program(x.numpy()), expected, atol=1e-5)
     for use in (lambda: for_later(x.numpy()), lambda: program.save(tmp_path / "saved")):
         with pytest.raises(spirvana.InvalidError, match="'weight' has changed"):

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from spirvana import ir
 from spirvana.errors import InvalidError, UnsupportedError
 from spirvana.frontends import tensors
+from spirvana.frontends.torch.checksum import checksum
 
-_SAMPLE_SIZE = 16
 _SAME_WIDTH = {1: torch.uint8, 2: torch.int16}
 
 
@@ -50,20 +50,16 @@ class BorrowedArray(np.ndarray[Any, Any]):
 
 
 def borrow(name: str, tensor: torch.Tensor) -> BorrowedArray:
+    """Writes through `.data` or NumPy do not count as a version, so only a checksum can tell."""
     array = as_array(tensor)
 
-    def fingerprint() -> tuple[int, bytes]:
-        """Writes through `.data` do not count as a version, so a few elements are kept too."""
-        sample = array.flat[:: array.size // _SAMPLE_SIZE + 1]
-        return 0 if tensor.is_inference() else tensor._version, sample.tobytes()
-
     def check_unchanged() -> None:
-        if fingerprint() != first:
+        if checksum(array) != first:
             raise InvalidError(
                 f"the weight '{name}' has changed since the model was compiled, and is read from "
                 "the model's memory; compile again, or compile a copy.deepcopy of the model"
             )
 
-    first, borrowed = fingerprint(), array.view(BorrowedArray)
+    first, borrowed = checksum(array), array.view(BorrowedArray)
     borrowed.check_unchanged = check_unchanged
     return borrowed
