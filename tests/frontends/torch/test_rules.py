@@ -109,14 +109,35 @@ def test_a_scan_of_constants_is_evaluated_when_importing():
     assert_same_results(spirvana.compile(module), function, MATRIX)
 
 
-def test_only_smooth_ops_after_a_product_may_skip_a_rounding():
-    def flags(function):
-        return str(spirvana.parse(export(function, MATRIX.half()))).count("fastmath<contract>")
+def test_only_activations_may_skip_a_rounding():
+    def widenings(function):
+        lines = str(spirvana.parse(export(function, MATRIX.half()))).splitlines()
+        return sum("arith.extf" in line and "fastmath<contract>" in line for line in lines)
 
-    assert flags(lambda x: (x + 1).relu()) == 0
-    assert flags(lambda x: (x @ x.T).floor() + 1) == 1
-    assert flags(lambda x: (x @ x.T).float() + 1) == 1
-    assert flags(lambda x: (x @ x.T + 1).relu()) == 5
+    assert widenings(lambda x: torch.nn.functional.gelu(x + 1)) == 0
+    assert widenings(lambda x: torch.nn.functional.gelu(x @ x.T)) == 1
+    assert widenings(lambda x: (x @ x.T + 1).relu()) == 1
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16], ids=str)
+def test_the_rounding_of_a_product_can_be_seen(dtype):
+    whole = 1 / torch.finfo(dtype).eps  # From here on there are only whole numbers.
+
+    def function(x, w):
+        y = x @ w
+        return (
+            x @ (w * 2) + whole - whole,
+            (x * 256) @ (w * 256) * 2**-12,  # Overflows in f16.
+            y - y.floor(),
+            y - y.amax(1, keepdim=True),
+            (x @ -w).float() * 3,
+            (x @ (w * 4) - 1).relu(),
+        )
+
+    # All sums are exact in f32, so nothing but the roundings decides the results.
+    x, w = ((torch.randint(-128, 128, (16, 16)) / 64).to(dtype) for _ in range(2))
+    program = spirvana.compile(export(function, x, w))
+    assert_same_results(program, function, x, w, rtol=0, atol=0)
 
 
 def test_a_half_precision_convolution_block():

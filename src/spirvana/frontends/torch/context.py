@@ -33,7 +33,7 @@ class FunctionContext:
     def __init__(self, builder: TensorBuilder, make_generator: Callable[[], Generator]) -> None:
         self.builder = builder
         self.twins: dict[Node, Any] = {}  # See `mutation`.
-        self.product_results: set[ir.Value] = set()
+        self.optionally_rounded: set[ir.Value] = set()
         """Tensors whose rounding to 16 bits a fused reader may skip: see `OpCall.rounded`."""
         self.missing: list[MissingOp] = []
         self.traces: dict[Hashable, tracing.TracedOp] = {}

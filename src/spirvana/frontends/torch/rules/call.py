@@ -16,17 +16,8 @@ from spirvana.frontends.torch.arrays import element_of
 from spirvana.frontends.torch.context import FunctionContext
 from spirvana.frontends.torch.symbols import SymbolValues
 
-# A rounding error changes their results only a little, unlike those of `floor` or a comparison.
-_SMOOTH_OPS = {
-    "add",
-    "sub",
-    "mul",
-    "relu",
-    "gelu",
-    "silu",
-    "batch_norm",
-    "_native_batch_norm_legit_no_training",
-}
+_RELUS = {torch.ops.aten.relu.default, torch.ops.aten.relu_.default}
+_GELUS = {torch.ops.aten.gelu.default, torch.ops.aten.gelu_.default}
 _CONTRACT = ir.EnumAttr("arith.fastmath", "contract")
 
 
@@ -84,38 +75,33 @@ class OpCall:
 
         def convert(operand: Any, value: Any) -> Any:
             if isinstance(operand, Tensor) and operand.rank:
-                return self.widened(value.to(element), operand)
+                return self._widened(value.to(element), operand)
             return value if value is None or isinstance(value, str) else builder.scalar(value, wide)
 
         def body(*values: Any) -> Any:
             return formula(*map(convert, operands, values))
 
-        return self.rounded(body, *operands, after_product=any(map(self.follows_product, operands)))
+        return self.rounded(body, *operands)
 
-    def follows_product(self, operand: Any) -> bool:
-        """Whether this op is smooth, and only smooth ops lie between a product and the operand."""
-        if (
-            not isinstance(operand, Tensor)
-            or operand.value not in self.reader.context.product_results
-        ):
-            return False
-        return self.node.target.overloadpacket.__name__.removesuffix("_") in _SMOOTH_OPS
-
-    def widened(self, value: Scalar, operand: Tensor) -> Scalar:
+    def _widened(self, value: Scalar, operand: Tensor) -> Scalar:
         """An element of `operand` in at least 32 bits."""
         wide = tensors.widened(value.type)
-        if wide is not value.type and self.follows_product(operand):
+        may_skip = self.node.target in _RELUS | _GELUS and wide is not value.type
+        if may_skip and operand.value in self.reader.context.optionally_rounded:
             return self.builder.scalar_op("arith.extf", [value], wide, fastmath=_CONTRACT)
         return value.to(wide)
 
-    def rounded(self, body: Callable[..., Any], *operands: Any, after_product: bool) -> Tensor:
+    def rounded(self, body: Callable[..., Any], *operands: Any, is_product: bool = False) -> Tensor:
         """An elementwise op whose result is converted to this op's type.
 
-        After a product, that rounding and the next smooth op's widening both get the flag
-        `contract`, which lets them cancel where the two ops are fused.
+        A ReLU gives the same whether its operand was rounded or not, and PyTorch's own kernel for a
+        product with a GELU does not round between them. There the rounding and the activation's
+        widening both get the flag `contract`, which lets them cancel if the two ops are fused.
+        Any other rounding can be seen: `x @ w + 1024 - 1024` gives whole numbers in f16.
         """
         element = self.element
-        may_skip = after_product and element in (ir.F16, ir.BF16)
+        only_relus_read = all(user.target in _RELUS for user in self.node.users)
+        may_skip = (is_product or only_relus_read) and element in (ir.F16, ir.BF16)
 
         def converted(*values: Any) -> Scalar:
             result = body(*values)
@@ -125,7 +111,7 @@ class OpCall:
 
         tensor = tensors.elementwise(converted, *operands)
         if may_skip:
-            self.reader.context.product_results.add(tensor.value)
+            self.reader.context.optionally_rounded.add(tensor.value)
         return tensor
 
 

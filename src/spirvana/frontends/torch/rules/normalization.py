@@ -129,9 +129,9 @@ def _batch_norm(
     shifts = tensors.elementwise(shift_of, scales, center, bias)
 
     def body(value: Scalar, scale: Scalar, shift: Scalar) -> Any:
-        return call.widened(value, x) * scale + shift
+        return value.to(wide) * scale + shift
 
-    return call.rounded(body, x, scales, shifts, after_product=call.follows_product(x))
+    return call.rounded(body, x, scales, shifts)
 
 
 @rule("aten._native_batch_norm_legit_no_training")

@@ -36,7 +36,7 @@ def _plus_bias(
             total = total + (term if beta == 1 else term * term.like(beta))
         return total
 
-    return call.rounded(body, product, None if beta == 0 else bias, after_product=True)
+    return call.rounded(body, product, None if beta == 0 else bias, is_product=True)
 
 
 @rule(*aten("mm bmm matmul mv dot _int_mm"))
