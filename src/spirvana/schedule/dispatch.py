@@ -29,6 +29,7 @@ from spirvana.schedule.graph.tasks import Task
 from spirvana.schedule.graph.tensors import HostEmitter, Tensor, flat_memref, tensor_of
 from spirvana.schedule.huge_tensors import needs_wide_index
 from spirvana.schedule.kernels.builder import KernelBuilder
+from spirvana.schedule.kernels.choices import as_tuned
 from spirvana.schedule.kernels.pointwise import schedule_pointwise
 from spirvana.schedule.kernels.reduction.rows import schedule_rows
 from spirvana.schedule.kernels.variants import Choice, Recipe, Schedule, bundle
@@ -149,7 +150,8 @@ class Dispatcher:
         numbered = number(jobs)
         key = numbered.jobs, self._index_width
         if key not in self._schedules:
-            schedules = [schedule_job(job, self.target) for job in numbered.jobs]
+            with as_tuned(numbered.jobs, self.target):
+                schedules = [schedule_job(job, self.target) for job in numbered.jobs]
             self._schedules[key] = bundle(schedules)
         for symbol, original in numbered.symbols.items():
             host.remember(symbol, host.evaluate(original))
@@ -158,12 +160,13 @@ class Dispatcher:
             storages[source] = _apart(host.builder, storages[source], target.storage)
         for tensor, buffer in numbered.buffers.items():
             host.remember(buffer, storages[tensor])
-        self._run(host, task, self._schedules[key])
+        self.run(host, task, self._schedules[key])
 
-    def _run(self, host: HostEmitter, task: Task, steps: Schedule) -> None:
+    def run(self, host: HostEmitter, task: Task, steps: Schedule) -> None:
+        """`host` must know the values of the numbered symbols and buffers."""
         for step in steps:
             if isinstance(step, Choice):
-                arms = (partial(self._run, host, task, arm) for arm in (step.then, step.otherwise))
+                arms = (partial(self.run, host, task, arm) for arm in (step.then, step.otherwise))
                 host.branch(step.condition, *arms)
                 continue
             function, parameters = self._build(step, task)
@@ -218,11 +221,20 @@ def _apart(builder: Builder, source: Value, target: Value) -> Value:
     return scf.if_(builder, arith.cmpi(builder, "eq", first, second), copy, lambda: [source])[0]
 
 
-def _checked_widths(host: HostEmitter, job: Job) -> Widths:
-    # Loops over broadcasts can be longer than any buffer, and so than a kernel's indices.
+def _lengths_and_sizes(job: Job) -> tuple[list[Expr], list[Expr]]:
+    """Loops over broadcasts can be longer than any buffer, and so than a kernel's indices."""
     lengths = [count(job.outer + job.inner), *(v.extent for v in find(job.roots, Var) if v.args)]
+    return lengths, [tensor_of(access).size for access in find(job.roots, FlatRead)]
+
+
+def widths_of(job: Job) -> Widths:
+    lengths, sizes = _lengths_and_sizes(job)
+    return choose_widths(job, [*lengths, *sizes])
+
+
+def _checked_widths(host: HostEmitter, job: Job) -> Widths:
+    lengths, sizes = _lengths_and_sizes(job)
     _check_lengths(host, lengths, "a loop of {} steps")
-    sizes = [tensor_of(access).size for access in find(job.roots, FlatRead)]
     _check_lengths(host, [n for n in sizes if n not in lengths], "a tensor of {} elements")
     widths = choose_widths(job, [*lengths, *sizes])
     _check_lengths(host, widths.limits, "an index of {}")

@@ -1,116 +1,177 @@
-"""Cuts each job that has a choice of schedules out of its program, so that a tuner can time it."""
+"""Cuts each task that has a choice of schedules out of its program, so that a tuner can time it."""
 
 from __future__ import annotations
 
-import math
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from spirvana import ir
 from spirvana.dialects import builtin, func, scf
-from spirvana.ir import INDEX, Builder, Operation
-from spirvana.schedule.dispatch import Dispatcher, number, schedule_job
-from spirvana.schedule.expr.algebra import Expr, Var
-from spirvana.schedule.expr.nodes import FlatRead, find, rewrite
+from spirvana.ir import INDEX, Builder, Operation, byte_size
+from spirvana.schedule.dispatch import Dispatcher, Numbered, number, schedule_job, widths_of
+from spirvana.schedule.expr.nodes import number_of, source_of
+from spirvana.schedule.fingerprints import fingerprint
 from spirvana.schedule.graph.tasks import Task
-from spirvana.schedule.graph.tensors import Tensor, flat_memref, tensor_of
-from spirvana.schedule.kernels.choices import choosing
+from spirvana.schedule.graph.tensors import HostEmitter, Tensor, flat_memref
+from spirvana.schedule.huge_tensors import needs_wide_index
+from spirvana.schedule.kernels.builder import is_narrow
+from spirvana.schedule.kernels.choices import Decision, Picks, deciding, following
+from spirvana.schedule.kernels.variants import Choice, Schedule, bundle
 from spirvana.schedule.readers.globals import Symbols
+from spirvana.schedule.samples import Sample, samples_of
 from spirvana.target import Target, attach
+
+_MOST_CACHED_BYTES = 128 << 20  # No GPU's cache holds more.
+_MOST_COPIES = 64
 
 
 class Specimen(NamedTuple):
-    """A job whose sizes are all static, and how often its program launches it."""
+    """A task at one sample of its sizes.
+
+    Between two uses of a weight a program reads all its others, which drives it out of the cache.
+    So a specimen goes through `copies` of its weights in turn.
+    """
 
     task: Task
+    numbered: Numbered
     target: Target
-    launches: int
+    sample: Sample
+    copies: int
 
     @property
-    def tensors(self) -> list[Tensor]:
-        return list(number(self.task.jobs).buffers)
+    def scalars(self) -> list[float]:
+        values = self.sample.symbols.values()
+        return [
+            (number_of(value) if value.constant is None else value.constant) or 0
+            for value in values
+        ]
 
     @property
-    def sizes(self) -> list[int]:
-        """The number of elements in each buffer."""
-        return [tensor.size.constant or 0 for tensor in self.tensors]
+    def buffers(self) -> list[int]:
+        """For each buffer argument, the number of the task's buffer that it stands for."""
+        tensors = list(self.numbered.buffers)
+        weights = [at for at, tensor in enumerate(tensors) if tensor.is_constant]
+        return [*range(len(tensors)), *weights * (self.copies - 1)]
 
     @property
     def written(self) -> list[int]:
-        """The positions of the buffers that it writes."""
-        targets = {tensor_of(place) for place in self.task.job.places}
-        return [position for position, tensor in enumerate(self.tensors) if tensor in targets]
+        """The numbers of the buffers that it writes."""
+        targets = {source_of(place) for job in self.numbered.jobs for place in job.places}
+        return [buffer.number for buffer in self.numbered.buffers.values() if buffer in targets]
 
-    @property
-    def work(self) -> int:
-        """A rough measure: the steps of all its loops, were they nested."""
-        loops = [var for var in find(self.task.job.roots, Var) if var.args]
-        return self.launches * math.prod(var.extent.constant or 1 for var in loops)
-
-    def module(self, option: int) -> Operation:
-        """`@main(%repeats: index, %buffers: memref<?x…>...)`, which runs the job that often."""
+    def module(self, picks: Picks) -> Operation:
+        """`@main(%repeats: index, %scalars..., %buffers...)` runs it that often for each copy."""
         module = builtin.module()
         attach(module, self.target)
-        tensors = self.tensors
-        types = [flat_memref(tensor.element) for tensor in tensors]
+        symbols, buffers = list(self.numbered.symbols), list(self.numbered.buffers.values())
+        types = [symbol.type for symbol in symbols]
+        types += [flat_memref(buffers[at].element) for at in self.buffers]
         main = func.func(Builder(module.body), "main", [INDEX, *types])
-        repeats, *buffers = main.body.arguments
-        stand_ins = {
-            tensor: Tensor(tensor.shape, tensor.element, buffer, time=0)
-            for tensor, buffer in zip(tensors, buffers, strict=True)
-        }
-
-        def moved(expr: Expr) -> Expr | None:
-            if not isinstance(expr, FlatRead):
-                return None
-            offset = rewrite(expr.args[0], moved, {})
-            return FlatRead(expr.type, (offset,), stand_ins[tensor_of(expr)])
-
+        repeats, *arguments = main.body.arguments
         builder = Builder(main.body)
         scf.for_(builder, 0, repeats, 1, [], lambda *_: [])
         func.return_(builder)
         (end_of_loop,) = main.find_all("scf.yield")
-        job = self.task.job.rewrite(moved)
+        host = HostEmitter(Builder.ahead_of(end_of_loop))
+        host.builder.location = self.task.location
+        for symbol, argument in zip(symbols, arguments, strict=False):
+            host.remember(symbol, argument)
+        with deciding(following(picks)):
+            steps = self._taken(_schedule(self.numbered, self.target))
         dispatcher = Dispatcher(self.target, Symbols(module))
-        with choosing(lambda *_: option):
-            dispatcher.dispatch(Task([job], (), end_of_loop, self.task.location, self.task.origins))
+        given = list(zip(self.buffers, arguments[len(symbols) :], strict=True))
+        for copy in range(self.copies):
+            for at, buffer in enumerate(buffers):
+                stand_ins = [argument for own, argument in given if own == at]
+                host.remember(buffer, stand_ins[copy % len(stand_ins)])
+            dispatcher.run(host, self.task, steps)
         kernels = dispatcher.module()
         assert kernels
         module.body.insert(kernels, main)
         module.attributes["gpu.container_module"] = ir.UNIT
         return module
 
+    def _taken(self, steps: Schedule) -> Schedule:
+        """Leaves out the variants for other sizes, which would only take time to compile."""
+        taken: Schedule = []
+        for step in steps:
+            holds = self.sample.value(step.condition) if isinstance(step, Choice) else None
+            if isinstance(step, Choice) and holds is not None:
+                taken += self._taken(step.then if holds else step.otherwise)
+            else:
+                taken.append(step)
+        return taken
+
 
 class Trial(NamedTuple):
-    """One choice, and the jobs that follow it. Those differ in what is fused around the product."""
+    """One decision of one kernel. The first specimen is typical, and the others are extremes."""
 
+    kernel: str  # Its fingerprint.
     problem: str
-    options: tuple[str, ...]
+    options: dict[str, Any]  # By their texts, the model's favourite first.
+    ranked: int  # How many of them the model has ranked. The others are their neighbours.
     specimens: list[Specimen]
-
-    @property
-    def work(self) -> int:
-        return sum(specimen.work for specimen in self.specimens)
+    work: int  # Of all its launches in the program.
 
 
 def trials_of(tasks: Sequence[Task], target: Target) -> list[Trial]:
-    """The heaviest first. A job whose time depends on a value of the host is left out."""
-    numbered = [(number([job]), task.with_job(job)) for task in tasks for job in task.jobs]
-    static = [(each.jobs[0], task) for each, task in numbered if not each.symbols]
-    launches = Counter(job for job, _ in static)
-    trials: dict[tuple[str, tuple[str, ...]], Trial] = {}
-    asked: list[tuple[str, tuple[str, ...]]] = []
+    """The heaviest first."""
+    launches: Counter[str] = Counter()
+    kernels: dict[str, tuple[Task, Numbered]] = {}
+    weights: dict[Tensor, None] = {}
+    for task in tasks:
+        if task.is_folded or needs_wide_index(task.jobs, target):
+            continue
+        numbered = number([widths_of(job).narrow for job in task.jobs])
+        kernel = fingerprint(numbered.jobs)
+        launches[kernel] += 1
+        kernels.setdefault(kernel, (task, numbered))
+        weights |= {tensor: None for tensor in numbered.buffers if tensor.is_constant}
+    weight_bytes = sum((each.size.constant or 0) * byte_size(each.element) for each in weights)
+    trials = []
+    for kernel, (task, numbered) in kernels.items():
+        decisions = _decisions(numbered, target)
+        samples = samples_of(numbered, target) if decisions else []
+        for problem, alike in decisions.items():
+            reaching = [each for each in samples if any(each.reaches(x.path) for x in alike)]
+            options = alike[0].by_text()
+            if not reaching or len(options) == 1:
+                continue
+            ends = dict.fromkeys([len(reaching) // 2, len(reaching) - 1, 0])
+            specimens = [
+                Specimen(
+                    task, numbered, target, sample, _copies(numbered, sample, weight_bytes, target)
+                )
+                for sample in (reaching[at] for at in ends)
+            ]
+            work = launches[kernel] * specimens[0].sample.work
+            trials.append(Trial(kernel, problem, options, len(alike[0].options), specimens, work))
+    return sorted(trials, key=lambda trial: -trial.work)
 
-    def note(problem: str, options: Sequence[str]) -> int:
-        asked.append((problem, tuple(options)))
-        return 0
 
-    for job, task in dict(static).items():
-        asked.clear()
-        with choosing(note):
-            schedule_job(job, target)
-        specimen = Specimen(task, target, launches[job])
-        if len(set(asked)) == 1 and len(asked[0][1]) > 1 and all(specimen.sizes):
-            trials.setdefault(asked[0], Trial(*asked[0], [])).specimens.append(specimen)
-    return sorted(trials.values(), key=lambda trial: -trial.work)
+def _schedule(numbered: Numbered, target: Target) -> Schedule:
+    return bundle([schedule_job(job, target) for job in numbered.jobs])
+
+
+def _decisions(numbered: Numbered, target: Target) -> dict[str, list[Decision]]:
+    """Those that lead to the default schedule, by problem."""
+    found: dict[str, list[Decision]] = {}
+
+    def note(decision: Decision) -> Any:
+        found.setdefault(decision.problem, []).append(decision)
+        return decision.options[0]
+
+    with deciding(note):
+        _schedule(numbered, target)
+    return found
+
+
+def _copies(numbered: Numbered, sample: Sample, weight_bytes: int, target: Target) -> int:
+    """Enough to make up the program's `weight_bytes`, if the task reads mostly weights."""
+    pairs = zip(numbered.buffers, sample.sizes, strict=True)
+    sizes = {tensor: size * byte_size(tensor.element) for tensor, size in pairs}
+    own = sum(size for tensor, size in sizes.items() if tensor.is_constant)
+    if is_narrow(target) or 4 * own < sum(sizes.values()):
+        return 1
+    return max(min(min(weight_bytes, _MOST_CACHED_BYTES) // own, _MOST_COPIES), 1)

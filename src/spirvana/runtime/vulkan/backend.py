@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from spirvana.errors import DeviceError
+from spirvana.plan import Kernel
 from spirvana.runtime.backend import Backend, Bytes, Command, Discard, Dispatch, fork_error
 from spirvana.runtime.printf import prints
 from spirvana.runtime.vulkan import generated as vk
@@ -92,6 +93,10 @@ class VulkanBackend(Backend):
         else:
             self.synchronize()
             data[:] = memory.mapped[offset : offset + len(data)]
+
+    def build(self, kernels: Sequence[Kernel]) -> None:
+        """Builds their pipelines side by side now, and not at the first call that needs each."""
+        self._pipelines.get([Dispatch(kernel, (), b"", (1, 1, 1), ()) for kernel in kernels])
 
     def record(self, commands: Sequence[Command]) -> list[Recording]:
         """One for each submission."""

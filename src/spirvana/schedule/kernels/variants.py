@@ -22,6 +22,7 @@ from spirvana.schedule.expr.job import Job, count
 from spirvana.schedule.expr.nodes import FlatRead, JobBuffer, Reduce, find, rewrite, substitute
 from spirvana.schedule.expr.scalars import all_of, apply, compare, is_op, less, select
 from spirvana.schedule.kernels.builder import KernelBuilder
+from spirvana.schedule.kernels.choices import within
 from spirvana.target import Target
 
 _USUAL_THREADS = 256
@@ -69,7 +70,10 @@ def choose(
 ) -> Schedule:
     if condition.constant is not None:
         return then() if condition.constant else otherwise()
-    first, second = then(), otherwise()
+    with within(condition, True):
+        first = then()
+    with within(condition, False):
+        second = otherwise()
     match first, second:
         case [Recipe(light=True) as a], [Recipe(light=True) as b] if a.threads == b.threads:
 

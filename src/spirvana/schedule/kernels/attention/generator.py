@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 from spirvana.schedule.expr.algebra import Expr, ceil_div, index, product
 from spirvana.schedule.expr.job import Job, count
 from spirvana.schedule.expr.scalars import less
@@ -25,6 +28,12 @@ _USUAL_BATCHES, _USUAL_ROWS = 16, 512  # Guesses at dynamic sizes.
 _GROUPS_PER_UNIT = 2  # What a split aims at, for each compute unit.
 _LEAST_SPLIT_RUNS = 8  # With fewer runs of keys, a second kernel costs more than it saves.
 _FEW_QUERIES = 4  # Up to so many, the heads that share their keys join the rows of one tile.
+_SPLITS, _MANY_KEYS = (1, 2, 4, 8, 16, 32, 64), 4096  # For a tuner.
+
+
+class Option(NamedTuple):
+    tile: Tiling
+    parts: int = 0  # What the keys are split into, if that is not left to `_parts`.
 
 
 def schedule_attention(job: Job, target: Target) -> Schedule:
@@ -47,8 +56,18 @@ def _schedule(problem: Problem, target: Target, rows: int) -> Schedule:
     extents = (attention.var.extent, attention.depth.extent, count(problem.columns))
     text = "×".join(str(size or "?") for size in (*sizes, *(each.constant for each in extents)))
     element = attention.key.args[0].type if attention.data.narrows_weights else attention.type
-    tile = decide(f"attention {text} {element}", tiling.candidates(problem, target, sizes))
-    parts = _parts(problem, target, tile, is_few=rows <= FEW_ROWS)
+    tiles = tiling.candidates(problem, target, sizes)
+
+    def more() -> Iterator[Option]:
+        # A split of a dynamic number of queries could need any amount of memory.
+        if count(problem.batch + problem.rows).constant or rows <= FEW_ROWS:
+            keys = attention.var.extent.constant or _MANY_KEYS
+            yield from (
+                Option(t, n) for t in tiles for n in _SPLITS if n * t.keys <= max(keys, t.keys)
+            )
+
+    tile, chosen = decide(f"attention {text} {element}", [Option(each) for each in tiles], more)
+    parts = index(chosen) if chosen else _parts(problem, target, tile, is_few=rows <= FEW_ROWS)
     if parts.constant == 1:
         return [_launch(problem, target, tile)]
     first, second = split_keys(problem, parts)

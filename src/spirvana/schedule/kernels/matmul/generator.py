@@ -111,12 +111,19 @@ def _schedule_by_size(problem: Contraction, target: Target) -> Schedule:
             return min(left, key=lambda option: option.cycles(sizes, target))
 
         option = winner(ladder[rung])
-        here = partial(_launches, problem, target, option.candidate.tiling, index(option.parts))
-        if rung == 0 and not is_depth_static:
-            here = partial(_split_if_deep, problem, target, here)
         higher = next(
             (i for i in range(rung + 1, len(ladder)) if winner(ladder[i]) != option), None
         )
+
+        def as_tuned() -> Schedule:
+            # The last variant takes calls of any size, whose partial sums might not fit.
+            may_split = is_depth_static and (rung == 0 or higher is not None)
+            candidate, parts = tiling.tuned(problem, target, ladder[rung], may_split, option)
+            return _launches(problem, target, candidate.tiling, index(parts))
+
+        here: Callable[[], Schedule] = as_tuned
+        if rung == 0 and not is_depth_static:
+            here = partial(_split_if_deep, problem, target, here)
         if higher is None:
             return here()
         below, above = (math.prod(ladder[i][:3]) for i in (higher - 1, higher))

@@ -6,6 +6,7 @@ on other devices they still trade reuse within a tile against the number of tile
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from spirvana.errors import UnsupportedError
@@ -17,6 +18,7 @@ from spirvana.schedule.kernels.builder import is_narrow
 from spirvana.schedule.kernels.choices import decide
 from spirvana.schedule.kernels.matmul.cooperative import CooperativeTiling, matrix_shape
 from spirvana.schedule.kernels.matmul.matrices import unit_width
+from spirvana.schedule.kernels.matmul.neighbours import neighbours
 from spirvana.schedule.kernels.matmul.registers import RegisterTiling
 from spirvana.schedule.kernels.variants import (
     compute_units,
@@ -141,6 +143,29 @@ def _fits(tiling: Tiling, problem: Contraction, target: Target, shape: MatrixSha
 
 
 def best(problem: Contraction, target: Target, sizes: Sizes, may_split: bool) -> Option:
+    return _ranked(problem, target, sizes, may_split)[0]
+
+
+def tuned(
+    problem: Contraction, target: Target, sizes: Sizes, may_split: bool, default: Option
+) -> Option:
+    """`default`, unless a tuner has found a faster option."""
+    options = _ranked(problem, target, sizes, may_split)
+
+    def more() -> Iterator[Option]:
+        shape, tables = matrix_shape(problem, target), REGISTER_TILINGS + COOPERATIVE_TILINGS
+        seen, splits = {each.tiling for each in tables}, sorted({each.parts for each in options})
+        for candidate in dict.fromkeys(each.candidate for each in options):
+            for tiling in neighbours(candidate.tiling):
+                if tiling not in seen and _fits(tiling, problem, target, shape):
+                    seen.add(tiling)
+                    yield from (Option(candidate._replace(tiling=tiling), n) for n in splits)
+
+    others = [option for option in options if option != default]
+    return decide(_describe(problem, sizes, may_split), [default, *others], more)
+
+
+def _ranked(problem: Contraction, target: Target, sizes: Sizes, may_split: bool) -> list[Option]:
     shape = matrix_shape(problem, target)
     cooperative, plain = (
         [each for each in table if _fits(each.tiling, problem, target, shape)]
@@ -152,8 +177,7 @@ def best(problem: Contraction, target: Target, sizes: Sizes, may_split: bool) ->
     stretch = LEAST_STRETCH * (16 if is_narrow(target) else 1)
     splits = [n for n in _SPLITS if n == 1 or (may_split and sizes.depth // n >= stretch)]
     options = [Option(candidate, parts) for candidate in cooperative or plain for parts in splits]
-    options.sort(key=lambda option: option.cycles(sizes, target))
-    return decide(_describe(problem, sizes, may_split), options)
+    return sorted(options, key=lambda option: option.cycles(sizes, target))
 
 
 def _describe(problem: Contraction, sizes: Sizes, may_split: bool) -> str:

@@ -36,6 +36,7 @@ from spirvana.schedule.expr.scalars import all_of, apply, compare, less, select
 from spirvana.schedule.graph.matvec import as_matvec
 from spirvana.schedule.kernels.builder import KernelBuilder, as_expr, is_narrow
 from spirvana.schedule.kernels.pointwise import store_results
+from spirvana.schedule.kernels.reduction.alternatives import tuned_layout, tuned_parts
 from spirvana.schedule.kernels.reduction.row_layout import (
     RowLayout,
     busy_threads,
@@ -93,14 +94,17 @@ def _split_if_few(job: Job, target: Target, along: bool) -> Schedule:
     wanted_rows = wanted // usual_threads(target) if along else wanted // 2
     granule = _SPLIT_LENGTH[along] // 4
 
-    def in_two() -> Schedule:
-        parts = ceil_div(index(wanted_rows * (_WAVES if along else 1)), rows)
+    def in_two(parts: Expr) -> Schedule:
         first, second = split(job, total, parts, granule)
         return _whole_rows(first, target, along, guess=_LONG) + schedule_combination(second, target)
 
+    parts = ceil_div(index(wanted_rows * (_WAVES if along else 1)), rows)
     is_few = all_of(less(index(0), rows), less(rows, wanted_rows // 2))
     is_worthwhile = all_of(is_few, compare("sge", length, _SPLIT_LENGTH[along]))
-    return choose(is_worthwhile, in_two, lambda: _whole_rows(job, target, along))
+    if parts.constant and length.constant:
+        chosen = tuned_parts(job, target, parts.constant if is_worthwhile.constant else 1, granule)
+        return in_two(index(chosen)) if chosen > 1 else _whole_rows(job, target, along)
+    return choose(is_worthwhile, partial(in_two, parts), lambda: _whole_rows(job, target, along))
 
 
 def schedule_combination(job: Job, target: Target) -> Schedule:
@@ -110,20 +114,25 @@ def schedule_combination(job: Job, target: Target) -> Schedule:
 
 def _whole_rows(job: Job, target: Target, along: bool, guess: int | None = None) -> Schedule:
     length = job.totals[0].var.extent
-    lay_out = layout_along if along else layout_across
+
+    def launch(length: int, is_bound: bool) -> Schedule:
+        layout = (layout_along if along else layout_across)(job, target, length, is_bound)
+        if guess is None:  # The halves of a split are tuned only by its number of parts.
+            layout = tuned_layout(job, target, layout, length, is_bound)
+        return [_launch(job, layout)]
+
     if (bound := greatest(length)) is not None:
-        return [_launch(job, lay_out(job, target, bound, is_bound=True))]
+        return launch(bound, is_bound=True)
 
     def by_length(bounds: Sequence[int]) -> Schedule:
-        layout = lay_out(job, target, (*bounds, guess or _LONG)[0], is_bound=bool(bounds))
         if not bounds:
-            return [_launch(job, layout)]
+            return launch(guess or _LONG, is_bound=False)
         fits = all_of(less(index(0), length), less(length, bounds[0] + 1))
-        return choose(fits, lambda: [_launch(job, layout)], lambda: by_length(bounds[1:]))
+        return choose(fits, lambda: launch(bounds[0], is_bound=True), lambda: by_length(bounds[1:]))
 
     def in_fewer_passes() -> Schedule:
         # In a kernel of its own, since the variants that share one all get the most registers.
-        return [_launch(job, lay_out(job, target, _LONG, is_bound=True))._replace(light=False)]
+        return [_launch(job, layout_along(job, target, _LONG, is_bound=True))._replace(light=False)]
 
     if not along or guess:
         return by_length(())
