@@ -58,6 +58,7 @@ def with_spirvana(function):
 
 torch.backends.cudnn.allow_tf32 = False
 for name in sys.argv[1:] or ["transformer", "resnet18"]:
+    torch.compiler.reset()  # Or Dynamo takes the sizes of the second model for dynamic ones.
     torch.manual_seed(0)
     model, inputs, labels = {"transformer": transformer, "resnet18": resnet18}[name]()
     rows = {"Spirvana": time_steps(copy.deepcopy(model), inputs, labels, with_spirvana)}
