@@ -5,7 +5,6 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import spirvana
-from spirvana.runtime.vulkan.backend import _max_work
 
 MATMUL = """
 func.func @main(%a: tensor<{0}x{0}xf32>, %c: tensor<{0}x{0}xf32>) -> tensor<{0}x{0}xf32> {{
@@ -28,6 +27,40 @@ module attributes {gpu.container_module} { gpu.module @kernels {
     gpu.return
   }
 }}"""
+
+CALLING = """
+module attributes {gpu.container_module} { gpu.module @kernels {
+  func.func @sum_below(%n: i32) -> i32 {
+    %c0 = arith.constant 0 : i32
+    %c1 = arith.constant 1 : i32
+    %sum = scf.for %i = %c0 to %n step %c1 iter_args(%s = %c0) -> i32 : i32 {
+      %t = arith.addi %s, %i : i32
+      scf.yield %t : i32
+    }
+    return %sum : i32
+  }
+  gpu.func @sums(%out: memref<?xi32>, %n: i32) kernel attributes {known_block_size = array<i32: 1, 1, 1>} {
+    %x = gpu.block_id x
+    %sum = func.call @sum_below(%n) : (i32) -> i32
+    memref.store %sum, %out[%x] : memref<?xi32>
+    gpu.return
+  }
+}}"""
+REPEATING = """
+module attributes {{gpu.container_module}} {{ gpu.module @kernels {{
+  gpu.func @repeat(%x: memref<{1}>) kernel attributes {{known_block_size = array<i32: 1, 1, 1>}} {{
+    %c0 = arith.constant 0 : index
+    %c1 = arith.constant 1 : index
+    %n = arith.constant 1000 : index
+    %first = memref.load %x[] : memref<{1}>
+    %last = scf.for %i = %c0 to %n step %c1 iter_args(%v = %first) -> {1} {{
+      %next = {0} %first, %v : {1}
+      scf.yield %next : {1}
+    }}
+    memref.store %last, %x[] : memref<{1}>
+    gpu.return
+  }}
+}}}}"""
 
 
 @pytest.fixture
@@ -72,7 +105,34 @@ def test_the_estimate_of_a_product_is_near_its_multiplications(target):
     assert any(slot.role == "grid_base" for slot in kernel.slots)
 
 
+def work_of(source, target="h100"):
+    (kernel,) = spirvana.compile(source, target=target).kernels
+    return kernel.work
+
+
+@pytest.mark.filterwarnings("ignore:the target 'arc' has no f64")
+@pytest.mark.parametrize(
+    ("op", "cheap", "costly", "target", "least_ratio"),
+    [
+        ("arith.mulf", "f32", "f64", "h100", 2),
+        ("arith.mulf", "f32", "f64", "arc", 50),
+        ("math.powf", "f32", "f64", "arc", 500),
+        ("arith.remui", "i32", "i64", "h100", 10),
+    ],
+)
+def test_slow_arithmetic_counts_for_more(op, cheap, costly, target, least_ratio):
+    cheap, costly = (work_of(REPEATING.format(op, type_), target) for type_ in (cheap, costly))
+    assert costly > least_ratio * cheap
+
+
+@pytest.mark.parametrize(("trips", "parts"), [(2, 1), (10_000, 3)])
+def test_the_loops_of_a_called_function_count(gpu, submissions, trips, parts):
+    out = np.zeros(3, np.int32)
+    spirvana.compile(CALLING, device=gpu)(out, trips, grid=3)
+    assert_array_equal(out, trips * (trips - 1) // 2)
+    assert len(submissions[-1]) == parts
+
+
 def test_a_cpu_has_no_watchdog(gpu):
-    adapter = gpu.engine.backend.queue.adapter
-    assert (_max_work(adapter) is None) == (not adapter.may_drive_display)
-    assert adapter.kind != "CPU" or gpu.engine.backend.max_work is None
+    backend = gpu.engine.backend
+    assert (backend.max_work is None) == (backend.queue.adapter.kind == "CPU")

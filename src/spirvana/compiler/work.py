@@ -10,9 +10,10 @@ import math
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 
-from spirvana import ir
+from spirvana import ir, target
 from spirvana.dialects.gpu import build as gpu
 from spirvana.lowering.entry.abi import ArgumentSlot
+from spirvana.lowering.numbers.representation import scalar_of
 from spirvana.plan import Apply, Expr
 
 # With fewer operations than this in a launch, no device needs it cut.
@@ -23,6 +24,7 @@ _GUESSED_SIZE = 256
 _MAX_DEPTH = 8
 _MAX_TERMS = 8
 _MAX_FACTORS = 4
+_MAX_CALL_DEPTH = 8
 _HIGHEST = 2**62
 
 _WEIGHTS = {
@@ -30,8 +32,17 @@ _WEIGHTS = {
     "func.call": 100,
     "gpu.subgroup_mma_compute": 32,
     **dict.fromkeys(("memref.load", "memref.store"), 4),
+    # Those on one address take turns.
+    **dict.fromkeys(("memref.atomic_rmw", "memref.generic_atomic_rmw"), 100),
 }
-_MATH_WEIGHT = 10
+_MATH_WEIGHT, _F64_MATH_WEIGHT = 10, 40
+# Consumer GPUs compute in f64 at a 16th to a 64th of their rate, of which we assume only a part.
+_F64_FACTOR, _EMULATED_F64_FACTOR = 8, 200
+# No GPU has an instruction for these.
+_DIVISIONS = {
+    f"arith.{name}{sign}i" for name in ("div", "rem", "ceildiv", "floordiv") for sign in "su"
+}
+_DIVISION_WEIGHT, _I64_DIVISION_WEIGHT = 10, 200
 _CASTS = ("arith.index_cast", "arith.index_castui", "arith.extsi", "arith.extui")
 _IDS = ("gpu.thread_id", "gpu.block_id", "gpu.global_id", "gpu.subgroup_id", "gpu.lane_id")
 _SIZES = ("gpu.block_dim", "gpu.grid_dim", "gpu.subgroup_size")
@@ -56,12 +67,17 @@ _FOLDS: dict[str, Callable[[int, int], int]] = {
 
 # The operations that run once for each trip of some loops, by those loops' trips that vary.
 Terms = Counter[tuple[Expr, ...]]
+# What is known of a function's arguments.
+Arguments = Mapping[ir.Value, Expr | None]
 
 
 def estimate(kernel: ir.Operation) -> Expr:
     """Its variables stand for the kernel's arguments, until `in_terms_of_slots` renames them."""
-    terms: Terms = Counter()
-    _count(kernel.regions[0], (), 1, terms)
+    arguments = {
+        value: f"scalar {value.index} 0" for value in kernel.regions[0].blocks[0].arguments
+    }
+    has_f64 = "Float64" in target.lookup(kernel).capabilities
+    terms = _Tally(_F64_FACTOR if has_f64 else _EMULATED_F64_FACTOR).of(kernel, arguments)
     total: Expr = 0
     for loops, count in terms.most_common(_MAX_TERMS):
         term: Expr = min(count, _HIGHEST)
@@ -94,54 +110,87 @@ def _renamed(expr: Expr, names: Mapping[str, str]) -> Expr:
     return names.get(expr, _GUESSED_SIZE) if isinstance(expr, str) else expr
 
 
-def _count(region: ir.Region, varying: tuple[Expr, ...], times: int, terms: Terms) -> None:
-    total = 0
-    for op in (op for block in region.blocks for op in block.ops):
-        total += _weight(op)
-        if not op.regions:
-            continue
-        trips = _trips(op)
-        if not isinstance(trips, int) and len(varying) == _MAX_FACTORS:
-            trips = _GUESSED_TRIPS
-        for inner in op.regions:
-            if isinstance(trips, int):
-                _count(inner, varying, times * trips, terms)
-            else:
-                _count(inner, (*varying, trips), times, terms)
-    terms[varying] += total * times
+class _Tally:
+    """Counts the operations of a function, with those of the functions that it calls."""
+
+    def __init__(self, f64_factor: int) -> None:
+        self._f64_factor = f64_factor
+        self._callees: dict[tuple[ir.Operation, tuple[Expr | None, ...]], Terms] = {}
+        self._call_depth = 0
+
+    def of(self, op: ir.Operation, arguments: Arguments) -> Terms:
+        """One run through each of its regions."""
+        terms: Terms = Counter()
+        blocks = [block for region in op.regions for block in region.blocks]
+        for inner in (inner for block in blocks for inner in block.ops):
+            terms[()] += self._weight(inner)
+            if inner.name == "func.call":
+                terms.update(self._of_callee(inner, arguments))
+            elif inner.regions:
+                terms.update(_repeated(self.of(inner, arguments), _trips(inner, arguments)))
+        return terms
+
+    def _of_callee(self, call: ir.Operation, arguments: Arguments) -> Terms:
+        callee = ir.lookup_symbol(call, call.attr("callee", ir.SymbolRefAttr))
+        if not callee or not callee.regions[0].blocks or self._call_depth == _MAX_CALL_DEPTH:
+            return Counter()
+        given = tuple(_value(operand, arguments, 0) for operand in call.operands)
+        if (callee, given) not in self._callees:
+            self._call_depth += 1
+            its_own = dict(zip(callee.regions[0].blocks[0].arguments, given, strict=True))
+            self._callees[callee, given] = self.of(callee, its_own)
+            self._call_depth -= 1
+        return self._callees[callee, given]
+
+    def _weight(self, op: ir.Operation) -> int:
+        if not op.name.startswith(("arith.", "math.", "complex.", "vector.fma", "vector.load")):
+            return _WEIGHTS.get(op.name, 1)
+        type_, is_math = op.results[0].type, op.name.startswith(("math.", "complex."))
+        element = scalar_of(type_)
+        if op.name in _DIVISIONS and element is ir.I64:
+            weight = _I64_DIVISION_WEIGHT
+        elif op.name in _DIVISIONS and ir.constant_int(op.operands[1]) is None:
+            weight = _DIVISION_WEIGHT
+        elif element is ir.F64 and op.name not in ("arith.constant", "arith.select", "vector.load"):
+            weight = self._f64_factor * (_F64_MATH_WEIGHT if is_math else 1)
+        else:
+            weight = _WEIGHTS.get(op.name, _MATH_WEIGHT if is_math else 1)
+        return weight * math.prod(type_.shape) if isinstance(type_, ir.VectorType) else weight
 
 
-def _weight(op: ir.Operation) -> int:
-    weight = _WEIGHTS.get(op.name, _MATH_WEIGHT if op.name.startswith("math.") else 1)
-    is_arithmetic = op.name.startswith(("arith.", "math.", "vector.fma", "vector.load"))
-    type_ = op.results[0].type if is_arithmetic else None
-    return weight * math.prod(type_.shape) if isinstance(type_, ir.VectorType) else weight
+def _repeated(body: Terms, trips: Expr) -> Terms:
+    terms: Terms = Counter()
+    for loops, count in body.items():
+        if isinstance(trips, int) or len(loops) == _MAX_FACTORS:
+            terms[loops] += count * (trips if isinstance(trips, int) else _GUESSED_TRIPS)
+        else:
+            terms[trips, *loops] += count
+    return terms
 
 
-def _trips(op: ir.Operation) -> Expr:
+def _trips(op: ir.Operation, arguments: Arguments) -> Expr:
     """Of the first invocation. Both arms of a branch count."""
     if op.name != "scf.for":
         return _GUESSED_TRIPS if op.name == "scf.while" else 1
-    lower, upper, step = (_value(bound, 0) for bound in op.operands[:3])
+    lower, upper, step = (_value(bound, arguments, 0) for bound in op.operands[:3])
     if upper is None or step is None:
         return _GUESSED_TRIPS
     return _apply("maxsi", _apply("ceildivsi", _apply("subi", upper, lower or 0), step), 1)
 
 
-def _value(value: ir.Value, depth: int) -> Expr | None:
+def _value(value: ir.Value, arguments: Arguments, depth: int) -> Expr | None:
     op = value.op
     if op is None:
-        owner = value.owner.op if isinstance(value.owner, ir.Block) else None
-        return f"scalar {value.index} 0" if owner and owner.name == "gpu.func" else None
+        return arguments.get(value)
     if op.name in _IDS or op.name in _SIZES:
         return 0 if op.name in _IDS else _GUESSED_SIZE
-    if op.name == "memref.dim" and op.operands[0].op is None:
-        return f"size {op.operands[0].index} {ir.constant_int(op.operands[1])}"
+    if op.name == "memref.dim" and isinstance(buffer := arguments.get(op.operands[0]), str):
+        return f"size {buffer.split()[1]} {ir.constant_int(op.operands[1])}"
     if op.name in _CASTS:
-        return _value(op.operands[0], depth)
+        return _value(op.operands[0], arguments, depth)
     if op.name not in _OPERATORS or depth == _MAX_DEPTH:
         return ir.constant_int(value)
-    left, right = (_value(operand, depth + 1) for operand in op.operands)
+    left, right = (_value(operand, arguments, depth + 1) for operand in op.operands)
     if left is not None and right is not None:
         return _apply(_OPERATORS[op.name], left, right)
     # One side of a minimum still bounds it.

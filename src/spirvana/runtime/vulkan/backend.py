@@ -15,6 +15,7 @@ from spirvana.runtime.backend import Backend, Bytes, Command, Discard, Dispatch,
 from spirvana.runtime.printf import prints
 from spirvana.runtime.vulkan import generated as vk
 from spirvana.runtime.vulkan.adapter import Adapter
+from spirvana.runtime.vulkan.hardware import max_work_of
 from spirvana.runtime.vulkan.instance import instance
 from spirvana.runtime.vulkan.memory import Allocator, Buffer, Place
 from spirvana.runtime.vulkan.pipelines import Pipelines
@@ -26,12 +27,6 @@ if TYPE_CHECKING:
     from spirvana.runtime.vulkan.printing import PrintLog
 
 _CELL_SIZE = 16
-# Windows resets a device after 2 s in one submission, and others after 5 to 10 s. An estimate of a
-# quarter of a second, at rates that a weak GPU of its kind reaches, leaves room for being wrong.
-_SECONDS_IN_A_SUBMISSION = 0.25
-_INTEGRATED_RATE = 4e10  # Operations in a second.
-_RATE_OF_A_COMPUTE_UNIT = 3e10
-_FEWEST_COMPUTE_UNITS = 16
 
 _inherited_instance = False
 
@@ -61,7 +56,7 @@ class VulkanBackend(Backend):
         self.memory_size = self.allocator.capacity
         self._staging = Staging(self.queue, self.allocator)
         self._pipelines = Pipelines(self.queue)
-        self.max_work = _max_work(adapter)
+        self.max_work = max_work_of(adapter) if adapter.may_drive_display else None
         needed = {"PhysicalStorageBufferAddresses", "Int64"}
         self.binds_addresses = needed <= self.target.capabilities
         # For each buffer that is too large to bind, a small one that holds its address.
@@ -174,14 +169,6 @@ class VulkanBackend(Backend):
         spans = ((end - start) % 2**bits for start, end in itertools.pairwise(ticks))
         tick = adapter.limits.timestampPeriod * 1e-9
         return [0.0 if isinstance(each, Discard) else next(spans) * tick for each in commands]
-
-
-def _max_work(adapter: Adapter) -> int | None:
-    if not adapter.may_drive_display:
-        return None
-    units = max(adapter.target.compute_units or 0, _FEWEST_COMPUTE_UNITS)
-    rate = units * _RATE_OF_A_COMPUTE_UNIT if adapter.kind == "discrete GPU" else _INTEGRATED_RATE
-    return int(rate * _SECONDS_IN_A_SUBMISSION)
 
 
 def _within(commands: Sequence[Command], max_work: int) -> list[list[Command]]:

@@ -38,6 +38,13 @@ _COMPUTE_UNITS = {
 }
 _INTEGRATED_COMPUTE_UNITS = 6
 
+# Windows resets a device after 2 s in one submission, and others after 5 to 10 s. An estimate of a
+# quarter of a second, at rates that a weak GPU of its kind reaches, leaves room for being wrong.
+_SECONDS_IN_A_SUBMISSION = 0.25
+_INTEGRATED_RATE = 4e10  # Operations in a second.
+_RATE_OF_A_COMPUTE_UNIT = 3e10
+_FEWEST_COMPUTE_UNITS = 16
+
 
 def preferred_subgroup_size(adapter: Adapter) -> int | None:
     """The size that kernels are written for, among those that a pipeline can count on."""
@@ -96,6 +103,13 @@ def compute_units(adapter: Adapter) -> int | None:
         if re.search(pattern, adapter.name):
             return count
     return _INTEGRATED_COMPUTE_UNITS if adapter.kind == "integrated GPU" else None
+
+
+def max_work_of(adapter: Adapter) -> int:
+    """The operations that one submission may hold, if the device has a watchdog."""
+    units = max(adapter.target.compute_units or 0, _FEWEST_COMPUTE_UNITS)
+    rate = units * _RATE_OF_A_COMPUTE_UNIT if adapter.kind == "discrete GPU" else _INTEGRATED_RATE
+    return int(rate * _SECONDS_IN_A_SUBMISSION)
 
 
 def max_loop_steps(adapter: Adapter) -> int | None:
