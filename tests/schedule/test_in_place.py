@@ -8,7 +8,7 @@ import pytest
 from support.scheduling import assert_same, build, function, launched, shaped, whole_numbers
 
 ROWS, WIDTH = 4096, 8
-CACHE, ROW = shaped((ROWS, WIDTH)), shaped((WIDTH,))
+CACHE, TURNED, ROW = shaped((ROWS, WIDTH)), shaped((WIDTH, ROWS)), shaped((WIDTH,))
 GLOBAL = f"ml_program.global private mutable @cache(dense<1.0> : {CACHE}) : {CACHE}\n"
 ROW_AT = f"[%at, 0] [1, {WIDTH}] [1, 1]"
 FIRST_ROWS = (
@@ -24,6 +24,11 @@ UPDATES = {  # Each puts %row in row %at of %old.
   %start = arith.muli %at, %c{WIDTH} : index
   %put = tensor.insert_slice %row into %flat[%start] [{WIDTH}] [1] : {ROW} into tensor<{ROWS * WIDTH}xf32>
   %new = tensor.expand_shape %put [[0, 1]] output_shape [{ROWS}, {WIDTH}] : tensor<{ROWS * WIDTH}xf32> into {CACHE}""",
+    "transposed": f"""%e = tensor.empty() : {TURNED}
+  %turned = linalg.transpose ins(%old : {CACHE}) outs(%e : {TURNED}) permutation = [1, 0]
+  %put = tensor.insert_slice %row into %turned[0, %at] [{WIDTH}, 1] [1, 1] : {ROW} into {TURNED}
+  %f = tensor.empty() : {CACHE}
+  %new = linalg.transpose ins(%put : {TURNED}) outs(%f : {CACHE}) permutation = [1, 0]""",
     "nested": f"""%half = tensor.extract_slice %old[0, 0] [2048, {WIDTH}] [1, 1] : {CACHE} to tensor<2048x{WIDTH}xf32>
   %put = tensor.insert_slice %row into %half{ROW_AT} : {ROW} into tensor<2048x{WIDTH}xf32>
   %new = tensor.insert_slice %put into %old[0, 0] [2048, {WIDTH}] [1, 1] : tensor<2048x{WIDTH}xf32> into {CACHE}""",
@@ -121,6 +126,37 @@ ml_program.global private mutable @calls(7 : i32) : i32\n"""
         result, calls = program(x)
         assert_same(result, b)
         assert calls == 7 + step
+
+
+BLOCK = shaped((WIDTH, WIDTH))
+TURN = f"""%e = tensor.empty() : {BLOCK}
+  %put = tensor.insert_slice %row into %t{ROW_AT} : {ROW} into {BLOCK}
+  %u = linalg.transpose ins(%put : {BLOCK}) outs(%e : {BLOCK}) permutation = [1, 0]"""
+WHOLE_BLOCK = f"[0, 0] [{WIDTH}, {WIDTH}] [1, 1]"
+TURNS = {  # Each puts %row in row %at of %old, and transposes that.
+    "plain": TURN.replace("%t[", "%old[").replace("%u =", "%new ="),
+    "slice": f"""%t = tensor.extract_slice %old{WHOLE_BLOCK} : {BLOCK} to {BLOCK}
+  {TURN}
+  %new = tensor.insert_slice %u into %old{WHOLE_BLOCK} : {BLOCK} into {BLOCK}""",
+    "loop": f"""%new = scf.for %j = %c0 to %c1 step %c1 iter_args(%t = %old) -> {BLOCK} {{
+  {TURN}
+  scf.yield %u : {BLOCK}
+  }}""",
+}
+
+
+@pytest.mark.parametrize("name", TURNS)
+def test_an_update_that_ends_transposed(device, name):
+    body = f"""%old = ml_program.global_load @block : {BLOCK}
+  {TURNS[name]}
+  ml_program.global_store @block = %new : {BLOCK}"""
+    declared = f"ml_program.global private mutable @block(dense<0.0> : {BLOCK}) : {BLOCK}\n"
+    program = build(declared + function({"row": ROW, "at": "index"}, {"new": BLOCK}, body), device)
+    expected = np.zeros((WIDTH, WIDTH), np.float32)
+    for at in (1, 5, 2):
+        expected[at] = row = whole_numbers((WIDTH,), seed=at)
+        expected = expected.T.copy()
+        assert_same(program(row, at), expected)
 
 
 STEP = f"""%before = arith.subi %at, %c1 : index

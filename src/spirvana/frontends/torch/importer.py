@@ -23,6 +23,7 @@ from spirvana.frontends.torch.context import FunctionContext
 from spirvana.frontends.torch.locations import location_of
 from spirvana.frontends.torch.mutation import FunctionalProgram, without_mutation
 from spirvana.frontends.torch.reader import GraphReader, example_of
+from spirvana.frontends.torch.retracing import own_names
 from spirvana.frontends.torch.symbols import NUMBER_TYPES, SymbolValues, shape_env_of
 from spirvana.frontends.torch.tracing import is_input
 from spirvana.ir.process import working_on_ir
@@ -96,10 +97,10 @@ class _Importer:
                 self._write(spec.target, value, spec.kind is OutputKind.USER_INPUT_MUTATION)
             elif spec.kind is not OutputKind.TOKEN and value is not None:
                 results.append(self._result(value))
-        buffers = program.graph_signature.inputs_to_buffers
+        stored = {spec.arg.name: spec.target for spec in program.graph_signature.input_specs}
         for written, writer in self.last_writes.items():
-            name = buffers.get(written.name, written.name)
-            self._write(name, reader.value(writer), is_argument=written.name not in buffers)
+            name = stored[written.name]
+            self._write(name or written.name, reader.value(writer), is_argument=not name)
         if self.context.generator:
             self.builder.store(self.states[RANDOM_STATE], self.context.generator.next_state())
         return self.builder.finish(results)
@@ -115,6 +116,7 @@ class _Importer:
         signature = self.program.graph_signature
         nodes = self.program.graph.find_nodes(op="placeholder")
         mutated = {spec.target for spec in signature.output_specs if spec.kind in _MUTATION_KINDS}
+        state_names = own_names(self.program) if self.last_writes else {}
         inputs: dict[torch.fx.Node, Any] = {}
         users = []
         for spec, node in zip(signature.input_specs, nodes, strict=True):
@@ -129,7 +131,8 @@ class _Importer:
                 raise UnsupportedError(f"the script object '{spec.target}' is not supported")
             elif is_written:
                 array = as_array(self._stored(spec.target))
-                self.states[spec.target] = self.builder.state(spec.target, array)
+                name = state_names.get(spec.target, spec.target)
+                self.states[spec.target] = self.builder.state(name, array)
                 inputs[node] = self.builder.load(self.states[spec.target])
             else:
                 inputs[node] = partial(self._weight, spec.target)

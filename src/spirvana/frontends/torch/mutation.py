@@ -9,7 +9,6 @@ tensor can see what such an op writes, and then it can simply be read as its fun
 
 from __future__ import annotations
 
-import copy
 from collections import Counter
 from typing import Any, NamedTuple
 
@@ -17,6 +16,8 @@ import torch
 from torch.export import ExportedProgram
 from torch.export.graph_signature import InputKind
 from torch.fx import Node
+
+from spirvana.frontends.torch.retracing import STATE_KINDS, memory_of, retraced
 
 aten = torch.ops.aten
 
@@ -72,10 +73,11 @@ def without_mutation(program: ExportedProgram) -> FunctionalProgram:
         if not _has_hidden_effect(node) and not _is_mutating(node):
             continue
         twin = _twin(node)
-        written = node.args[0] if twin else None
+        names = _names_of(node.args[0]) if twin else [None]
+        written = names[-1]
         is_own = written in writable or written in found.twins or (written and _allocates(written))
-        if not (is_own and _is_last_use(written, node)):
-            return FunctionalProgram(_with_aliases_shown(program).run_decompositions({}), {}, {})
+        if not (is_own and _is_last_use(names, node)):
+            return FunctionalProgram(retraced(program), {}, {})
         found.twins[node] = twin
         origins[node] = origins.get(written, written)
         if origins[node] in writable:
@@ -84,22 +86,17 @@ def without_mutation(program: ExportedProgram) -> FunctionalProgram:
 
 
 def _writable_inputs(program: ExportedProgram) -> set[Node]:
-    """The placeholders of user inputs, and of buffers that share their memory with nothing."""
+    """The placeholders of user inputs, and of stored tensors whose memory no other in use has."""
     stored = {**program.state_dict, **program.constants}
-    storages = {
-        name: x.untyped_storage()._cdata
-        for name, x in stored.items()
-        if torch.is_tensor(x) and x.layout is torch.strided
-    }
-    owners = Counter(storages.values())
-    pairs = zip(
-        program.graph_signature.input_specs, program.graph.find_nodes(op="placeholder"), strict=True
-    )
+    placeholders = program.graph.find_nodes(op="placeholder")
+    specs = dict(zip(placeholders, program.graph_signature.input_specs, strict=True))
+    memories = {node: memory_of(stored.get(spec.target)) for node, spec in specs.items()}
+    owners = Counter(memory for node, memory in memories.items() if node.users)
     return {
         node
-        for spec, node in pairs
+        for node, spec in specs.items()
         if spec.kind is InputKind.USER_INPUT
-        or (spec.kind is InputKind.BUFFER and owners[storages.get(spec.target)] == 1)
+        or (spec.kind in STATE_KINDS and memories[node] and owners[memories[node]] == 1)
     }
 
 
@@ -114,8 +111,7 @@ def _has_hidden_effect(node: Node) -> bool:
         return bool(is_enabled)
     if not isinstance(op, torch._ops.OpOverload) or op.overloadpacket not in _UPDATE_IF:
         return False
-    names = [argument.name for argument in op._schema.arguments]
-    given = dict(zip(names, node.args, strict=False)) | node.kwargs
+    given = _named_arguments(node)
     return bool(given[_UPDATE_IF[op.overloadpacket]]) and given["running_mean"] is not None
 
 
@@ -151,25 +147,43 @@ def _allocates(node: Node) -> bool:
     return is_plain and not op.overloadpacket.__name__.startswith(("_", "unsafe", "lift"))
 
 
-def _is_last_use(written: Node, writer: Node) -> bool:
-    """Whether all else that reads a tensor has done so before, and has kept no view of it."""
-    return all(user is writer or (user < writer and _allocates(user)) for user in written.users)
+def _names_of(node: Node) -> list[Node]:
+    """The node, and each earlier one that it only passes on, as `to` with its own dtype does."""
+    names = [node]
+    while _is_idle(names[-1]):
+        names.append(names[-1].args[0])
+    return names
 
 
-def _with_aliases_shown(program: ExportedProgram) -> ExportedProgram:
-    """An idle dropout gives its input itself, but tracing makes it a copy that no write reaches."""
+def _is_idle(node: Node) -> bool:
+    op = node.target
+    if op in (aten.alias.default, aten.detach.default):
+        return True
+    if op not in (aten.to.dtype, aten.to.dtype_layout, aten.to.device):
+        return False
+    given = _named_arguments(node)
+    keeps_dtype = node.meta["val"].dtype is node.args[0].meta["val"].dtype
+    keeps_device = node.meta["val"].device == node.args[0].meta["val"].device
+    may_copy = given.get("copy") or given.get("memory_format") is not None
+    return bool(keeps_dtype and keeps_device and not may_copy)
 
-    def idle_dropouts(graph: torch.fx.Graph) -> list[Node]:
-        dropouts = graph.find_nodes(op="call_function", target=aten.dropout.default)
-        return [node for node in dropouts if not all(node.args[1:])]
 
-    if not idle_dropouts(program.graph):
-        return program
-    module = torch.fx.GraphModule(program.graph_module, copy.deepcopy(program.graph))
-    module.meta.update(program.graph_module.meta)
-    for node in idle_dropouts(module.graph):
-        node.target, node.args = aten.alias.default, node.args[:1]
-    module.recompile()
-    changed = copy.copy(program)
-    changed._graph_module = module
-    return changed
+def _named_arguments(node: Node) -> dict[str, Any]:
+    names = [argument.name for argument in node.target._schema.arguments]
+    return dict(zip(names, node.args, strict=False)) | dict(node.kwargs)
+
+
+def _is_last_use(names: list[Node], writer: Node) -> bool:
+    """Whether all else that reads a tensor, or what may be a view of it, has done so before."""
+    seen = set(names)
+    pending = [user for name in names for user in name.users if user is not writer]
+    while pending:
+        reader = pending.pop()
+        if reader in seen:
+            continue
+        seen.add(reader)
+        if not reader < writer:
+            return False
+        if not _allocates(reader):
+            pending += reader.users
+    return True

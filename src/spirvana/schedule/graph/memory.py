@@ -170,7 +170,11 @@ def renewed(graph: Graph, destination: Tensor) -> Tensor:
 
 def writable_copy(graph: Graph, source: Tensor) -> Tensor:
     """A view of a new buffer that holds `source`."""
-    buffer = copy(graph, source)
+    return writable_view(graph, copy(graph, source))
+
+
+def writable_view(graph: Graph, buffer: Tensor) -> Tensor:
+    """For a buffer that nothing else has seen."""
     buffer.memory = Memory(Owner.SCHEDULER)
     return renewed(graph, buffer)
 

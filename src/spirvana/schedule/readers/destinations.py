@@ -1,7 +1,7 @@
 """Finds the updates of tensors that may overwrite the old value, before any op is translated.
 
-A *chain* is a series of updates and reshapes of one tensor. Its memory is free to change if the
-chain ends where it began, and nothing else looks at that memory meanwhile:
+A *chain* is a series of updates, reshapes and transposes of one tensor. Its memory is free to
+change if the chain ends where it began, and nothing else looks at that memory meanwhile:
 
     %old = ml_program.global_load @cache              // or to_tensor, or a loop's argument
     %new = tensor.insert_slice %row into %old[%n, 0]  // writes one row of @cache
@@ -19,6 +19,7 @@ from typing import NamedTuple
 
 from spirvana import ir
 from spirvana.dialects.common.views import slice_of
+from spirvana.dialects.linalg import structure
 from spirvana.ir import Operation, TensorType, Value
 from spirvana.ir.effects import Effect, effect_of
 from spirvana.schedule.graph.writes import Memory, Owner
@@ -54,6 +55,7 @@ class Chain(NamedTuple):
     origin: Value
     updates: int = 0
     keeps_shape: bool = True
+    keeps_order: bool = True  # If not, its end cannot simply take the place of its origin.
 
 
 class Carried(NamedTuple):
@@ -63,6 +65,35 @@ class Carried(NamedTuple):
     holders: Sequence[Value]  # The block arguments and the result that stand for it.
     handovers: Sequence[tuple[Operation, int]]  # The operands of terminators that pass it on.
     operand: int | None  # Where the op takes `first`. A branch just uses it.
+
+
+def _is_same_view(first: Value, second: Value) -> bool:
+    """Whether equal slices and reshapes of one tensor give both.
+
+    For `cache[layer, 0, at] = row` PyTorch takes `cache[layer]` twice: on the way to the row, and
+    again on the way back.
+    """
+    if first is second:
+        return True
+    one, other = (value.defined_by("tensor.extract_slice", *_RESHAPES) for value in (first, second))
+    if one is None or other is None or one.name != other.name or first.type is not second.type:
+        return False
+    if one.attributes != other.attributes:
+        return False
+    pairs = zip(one.operands, other.operands, strict=True)
+    return all(_is_same_view(left, right) for left, right in pairs)
+
+
+def _is_transpose(op: Operation) -> bool:
+    if op.name not in ("linalg.transpose", "linalg.generic") or len(op.operands) != 2:
+        return False
+    if not op.results or not isinstance(op.operands[0].type, TensorType):
+        return False
+    form = structure(op)
+    only_moves = list(form.body.terminator.operands) == [form.body.arguments[0]]
+    axes = {ir.AffineDim(axis) for axis in range(len(form.iterators))}
+    permutes = all(len(m.results) == len(axes) and set(m.results) == axes for m in form.maps)
+    return len(form.inputs) == 1 and only_moves and permutes
 
 
 class Destinations:
@@ -89,10 +120,11 @@ class Destinations:
 
     def rejoins(self, op: Operation) -> bool:
         """Whether a `tensor.insert_slice` puts an updated slice back where it was taken from."""
-        taken = self.chain(op.operands[0]).origin.defined_by("tensor.extract_slice")
-        if taken is None or taken.block is not op.block:
+        chain = self.chain(op.operands[0])
+        taken = chain.origin.defined_by("tensor.extract_slice")
+        if taken is None or taken.block is not op.block or not chain.keeps_order:
             return False
-        return taken.operands[0] is op.operands[1] and slice_of(taken) == slice_of(op)
+        return _is_same_view(taken.operands[0], op.operands[1]) and slice_of(taken) == slice_of(op)
 
     def global_memory(self, name: ir.SymbolRefAttr) -> Memory:
         return self._memories.setdefault(name.root, Memory(Owner.PROGRAM))
@@ -132,6 +164,8 @@ class Destinations:
             self._link(op.result, op.operands[_UPDATED_OPERAND[op.name]], updates=1)
         elif op.name == "tensor.cast" or op.name in _RESHAPES:
             self._link(op.result, op.operands[0], keeps_shape=op.name not in _RESHAPES)
+        elif _is_transpose(op):
+            self._link(op.result, op.operands[0], keeps_order=False)
         elif op.name in (_STORE, _MATERIALIZE):
             self._end_in_memory(op)
         elif op.name in ("scf.for", "affine.for", "scf.while", "scf.if"):
@@ -139,11 +173,21 @@ class Destinations:
                 self._carry(op, result)
         self._accesses += [(self._order[op], memory) for memory in self.touched(op)]
 
-    def _link(self, result: Value, old: Value, updates: int = 0, keeps_shape: bool = True) -> None:
+    def _link(
+        self,
+        result: Value,
+        old: Value,
+        updates: int = 0,
+        keeps_shape: bool = True,
+        keeps_order: bool = True,
+    ) -> None:
         before = self.chain(old)
         self._previous[result] = old
         self._chains[result] = Chain(
-            before.origin, before.updates + updates, before.keeps_shape and keeps_shape
+            before.origin,
+            before.updates + updates,
+            before.keeps_shape and keeps_shape,
+            before.keeps_order and keeps_order,
         )
 
     def _free_chain(self, value: Value, start: Value | None = None) -> None:
@@ -174,7 +218,8 @@ class Destinations:
         passed = [terminator.operands[position] for terminator, position in carried.handovers]
         chains = [self.chain(value) for value in passed]
         keeps_shape = result.type.is_static or all(chain.keeps_shape for chain in chains)
-        if keeps_shape and any(chain.updates for chain in chains):
+        keeps_order = all(chain.keeps_order for chain in chains)
+        if keeps_shape and keeps_order and any(chain.updates for chain in chains):
             self.carried.setdefault(op, []).append(carried)
             self._link(result, carried.first, updates=1)
             for value in passed:

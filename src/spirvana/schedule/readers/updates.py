@@ -34,6 +34,9 @@ def is_writable(t: Translation, old: Value, result: Value) -> bool:
 def writable(t: Translation, old: Value, result: Value) -> Tensor:
     """A view of memory that holds `old`, and in which `result` can be made."""
     tensor = t.tensor(old)
+    if old.defined_by("tensor.empty") and result.defined_by("tm_tensor.scatter"):
+        # A large table of which a few entries are used costs only those.
+        return memory.writable_view(t.graph, memory.allocate(t.graph, tensor.shape, tensor.element))
     return tensor if is_writable(t, old, result) else memory.writable_copy(t.graph, tensor)
 
 
