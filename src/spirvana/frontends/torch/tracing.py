@@ -23,7 +23,14 @@ from torch.utils import _pytree as pytree
 from torch.utils._python_dispatch import _disable_current_modes
 
 from spirvana.errors import UnsupportedError
-from spirvana.frontends.torch.formulas import fused, general, gradients, linear_algebra, resampling
+from spirvana.frontends.torch.formulas import (
+    fused,
+    general,
+    gradients,
+    linear_algebra,
+    quantized,
+    resampling,
+)
 from spirvana.frontends.torch.symbols import SYMBOLIC, expression_of
 from spirvana.frontends.torch.table import OpTable
 
@@ -32,6 +39,7 @@ _FORMULAS = OpTable(
     | general.FORMULAS
     | gradients.FORMULAS
     | linear_algebra.FORMULAS
+    | quantized.FORMULAS
     | resampling.FORMULAS
 )
 # What these give depends on their input's strides, which a trace does not keep.

@@ -192,10 +192,12 @@ class Fusion:
             return False
         if traits.is_view or not uses:
             return True
-        if any(use.access.free & use.group.keys for use in uses):
-            return False
         groups = list({use.group: None for use in uses})
         if not all(self._has_room(group, traits) for group in groups):
+            return False
+        if traits.is_decoded:  # Quantized weights and caches stay packed.
+            return True
+        if any(use.access.free & use.group.keys for use in uses):
             return False
         group, accesses = groups[0], len({use.access for use in uses})
         is_private = len(groups) == 1 and tensor.marker.block is group.root.marker.block

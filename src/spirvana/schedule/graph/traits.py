@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from spirvana.ir import INDEX
+from spirvana.ir import INDEX, IntegerType, byte_size
 from spirvana.schedule.expr.algebra import Expr
 from spirvana.schedule.expr.nodes import Access, Guard, Loop, Reduce, walk
 from spirvana.schedule.expr.scalars import ScalarOp, is_widening
@@ -16,6 +16,9 @@ from spirvana.schedule.graph.tensors import Graph, Tensor, tensor_of
 
 DUPLICATE_COST = 8
 """The most that several kernels each compute for themselves."""
+_DECODING_COST = 64
+_MOST_INGREDIENTS = 8
+_FEWEST_BITS = 2  # Of a quantized element. With fewer, the integers are positions or the like.
 
 
 class Traits(NamedTuple):
@@ -29,6 +32,8 @@ class Traits(NamedTuple):
     row_length: Expr | None  # Of the reduction that it is an elementwise function of.
     is_epilogue: bool  # It can join the kernel of a loop that nothing else reads.
     deadline: float  # The last time at which the memory that it depends on is unchanged.
+    ingredients: frozenset[Tensor]  # The buffers and loops' results that it is a function of.
+    is_decoded: bool  # It unpacks quantized data, so a buffer of its own would be the larger one.
 
 
 def cost_of(expr: Expr) -> int:
@@ -76,6 +81,12 @@ def traits_of(graph: Graph) -> dict[Tensor, Traits]:
         deadlines = [source.deadline for source in upstream if source.deadline > tensor.time]
         deadlines += [graph.writes.next(s.memory, tensor.time) for s in reads[tensor] if s.memory]
 
+        ingredients = frozenset(set(reads[tensor]) - set(lazy)).union(
+            *(source.ingredients for source in upstream)
+        )
+        if loop or len(ingredients) > _MOST_INGREDIENTS:
+            ingredients = frozenset([tensor])
+
         traits[tensor] = Traits(
             cost=cost,
             total_cost=total,
@@ -85,8 +96,24 @@ def traits_of(graph: Graph) -> dict[Tensor, Traits]:
             row_length=row_length,
             is_epilogue=bool(loop) or any(source.is_epilogue for source in private),
             deadline=min(deadlines, default=math.inf),
+            ingredients=ingredients,
+            is_decoded=total <= _DECODING_COST and _unpacks(tensor, ingredients),
         )
     return traits
+
+
+def _unpacks(tensor: Tensor, ingredients: frozenset[Tensor]) -> bool:
+    """Whether it comes mostly from integers, which with their scales take less room than it."""
+    elements = tensor.size.constant
+    integers = [each for each in ingredients if isinstance(each.element, IntegerType)]
+    if not (elements and integers) or any(each.size.constant is None for each in ingredients):
+        return False
+    packed, total = max(map(_bytes, integers)), sum(map(_bytes, ingredients))
+    return 8 * packed >= _FEWEST_BITS * elements and total <= min(2 * packed, 0.75 * _bytes(tensor))
+
+
+def _bytes(tensor: Tensor) -> int:
+    return (tensor.size.constant or 0) * byte_size(tensor.element)
 
 
 def _parts(values: Sequence[Expr]) -> list[Expr]:
