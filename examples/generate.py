@@ -15,11 +15,17 @@ from transformers import AttentionInterface, AutoModelForCausalLM, AutoTokenizer
 import spirvana
 
 
-def cached_attention(layer, query, key, value, _mask, *, scaling, positions, **_):
+def cached_attention(layer, query, key, value, _mask, *, scaling, positions, length, **options):
     """Writes the new keys and values into the layer's buffers, and attends to all up to them."""
-    layer.keys.index_copy_(2, positions, key)
-    layer.values.index_copy_(2, positions, value)
-    mask = torch.arange(layer.keys.shape[2]) <= positions[:, None]
+    if any(options.get(name) is not None for name in ("softcap", "s_aux")):
+        raise SystemExit("this example's attention has no capped scores and no sinks")
+    for name, new in (("keys", key), ("values", value)):
+        if not torch.compiler.is_exporting():
+            layer.register_buffer(name, new.new_zeros(1, new.shape[1], length, new.shape[3]))
+        getattr(layer, name).index_copy_(2, positions, new)
+    mask = torch.arange(length) <= positions[:, None]
+    if window := options.get("sliding_window"):
+        mask = mask & (torch.arange(length) > positions[:, None] - window)
     mixed = F.scaled_dot_product_attention(
         query, layer.keys, layer.values, mask, scale=scaling, enable_gqa=True
     )
@@ -31,12 +37,14 @@ class Generator(torch.nn.Module):
 
     def __init__(self, model, length, temperature, top_k):
         super().__init__()
-        self.model, self.temperature, self.top_k = model, temperature, top_k
-        heads = getattr(model.config, "num_key_value_heads", model.config.num_attention_heads)
-        for layer in model.modules():
-            if hasattr(layer, "head_dim") and hasattr(layer, "layer_idx"):
-                for name in ("keys", "values"):
-                    layer.register_buffer(name, torch.zeros(1, heads, length, layer.head_dim))
+        self.model, self.length, self.temperature, self.top_k = model, length, temperature, top_k
+        AttentionInterface.register("cached", cached_attention)
+        model.set_attn_implementation("cached")
+        with torch.no_grad():
+            self(torch.zeros(1, 1, dtype=torch.int64), 0)  # Gives each layer its buffers.
+        caches = [name for name, _ in model.named_buffers() if name.endswith(".keys")]
+        if len(caches) != model.config.num_hidden_layers:
+            raise SystemExit("this example needs a model whose layers all use AttentionInterface")
 
     def forward(self, tokens, start):
         positions = start + torch.arange(tokens.shape[1])
@@ -44,6 +52,7 @@ class Generator(torch.nn.Module):
             tokens,
             position_ids=positions[None],
             positions=positions,
+            length=self.length,
             use_cache=False,
             logits_to_keep=1,
         ).logits[:, -1]
@@ -61,8 +70,6 @@ def compiled(generator, tokens, device):
 
 def generate(model, prompt, count, temperature=0, top_k=40, device=None):
     """Yields `count` tokens, each as an array of shape (1, 1)."""
-    AttentionInterface.register("cached", cached_attention)
-    model.set_attn_implementation("cached")
     start = prompt.shape[1]
     generator = Generator(model, start + count + 1, temperature, top_k).eval()
 

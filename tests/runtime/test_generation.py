@@ -20,7 +20,7 @@ def example(monkeypatch):
     return importlib.import_module("generate")
 
 
-def tiny(family):
+def tiny(family, **options):
     torch.manual_seed(0)
     common = {
         "vocab_size": 96,
@@ -31,20 +31,24 @@ def tiny(family):
     if family == "gpt2":
         config = transformers.GPT2Config(n_embd=32, n_layer=2, n_head=2, **common)
     else:
-        config = transformers.LlamaConfig(
+        config = transformers.AutoConfig.for_model(
+            family,
             hidden_size=32,
             intermediate_size=64,
             num_hidden_layers=2,
             num_attention_heads=4,
             num_key_value_heads=2,
             **common,
+            **options,
         )
     return transformers.AutoModelForCausalLM.from_config(config).eval()
 
 
-@pytest.mark.parametrize(("family", "kind"), [("llama", None), ("gpt2", "int8"), ("llama", "int4")])
+@pytest.mark.parametrize(
+    ("family", "kind"), [("mistral", None), ("gpt2", "int8"), ("llama", "int4")]
+)
 def test_the_tokens_are_those_of_transformers(gpu, example, family, kind):
-    model = tiny(family)
+    model = tiny(family, sliding_window=4) if family == "mistral" else tiny(family)
     if kind:
         example.quantize(model, kind)
     expected = model.generate(PROMPT, max_new_tokens=10, do_sample=False)[0, PROMPT.shape[1] :]
@@ -54,11 +58,33 @@ def test_the_tokens_are_those_of_transformers(gpu, example, family, kind):
     ] == expected.tolist()
 
 
+@pytest.mark.parametrize(("family", "reason"), [("gemma2", "capped"), ("bloom", "layers all use")])
+def test_an_attention_that_the_example_lacks_is_refused(example, family, reason):
+    with pytest.raises(SystemExit, match=reason):
+        next(example.generate(tiny(family), PROMPT, 1))
+
+
+def test_the_static_cache_of_transformers_is_state(gpu):
+    from transformers.integrations.executorch import TorchExportableModuleWithStaticCache
+
+    model = tiny("llama")
+    expected = model(PROMPT).logits.detach()
+    model.generation_config = transformers.GenerationConfig(
+        use_cache=True,
+        cache_implementation="static",
+        cache_config={"batch_size": 1, "max_cache_len": 16},
+    )
+    inputs = {"input_ids": PROMPT[:, :1], "cache_position": torch.tensor([0])}
+    exported = torch.export.export(TorchExportableModuleWithStaticCache(model), (), inputs)
+    program = spirvana.compile(exported, device=gpu)
+    logits = [program(token.view(1, 1), np.array([at])) for at, token in enumerate(PROMPT[0])]
+    np.testing.assert_allclose(np.concatenate(logits, 1), expected, atol=1e-4)
+    assert program.state["key_cache_1"].any(axis=(0, 1, 3)).tolist() == [True] * 5 + [False] * 11
+
+
 def test_sampling_takes_one_of_the_likeliest_tokens(gpu, example):
     model = tiny("gpt2")
     likeliest = set(model(PROMPT).logits[0, -1].topk(3).indices.tolist())
-    example.AttentionInterface.register("cached", example.cached_attention)
-    model.set_attn_implementation("cached")
     program = example.compiled(example.Generator(model, 8, 100.0, 3), PROMPT, gpu)
     assert {program(PROMPT, 0).item() for _ in range(40)} == likeliest
 
