@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from spirvana.errors import ExecutionError, InvalidError
-from spirvana.plan import Plan
+from spirvana.plan import Launch, Plan
 from spirvana.runtime.devices.host_arrays import as_array
 from spirvana.runtime.program import Program
 from support import plans
@@ -104,3 +104,28 @@ def test_more_calls_than_the_log_of_assertions_holds(gpu, monkeypatch):
                 np.asarray(result)
         else:
             assert_array_equal(np.asarray(result), X)
+
+
+def test_a_call_that_waits_for_its_turn_sees_the_failure_of_the_one_before(gpu, monkeypatch):
+    parameters = (plans.vector("a"), plans.vector("b", "memref"))
+    launch = Launch(0, (len(X), 1, 1), ("a", "b"))
+    write = Program(Plan("f", parameters, (), (plans.checked_copy(),), (launch,)), gpu)
+    copy = Program(plans.identity_plan("f32", 1), gpu)
+    shared, bad, lock = gpu.upload(X), gpu.upload(-X), gpu.engine.lock
+    copy(shared)
+
+    class Overtaken:
+        """Lets the failing call in first, as when another thread wins the lock."""
+
+        def __enter__(self):
+            monkeypatch.undo()
+            write(bad, shared)
+            lock.acquire()
+
+        def __exit__(self, *_):
+            lock.release()
+
+    monkeypatch.setattr(gpu.engine, "lock", Overtaken())
+    result = copy(shared)
+    with pytest.raises(ExecutionError, match="negative"):
+        np.asarray(result)

@@ -15,7 +15,7 @@ from spirvana.runtime.calling.walker import Call, Walker
 from spirvana.runtime.devices.arrays import DeviceArray
 from spirvana.runtime.devices.device import Device
 from spirvana.runtime.devices.pool import Lease
-from spirvana.runtime.devices.verdicts import Holder, Verdict
+from spirvana.runtime.devices.verdicts import Verdict
 from spirvana.runtime.execution.trace import UntraceableError
 from spirvana.runtime.requirements import check_kernel
 
@@ -88,7 +88,6 @@ class Runner:
         signature: list[Any] = []
         leases: list[Lease] = []
         memories: list[Memory] = []
-        in_doubt: list[Holder] = []
         for value, is_array in zip(values, self._is_array, strict=False):
             if not is_array:
                 signature.append(self._scalar_key(len(signature), value))
@@ -96,8 +95,6 @@ class Runner:
                 signature.append(value.array_type.key)
                 leases.append(lease := value.lease)
                 memories.append(lease.memory)
-                if lease.verdict:
-                    in_doubt.append(lease)
             else:
                 return None
         if len(set(memories)) != len(memories):
@@ -111,9 +108,11 @@ class Runner:
         with self._engine.lock:
             if state is None:
                 state = self._own_state = self._own_state or self.bind()
-            if state.holder.verdict:
-                in_doubt.append(state.holder)
-            causes = [doubt for each in in_doubt if (doubt := each.doubt())] if in_doubt else []
+            # Under the lock, since another thread's call may just be writing to an argument.
+            causes: list[Verdict] = []
+            for holder in (*leases, state.holder):
+                if holder.verdict and (doubt := holder.doubt()):
+                    causes.append(doubt)
             replay = self._replays.get(key) or self._prepare(key, values, grid, specialization)
             if replay and replay.values and self._keeps_coming(replay):
                 call = self._walker.checked(values, grid, specialization)
