@@ -1,8 +1,8 @@
 """Writes docs/driver-faults.md from the table of quirks."""
 
-import argparse
-import sys
 from pathlib import Path
+
+from generated_file import write_or_check
 
 from spirvana.target.quirks import QUIRKS, Quirk
 
@@ -67,9 +67,4 @@ def generate() -> str:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--check", action="store_true")
-    if not parser.parse_args().check:
-        OUTPUT.write_text(generate())
-    elif OUTPUT.read_text() != generate():
-        sys.exit(f"{OUTPUT} is out of date: run {sys.argv[0]}")
+    write_or_check(OUTPUT, generate, __doc__)

@@ -4,12 +4,11 @@ Each is the Chebyshev interpolant with the fewest terms that meets its error bou
 With --check, fails if the committed table is not what this script writes.
 """
 
-import argparse
 import struct
-import sys
 from pathlib import Path
 
 import mpmath
+from generated_file import write_or_check
 from mpmath import atan, atanh, cos, erf, erfc, exp, log, sin, sinh, sqrt, tanh
 
 OUTPUT = Path(__file__).parents[1] / "src/spirvana/lowering/numbers/libm/polynomials.py"
@@ -129,9 +128,4 @@ def generate():
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--check", action="store_true")
-    if not parser.parse_args().check:
-        OUTPUT.write_text(generate())
-    elif OUTPUT.read_text() != generate():
-        sys.exit(f"{OUTPUT} is out of date: run {sys.argv[0]}")
+    write_or_check(OUTPUT, generate, __doc__)

@@ -1,9 +1,9 @@
 """Writes docs/supported-ops.md from the lowering's tables."""
 
-import argparse
-import sys
 from itertools import groupby
 from pathlib import Path
+
+from generated_file import write_or_check
 
 from spirvana.lowering.patterns.table import lowered_ops
 from spirvana.transforms.loops.lift_cf_to_scf import BRANCHES
@@ -31,9 +31,4 @@ def generate() -> str:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--check", action="store_true")
-    if not parser.parse_args().check:
-        OUTPUT.write_text(generate())
-    elif OUTPUT.read_text() != generate():
-        sys.exit(f"{OUTPUT} is out of date: run {sys.argv[0]}")
+    write_or_check(OUTPUT, generate, __doc__)

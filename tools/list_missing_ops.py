@@ -1,10 +1,9 @@
 """Writes docs/missing-ops.md: the ops of ONNX, StableHLO, CHLO and TOSA that are refused."""
 
-import argparse
-import sys
 from pathlib import Path
 
 import onnx
+from generated_file import write_or_check
 
 from spirvana.dialects import chlo, stablehlo, tosa
 from spirvana.frontends.onnx.ops.table import OPS
@@ -67,9 +66,4 @@ def generate():
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--check", action="store_true")
-    if not parser.parse_args().check:
-        OUTPUT.write_text(generate())
-    elif OUTPUT.read_text() != generate():
-        sys.exit(f"{OUTPUT} is out of date: run {sys.argv[0]}")
+    write_or_check(OUTPUT, generate, __doc__)

@@ -53,7 +53,10 @@ def test_scalars_and_control_flow():
     )
     z = complex.create(b, x, chosen)
     position = affine.apply(b, ir.projection_map(1, [0]), [arith.index_cast(b, halved, INDEX)])
+    for bound in (affine.min_, affine.max_):
+        position = bound(b, ir.projection_map(2, [0, 1]), [position, arith.constant(b, 4, INDEX)])
     check(module, b, complex.abs(b, complex.mul(b, z, z)), position)
+    assert str(module).index("affine.min") < str(module).index("affine.max")
     assert "(%arg0: f32, %arg1: i32) -> (f32, index)" in str(module)
 
 

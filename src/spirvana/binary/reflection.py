@@ -3,7 +3,6 @@
 import struct
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Literal
 
 from spirvana import spec
 from spirvana.binary.accesses import Accesses, accesses
@@ -12,6 +11,7 @@ from spirvana.binary.evaluation import Evaluation, signed
 from spirvana.binary.index import Index
 from spirvana.binary.instructions import Instruction
 from spirvana.binary.memory import DeclaredLayouts, Field
+from spirvana.descriptor_kinds import DescriptorKind
 from spirvana.errors import InvalidError, UnsupportedError
 
 __all__ = [
@@ -35,16 +35,6 @@ _OPAQUE_KINDS = {
 _SPEC_CONSTANTS = ("OpSpecConstant", "OpSpecConstantTrue", "OpSpecConstantFalse")
 _FLOAT_FORMATS = {"f16": "<e", "f32": "<f", "f64": "<d"}
 
-DescriptorKind = Literal[
-    "storage",
-    "uniform",
-    "storage_image",
-    "sampled_image",
-    "combined_image_sampler",
-    "sampler",
-    "storage_texel_buffer",
-    "uniform_texel_buffer",
-]
 Size = tuple[int, int, int]
 SizeIds = tuple[int | None, int | None, int | None]
 # m, n, k and the dtypes of A, B, C and the result.

@@ -8,17 +8,6 @@ from spirvana.records import Record
 Filter = Literal["linear", "nearest"]
 AddressMode = Literal["clamp_to_edge", "clamp_to_border", "repeat", "mirrored_repeat"]
 Numeric = Literal["unorm", "snorm", "uint", "sint", "sfloat"]
-# Vulkan's descriptor types. The first two are buffers.
-DescriptorKind = Literal[
-    "storage",
-    "uniform",
-    "storage_image",
-    "sampled_image",
-    "combined_image_sampler",
-    "sampler",
-    "storage_texel_buffer",
-    "uniform_texel_buffer",
-]
 
 
 class Sampler(Record):

@@ -2,7 +2,8 @@
 
 from typing import Literal
 
-from spirvana.plan.descriptors import DescriptorKind, Image, Sampler
+from spirvana.descriptor_kinds import DescriptorKind
+from spirvana.plan.descriptors import Image, Sampler
 from spirvana.plan.expressions import Expr
 from spirvana.records import Record
 

@@ -200,3 +200,8 @@ class HostContext:
         name, start = self.name(), self.multiply(offset, components)
         self.emit(plan.View(name, source, (*sizes, *inner), strides, start, self.dtype(type_)))
         return name
+
+
+def pass_on(context: HostContext, op: ir.Operation) -> None:
+    """The handler of an op whose results have its operands' components, in order."""
+    context.bind(op.results, context.components(op.operands))

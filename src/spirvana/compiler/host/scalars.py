@@ -8,6 +8,7 @@ from spirvana.compiler.host.context import (
     HostContext,
     component_type,
     exact_dtype,
+    pass_on,
     vector_shape,
 )
 from spirvana.plan import Apply, Assign, Expr, If
@@ -96,11 +97,6 @@ def _undefined(context: HostContext, op: ir.Operation) -> None:
     context.bind(op.results, [0] * context.component_count(op.result.type))
 
 
-def _regroup(context: HostContext, op: ir.Operation) -> None:
-    """The result has the operands' components, in order."""
-    context.bind(op.results, context.components(op.operands))
-
-
 def _part(op: ir.Operation, vector: ir.Value) -> slice:
     """The components at a static position, which are consecutive in row-major order."""
     shape, position = vector_shape(vector.type), op.ints("static_position")
@@ -126,7 +122,7 @@ HANDLERS: dict[str, Handler] = {
     ),
     **dict.fromkeys(
         ("complex.create", "vector.from_elements", "vector.to_elements", "vector.shape_cast"),
-        _regroup,
+        pass_on,
     ),
     "arith.select": _select,
     "vector.extract": _extract,

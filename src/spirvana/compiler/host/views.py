@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import reduce
 
 from spirvana import ir, plan
-from spirvana.compiler.host.context import Handler, HostContext
+from spirvana.compiler.host.context import Handler, HostContext, pass_on
 from spirvana.dialects.common.syntax import mixed
 from spirvana.dialects.common.views import reassociation, slice_of
 from spirvana.plan import Apply, Expr, Query
@@ -25,10 +25,6 @@ def _define(
     context.bind(op.results, [context.view(source, op.result.type, sizes, strides, offset)])
 
 
-def _same(context: HostContext, op: ir.Operation) -> None:
-    context.bind(op.results, context.components(op.operands))
-
-
 def _cast(context: HostContext, op: ir.Operation) -> None:
     """A kernel trusts the static sizes of its arguments, so a cast that adds one is checked."""
     source, result = op.operands[0], op.result.type
@@ -39,7 +35,7 @@ def _cast(context: HostContext, op: ir.Operation) -> None:
             message = f"size {axis} is {{}}, but line {op.location.line} casts it to {size}"
             matches = Apply("cmpi.eq", (actual, size), "i1", "index")
             context.emit(plan.Check(matches, message, (actual,)))
-    _same(context, op)
+    pass_on(context, op)
 
 
 def _reinterpret_cast(context: HostContext, op: ir.Operation) -> None:
@@ -128,8 +124,8 @@ def _extract_strided_metadata(context: HostContext, op: ir.Operation) -> None:
 
 
 HANDLERS: dict[str, Handler] = {
-    "memref.assume_alignment": _same,
-    "memref.memory_space_cast": _same,
+    "memref.assume_alignment": pass_on,
+    "memref.memory_space_cast": pass_on,
     "memref.cast": _cast,
     "memref.reinterpret_cast": _reinterpret_cast,
     "memref.subview": _subview,
