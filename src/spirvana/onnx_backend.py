@@ -69,7 +69,8 @@ class SpirvanaBackend(base.Backend):  # type: ignore[misc]
     def prepare(
         cls, model: onnx.ModelProto | str, device: str = "CPU", **options: Any
     ) -> BackendRep:
-        chosen = {name: options[name] for name in ("target", "tune") if name in options}
+        known = ("target", "tune", "demote_f64")
+        chosen = {name: options[name] for name in known if name in options}
         return BackendRep(model, device=None if device == "CPU" else device, **chosen)
 
     @classmethod

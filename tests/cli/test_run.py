@@ -126,6 +126,9 @@ def test_saved_folder_runs(command, folder):
     (binary,) = folder.glob("saved/*.spv")
     spirv_val(binary.read_bytes(), "vulkan1.2")
     assert command(f"run saved --device sim {INPUTS}") == (0, SUM, "")
+    for flag in ("--tune", "--demote-f64"):
+        status, _, err = command(f"run saved {flag} {INPUTS}")
+        assert status and flag in err and "were settled" in err
 
 
 def test_failure_leaves_the_old_output(command, folder):

@@ -10,6 +10,10 @@ from support.models import LAYERS, PROGRAMS, arrays, check_export, exports_in
 from support.oracles import spirv_val
 
 PROFILES = ("apple", "adreno", "mali", "arc", "rdna3")
+SQUARE = """func.func @main(%x: tensor<8x{1}>) -> tensor<8x{1}> {{
+  %r = arith.mul{0} %x, %x : tensor<8x{1}>
+  return %r : tensor<8x{1}>
+}}"""
 
 
 def check(path, name):
@@ -45,8 +49,9 @@ def test_layer_on_each_profile_in_turn(path, name):
     ],
     ids=lambda path: path.stem,
 )
+@pytest.mark.filterwarnings("ignore:the target .* stands for devices without f64")
 def test_a_model_that_is_saved_for_the_default_profile_loads_everywhere(path, tmp_path):
-    spirvana.compile(path, target=DEFAULT_PROFILE, demote_f64=True).save(tmp_path / "saved")
+    spirvana.compile(path, target=DEFAULT_PROFILE).save(tmp_path / "saved")
     for name in PROFILES:
         spirvana.load(tmp_path / "saved", f"sim:{name}")
     program = spirvana.load(tmp_path / "saved", swiftshader())
@@ -58,10 +63,15 @@ def test_a_model_that_is_saved_for_the_default_profile_loads_everywhere(path, tm
             np.testing.assert_allclose(result, expected, 1e-4, 1e-4)
 
 
+def test_the_default_profile_emulates_only_the_f64_that_a_caller_does_not_see():
+    with pytest.warns(
+        RuntimeWarning, match="without f64 too, so .*layernorm.mlir:21.*--demote-f64"
+    ):
+        spirvana.compile(PROGRAMS / "layernorm.mlir", target=DEFAULT_PROFILE)
+    (kernel,) = spirvana.compile(SQUARE.format("f", "f64"), target=DEFAULT_PROFILE).kernels
+    assert "Float64" in kernel.requires.capabilities
+
+
 def test_a_program_of_integers_keeps_the_devices_own():
-    text = """func.func @main(%x: tensor<8xi64>) -> tensor<8xi64> {
-      %r = arith.muli %x, %x : tensor<8xi64>
-      return %r : tensor<8xi64>
-    }"""
-    (kernel,) = spirvana.compile(text, target=DEFAULT_PROFILE).kernels
+    (kernel,) = spirvana.compile(SQUARE.format("i", "i64"), target=DEFAULT_PROFILE).kernels
     assert "Int64" in kernel.requires.capabilities

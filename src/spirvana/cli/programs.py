@@ -15,9 +15,10 @@ from spirvana.target import profile
 def open_program(options: Namespace) -> Program:
     """A folder is a saved program, which runs without the compiler."""
     if os.path.isdir(options.file):
-        if options.entry or options.target or options.tune:
+        if options.entry or options.target or options.tune or options.demote_f64:
             raise InvalidError(
-                "--tune, --entry and --target were settled when this folder was compiled"
+                "--demote-f64, --tune, --entry and --target were settled when this folder was "
+                "compiled"
             )
         return load(options.file, options.device)
 

@@ -11,6 +11,7 @@ from spirvana.lowering.entry import abi as kernel_abi
 from spirvana.lowering.kernel import lower_kernel
 from spirvana.lowering.numbers.representation import scalar_of
 from spirvana.lowering.workarounds.avoid_faults import avoid_driver_faults
+from spirvana.target.profiles import PROFILES
 from spirvana.transforms.spirv.update_vce.deduce import update_vce
 
 _LONGEST_EXCERPT = 160
@@ -91,8 +92,12 @@ def warn_of_emulated_f64(kernels: Iterable[ir.Operation]) -> None:
         if "Float64" in allowed.capabilities or allowed.is_opencl:
             continue
         if op := next(filter(_computes_in_f64, holder.walk()), None):
+            is_narrowed = (
+                allowed.name in PROFILES and "Float64" in PROFILES[allowed.name].capabilities
+            )
+            lack = "stands for devices without f64 too" if is_narrowed else "has no f64"
             message = (
-                f"the target '{allowed.name}' has no f64, so '{op.name}' at {op.location} and any "
+                f"the target '{allowed.name}' {lack}, so '{op.name}' at {op.location} and any "
                 "other f64 arithmetic are emulated, which is slow to build and to run. To compute "
                 "them in f32, pass --demote-f64, or demote_f64=True to spirvana.compile"
             )

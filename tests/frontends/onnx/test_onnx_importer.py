@@ -147,6 +147,12 @@ def test_the_backend_interface(gpu):
     assert onnx_backend.supports_device("CPU")
 
 
+def test_the_backend_demotes_f64_on_request():
+    doubles = model("g (double[2] x) => (double[2] y) { y = Add(x, x) }")
+    (y,) = onnx_backend.prepare(doubles, "sim", demote_f64=True).run(np.full(2, 0.1))
+    assert y.tolist() == [float(np.float32(0.2))] * 2
+
+
 def test_the_command_line_runs_a_model_without_pytorch(tmp_path):
     onnx.save(
         model("g (float[6] x, int64[2] s) => (float[] y) { y = Reshape(x, s) }"),

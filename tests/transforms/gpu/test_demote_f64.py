@@ -56,7 +56,7 @@ def test_emulation_warns_once_with_the_line_and_the_remedy(tmp_path):
     assert f"{path}:{warning.lineno}:" in str(warning.message)
 
 
-@pytest.mark.parametrize(("target", "demote"), [("phone", True), ("vulkan1.2", False)])
+@pytest.mark.parametrize(("target", "demote"), [("phone", True), ("h100", False)])
 def test_no_warning_without_emulated_arithmetic(target, demote):
     with warnings.catch_warnings():
         warnings.simplefilter("error")
