@@ -2,15 +2,19 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from spirvana import spec
 from spirvana.runtime.vulkan.statistics import summarize
 from spirvana.target import MatrixShape, profile
+from support.models import PROGRAMS, arrays
 from support.oracles import missing, other_driver
 
 TESTS = Path(__file__).parents[1]
@@ -23,6 +27,7 @@ GPUS = {
     "arc": ("intel", 16, 64, True),
     "lunar-lake": ("intel", 16, 80, True),
 }
+INTEGRATED = ("renoir", "iris-xe", "lunar-lake")
 
 
 def pytest_generate_tests(metafunc):
@@ -31,6 +36,7 @@ def pytest_generate_tests(metafunc):
         metafunc.parametrize("name", [name for name, facts in GPUS.items() if facts[0] in drivers])
 
 
+@cache
 def built_on(name):
     other_driver(GPUS[name][0])
     script = Path(__file__).with_name("build_all.py")
@@ -58,6 +64,38 @@ def test_every_kind_builds_quickly_without_spills_or_complaints(name):
     assert len(report["kernels"]) > 20
     for kernel, registers, spills, seconds in report["kernels"]:
         assert registers > 0 and spills == 0 and seconds < 3, (kernel, registers, spills, seconds)
+
+
+def test_only_a_long_call_is_cut_into_submissions(name):
+    """The long one has 5.5e11 multiply-adds, which take an integrated GPU about a second."""
+    submissions = built_on(name)["submissions"]
+    assert submissions["short product"] == 1
+    least, most = (55, 200) if name in INTEGRATED else (1, 8)
+    assert least <= submissions["long product"] <= most
+
+
+def test_only_a_discrete_gpu_stages_an_upload(name):
+    assert (built_on(name)["submissions"]["upload"] == 0) == (name in INTEGRATED)
+
+
+def test_a_buffer_takes_64_bit_atomics(name):
+    assert "Int64Atomics" in built_on(name)["atomic_capabilities"]
+
+
+def test_a_device_that_does_not_open_gives_way_to_the_next(tmp_path):
+    """RADV's null device has no memory."""
+    mesa, swiftshader = other_driver("amd") / "mesa" / "usr", other_driver("swiftshader")
+    manifests = [mesa / "share/vulkan/icd.d/radeon_icd.json", *swiftshader.glob("*/vk_swift*.json")]
+    env = os.environ | dict.fromkeys(
+        ("VK_DRIVER_FILES", "VK_ICD_FILENAMES"), os.pathsep.join(map(str, manifests))
+    )
+    env |= {"RADV_FORCE_FAMILY": "navi31", "LD_LIBRARY_PATH": str(*mesa.glob("lib/*-linux-gnu"))}
+    model, output = PROGRAMS / "mlp_dynamic.mlir", tmp_path / "result.npy"
+    command = ["spirvana", "run", model, "--input", model.with_suffix(".npz"), "--output", output]
+    done = subprocess.run([sys.executable, "-m", *command], env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert re.search("running on SwiftShader.*RADV.* does not open: .* no memory", done.stderr)
+    np.testing.assert_allclose(np.load(output), *arrays(model, "out"), 1e-4, 1e-4)
 
 
 @pytest.mark.parametrize(

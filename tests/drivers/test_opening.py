@@ -2,9 +2,12 @@
 
 import copy
 import io
+import os
+import subprocess
 import sys
 import threading
 import time
+from pathlib import Path
 
 import pytest
 
@@ -22,6 +25,20 @@ def test_where_the_loader_is_looked_for(monkeypatch):
         assert f"{folder}/libMoltenVK.dylib" in paths
     assert loader.library_paths("android") == ["libvulkan.so.1", "libvulkan.so"]
     assert loader.library_paths("win32") == ["vulkan-1.dll"]
+
+
+@pytest.mark.parametrize("name", ["libvulkan.1.dylib", "libMoltenVK.dylib"])
+def test_macos_opens_a_library_that_the_system_does_not_search_for(gpu, name, tmp_path):
+    """This system's loader stands in for it."""
+    mapped = Path("/proc/self/maps").read_text().split()
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "lib" / name).symlink_to(next(each for each in mapped if "/libvulkan.so" in each))
+    script = """import sys, spirvana.runtime.vulkan.backend
+sys.platform = "darwin"
+print(spirvana.runtime.vulkan.adapter.adapters()[0].name)"""
+    env = os.environ | {"VULKAN_SDK": str(tmp_path)}
+    found = subprocess.check_output([sys.executable, "-c", script], env=env, text=True)
+    assert found.strip() == adapter.adapters()[0].name
 
 
 def fail(*_):
