@@ -20,6 +20,7 @@ NOT_ON_SWIFTSHADER = (
     "f64",  # SwiftShader takes many minutes to build the functions of emulated f64.
     "software_doubles_round_correctly[swiftshader-capabilities1]",  # These two need Int64.
     "a_shader_with_signed_types",
+    "wide_indices",  # These need buffer addresses.
 )
 
 

@@ -38,6 +38,8 @@ class Pipeline(Record):
     after_stage: Callable[[str, ir.Operation], object] = lambda name, module: None
     demote_f64: bool = False
     """Whether kernels compute in f32 what the source computes in f64."""
+    before_schedule: Callable[[ir.Operation], object] = lambda entry: None
+    """Sees the entry function while it still works on tensors, with its target attached."""
 
     def to_plan(self, source: Input) -> Plan:
         with working_on_ir():
@@ -135,6 +137,7 @@ class Pipeline(Record):
             from spirvana.target.portable import narrow_for_model
 
             narrow_for_model(module, functions)
+            self.before_schedule(entry)
             # The inliner removes private functions that nothing calls.
             entry.attributes.pop("sym_visibility", None)
             if any(op.successors for function in functions for op in function.walk()):

@@ -10,6 +10,7 @@ from typing import Any
 from spirvana.compiler import sources
 from spirvana.compiler.pipeline import Pipeline
 from spirvana.compiler.tuning.session import Session
+from spirvana.compiler.widening import plan_with_fallback
 from spirvana.errors import InvalidError, UnsupportedError
 from spirvana.frontends.templates import NeedsArgumentsError, Template
 from spirvana.ir.process import working_on_ir
@@ -25,8 +26,7 @@ def make_program(
     pipeline: Pipeline, read: Callable[[], sources.Input], session: Session
 ) -> Program:
     try:
-        with session.active():
-            program = Program(pipeline.to_plan(read()), session.device)
+        program = _program_of(pipeline, read(), session)
     except NeedsArgumentsError as error:
         assert error.template
         # Whatever shows the progress of this compilation is gone by the first call.
@@ -35,6 +35,12 @@ def make_program(
     if pipeline.target is None and lenders_of(program.plan):
         program.runner()  # Takes the weights to the device before their model can change them.
     return program
+
+
+def _program_of(pipeline: Pipeline, source: sources.Input, session: Session) -> Program:
+    with session.active():
+        plan, wide_plan = plan_with_fallback(pipeline, source)
+    return Program(plan, session.device, wide_plan)
 
 
 class SpecializingProgram(Program):
@@ -71,8 +77,7 @@ class SpecializingProgram(Program):
     def _compile(self, arguments: Sequence[Any]) -> Program:
         with working_on_ir():
             source = sources.adopt(self._template.instantiate(arguments), self._template.name)
-        with self._session.active():
-            return Program(self._pipeline.to_plan(source), self._session.device)
+        return _program_of(self._pipeline, source, self._session)
 
     def __call__(self, /, *args: Any, **named: Any) -> Any:
         settings = {name: named.pop(name) for name in ("grid", "specialization") if name in named}

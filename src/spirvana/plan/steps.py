@@ -25,7 +25,7 @@ class Check(Record):
     condition: Expr
     message: str
     values: tuple[Expr, ...] = ()
-    kind: Literal["argument", "assert"] = "assert"
+    kind: Literal["argument", "assert", "index_width"] = "assert"
 
 
 class Alloc(Record):

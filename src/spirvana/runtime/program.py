@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping, Sequence
-from functools import cached_property
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, cached_property
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
@@ -34,8 +34,15 @@ class Program:
     Threads may share it, and it can be pickled. Its device is opened when first needed.
     """
 
-    def __init__(self, plan: Plan, device: discovery.Selector = None) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        device: discovery.Selector = None,
+        wide_plan: Callable[[], Plan] | None = None,
+    ) -> None:
+        """`wide_plan` compiles the same program for dynamic sizes of 2³¹ and more."""
         self.plan = plan
+        self._wide_plan = wide_plan
         self._selector = device
         self._runner: Runner | None = None
         self._state: BoundState | None = None
@@ -165,7 +172,7 @@ class Program:
 
                 plan = before_specialization(plan)
             with device.engine.lock:
-                self._runner = self._runner or _make_runner(plan, device)
+                self._runner = self._runner or _make_runner(plan, device, self._wide_plan)
         return self._runner
 
     def resolve(self, values: Sequence[Any], specialization: Any) -> tuple[Plan, Sequence[Any]]:
@@ -199,8 +206,10 @@ def _check_unchanged(plan: Plan) -> None:
         lender.check_unchanged()
 
 
-def _make_runner(plan: Plan, device: Device) -> Runner:
+def _make_runner(plan: Plan, device: Device, wide_plan: Callable[[], Plan] | None) -> Runner:
     runner = Runner(plan, device)
+    if wide_plan:
+        runner.wide = cache(lambda: _make_runner(wide_plan(), device, None))
     if lenders_of(plan):
         _check_unchanged(plan)
         runner.upload_weights()

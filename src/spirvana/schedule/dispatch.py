@@ -27,7 +27,7 @@ from spirvana.schedule.graph.contraction import as_contraction
 from spirvana.schedule.graph.overlap import doubtful_sources
 from spirvana.schedule.graph.tasks import Task
 from spirvana.schedule.graph.tensors import HostEmitter, Tensor, flat_memref, tensor_of
-from spirvana.schedule.huge_tensors import needs_wide_index
+from spirvana.schedule.huge_tensors import counted_in_32_bits, needs_wide_index
 from spirvana.schedule.kernels.builder import KernelBuilder
 from spirvana.schedule.kernels.choices import as_tuned
 from spirvana.schedule.kernels.pointwise import schedule_pointwise
@@ -132,12 +132,9 @@ class Dispatcher:
     def dispatch(self, task: Task) -> None:
         host = HostEmitter(Builder.ahead_of(task.anchor))
         host.builder.location = task.location
-        is_wide = needs_wide_index(task.jobs, self.target)
+        is_wide = needs_wide_index(task, self.target)
         self._index_width = 64 if is_wide else 32
-        widths = [
-            Widths(job, all_of(), job, []) if is_wide else _checked_widths(host, job)
-            for job in task.jobs
-        ]
+        widths = [(_wide_only if is_wide else _checked_widths)(host, job) for job in task.jobs]
         for tensor in task.results:
             allocate(host, tensor)
         host.branch(
@@ -232,6 +229,11 @@ def widths_of(job: Job) -> Widths:
     return choose_widths(job, [*lengths, *sizes])
 
 
+def _wide_only(host: HostEmitter, job: Job) -> Widths:
+    _check_lengths(host, counted_in_32_bits(job), "a loop of {} steps")
+    return Widths(job, all_of(), job, [])
+
+
 def _checked_widths(host: HostEmitter, job: Job) -> Widths:
     lengths, sizes = _lengths_and_sizes(job)
     _check_lengths(host, lengths, "a loop of {} steps")
@@ -249,4 +251,5 @@ def _check_lengths(host: HostEmitter, lengths: Sequence[Expr], subject: str) -> 
         if length.constant is None and length.on_host and not find(length, ScalarOp):
             fits = host.evaluate(less(length, INDEX_LIMIT))
             text = ir.StringAttr(f"{subject} does not stay below the limit of {{}}")
-            host.create("cf.assert", [fits], (), {"msg": text, "spirvana.size_check": ir.UNIT})
+            kind = ir.StringAttr("index_width")
+            host.create("cf.assert", [fits], (), {"msg": text, "spirvana.size_check": kind})

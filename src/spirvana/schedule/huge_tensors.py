@@ -1,49 +1,52 @@
 """Decides which kernels index with 64 bits: those whose tensors or loops reach 2³¹ elements.
 
-Only static sizes count. A variant for dynamic ones would double the kernels of every such program.
+A dynamic size counts only inside a function or module that has `spirvana.index_width = 64`.
 """
 
-from collections.abc import Sequence
-
-from spirvana.ir import INDEX, IntegerType
+from spirvana.ir import INDEX, IntegerAttr, IntegerType, Operation
 from spirvana.schedule.expr.algebra import Expr, Var
 from spirvana.schedule.expr.job import Job, count
 from spirvana.schedule.expr.nodes import FlatRead, Loop, Reduce, find
 from spirvana.schedule.expr.scalars import INDEX_LIMIT, ScalarOp
+from spirvana.schedule.graph.tasks import Task
 from spirvana.schedule.graph.tensors import tensor_of
 from spirvana.target import Target
 
 _HUGE = INDEX_LIMIT
 # Such a tensor is usually past what one binding may hold, so the runtime passes its address.
-_NEEDED = frozenset({"PhysicalStorageBufferAddresses", "Int64"})
+NEEDED_CAPABILITIES = frozenset({"PhysicalStorageBufferAddresses", "Int64"})
 
 
-def needs_wide_index(jobs: Sequence[Job], target: Target) -> bool:
+def needs_wide_index(task: Task, target: Target) -> bool:
     """False also where that would not help, so that the check of lengths refuses the job."""
-    if not target.capabilities >= _NEEDED:
+    if not target.capabilities >= NEEDED_CAPABILITIES:
         return False
-    return any(map(_is_huge, jobs)) and all(map(_can_be_wide, jobs))
+    lengths = [length.constant for job in task.jobs for length in _lengths(job)]
+    is_huge = any(length >= _HUGE for length in lengths if length is not None)
+    if not (is_huge or (None in lengths and _expects_huge_sizes(task.anchor))):
+        return False
+    # An `index` has 32 bits in memory.
+    accesses = (access for job in task.jobs for access in find(job.roots, FlatRead))
+    return not any(access.type is INDEX for access in accesses)
 
 
-def _reaches(length: Expr, limit: int) -> bool:
-    return length.constant is not None and length.constant >= limit
+def counted_in_32_bits(job: Job) -> list[Expr]:
+    """The lengths that stay limited in a wide kernel, as argmax and sorts keep `i32` positions."""
+    counters: list[Expr] = [
+        loop.var for loop in find(job.roots, Loop) if not isinstance(loop, Reduce)
+    ]
+    for op in find(job.roots, ScalarOp):
+        if isinstance(op.type, IntegerType) and 1 < op.type.width < 64:
+            counters += [arg for arg in op.args if arg.type is INDEX]
+    return [var.extent for var in counters if isinstance(var, Var) and var.args]
 
 
-def _is_huge(job: Job) -> bool:
+def _lengths(job: Job) -> list[Expr]:
+    loops = [var.extent for var in find(job.roots, Var) if var.args]
     sizes = [tensor_of(access).size for access in find(job.roots, FlatRead)]
-    return any(_reaches(length, _HUGE) for length in (count(job.outer + job.inner), *sizes))
+    return [count(job.outer + job.inner), *loops, *sizes]
 
 
-def _can_be_wide(job: Job) -> bool:
-    """An `index` has 32 bits in memory, and so have the positions that argmax and sorts keep."""
-    if any(access.type is INDEX for access in find(job.roots, FlatRead)):
-        return False
-    long = {var for var in find(job.roots, Var) if var.args and _reaches(var.extent, INDEX_LIMIT)}
-    if any(loop.var in long and not isinstance(loop, Reduce) for loop in find(job.roots, Loop)):
-        return False
-    return not any(
-        isinstance(op.type, IntegerType)
-        and 1 < op.type.width < 64
-        and any(arg.type is INDEX and arg in long for arg in op.args)
-        for op in find(job.roots, ScalarOp)
-    )
+def _expects_huge_sizes(anchor: Operation) -> bool:
+    widths = (op.attributes.get("spirvana.index_width") for op in anchor.ancestors())
+    return any(isinstance(width, IntegerAttr) and width.value == 64 for width in widths)

@@ -121,7 +121,7 @@ def trials_of(tasks: Sequence[Task], target: Target) -> list[Trial]:
     kernels: dict[str, tuple[Task, Numbered]] = {}
     weights: dict[Tensor, None] = {}
     for task in tasks:
-        if task.is_folded or needs_wide_index(task.jobs, target):
+        if task.is_folded or needs_wide_index(task, target):
             continue
         numbered = number([widths_of(job).narrow for job in task.jobs])
         kernel = fingerprint(numbered.jobs)

@@ -73,7 +73,9 @@ def _assert(context: HostContext, op: ir.Operation) -> None:
     if "spirvana.size_check" in op.attributes and condition.op:
         # The schedule's check of the arguments, whose message shows the two sizes compared.
         sizes = tuple(context.components(condition.op.operands))
-        context.emit(plan.Check(context.scalar(condition), message, sizes, "argument"))
+        check = plan.Check(context.scalar(condition), message, sizes, "argument")
+        is_limit = op.attributes["spirvana.size_check"] is ir.StringAttr("index_width")
+        context.emit(check.replace(kind="index_width") if is_limit else check)
     else:
         context.emit(plan.Check(context.scalar(condition), message))
 

@@ -16,6 +16,7 @@ from spirvana.runtime.devices.arrays import DeviceArray
 from spirvana.runtime.devices.device import Device
 from spirvana.runtime.devices.pool import Lease
 from spirvana.runtime.devices.verdicts import Verdict
+from spirvana.runtime.execution.interpreter import IndexWidthError
 from spirvana.runtime.execution.trace import UntraceableError
 from spirvana.runtime.requirements import check_kernel
 
@@ -47,6 +48,8 @@ class Runner:
     def __init__(self, plan: Plan, device: Device, output: Callable[[str], None] = _print) -> None:
         self.plan = plan
         self.device = device
+        # Gives the runner for calls whose sizes are past this plan's indices.
+        self.wide: Callable[[], Runner] | None = None
         self._engine = engine = device.engine
         # By signature. `None` marks a call that cannot be traced.
         self._replays: dict[tuple[Any, ...], Replay | None] = {}
@@ -113,7 +116,13 @@ class Runner:
             for holder in (*leases, state.holder):
                 if holder.verdict and (doubt := holder.doubt()):
                     causes.append(doubt)
-            replay = self._replays.get(key) or self._prepare(key, values, grid, specialization)
+            try:
+                replay = self._replays.get(key) or self._prepare(key, values, grid, specialization)
+            except IndexWidthError:
+                if self.wide is None:
+                    raise
+                wide = self.wide()
+                return wide.run(values, grid, specialization, wide.bind(state.state))
             if replay and replay.values and self._keeps_coming(replay):
                 call = self._walker.checked(values, grid, specialization)
                 replay = self._replays[key] = Replay(self._walker.trace(call))

@@ -29,6 +29,10 @@ Value: TypeAlias = Scalar | MemRef | list[Scalar]
 _INDEX_LIMIT = 2**31
 
 
+class IndexWidthError(InvalidError):
+    """A size is past what a kernel's 32-bit indices reach."""
+
+
 class Machine(ABC):
     """Carries out, or takes note of, what the steps ask for."""
 
@@ -107,8 +111,8 @@ class Interpreter:
             case steps.Check(condition, message, values, kind):
                 if not self._holds(condition):
                     text = substitute(message, [sample(self._scalar(x)) for x in values])
-                    if kind == "argument":
-                        raise InvalidError(text)
+                    if kind != "assert":
+                        raise (InvalidError if kind == "argument" else IndexWidthError)(text)
                     raise ExecutionError(f"assertion failed: {text}")
             case steps.Copy(source, target):
                 self.copy(self._buffer(source), self._buffer(target))
@@ -276,5 +280,5 @@ def _check_indexable(buffer: MemRef, kernel: Kernel) -> None:
     if (count := storage.size // ITEM_SIZES[buffer.dtype]) >= _INDEX_LIMIT:
         raise DeviceError(
             f"kernel '{kernel.name}' indexes with 32 bits, and a buffer of {sample(count):,} "
-            "elements is past that; split it, or make it a tensor of static shape"
+            "elements is past that; split it, or make it a tensor"
         )
