@@ -136,3 +136,18 @@ def test_products_and_a_softmax_are_fused_unless_the_weights_are_needed(results,
     result = program(q, k, v, mask)
     np.testing.assert_allclose(result if is_fused else result[0], expected, 1e-5, 1e-5)
     assert np.isnan(expected[:, 3]).all() and np.isfinite(expected[:, 4]).all()
+
+
+@pytest.mark.parametrize("name", ["k", "m"])
+def test_memory_that_changes_between_the_products_is_read_in_time(name):
+    random = np.random.default_rng(0)
+    shapes = {"q": (2, 20, 8), "k": (2, 8, 30), "v": (2, 30, 8), "m": (20, 30)}
+    arrays = {each: random.standard_normal(shape, np.float32) for each, shape in shapes.items()}
+    expected = build(spelt_out("o"))(*arrays.values())
+    tensor, memref = shaped(shapes[name]), shaped(shapes[name], kind="memref")
+    read = f"%{name} = bufferization.to_tensor %held : {memref} to {tensor}\n"
+    write = f"linalg.fill ins(%half : f32) outs(%held : {memref})\n"
+    text = spelt_out("o").replace(f"%{name}: {tensor}", f"%held: {memref}")
+    text = text.replace("%zs =", f"{read}%zs =").replace("%p =", f"{write}%p =")
+    np.testing.assert_allclose(build(text)(*arrays.values()), expected, 1e-5, 1e-5)
+    assert (arrays[name] == 0.5).all()

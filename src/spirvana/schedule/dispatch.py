@@ -93,7 +93,11 @@ def schedule_job(job: Job, target: Target) -> Schedule:
         from spirvana.schedule.kernels.matmul.generator import schedule_contraction
 
         return schedule_contraction(problem, target)
-    return schedule_rows(job, target) if job.totals else schedule_pointwise(job, target)
+    if not job.totals:
+        return schedule_pointwise(job, target)
+    from spirvana.schedule.kernels import windows
+
+    return windows.schedule_windows(job, target) or schedule_rows(job, target)
 
 
 def allocate(host: HostEmitter, tensor: Tensor) -> None:

@@ -13,7 +13,10 @@ from spirvana.schedule.graph.fusion import Fusion
 from spirvana.schedule.graph.layouts import assign_layouts
 from spirvana.schedule.graph.matvec import inline_norms
 from spirvana.schedule.graph.merging import merge_tasks
+from spirvana.schedule.graph.narrowing import round_before_storing
 from spirvana.schedule.graph.overlap import separate
+from spirvana.schedule.graph.pruning import drop_unread_results
+from spirvana.schedule.graph.repacking import repack
 from spirvana.schedule.graph.tasks import Task
 from spirvana.schedule.graph.tensors import UNDECIDED, Graph
 from spirvana.schedule.kernels.builder import is_narrow
@@ -77,10 +80,11 @@ def _convert(function: Operation, globals_: GlobalTable, dispatcher: Dispatcher)
 
 def _tasks(graph: Graph, target: Target) -> list[Task]:
     """Decides on the kernels, and on the buffers between them."""
-    fuse_attention(graph.tensors)
+    fuse_attention(graph)
     leave_sums_to_norms(graph, target)
-    tasks = assign_layouts(Fusion(graph, target).tasks())
+    round_before_storing(graph)
+    tasks = repack(assign_layouts(Fusion(graph, target).tasks()))
     tasks = fold_constants([part for task in tasks for part in separate(task)])
     if not is_narrow(target):  # A CPU would feel the repeated work more than the launch.
         tasks = inline_norms(tasks, target)
-    return merge_tasks(tasks, target)
+    return drop_unread_results(merge_tasks(tasks, target))

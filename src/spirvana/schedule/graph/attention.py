@@ -35,21 +35,21 @@ from spirvana.schedule.expr.nodes import (
     walk,
 )
 from spirvana.schedule.expr.scalars import ScalarOp, apply, is_op, predicate_of
-from spirvana.schedule.graph.tensors import Tensor, tensor_of
+from spirvana.schedule.graph.tensors import Graph, Tensor, tensor_of
 
 _CASTS = ("arith.extf", "arith.truncf")
 _MAXIMA = ("arith.maximumf", "arith.maxnumf")
 _MOST_MASK_OPS, _MOST_MASK_READS = 16, 3  # A mask this cheap is computed from the indices.
 
 
-def fuse_attention(tensors: Sequence[Tensor]) -> None:
+def fuse_attention(graph: Graph) -> None:
     """Changes the job of each tensor that is the last step of an attention."""
-    parts = {tensor: walk(tensor.job.roots) for tensor in tensors if tensor.job}
+    parts = {tensor: walk(tensor.job.roots) for tensor in graph.tensors if tensor.job}
     sources = {
         tensor: {tensor_of(part) for part in found if isinstance(part, Access)} - {tensor}
         for tensor, found in parts.items()
     }
-    readers = _live_readers(tensors, sources)
+    readers = _live_readers(graph.tensors, sources)
     exponentials: set[Tensor] = set()  # The elementwise functions of some `math.exp`.
     for tensor, found in parts.items():
         loops = [part for part in found if isinstance(part, Loop)]
@@ -58,7 +58,7 @@ def fuse_attention(tensors: Sequence[Tensor]) -> None:
         if follows_exp and not loops:
             exponentials.add(tensor)
         elif follows_exp and len(loops) == 1 and isinstance(loops[0], Reduce):
-            _fuse(tensor, loops[0], readers)
+            _fuse(graph, tensor, loops[0], readers)
 
 
 def _live_readers(
@@ -72,13 +72,13 @@ def _live_readers(
     return readers
 
 
-def _fuse(tensor: Tensor, total: Reduce, readers: dict[Tensor, set[Tensor]]) -> None:
+def _fuse(graph: Graph, tensor: Tensor, total: Reduce, readers: dict[Tensor, set[Tensor]]) -> None:
     assert tensor.job
     factors = _factors(total)
     if not factors:
         return
     for weights, value in (factors, factors[::-1]):
-        match = _Match(tensor, total.var)
+        match = _Match(graph, tensor, total.var)
         attention = match.attention(weights, value)
         # Where something else needs the scores, as a gradient does, fusing would only repeat work.
         if attention and match.is_private(readers):
@@ -124,7 +124,8 @@ def _negated(condition: Expr) -> Expr | None:
 class _Match:
     """One attempt to read a sum over `key` as attention."""
 
-    def __init__(self, result: Tensor, key: Var) -> None:
+    def __init__(self, graph: Graph, result: Tensor, key: Var) -> None:
+        self.graph = graph
         self.result = result
         self.key = key
         self.seen: dict[Tensor, None] = {}
@@ -132,11 +133,11 @@ class _Match:
         self._expanded: dict[Expr, Expr] = {}
 
     def _definition(self, expr: Expr) -> Expr | None:
-        """The value behind a read of a lazy tensor."""
+        """The value behind a read of a lazy tensor, if it may be computed as late as the result."""
         if not isinstance(expr, Access):
             return None
         tensor = tensor_of(expr)
-        if tensor.job is None or tensor.pinned:
+        if tensor.job is None or tensor.pinned or not self.graph.lasts_until(tensor, self.result):
             return None
         if find(tensor.job.value, Loop) and tensor.marker.block is not self.result.marker.block:
             return None

@@ -6,8 +6,8 @@ expression. The epilogue of a convolution with batch norm,
     (sum[n, c, y, x] - mean[c]) * (1 / sqrt(variance[c] + eps)) * weight[c] + bias[c]
 
 gets a helper for `1 / sqrt(variance[c] + eps)`. No op changes its order, so no result changes.
-Nothing is folded that has more elements than its sources, or that decodes integers: quantized
-weights stay packed.
+Nothing is folded that computes more bytes than its sources have, or that decodes integers:
+quantized weights stay packed.
 """
 
 from __future__ import annotations
@@ -27,9 +27,7 @@ from spirvana.schedule.graph.traits import cost_of
 def fold_constants(tasks: Sequence[Task]) -> list[Task]:
     result = []
     for task in tasks:
-        function = task.anchor.parent
-        always_runs = function is not None and function.name == "func.func"
-        if not always_runs or not any(source.is_constant for source in task.reads):
+        if not always_runs(task) or not any(source.is_constant for source in task.reads):
             result.append(task)
         elif _is_foldable(task):
             task.results[0].is_constant = True
@@ -39,10 +37,16 @@ def fold_constants(tasks: Sequence[Task]) -> list[Task]:
     return result
 
 
+def always_runs(task: Task) -> bool:
+    """Whether it stands outside the host's loops and branches. Nothing else is folded."""
+    function = task.anchor.parent
+    return function is not None and function.name == "func.func"
+
+
 def _is_constant(expr: Expr) -> bool:
-    """Whether it is the same in every call, and one launch computes it."""
+    """Whether it is the same in every call."""
     return not any(
-        isinstance(part, Host | Size | Loop | Checked)
+        isinstance(part, Host | Size | Checked)
         or (isinstance(part, FlatRead) and not tensor_of(part).is_constant)
         for part in walk(expr)
     )
@@ -55,13 +59,15 @@ def _is_foldable(task: Task) -> bool:
     if result.pinned or result.storage.users or result.size.constant is None:
         return False
     room = sum((source.size.constant or 0) * byte_size(source.element) for source in task.reads)
+    if isinstance(task.job.value, FlatRead):  # It decodes nothing, but may repeat a few weights.
+        room *= 2
     return 0 < result.size.constant * byte_size(result.element) <= room
 
 
 def _is_worth_folding(expr: Expr) -> bool:
     if not isinstance(expr, ScalarOp) or not isinstance(expr.type, FloatType):
         return False
-    if not all(var.args for var in expr.free) or not _is_constant(expr):
+    if not all(var.args for var in expr.free) or not _is_constant(expr) or find(expr, Loop):
         return False
     reads, elements = find(expr, FlatRead), count(list(expr.free)).constant or 0
     if not reads or not all(isinstance(read.type, FloatType) for read in reads):

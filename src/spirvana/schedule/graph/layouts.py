@@ -6,85 +6,114 @@ loop have the channels innermost, a tile loads 128 bits at a time, under one tes
     image[n, k // 9, y + k // 3 % 3, x + k % 3]    * weights[f, k]        with k < C * 9
     image[n, y + k // C // 3, x + k // C % 3, k % C] * repacked[f, k]
 
-Tasks are visited from last to first. A convolution asks for its image with the channels last, and
-a task whose own result is laid out so asks the same of what it reads.
+Tasks are visited from last to first. Each has `wishes` for what it reads: a convolution for the
+channels, a norm for its rows, and an elementwise task for the order of its own result. The most
+urgent wish wins. `repacking` then turns the loops and the weights to match.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from spirvana.schedule.expr.algebra import Expr, Var, is_nonnegative, linearize
-from spirvana.schedule.expr.job import Job, count, distance, is_wide, main_load, variables_of
-from spirvana.schedule.expr.nodes import (
-    Access,
-    FlatRead,
-    Loop,
-    Read,
-    Reduce,
-    find,
-    rewrite,
-    substitute,
-    unconditional_reads,
-)
-from spirvana.schedule.graph.contraction import Contraction, as_contraction, factors_of
+from spirvana.schedule.expr.algebra import Expr, is_nonnegative, linearize
+from spirvana.schedule.expr.job import Job, count, has_wide_access, variables_of
+from spirvana.schedule.expr.nodes import Access, FlatRead, Loop, Read, Reduce, find, rewrite
+from spirvana.schedule.graph.contraction import factors_of
+from spirvana.schedule.graph.statistics import statistics_apart
 from spirvana.schedule.graph.tasks import Task
-from spirvana.schedule.graph.tensors import Tensor, indices_of, tensor_of
+from spirvana.schedule.graph.tensors import Tensor, indices_of, loop_indices, tensor_of
+from spirvana.schedule.graph.wishes import WIDTH, Channels, Urgency, Wish, channel_axis, wishes
 
 _LEAST_RANK = 3
-_WIDTH = 4  # Channels must come in multiples of this.
-_LARGEST_WINDOW = 343
-
-Channels = tuple[int, ...]
-"""The dimensions that go last. Without any, a tensor is row-major."""
+_NO_WISH = Wish(Urgency.NONE)
+# An image is worth a copy if each element is in this many windows, and there are this many filters.
+_LEAST_OVERLAP, _LEAST_FILTERS = 2, 32
 
 
 def assign_layouts(tasks: Sequence[Task]) -> list[Task]:
     """The tasks, with offsets into buffers in place of indices."""
+    wanted: dict[Tensor, Wish] = {}
     channels: dict[Tensor, Channels] = {}
-    is_open = {result for task in tasks for result in task.results if _is_open(task, result)}
+    ordered: list[Task] = []
     for task in reversed(tasks):
-        for tensor, wanted in _wishes(task.job, channels.get(tensor_of(task.job.place), ())):
-            # The first wish holds, but any reader may insist on the order that the program has.
-            if tensor in is_open and not (wanted and tensor in channels):
-                channels[tensor] = wanted
-    laid_out = [task.with_job(_with_offsets(task.job, channels)) for task in tasks]
-    return [part for task in laid_out for part in _channels_innermost(task)]
+        job, result = task.job, tensor_of(task.job.place)
+        wish = _choice(task, wanted.get(result, _NO_WISH))
+        fastest: Sequence[Expr] = variables_of(result.indices)[-1:] or job.outer[-1:]
+        parts = [task]
+        if wish.last:
+            channels[result] = wish.last
+            fastest = [result.indices[axis] for axis in wish.last]
+        if task.results and not job.serial:
+            order = variables_of(_ordered(result.indices, wish.last))
+            if job.inner and order[-len(job.inner) :] != job.inner:
+                parts = statistics_apart(task)
+            if wish.last or len(parts) > 1:
+                inner = parts[-1].job.inner
+                outer = tuple(var for var in order if var not in inner)
+                parts[-1] = task.with_job(parts[-1].job._replace(outer=outer))
+        for tensor, other in wishes(parts[-1].job, fastest, wish.urgency):
+            if other.beats(wanted.get(tensor, _NO_WISH)):
+                wanted[tensor] = other
+        ordered += reversed(parts)
+    copied = [part for task in reversed(ordered) for part in _with_copied_images(task, channels)]
+    return [task.with_job(_with_offsets(task.job, channels)) for task in copied]
 
 
-def _is_open(task: Task, tensor: Tensor) -> bool:
-    is_seen = tensor.pinned or bool(tensor.storage.users)
-    is_plain = all(isinstance(loop, Reduce) for loop in find(task.job.value, Loop))
-    return not is_seen and is_plain and not task.job.inner and len(tensor.shape) >= _LEAST_RANK
+def _choice(task: Task, wish: Wish) -> Wish:
+    """What becomes of the most urgent wish for a task's result."""
+    job, result = task.job, tensor_of(task.job.place)
+    is_seen = not task.results or result.pinned or bool(result.storage.users)
+    is_plain = all(isinstance(loop, Reduce) for loop in find(job.value, Loop))
+    if is_seen or not is_plain or len(result.shape) < _LEAST_RANK:
+        return _NO_WISH
+    if wish.urgency is Urgency.NONE:
+        return Wish(Urgency.LIKED, _filters_of(job, result))
+    return wish if wish.last and (wish.urgency > Urgency.LIKED or not job.inner) else _NO_WISH
 
 
-def _wishes(job: Job, own: Channels) -> Iterator[tuple[Tensor, Channels]]:
-    fastest = {tensor_of(job.place).indices[axis] for axis in own}
-    products = [total for total in job.totals if factors_of(total)]
-    in_products = {access: total for total in products for access in find(total.body, Access)}
-    for access in find(job.value, Access):
-        tensor, indices = tensor_of(access), indices_of(access)
-        if job.inner or job.serial:
-            yield tensor, ()
-        elif access in in_products:
-            yield tensor, _channels_of(tensor, indices, in_products[access].var)
-        elif axes := tuple(axis for axis, at in enumerate(indices) if at.free & fastest):
-            yield tensor, axes
-
-
-def _channels_of(tensor: Tensor, indices: Sequence[Expr], depth: Var) -> Channels:
-    """Of a product's operand, if it is an image: the depth selects a channel, and not a batch."""
-    axis = next((axis for axis, at in enumerate(indices) if depth in at.free), 0)
-    size, space = tensor.shape[axis].constant if axis else None, indices[axis + 1 :]
-    if not size or size % _WIDTH:
+def _filters_of(job: Job, result: Tensor) -> Channels:
+    """Of a convolution whose rows are too ragged to be stored in vectors."""
+    if (result.shape[-1].constant or 0) % WIDTH == 0:
         return ()
-    has_window = any(depth in at.free and len(at.free) > 1 for at in space)
-    is_plane = sum(bool(at.free - {depth}) for at in space) >= 2
-    return (axis,) if has_window or is_plane else ()
+    for image, product in _images(job):
+        axes = [a for a, at in enumerate(result.indices) if at.free & (product.free - image.free)]
+        if len(axes) == 1 and (result.shape[axes[0]].constant or 1) % WIDTH == 0:
+            return (axes[0],)
+    return ()
+
+
+def _images(job: Job) -> list[tuple[Access, Reduce]]:
+    products = [total for total in job.totals if factors_of(total) and not job.serial]
+    pairs = [(read, product) for product in products for read in find(product.body, Access)]
+    return [pair for pair in pairs if channel_axis(*pair) is not None]
+
+
+def _with_copied_images(task: Task, channels: dict[Tensor, Channels]) -> list[Task]:
+    """A convolution whose image is in another order, as an argument is, gets a copy of it."""
+    helpers, copies = [], {}
+    for read, product in _images(task.job):
+        image, axis = tensor_of(read), channel_axis(read, product)
+        assert axis is not None
+        indices = loop_indices(image.shape)
+        is_in_order = variables_of(_ordered(indices, channels.get(image, ())))[-1] is indices[axis]
+        filters = count(list(product.free - read.free)).constant or 0
+        overlaps = is_nonnegative(count(list(read.free)) - image.size * _LEAST_OVERLAP)
+        if is_in_order or not overlaps or filters < _LEAST_FILTERS:
+            continue
+        if has_wide_access(read.type):
+            order = variables_of(_ordered(indices, (axis,)))
+            helpers.append(task.helper(order, Read(read.type, tuple(indices), image)))
+            offset = _offset(indices_of(read), image, (axis,))
+            copies[read] = FlatRead(read.type, (offset,), helpers[-1].results[0])
+    return [*helpers, task.with_job(task.job.rewrite(copies.get))] if helpers else [task]  # type: ignore[arg-type]
 
 
 def _ordered(items: Sequence[Expr], last: Channels) -> list[Expr]:
     return [item for axis, item in enumerate(items) if axis not in last] + [items[a] for a in last]
+
+
+def _offset(indices: Sequence[Expr], tensor: Tensor, last: Channels) -> Expr:
+    return linearize(_ordered(indices, last), _ordered(tensor.shape, last))
 
 
 def _with_offsets(job: Job, channels: dict[Tensor, Channels]) -> Job:
@@ -99,53 +128,6 @@ def _with_offsets(job: Job, channels: dict[Tensor, Channels]) -> Job:
             return None
         given = tensor.indices if expr is job.place else indices_of(expr)
         indices = [rewrite(at, replace, done) for at in given]
-        offset = linearize(_ordered(indices, last), _ordered(tensor.shape, last))
-        return FlatRead(expr.type, (offset,), tensor)
+        return FlatRead(expr.type, (_offset(indices, tensor, last),), tensor)
 
-    result = tensor_of(job.place)
-    if last := channels.get(result):
-        return job.rewrite(replace)._replace(outer=variables_of(_ordered(result.indices, last)))
     return job.rewrite(replace)
-
-
-def _channels_innermost(task: Task) -> list[Task]:
-    """Turns a convolution's depth around if its image is then read in vectors.
-
-    The weights are repacked to match, by a task of their own.
-    """
-    problem = None if task.job.serial else as_contraction(task.job)
-    found = problem and _turned_depth(problem)
-    if not problem or not found:
-        return [task]
-    image, step = found
-    total, helpers = problem.total, []
-    repacked: dict[Expr, Expr] = {}
-    for read in find(total.body, FlatRead):
-        own = [var for var in task.job.outer if var in read.free]
-        is_small = is_nonnegative(tensor_of(read).size - count([*own, total.var]))
-        is_weight = total.var in read.free and read not in find(image, FlatRead)
-        if is_weight and is_small and read in unconditional_reads(total.body):
-            turned = substitute(read, {total.var: step})
-            if not is_wide(turned, [total.var], _WIDTH) and not is_wide(turned, own, _WIDTH):
-                helpers.append(task.helper([*own, total.var], turned))
-                repacked[read] = helpers[-1].job.place
-    body = substitute(total.body, {total.var: step}, repacked)
-    turned = total.rebuild([total.var, total.start, body])
-    return [*helpers, task.with_job(task.job.rewrite({total: turned}.get))]  # type: ignore[arg-type]
-
-
-def _turned_depth(problem: Contraction) -> tuple[Expr, Expr] | None:
-    """The image's side, and the depth's old step in terms of its new one."""
-    step = problem.total.var
-    depth = step.extent.constant or 0
-    for side in (problem.left, problem.right):
-        read = main_load(side.value, step)
-        if read is None or side.is_wide(_WIDTH):
-            continue
-        for window in range(2, min(depth // _WIDTH, _LARGEST_WINDOW) + 1):
-            if depth % (window * _WIDTH) == 0 and distance(read, step, window) == 1:
-                channels = depth // window
-                old = step % channels * window + step // channels
-                if is_wide(substitute(read, {step: old}), [step], _WIDTH):
-                    return side.value, old
-    return None

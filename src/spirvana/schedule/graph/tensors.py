@@ -94,6 +94,11 @@ def indices_of(access: Expr) -> Sequence[Expr]:
     return delinearize(access.args[0], tensor_of(access).shape)
 
 
+def slides(access: Expr, step: Var) -> bool:
+    """Whether some index moves with both a loop's step and its result, as a window's does."""
+    return any(step in at.free and len(at.free) > 1 for at in indices_of(access))
+
+
 def flat_memref(element: Type) -> MemRefType:
     return MemRefType((DYNAMIC,), element)
 
@@ -198,6 +203,12 @@ class Graph:
             if not any(isinstance(part, Access | Loop) for part in walk(value)):
                 return tensor.at(value, indices)
         return Read(tensor.element, tuple(indices), tensor)
+
+    def lasts_until(self, tensor: Tensor, later: Tensor) -> bool:
+        """Whether the memory that a lazy tensor reads is still the same where `later` stands."""
+        assert tensor.job
+        memories = [tensor_of(read).memory for read in find(tensor.job.value, Access)]
+        return all(self.writes.next(each, tensor.time) > later.time for each in memories if each)
 
     def canonical(self, expr: Expr) -> Expr:
         """Spells equal sizes alike."""

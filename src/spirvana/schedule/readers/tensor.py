@@ -11,6 +11,7 @@ from spirvana.schedule.expr.algebra import (
     Expr,
     Size,
     ceil_div,
+    delinearize,
     index,
     linearize,
     product,
@@ -63,10 +64,38 @@ def reshaped(graph: Graph, source: Tensor, shape: Sequence[Expr]) -> Tensor:
     graph.same(source.size, product(shape), roles)
     if list(shape) == list(source.shape):
         result = graph.define(shape, lambda i: graph.read(source, i))
+    elif source.memory is None and len(groups := _groups(source.shape, shape)) > 1:
+        result = graph.define(shape, lambda i: graph.read(source, _regrouped(i, shape, groups)))
     else:
         result = graph.define(shape, lambda i: memory.flat_read(graph, source, linearize(i, shape)))
     result.reshapes = source
     return result
+
+
+Groups = list[tuple[Sequence[Expr], slice]]
+"""Runs of a source's sizes, each with the dimensions that it becomes in a reshape."""
+
+
+def _groups(old: Sequence[Expr], new: Sequence[Expr]) -> Groups:
+    """`[b, c, 12]` becomes `[b, c, 3, 4]` in three groups.
+
+    The algebra finds that too, but only for indices that it knows to be in range. Those of a
+    padded image are not, and their channel would be mixed with their place.
+    """
+    ends = {product(new[:end]): end for end in range(1, len(new))}
+    groups: Groups = []
+    old_start = new_start = 0
+    for end in range(1, len(old)):
+        elements = product(old[:end])
+        if elements.constant != 0 and ends.get(elements, 0) > new_start:
+            groups.append((old[old_start:end], slice(new_start, ends[elements])))
+            old_start, new_start = end, ends[elements]
+    return [*groups, (old[old_start:], slice(new_start, None))]
+
+
+def _regrouped(indices: Sequence[Expr], shape: Sequence[Expr], groups: Groups) -> list[Expr]:
+    offsets = [(linearize(indices[axes], shape[axes]), sizes) for sizes, axes in groups]
+    return [at for offset, sizes in offsets for at in delinearize(offset, sizes)]
 
 
 def same_shape(graph: Graph, tensors: Sequence[Tensor]) -> Sequence[Expr]:
