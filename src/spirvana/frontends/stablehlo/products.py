@@ -71,10 +71,11 @@ def _convolution(
         image = tb.reshape(
             tb.move_axis(parts, 0, 1), [parts.shape[1], batch_groups * features, *rest]
         )
-    sums = tb.convolution(
-        tb.dilate(image, [1, 1, *spacing]),
+    is_spread = {*strides} <= {1}
+    sums = (tb.spread_convolution if is_spread else tb.convolution)(
+        image if is_spread else tb.dilate(image, [1, 1, *spacing]),
         tb.flip(kernel, mirrored),
-        strides,
+        spacing if is_spread else strides,
         padding[0::2],
         padding[1::2],
         dilations,

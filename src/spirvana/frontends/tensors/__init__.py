@@ -14,6 +14,11 @@ from spirvana.frontends.tensors.builder import (
     tensor_type,
 )
 from spirvana.frontends.tensors.control import conditional, for_loop, loosen, when, while_loop
+from spirvana.frontends.tensors.convolutions import (
+    convolution,
+    spread_convolution,
+    transposed_convolution,
+)
 from spirvana.frontends.tensors.elements import (
     C64,
     C128,
@@ -56,10 +61,8 @@ from spirvana.frontends.tensors.ordering import scan, sort, sort_with, top_k
 from spirvana.frontends.tensors.products import (
     attention,
     contract,
-    convolution,
     matmul,
     repeat_heads,
-    transposed_convolution,
 )
 from spirvana.frontends.tensors.reductions import (
     COMBINERS,
@@ -196,6 +199,7 @@ __all__ = [
     "softmax",
     "sort",
     "sort_with",
+    "spread_convolution",
     "stack",
     "static_shape",
     "tensor_type",

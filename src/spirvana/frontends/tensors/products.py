@@ -1,4 +1,4 @@
-"""Matrix products, convolutions and attention.
+"""Matrix products and attention.
 
 A product reads its operands in their own types and gives its sums unrounded, so `f16` operands
 give `f32`. The front end adds any bias, and then rounds once.
@@ -21,21 +21,16 @@ from spirvana.frontends.tensors.loops import (
     generate,
     generic,
 )
-from spirvana.frontends.tensors.reductions import window_count
 from spirvana.frontends.tensors.scalars import Scalar, Size, select
 from spirvana.frontends.tensors.views import (
     broadcast_to,
-    dilate,
-    flip,
-    pad,
     reshape,
-    transpose,
     unsqueeze,
 )
 from spirvana.ir import I1, Type
 
 
-def _sum_of_products(
+def sum_of_products(
     loops: int, operands: Sequence[tuple[Tensor, Access]], shape: Shape, element: Type | None
 ) -> Tensor:
     """The result's dimensions are the first loops."""
@@ -69,7 +64,7 @@ def contract(
         return [None if n == 1 and sizes[label] != 1 else loops.index(label) for label, n in pairs]
 
     operands = [(tensor, access(tensor, labels)) for tensor, labels in labelled]
-    return _sum_of_products(len(loops), operands, [sizes[each] for each in result_labels], element)
+    return sum_of_products(len(loops), operands, [sizes[each] for each in result_labels], element)
 
 
 def matmul(left: Tensor, right: Tensor, element: Type | None = None) -> Tensor:
@@ -82,74 +77,6 @@ def matmul(left: Tensor, right: Tensor, element: Type | None = None) -> Tensor:
     left_labels = [*batch, *rows, "depth"][-left.rank :]
     right_labels = [*batch, "depth", *columns][-right.rank :]
     return contract(left, left_labels, right, right_labels, [*batch, *rows, *columns], element)
-
-
-def convolution(
-    image: Tensor,
-    kernel: Tensor,
-    strides: Sequence[int],
-    low: Shape,
-    high: Shape,
-    dilations: Sequence[int],
-    groups: int = 1,
-    element: Type | None = None,
-) -> Tensor:
-    """(batch, channels, *space) and (filters, channels / groups, *window) give (batch, filters, …).
-
-    `low` and `high` pad the space with zeros. Transposes to and from other layouts cost nothing.
-    """
-    batch, channels = image.shape[:2]
-    filters, depth, *window = kernel.shape
-    message = "a convolution's kernel must have as many channels as a group of its input"
-    image.builder.same_size(channels, depth * groups, message)
-    padded = pad(image, [0, 0, *low], [0, 0, *high])
-    space = list(map(window_count, padded.shape[2:], window, strides, dilations))
-
-    # The loops are: batch, [group], filter, *space, channel, *window.
-    group = [] if groups == 1 else [1]
-    shape = [batch, *[groups] * len(group), filters // groups, *space]
-    filter_loop, channel_loop = 1 + len(group), len(shape)
-    steps = range(channel_loop + 1, channel_loop + 1 + len(window))
-    places = range(filter_loop + 1, channel_loop)
-    positions = list(map(_window_position, places, strides, steps, dilations))
-    if group:
-        padded = reshape(padded, [batch, groups, depth, *padded.shape[2:]])
-        kernel = reshape(kernel, [groups, filters // groups, depth, *window])
-    operands: list[tuple[Tensor, Access]] = [
-        (padded, [0, *group, channel_loop, *positions]),
-        (kernel, [*group, filter_loop, channel_loop, *steps]),
-    ]
-    result = _sum_of_products(steps.stop, operands, shape, element)
-    return reshape(result, [batch, filters, *space])
-
-
-def _window_position(place: int, stride: int, step: int, dilation: int) -> ir.AffineExpr:
-    start = ir.affine_binary("*", ir.AffineDim(place), ir.AffineConstant(stride))
-    offset = ir.affine_binary("*", ir.AffineDim(step), ir.AffineConstant(dilation))
-    return ir.affine_binary("+", start, offset)
-
-
-def transposed_convolution(
-    image: Tensor,
-    kernel: Tensor,
-    strides: Sequence[int],
-    low: Shape,
-    high: Shape,
-    dilations: Sequence[int],
-    groups: int = 1,
-    element: Type | None = None,
-) -> Tensor:
-    """The kernel is (channels, filters / groups, *window). `low` and `high` crop the result."""
-    channels, filters, *window = kernel.shape
-    grouped = reshape(kernel, [groups, channels // groups, filters, *window])
-    swapped = transpose(grouped, [0, 2, 1, *range(3, grouped.rank)])
-    plain = reshape(swapped, [groups * filters, channels // groups, *window])
-    reach = [(size - 1) * dilation for size, dilation in zip(window, dilations, strict=True)]
-    before, after = ([r - cut for r, cut in zip(reach, cuts, strict=True)] for cuts in (low, high))
-    spread, mirrored = dilate(image, [1, 1, *strides]), flip(plain, range(2, plain.rank))
-    return convolution(
-        spread, mirrored, [1] * len(window), before, after, dilations, groups, element
-    )
 
 
 def attention(

@@ -91,11 +91,7 @@ def _max_pool_backward(rank: int, gradient: Tensor, x: Tensor, *rest: Any) -> Te
 
 
 for _rank in (2, 3):
-    _names = (
-        f"aten.max_pool{_rank}d_with_indices_backward",
-        f"aten.adaptive_max_pool{_rank}d_backward",
-    )
-    formula(*_names)(partial(_max_pool_backward, _rank))
+    formula(f"aten.adaptive_max_pool{_rank}d_backward")(partial(_max_pool_backward, _rank))
 
 
 @formula("aten.hardshrink_backward", "aten.softshrink_backward")

@@ -1,4 +1,4 @@
-"""Pooling over regular and adaptive windows, and the gradients of its averages."""
+"""Pooling over regular and adaptive windows, and most of its gradients."""
 
 from __future__ import annotations
 
@@ -111,6 +111,38 @@ def _max_pool(
     return _maxima(call, x, list(map(_regular, *lists)))
 
 
+def _max_pool_backward(
+    rank: int,
+    call: OpCall,
+    gradient: Tensor,
+    x: Tensor,
+    sizes: Any,
+    strides: Any,
+    padding: Any,
+    dilations: Any,
+    _: bool,
+    places: Tensor,
+) -> Tensor:
+    """An element sums the gradients of the windows that chose it. That takes no atomics."""
+    lists = (_each_axis(each, rank) for each in (sizes, strides or sizes, padding, dilations))
+    windows = [
+        _Windows(partial(_first_window, reach - low, stride), None, reach // stride + 1)
+        for size, stride, low, dilation in zip(*lists, strict=True)
+        for reach in [(size - 1) * dilation]
+    ]
+
+    def if_chosen(indices: Sequence[Scalar], window: Sequence[Scalar]) -> Any:
+        place = call.builder.scalar(tensors.linear_index(indices[-rank:], x.shape[-rank:]), I32)
+        return select(places[window].to(I32).eq(place), gradient[window], 0)
+
+    return _pool(gradient, x.shape, windows, "sum", gradient.element, if_chosen)
+
+
+def _first_window(overhang: Size, stride: Size, position: Scalar) -> Any:
+    """The first that reaches a position, if window 0 ends at `overhang`. It may be negative."""
+    return (position - overhang + (stride - 1)) // stride
+
+
 def _adaptive_max_pool(rank: int, call: OpCall, x: Tensor, _: Shape) -> Any:
     return _maxima(call, x, list(map(_adaptive, x.shape[-rank:], call.shape[-rank:])))
 
@@ -202,6 +234,7 @@ def _adaptive_avg_pool_backward(rank: int, call: OpCall, gradient: Tensor, x: Te
 
 _BY_RANK: dict[str, Callable[..., Any]] = {
     "max_pool{0}d max_pool{0}d_with_indices": _max_pool,
+    "max_pool{0}d_with_indices_backward": _max_pool_backward,
     "adaptive_max_pool{0}d": _adaptive_max_pool,
     "avg_pool{0}d": _avg_pool,
     "avg_pool{0}d_backward": _avg_pool_backward,
