@@ -17,6 +17,7 @@ from torch._functorch.aot_autograd import make_boxed_func
 from torch.fx import GraphModule
 
 from spirvana import ir
+from spirvana.dynamo.layouts import images_of
 from spirvana.dynamo.partition import Part, join, split
 from spirvana.dynamo.segment import Segment
 from spirvana.errors import InvalidError, UnsupportedError
@@ -48,7 +49,7 @@ def backend(
     for name in settings.keys() - _DEFAULT_OPTIONS.keys():
         raise InvalidError(f"unknown option {name!r}; there are {', '.join(_DEFAULT_OPTIONS)}")
     may_fall_back = bool(settings.pop("fallback"))
-    compile_graph = partial(_compile, settings, may_fall_back)
+    compile_graph = partial(_compile, settings, may_fall_back, set())
     differentiate = aot_autograd(
         inference_compiler=partial(compile_graph, is_forward=True, has_backward=False),
         fw_compiler=partial(compile_graph, is_forward=True, has_backward=True),
@@ -64,6 +65,7 @@ backend.reset = _named_ops.clear  # type: ignore[attr-defined]  # `torch.compile
 def _compile(
     settings: Mapping[str, Any],
     may_fall_back: bool,
+    saved_images: set[str],
     graph: GraphModule,
     _: Sequence[Any],
     is_forward: bool,
@@ -71,6 +73,11 @@ def _compile(
 ) -> Any:
     if is_forward:
         _mark_what_stays_on_device(graph)
+        saved_images.update(n.name for n in images_of(graph.graph) if n.meta.get("is_saved"))
+    for node in graph.graph.nodes:
+        # The backward graph's inputs have the names that they had in the forward graph.
+        is_crossing = is_forward or node.op == "placeholder"
+        node.meta["has_channels_last"] = is_crossing and node.name in saved_images
     left_to_pytorch: set[str] = set()
     while True:
         parts = split(graph, left_to_pytorch)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import sympy
@@ -14,6 +14,7 @@ from torch.fx import GraphModule
 from spirvana import ir
 from spirvana.compiler import api, sources
 from spirvana.dynamo.activations import SavedActivation
+from spirvana.dynamo.layouts import Layout, layout_of
 from spirvana.dynamo.residence import Residence, references_of_autograd
 from spirvana.errors import UnsupportedError
 from spirvana.frontends import tensors
@@ -30,39 +31,22 @@ from spirvana.ir.process import working_on_ir
 from spirvana.runtime.devices.arrays import DeviceArray
 
 
-class _Layout(NamedTuple):
-    """A tensor crosses in the order in which it lies in PyTorch's memory, and so is not copied."""
+class _Reader(GraphReader):
+    """Later ops read an image that is saved from its saved form, which is then the only one."""
 
-    order: list[int] | None  # None for row-major.
-    dtype: torch.dtype
-    device: torch.device
-    is_weight: bool
-    is_saved: bool  # For the backward graph, and for nothing else.
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self.stored: dict[ir.Value, Tensor] = {}
 
-    @property
-    def inverse(self) -> list[int]:
-        return [int(axis) for axis in np.argsort(self.order or [])]
-
-
-def _layout_of(node: torch.fx.Node) -> _Layout | None:
-    """None for a number."""
-    example = example_of(node)
-    if not isinstance(example, torch.Tensor):
-        return None
-    strides = [n if isinstance(n, int) else n.node.hint for n in example.stride()]
-    order = None
-    if all(strides):
-        axes = [axis for axis, size in enumerate(example.shape) if str(size) != "1"]
-        sorted_axes = sorted(axes, key=lambda axis: -strides[axis])
-        if sorted_axes != axes:
-            order = tensors.without(range(example.ndim), axes) + sorted_axes
-    return _Layout(
-        order,
-        example.dtype,
-        example.device,
-        node.meta.get("is_weight", False),
-        node.meta.get("is_saved", False),
-    )
+    def _try(self, node: torch.fx.Node) -> Any:
+        value, layout = super()._try(node), layout_of(node)
+        if not (layout and layout.is_chosen and layout.order) or self.context.missing:
+            return value
+        if value.value not in self.stored:
+            stored = tensors.transpose(value, layout.order)
+            value = tensors.transpose(stored, layout.inverse)
+            self.stored[value.value] = stored
+        return value
 
 
 class Segment:
@@ -90,7 +74,7 @@ class Segment:
         builder, graph = self._builder, module.graph
         if any(getattr(x, "layout", torch.strided) is not torch.strided for x in self._examples):
             raise UnsupportedError("sparse tensors are not supported")
-        self._inputs = list(map(_layout_of, graph.find_nodes(op="placeholder")))
+        self._inputs = list(map(layout_of, graph.find_nodes(op="placeholder")))
         arguments = []
         for node, layout in zip(graph.find_nodes(op="placeholder"), self._inputs, strict=True):
             if layout and layout.order:
@@ -100,19 +84,22 @@ class Segment:
                 arguments.append(add_argument(builder, node))
         symbols = SymbolValues(builder)
         inputs = bind_arguments(symbols, self._examples, arguments)
-        values = GraphReader(self.context, module, symbols).run(inputs)
+        reader = _Reader(self.context, module, symbols)
+        values = reader.run(inputs)
         if self.context.missing:
             return []
         nodes = graph.output_node().args[0]
-        self._outputs = list(map(_layout_of, nodes))
+        self._outputs = list(map(layout_of, nodes))
         self._absent = [position for position, value in enumerate(values) if value is None]
         return [
-            self._result(value, layout)
+            reader.stored[value.value]
+            if layout and layout.is_chosen
+            else self._result(value, layout)
             for value, layout in zip(values, self._outputs, strict=True)
             if value is not None
         ]
 
-    def _result(self, value: Any, layout: _Layout | None) -> Any:
+    def _result(self, value: Any, layout: Layout | None) -> Any:
         if isinstance(value, Tensor):
             return tensors.transpose(value, layout.order) if layout and layout.order else value
         return (
@@ -156,7 +143,7 @@ class Segment:
             results.insert(position, None)
         return list(map(_output, results, self._outputs))
 
-    def _argument(self, value: Any, layout: _Layout | None) -> Any:
+    def _argument(self, value: Any, layout: Layout | None) -> Any:
         if layout is None:
             return value
         if isinstance(value, SavedActivation):
@@ -169,7 +156,7 @@ class Segment:
         return copy
 
 
-def _output(result: Any, layout: _Layout | None) -> Any:
+def _output(result: Any, layout: Layout | None) -> Any:
     if result is None:
         return None
     if layout is None:
@@ -180,7 +167,8 @@ def _output(result: Any, layout: _Layout | None) -> Any:
     return _on_host(result, layout)
 
 
-def _on_host(result: Any, layout: _Layout) -> torch.Tensor:
+def _on_host(result: Any, layout: Layout) -> torch.Tensor:
     tensor = as_tensor(np.asarray(result), layout.dtype).to(layout.device)
+    tensor = tensor.permute(layout.inverse) if layout.order else tensor
     # Autograd forbids some uses of a view, and to the user this is none.
-    return (tensor.permute(layout.inverse) if layout.order else tensor).detach()
+    return (tensor.contiguous() if layout.is_chosen else tensor).detach()
