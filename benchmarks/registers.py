@@ -47,7 +47,10 @@ def serve():
 
 
 class Driver:
-    """A process of its own, since a stand-in for a kernel driver must be loaded at the start."""
+    """A process of its own, since a stand-in for a kernel driver must be loaded at the start.
+
+    Each serves one workload, since AMD's stand-in crashes after some hundreds of pipelines.
+    """
 
     def __init__(self, gpu):
         command = [*([AS_GPU, gpu] if gpu else []), sys.executable, __file__, "--serve"]
@@ -58,7 +61,12 @@ class Driver:
     def build(self, kernel):
         pickle.dump(kernel, self.process.stdin)
         self.process.stdin.flush()
+        if not self.process.stdout.peek(1):
+            sys.exit(f"{self.name} ended with status {self.process.wait()} on {kernel.name}")
         return Figures(*pickle.load(self.process.stdout))
+
+    def close(self):
+        self.process.communicate()
 
 
 def imported(workload, is_dynamic):
@@ -88,14 +96,15 @@ def main():
     parser.add_argument("--dynamic", action="store_true", help="with their sizes left open")
     parser.add_argument("--kernels", action="store_true", help="each kernel, not only the worst")
     arguments = parser.parse_args()
-    drivers, failures = [Driver(gpu) for gpu in arguments.gpus], 0
+    failures = 0
     print(f"{'the most of any kernel':<34} registers  spills  seconds")
     for workload in (each for each in WORKLOADS if re.search(arguments.only, each.name)):
         print(workload.name)
         module = imported(workload, arguments.dynamic)
-        for driver in drivers:
+        for driver in map(Driver, arguments.gpus):
             kernels = spirvana.compile(module, target=driver.target).kernels
             built = {kernel.name: driver.build(kernel) for kernel in kernels}
+            driver.close()
             worst = Figures(*map(max, zip(*built.values(), strict=True)))
             show(f"{driver.name}, {len(built)} kernels", worst)
             for name, figures in built.items():
