@@ -153,6 +153,7 @@ class Bench:
 
         def record(commands, *_):
             found.append(commands)
+            return []
 
         with patch.multiple(self.backend, record=record, submit=lambda *_: None, release=id):
             result = program(*inputs)

@@ -19,7 +19,7 @@ from spirvana.runtime.vulkan.hardware import max_work_of
 from spirvana.runtime.vulkan.instance import instance
 from spirvana.runtime.vulkan.memory import Allocator, Buffer, Place
 from spirvana.runtime.vulkan.pipelines import Pipelines
-from spirvana.runtime.vulkan.queue import Queue
+from spirvana.runtime.vulkan.queue import MAX_BATCH, Queue
 from spirvana.runtime.vulkan.recording import Recording
 from spirvana.runtime.vulkan.staging import Staging
 
@@ -104,6 +104,8 @@ class VulkanBackend(Backend):
             commands = self._print_log.attach(commands)
         recording = Recording(self.queue, self._pipelines, self._address_cell, commands, timestamps)
         recording.prints = logs
+        work = sum(each.work for each in commands if isinstance(each, Dispatch))
+        recording.is_brief = not self.max_work or 0 < work * MAX_BATCH <= self.max_work
         return recording
 
     @cached_property
@@ -127,7 +129,10 @@ class VulkanBackend(Backend):
 
     def submit(self, recording: list[Recording]) -> None:
         for part in recording:
-            self.queue.submit(part.buffer)
+            if part.is_brief:
+                self.queue.submit_soon(part.buffer)
+            else:
+                self.queue.submit(part.buffer)
             if part.prints:
                 self.synchronize()
                 self._print_log.flush()

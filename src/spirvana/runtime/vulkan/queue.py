@@ -1,12 +1,15 @@
 """A logical device's one queue: submissions, waits, and clean-up once work is done."""
 
 import ctypes
+import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
+from spirvana.errors import Error
 from spirvana.runtime.vulkan import generated as vk
 from spirvana.runtime.vulkan.adapter import Adapter
 from spirvana.runtime.vulkan.loader import Commands, array, made
@@ -16,6 +19,11 @@ from spirvana.runtime.vulkan.loader import Commands, array, made
 _FENCE_PERIOD = 128
 _MAX_FENCES = 16
 _MAX_HELD = 32
+MAX_BATCH = _MAX_HELD + 1  # The command buffers of one submission.
+# Calls that follow each other this closely, with no wait between, are a burst.
+_BURST_SECONDS = 0.0002
+_BURST_SHARE = 8  # At most this part of a burst is held back, so the device has the rest to do.
+_GRACE_SECONDS = 0.001
 # Waits come back this often, so that Python can handle Ctrl-C.
 _WAIT_NANOSECONDS = 50_000_000
 # A thread that sleeps wakes late and with cold caches, which costs a tenth of a millisecond. So a
@@ -46,12 +54,16 @@ class Queue:
         )
         self._pool = self.create(self.api.vkCreateCommandPool, pool)
         # The command buffers of the next `vkQueueSubmit`, which takes microseconds however few.
-        self._held = (ctypes.c_void_p * (_MAX_HELD + 1))()
+        self._held = (ctypes.c_void_p * MAX_BATCH)()
         self._held_count = 0
         self._batches = [
             ctypes.pointer(vk.VkSubmitInfo(commandBufferCount=count, pCommandBuffers=self._held))
             for count in range(len(self._held) + 1)
         ]
+        self._sending = threading.Lock()  # Guards those, and the queue, against `_end_burst`.
+        self._burst_length = 0
+        self._burst_ends = 0.0
+        self._is_burst_watched = False
         self._next_fence = _FENCE_PERIOD
         self._fences: deque[tuple[int, ctypes.c_uint64]] = deque()
         self._idle_fences: list[ctypes.c_uint64] = []
@@ -77,10 +89,36 @@ class Queue:
             self.submit_to_await(buffer)
             return
         # Every call passes here, so `_add` is spelt out.
-        held, self._held_count = self._held_count, 0
-        self._held[held] = buffer.handle
-        self.submitted += 1
-        self.api.vkQueueSubmit(self._handle, 1, self._batches[held + 1], 0)
+        with self._sending:
+            held, self._held_count = self._held_count, 0
+            self._held[held] = buffer.handle
+            self.submitted += 1
+            self.api.vkQueueSubmit(self._handle, 1, self._batches[held + 1], 0)
+
+    def submit_soon(self, buffer: CommandBuffer) -> None:
+        """Within a burst, several share a submission, since a device idles between any two."""
+        now = time.perf_counter()
+        self._burst_length = self._burst_length + 1 if now < self._burst_ends else 0
+        self._burst_ends = now + _BURST_SECONDS
+        if self._held_count >= self._burst_length // _BURST_SHARE:
+            self.submit(buffer)
+            return
+        self.hold(buffer)
+        if not self._is_burst_watched:
+            self._is_burst_watched = True
+            with suppress(RuntimeError):  # No thread starts once Python exits, and none is needed.
+                threading.Thread(target=self._end_burst, name="spirvana-burst").start()
+
+    def _end_burst(self) -> None:
+        """Sends the last of a burst, so that the device runs it while the caller does otherwise."""
+        while time.perf_counter() < self._burst_ends:
+            time.sleep(_GRACE_SECONDS)
+        # After a failure they are still held, and so the caller's next submission meets it too.
+        with self._sending, suppress(Error):
+            self._is_burst_watched = False
+            if self._held_count:
+                self.api.vkQueueSubmit(self._handle, 1, self._batches[self._held_count], 0)
+                self._held_count = 0
 
     def submit_to_await(self, buffer: CommandBuffer) -> None:
         self._add(buffer)
@@ -96,6 +134,7 @@ class Queue:
     def wait(self, number: int) -> None:
         """Returns when that submission, and all before it, are complete."""
         number = min(number, self.submitted)
+        self._burst_length = 0
         while self.completed < number:
             if not self._fences or self._fences[-1][0] < number:
                 self._submit_with_fence()
@@ -108,17 +147,19 @@ class Queue:
         self._cleanups.append((self.submitted, cleanup))
 
     def _add(self, buffer: CommandBuffer) -> None:
-        self.submitted += 1
-        self._held[self._held_count] = buffer.handle
-        self._held_count += 1
+        with self._sending:
+            self.submitted += 1
+            self._held[self._held_count] = buffer.handle
+            self._held_count += 1
 
     def _submit_with_fence(self) -> None:
         if not self._idle_fences:
             handle = self.create(self.api.vkCreateFence, vk.VkFenceCreateInfo())
             self._idle_fences.append(ctypes.c_uint64(handle))
         fence = self._idle_fences.pop()
-        held, self._held_count = self._held_count, 0
-        self.api.vkQueueSubmit(self._handle, min(held, 1), self._batches[held], fence)
+        with self._sending:
+            held, self._held_count = self._held_count, 0
+            self.api.vkQueueSubmit(self._handle, min(held, 1), self._batches[held], fence)
         self._next_fence = self.submitted + _FENCE_PERIOD
         self._fences.append((self.submitted, fence))
         if len(self._fences) > _MAX_FENCES:

@@ -85,6 +85,7 @@ class Recording:
         self._images = Images(queue)
         self._descriptors = DescriptorSets(queue, self._images, address_cell)
         self.prints = False
+        self.is_brief = False  # Whether a batch of such would still not wake a watchdog.
         self.buffer = queue.command_buffer()
         try:
             self._record(commands, self._descriptors.make(dispatches, self._pipelines), timestamps)
