@@ -96,6 +96,7 @@ def _lower(
     dynamic_memory = max(_constants(bytes_asked), default=None)
     interface = ctx.interface = Interface(ctx, kernel, size, split_axes, dynamic_memory)
     ctx.barriers.vulkan_model = usage.has("gpu.subgroup_mma", "spirv.KHR.CooperativeMatrix")
+    ctx.barriers.has_disjoint_writes = "spirvana.disjoint_writes" in kernel.attributes
 
     with ctx.function_body(interface.entry):
         arguments = interface.open()

@@ -52,8 +52,8 @@ _TABLE = (
         "dropped-narrowing",
         _NVIDIA,
         "A float that is narrowed and widened again is not rounded.",
-        "Before a computed float is widened, its bits pass through a minimum that changes nothing "
-        "but the payload of one NaN.",
+        "A computed `f16` is hidden before it is widened. The bits of an `f32` pass through a "
+        "minimum that changes nothing but the payload of one NaN.",
         ("f32", "f32"),
         "%x = arith.truncf %a : f32 to f16; %r = arith.extf %x : f16 to f32",
     ),

@@ -294,6 +294,14 @@ def test_a_barrier_orders_buffers_only_when_one_is_used_on_both_sides():
     assert with_buffers in text and "Coherent" in text
 
 
+def test_writes_that_are_promised_to_be_disjoint_need_no_order():
+    store = "memref.store %tid, %a[%tid] : memref<4xindex>"
+    text = kernel("%a: memref<4xindex>", f"{store}\ngpu.barrier\n{store}")
+    promised = text.replace("attributes {known", "attributes {spirvana.disjoint_writes, known")
+    with_buffers = "%uint_328"
+    assert with_buffers in assembly(text) and with_buffers not in assembly(promised)
+
+
 def test_a_huge_vector_is_refused_at_once():
     source = """func.func @main() -> f32 {
       %c = arith.constant dense<1.0> : vector<1000000x1000000xf32>

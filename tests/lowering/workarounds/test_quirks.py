@@ -79,7 +79,7 @@ NEGATED = "%k = arith.constant 1 : i32  %n = arith.subi %k, %a : i32"
 CASES = [
     ("float-choice", hides_operand(r"OpFOrd\w+"), None),
     ("negated-zero", lacks("OpFNegate"), None),
-    ("dropped-narrowing", has("UMin|OpULessThan"), None),
+    ("dropped-narrowing", has("OpBitwiseOr"), None),
     ("narrow-negation", hides_result("OpISub %ushort"), None),
     ("narrow-negation", hides_operand("OpUConvert %uchar"), kernel("i32", "i8", f"{NEGATED} %r = arith.trunci %n : i32 to i8")),
     ("narrow-negation", hides_operand("OpBitwiseAnd"), kernel("i32", "i32", f"{NEGATED} %m = arith.constant 255 : i32  %r = arith.andi %n, %m : i32")),

@@ -3,6 +3,9 @@
 `gpu.barrier` orders all memory, but ordering buffers is slow. So a barrier covers them only when
 one that is written is accessed on both sides of it. Accesses are dated in *epochs*, the number of
 barriers before them, and one inside a loop belongs to every epoch of that loop.
+
+Two writes need an order only if they may go to the same element. A kernel with the attribute
+`spirvana.disjoint_writes` promises that those of different invocations never do.
 """
 
 from __future__ import annotations
@@ -37,6 +40,7 @@ class Barriers:
         self.emitter = emitter
         self.sees_all_accesses = sees_all_accesses
         self.vulkan_model = False
+        self.has_disjoint_writes = False
         self.buffers: list[Accessed] = []
         self._barriers: list[Operation] = []
         self._accesses: dict[Accessed, list[Operation]] = {}
@@ -96,7 +100,8 @@ class Barriers:
 
     def _is_shared(self, buffer: Accessed) -> bool:
         crosses = bool(self._barriers) and len(self._epochs.get(buffer, ())) > 1
-        return buffer.packed and buffer.writes and crosses
+        may_conflict = buffer.writes and (buffer.reads or not self.has_disjoint_writes)
+        return buffer.packed and may_conflict and crosses
 
     def _is_overlapped(self, buffer: Accessed) -> bool:
         return any(buffer in (written, other) for written, other, _ in self._overlaps)

@@ -28,9 +28,24 @@ _LARGEST_SUBGROUP = 128
 
 def _widening(rewriter: Rewriter, op: ir.Operation) -> None:
     (source,) = op.operands
-    if 0 < float_width(source) < float_width(op.result) and not is_loaded(source):
+    if not 0 < float_width(source) < float_width(op.result) or is_loaded(source):
+        return
+    if float_width(source) == 16:
+        op.set_operands([_hidden_in_pairs(rewriter, source)])
+    else:
         x = rewriter.as_float(source)
         op.set_operands([x.with_bits(x.bits().extreme("ult", -2)).value])
+
+
+def _hidden_in_pairs(rewriter: Rewriter, halves: ir.Value) -> ir.Value:
+    """NVIDIA rounds two floats into one word eight times as fast as each into 16 bits."""
+    registers = rewriter.registers
+    count = registers.count(halves.type)
+    if count % 2:
+        halves = registers.vector([*registers.scalars(halves), rewriter.constant(ir.F16, 0)])
+    words = registers.bitcast(halves, registers.integer_type(32, (count + 1) // 2))
+    hidden = registers.bitcast(rewriter.hidden(words), halves.type)
+    return registers.vector(registers.scalars(hidden)[:count]) if count % 2 else hidden
 
 
 def _conversion_to_64(rewriter: Rewriter, op: ir.Operation) -> None:

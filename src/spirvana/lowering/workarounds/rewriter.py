@@ -12,7 +12,7 @@ value is to combine it with a zero that the driver cannot know, which parts any 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from spirvana import ir
@@ -60,22 +60,39 @@ def constant_in(value: ir.Value) -> float | None:
 
 
 def is_loaded(value: ir.Value) -> bool:
-    """Whether all of `value` comes straight from memory, which hides its past from the driver."""
-    pending, seen = [value], set()
+    """Whether all of `value` comes straight from memory, which hides its past from the driver.
+
+    It may have been regrouped on the way, or carried round a loop.
+    """
+    pending, seen = [value], {value}
     while pending:
-        op = pending.pop().op
+        value = pending.pop()
+        op = value.op
         if op is None:
-            return False
-        if op.name == "spirv.Load":
+            sources = _passed_to(value)
+        elif op.name == "spirv.Load":
             # The driver keeps an invocation's own variables in registers.
             if op.operands[0].type_as(PointerType).storage_class in ("Function", "Private"):
                 return False
-        elif op.name not in _REGROUPING:
+            continue
+        else:
+            sources = op.operands if op.name in _REGROUPING else ()
+        if not sources:
             return False
-        elif op not in seen:
-            seen.add(op)
-            pending += op.operands
+        pending += [source for source in sources if source not in seen]
+        seen.update(sources)
     return True
+
+
+def _passed_to(argument: ir.Value) -> Sequence[ir.Value]:
+    """The values that plain branches give a block's argument. None if it can get others."""
+    block = argument.owner
+    assert isinstance(block, ir.Block)
+    assert block.region
+    edges = [each.terminator for each in block.region.blocks if block in each.terminator.successors]
+    if any(edge.name != "spirv.Branch" for edge in edges):
+        return ()
+    return [edge.operands[argument.index] for edge in edges]
 
 
 class Rewriter(StructuredEmitter):
