@@ -63,8 +63,13 @@ def test_one_program_serves_all_lengths(element):
 
 
 @pytest.mark.parametrize("element", ["f16", "f32"])
-def test_every_tiling(element):
-    case, rank, count = Case(130, 70, element=element, mask="causal", heads=1, spread=8), 0, 1
+@pytest.mark.parametrize(
+    "case",
+    [Case(130, 70, mask="causal", heads=1), Case(2, 300, mask="filled", group=2)],
+    ids=["prompt", "step"],
+)
+def test_every_tiling(case, element):
+    case, rank, count = case._replace(element=element, spread=8), 0, 1
 
     def pick(problem, options):
         nonlocal count
@@ -151,3 +156,27 @@ def test_memory_that_changes_between_the_products_is_read_in_time(name):
     text = text.replace("%zs =", f"{read}%zs =").replace("%p =", f"{write}%p =")
     np.testing.assert_allclose(build(text)(*arrays.values()), expected, 1e-5, 1e-5)
     assert (arrays[name] == 0.5).all()
+
+
+@pytest.mark.parametrize(("element", "depth", "width"), [("f16", 64, 64), ("bf16", 20, 100), ("f32", 160, 13)])  # fmt: skip
+def test_a_step_of_generation_needs_no_barrier(element, depth, width):
+    program = check(Case(1, 70, depth, width, element, "filled", heads=6, group=3, spread=6))
+    assert program.kernels[0].requires.workgroup_memory == 0
+
+
+def test_a_step_with_many_keys_for_each_head_uses_the_matrix_units():
+    program = build(Case(1, 32768, 64, 64, mask="filled", heads=32, group=4).text())
+    assert program.kernels[0].requires.matrix_shapes
+
+
+def test_an_infinite_last_value_gives_an_infinity(device):
+    case = Case(1, 21, element="f32")
+    q, k, v = case.inputs()
+    v[:, -1] = np.inf
+    assert np.isposinf(build(case.text(), device)(q, k, v)).all()
+
+
+def test_huge_scores_do_not_overflow(device):
+    case = Case(20, 70, 64, element="f16")
+    q, k, v = case.inputs()
+    case.check(build(case.text(), device), [q * np.float16(4096), k * np.float16(4096), v])

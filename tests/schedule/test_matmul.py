@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from spirvana.schedule.kernels.matmul import tiling
-from support.products import check_product, product
+from support.products import check_gated, check_product, gated, product
 from support.scheduling import (
     DTYPES,
     assembly,
@@ -73,9 +73,10 @@ def test_every_tiling(monkeypatch, table, element, number):
     candidate = getattr(tiling, table)[number]
     monkeypatch.setattr(tiling, table, [candidate])
     rows, columns, depth = candidate.tiling[:3]
+    steps = max(2, 2 * getattr(candidate.tiling, "ahead", 1) - 1)
     layouts = ["mk kn", "km nk", "mk nk", "km kn"] * 2
     for extra, layout in zip((8, 3), layouts[number % 4 :], strict=False):
-        sizes = rows + extra, columns + extra, 2 * depth + extra
+        sizes = rows + extra, columns + extra, steps * depth + extra
         program = build(product(*sizes, element, layout), posing("h100", compute_units=1))
         assert "matmul" in program.kernels[0].name
         check_product(program, *sizes, element, layout)
@@ -258,3 +259,21 @@ def test_products_are_tiled_and_use_the_matrices_that_the_target_has(profile, el
     offered = set(map(tuple, program.device.target.matrix_shapes))
     assert set(kernel.requires.matrix_shapes) <= offered
     assert profile != "vulkan1.1" or kernel.requires.subgroup_size is None
+
+
+@pytest.mark.parametrize("layouts", [("nk", "nk"), ("kn", "nk")], ids="-".join)
+@pytest.mark.parametrize(("sizes", "element"), [((140, 72, 96), "f16"), ((3, 131, 77), "bf16")])
+def test_products_that_share_their_input_and_their_reader_are_one_launch(sizes, element, layouts):
+    program = build(gated(*sizes, element, layouts), posing("h100", compute_units=1))
+    assert len(check_gated(program, *sizes, element, layouts)) == 1
+
+
+def test_twins_too_deep_for_their_tiles_run_apart():
+    launches = check_gated(build(gated(16, 16, 16384)), 16, 16, 16384)
+    assert sum(each.kernel.name.startswith("matmul") for each in launches) == 2
+
+
+def test_twins_take_any_number_of_rows(simulator):
+    program = build(gated(None, 40, 64), simulator)
+    for rows in (0, 1, 2, 70):
+        check_gated(program, rows, 40, 64)

@@ -9,7 +9,7 @@ import pytest
 
 from support import ordering
 from support.attention import CONDITIONS, Case
-from support.products import check_product, product
+from support.products import check_gated, check_product, gated, product
 from support.scheduling import PROFILES, build, posing
 
 SHARDS = 4  # For `pytest -n`.
@@ -47,6 +47,12 @@ def matmul(draw, device):
     check_product(build(product(*sizes, element, layout), device), *sizes, element, layout)
 
 
+def twins(draw, device):
+    sizes = size(draw, 150), size(draw, 150), size(draw, 600)
+    kind = draw.choice(["f16", "bf16"]), draw.choices(["kn", "nk"], k=2)
+    check_gated(build(gated(*sizes, *kind), device), *sizes, *kind)
+
+
 def scan(draw, device):
     shape, axis = [size(draw, 12), size(draw, 5000)], 1
     if draw.random() < 0.3:
@@ -76,7 +82,7 @@ def check(kind, seed, device):
         raise
 
 
-each_kind = pytest.mark.parametrize("kind", [attention, matmul, scan, sort])
+each_kind = pytest.mark.parametrize("kind", [attention, matmul, twins, scan, sort])
 
 
 @each_kind

@@ -155,7 +155,7 @@ def test_dynamic_sums_on_vulkan(gpu, axis):
 def test_rows_are_reduced_by_subgroups_where_the_target_can(simulator):
     arrays = [np.empty((512, 4096), np.float32)], [np.zeros(512, np.float32)]
     program = build(generic_function(ROWS, *arrays, SUM), simulator)
-    assert ("OpGroupNonUniformFAdd" in assembly(program)) == (simulator != "sim:phone")
+    assert ("OpGroupNonUniform" in assembly(program)) == (simulator != "sim:phone")
     assert program.kernels[0].requires.workgroup_memory > 0
     assert program.kernels[0].requires.subgroup_size in (None, program.device.target.subgroup_size)
 

@@ -1,6 +1,16 @@
 """Matrix products as programs, and their check against NumPy."""
 
-from support.scheduling import DTYPES, assert_same, function, launched, shaped, whole_numbers
+import numpy as np
+
+from support.scheduling import (
+    DTYPES,
+    assert_same,
+    function,
+    generic,
+    launched,
+    shaped,
+    whole_numbers,
+)
 
 SUMS = {"f16": "f32", "bf16": "f32", "i8": "i32"}
 
@@ -32,3 +42,33 @@ def check_product(program, m, n, k, element="f32", layout="mk kn"):
     with launched(program) as launches:
         assert_same(program(a if "mk" in layout else a.T, b if "kn" in layout else b.T), expected)
     return {launch.kernel for launch in launches}
+
+
+def gated(m, n, k, element="f16", layouts=("nk", "nk")):
+    """`max(x × g, 1) - 2 × (x × u)`, in which it shows if the two products change places."""
+    sizes, result = {"m": m, "n": n, "k": k}, shaped((m, n))
+    x, g, u = (shaped([sizes[axis] for axis in order], element) for order in ("mk", *layouts))
+    body = f"""%m = tensor.dim %x, %c0 : {x}
+      %zero = arith.constant 0.0 : f32
+      %zeros = tensor.splat %zero{"[%m]" if m is None else ""} : {result}\n"""
+    for name, type_, order in zip("gu", (g, u), layouts, strict=True):
+        maps = ", ".join(
+            f"affine_map<(m, n, k) -> ({', '.join(at)})>" for at in ("mk", order, "mn")
+        )
+        body += f"%x{name} = linalg.matmul indexing_maps = [{maps}] ins(%x, %{name} : {x}, {type_}) outs(%zeros : {result}) -> {result}\n"
+    mix = """%one = arith.constant 1.0 : f32  %open = arith.maximumf %a, %one : f32
+      %twice = arith.addf %b, %b : f32  %y = arith.subf %open, %twice : f32  yield %y"""
+    body += generic(
+        "i, j: [i, j] [i, j] [i, j]", {"xg": result, "xu": result}, {"zeros": result}, mix
+    )
+    return function({"x": x, "g": g, "u": u}, {"r": result}, body)
+
+
+def check_gated(program, m, n, k, element="f16", layouts=("nk", "nk")):
+    """Gives the launches."""
+    x, g, u = (whole_numbers(shape, element, seed=i) for i, shape in enumerate([(m, k), (k, n), (k, n)]))  # fmt: skip
+    xg, xu = (x.astype(float) @ each.astype(float) for each in (g, u))
+    weights = [each if order == "kn" else each.T for each, order in zip((g, u), layouts, strict=True)]  # fmt: skip
+    with launched(program) as launches:
+        assert_same(program(x, *weights), np.float32(np.maximum(xg, 1) - 2 * xu))
+    return launches

@@ -23,7 +23,7 @@ from spirvana.schedule.expr.nodes import (
 from spirvana.schedule.expr.ordering import Scan, Sorted
 from spirvana.schedule.expr.scalars import INDEX_LIMIT, ScalarOp, all_of, less
 from spirvana.schedule.expr.wide_indices import Widths, choose_widths
-from spirvana.schedule.graph.contraction import as_contraction
+from spirvana.schedule.graph.contraction import as_contraction, as_twins
 from spirvana.schedule.graph.overlap import doubtful_sources
 from spirvana.schedule.graph.tasks import Task
 from spirvana.schedule.graph.tensors import HostEmitter, Tensor, flat_memref, tensor_of
@@ -89,7 +89,7 @@ def schedule_job(job: Job, target: Target) -> Schedule:
         from spirvana.schedule.kernels.attention.generator import schedule_attention
 
         return schedule_attention(job, target)
-    if problem := as_contraction(job):
+    if problem := as_contraction(job) or as_twins(job):
         from spirvana.schedule.kernels.matmul.generator import schedule_contraction
 
         return schedule_contraction(problem, target)

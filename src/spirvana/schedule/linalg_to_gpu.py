@@ -10,15 +10,18 @@ from spirvana.schedule.expr.algebra import expression_scope
 from spirvana.schedule.graph.attention import fuse_attention
 from spirvana.schedule.graph.folding import fold_constants
 from spirvana.schedule.graph.fusion import Fusion
+from spirvana.schedule.graph.inlining import inline_producers
 from spirvana.schedule.graph.layouts import assign_layouts
 from spirvana.schedule.graph.matvec import inline_norms
 from spirvana.schedule.graph.merging import merge_tasks
 from spirvana.schedule.graph.narrowing import round_before_storing
 from spirvana.schedule.graph.overlap import separate
+from spirvana.schedule.graph.pairs import with_pairs
 from spirvana.schedule.graph.pruning import drop_unread_results
 from spirvana.schedule.graph.repacking import repack
 from spirvana.schedule.graph.tasks import Task
 from spirvana.schedule.graph.tensors import UNDECIDED, Graph
+from spirvana.schedule.graph.twins import with_twin
 from spirvana.schedule.kernels.builder import is_narrow
 from spirvana.schedule.kernels.choices import TUNER
 from spirvana.schedule.partial_sums import leave_sums_to_norms
@@ -86,5 +89,7 @@ def _tasks(graph: Graph, target: Target) -> list[Task]:
     tasks = repack(assign_layouts(Fusion(graph, target).tasks()))
     tasks = fold_constants([part for task in tasks for part in separate(task)])
     if not is_narrow(target):  # A CPU would feel the repeated work more than the launch.
-        tasks = inline_norms(tasks, target)
+        tasks = inline_norms(inline_producers(tasks, target, with_pairs), target)
+    if target.matrix_shapes and not target.emulates_matrices:
+        tasks = inline_producers(tasks, target, with_twin)
     return drop_unread_results(merge_tasks(tasks, target))

@@ -33,6 +33,7 @@ from spirvana.schedule.expr.algebra import (
 )
 from spirvana.schedule.expr.nodes import constant, number_of
 
+APPROXIMATE = {"fastmath": EnumAttr("arith.fastmath", "afn")}
 INDEX_LIMIT = 2**31
 """Kernels compute indices in 32 bits; the host has 64."""
 

@@ -61,6 +61,11 @@ class Contraction(NamedTuple):
     batch: tuple[Var, ...]
     left: Operand
     right: Operand
+    twin: Contraction | None = None  # A second product in the job, with the same left side.
+
+    @property
+    def products(self) -> list[Contraction]:
+        return [self, self.twin] if self.twin else [self]
 
     def wide_accesses(self, width: int) -> int:
         output = is_wide(self.job.place, self.right.own, 4)
@@ -69,10 +74,23 @@ class Contraction(NamedTuple):
 
 def as_contraction(job: Job) -> Contraction | None:
     totals = find(job.value, Reduce)
-    factors = factors_of(totals[0]) if len(totals) == 1 and not job.inner else None
+    return _contraction(job, totals[0]) if len(totals) == 1 else None
+
+
+def as_twins(job: Job) -> Contraction | None:
+    totals = job.totals
+    if len(totals) != 2 or any(find(total.body, Reduce) for total in totals):
+        return None
+    first, second = (_contraction(job, total) for total in totals)
+    if not (first and second and first.left == second.left and first.right.own == second.right.own):
+        return None
+    return first._replace(twin=second)
+
+
+def _contraction(job: Job, total: Reduce) -> Contraction | None:
+    factors = None if job.inner else factors_of(total)
     if factors is None or any(isinstance(part.type, ComplexType) for part in walk(job.roots)):
         return None
-    (total,) = totals
     sides = [
         Operand(own, tuple(var for var in job.outer if var in own.free - other.free), total.var)
         for own, other in (factors, factors[::-1])

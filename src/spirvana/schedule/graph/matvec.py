@@ -6,7 +6,6 @@ of one row is so little work that every team of the product can repeat it while 
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -16,8 +15,7 @@ from spirvana.schedule.expr.job import Job, count, distance, spread, vector_widt
 from spirvana.schedule.expr.nodes import FlatRead, Loop, Reduce, find, substitute
 from spirvana.schedule.expr.scalars import is_op
 from spirvana.schedule.graph.fusion import RESERVED_BUFFERS
-from spirvana.schedule.graph.tasks import Task
-from spirvana.schedule.graph.tensors import Tensor
+from spirvana.schedule.graph.tasks import Task, readers_of
 from spirvana.target import Target
 
 _LEAST_ROWS, _LEAST_DEPTH = 32, 64
@@ -77,10 +75,7 @@ def _as_term(total: Reduce, rows: Sequence[Var]) -> Term | None:
 def inline_norms(tasks: Sequence[Task], target: Target) -> list[Task]:
     """Drops each task of one row whose readers are all products that can take it in."""
     result = dict(enumerate(tasks))
-    readers: dict[Tensor, list[int]] = defaultdict(list)
-    for position, task in result.items():
-        for source in task.reads:
-            readers[source].append(position)
+    readers = readers_of(tasks)
     for position, norm in enumerate(tasks):
         if not _is_norm(norm):
             continue
@@ -89,7 +84,7 @@ def inline_norms(tasks: Sequence[Task], target: Target) -> list[Task]:
             continue
         # What the norm reads must not change before the last of them.
         later = [result[other] for other in range(position + 1, users[-1] + 1) if other in result]
-        if any(not task.results and _changes(task, norm) for task in later):
+        if any(task.changes_sources_of(norm) for task in later):
             continue
         jobs = [job for user in users if (job := _with_norm(result[user].job, norm.job))]
         buffers = max(len(norm.reads | result[user].reads) for user in users)
@@ -106,13 +101,7 @@ def _is_norm(task: Task) -> bool:
     length = count(job.inner).constant
     if job.outer or not task.results or length is None or not 1 < length <= _LONGEST_NORM:
         return False
-    is_seen = task.results[0].pinned or bool(task.results[0].storage.users)
-    return not is_seen and len(find(job.value, Loop)) == len(job.totals)
-
-
-def _changes(update: Task, norm: Task) -> bool:
-    changed = [tensor.memory for tensor in update.writes if tensor.memory]
-    return any(s.memory and s.memory.may_alias(each) for s in norm.reads for each in changed)
+    return task.is_private and len(find(job.value, Loop)) == len(job.totals)
 
 
 def _with_norm(job: Job, norm: Job) -> Job | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -40,6 +41,13 @@ class Task:
         """Whether it computes only from constants, so that it need run only once."""
         return any(result.is_constant for result in self.results)
 
+    @property
+    def is_private(self) -> bool:
+        """Whether it has one result, which only other tasks read."""
+        if len(self.results) != 1:
+            return False
+        return not (self.results[0].pinned or self.results[0].storage.users)
+
     @cached_property
     def reads(self) -> dict[Tensor, None]:
         places = [place for job in self.jobs for place in job.places]
@@ -58,6 +66,11 @@ class Task:
         pairs = (self.writes, other.reads | other.writes), (other.writes, self.reads)
         return any(_overlap(a, b) for written, used in pairs for a in written for b in used)
 
+    def changes_sources_of(self, other: Task) -> bool:
+        """Whether it updates memory in place that the other reads."""
+        updated = [each.memory for each in self.writes if each.memory and each not in self.results]
+        return any(s.memory and s.memory.may_alias(each) for s in other.reads for each in updated)
+
     def with_job(self, job: Job) -> Task:
         return Task([job], self.results, self.anchor, self.location, self.origins)
 
@@ -74,6 +87,15 @@ class Task:
         place = FlatRead(value.type, (linearize(variables, shape),), tensor)
         job = Job(tuple(variables), (), (place,), (value,))
         return Task([job], [tensor], self.anchor, self.location, self.origins)
+
+
+def readers_of(tasks: Sequence[Task]) -> dict[Tensor, list[int]]:
+    """The positions of the tasks that read each tensor."""
+    readers: dict[Tensor, list[int]] = defaultdict(list)
+    for position, task in enumerate(tasks):
+        for source in task.reads:
+            readers[source].append(position)
+    return readers
 
 
 def _overlap(first: Tensor, second: Tensor) -> bool:

@@ -157,6 +157,8 @@ class KernelBuilder(Emitter):
             self.branch(compare("eq", number, position), partial(run, case))
 
     def barrier(self) -> None:
+        """Threads share only workgroup memory, so none has to wait here for its stores."""
+        self.attributes["spirvana.disjoint_writes"] = ir.UNIT
         self.create("gpu.barrier")
 
     def memref(self, buffer: Source) -> Value:

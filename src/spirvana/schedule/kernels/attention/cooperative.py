@@ -49,7 +49,6 @@ from spirvana.target import MatrixShape, Target
 
 _HEADROOM = 5.5  # How far a score may pass `peak`. Its weight stays below 250, which f16 holds.
 _SUMS = VectorType((SUMS_PER_UNIT,), F32)
-_APPROXIMATE = {"fastmath": ir.EnumAttr("arith.fastmath", "afn")}
 # A NaN among the scores spoils its row by its own weight, so the peak may then be anything.
 _ANY_PEAK = {"fastmath": ir.EnumAttr("arith.fastmath", "nnan,nsz")}
 _POSITION_BITS = 0x4B000000  # The float 2²³, whose low bits can carry a small integer.
@@ -146,11 +145,6 @@ def _in_groups(values: Sequence[Value], groups: int) -> list[Sequence[Value]]:
 
 def _greatest(values: Sequence[Expr]) -> Expr:
     return reduce(lambda a, b: apply("arith.maxnumf", (a, b), attributes=_ANY_PEAK), values)
-
-
-def _exp_of_difference(score: Expr, peak: Expr) -> Expr:
-    """The device's own `exp` errs most where the result is tiny, and is then rounded to 16 bits."""
-    return apply("math.exp", [apply("arith.subf", (score, peak))], attributes=_APPROXIMATE)
 
 
 class _Writer:
@@ -303,14 +297,14 @@ class _Writer:
         kernel, peaks = self.kernel, self._elements(running.peak)
         highs = [_greatest(column) for column in zip(*scores, strict=True)]
         excess = _greatest([apply("arith.subf", pair) for pair in zip(highs, peaks, strict=True)])
-        is_high = compare("ogt", excess, constant(_HEADROOM, F32))
+        is_high = compare("ogt", excess, constant(_HEADROOM / self.problem.scale, F32))
         scope: dict[str, ir.Attribute] = {"execution_scope": enum("Scope", "Subgroup")}
         (vote,) = kernel.create("spirv.GroupNonUniformAny", [kernel.evaluate(is_high)], [I1], scope)
 
         def rescaled() -> list[Value]:
             own = [_greatest(pair) for pair in zip(highs, peaks, strict=True)]
             peak = self._row_maxima(self._matrix(own))
-            scale = self._matrix(list(map(_exp_of_difference, peaks, self._elements(peak))))
+            scale = self._matrix(list(map(self.problem.weight, peaks, self._elements(peak))))
             sums = [running.weight, *running.totals]
             return [peak, *(self.matrices.elementwise("mulf", [each, scale]) for each in sums)]
 
@@ -349,7 +343,7 @@ class _Writer:
 
     def _weights(self, scores: Sequence[Sequence[Expr]], peak: Value) -> list[Value]:
         peaks = self._elements(peak)
-        sums = [self._matrix(list(map(_exp_of_difference, each, peaks))) for each in scores]
+        sums = [self._matrix(list(map(self.problem.weight, each, peaks))) for each in scores]
         strips = _in_groups(sums, self.tiling.keys // self.shape.k)
         return [self._as_factor(strip) for strip in strips]
 
@@ -416,8 +410,8 @@ class _Writer:
     def _finish(self, running: Sequence[_Running]) -> None:
         problem, share, top = self.problem, self.share, self.rows[0]
 
-        def store(row: Expr, column: Expr, results: Value, _: Expr) -> None:
-            share.store(top + row, column, results)
+        def store(row: Expr, column: Expr, results: Sequence[Value], _: Expr) -> None:
+            share.store(top + row, column, results[0])
 
         results = [each.totals if problem.split else self._normalized(each) for each in running]
         if problem.split:

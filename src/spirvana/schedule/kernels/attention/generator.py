@@ -8,15 +8,17 @@ from typing import NamedTuple
 from spirvana.schedule.expr.algebra import Expr, ceil_div, index, product
 from spirvana.schedule.expr.job import Job, count
 from spirvana.schedule.expr.scalars import less
-from spirvana.schedule.kernels.attention import cooperative, registers, tiling
+from spirvana.schedule.kernels.attention import cooperative, registers, streaming, tiling
 from spirvana.schedule.kernels.attention.problem import (
     Problem,
     as_problem,
     split_keys,
     with_grouped_rows,
+    with_scale_apart,
 )
 from spirvana.schedule.kernels.attention.registers import RegisterAttention
 from spirvana.schedule.kernels.attention.share import share_grid
+from spirvana.schedule.kernels.attention.streaming import StreamingAttention
 from spirvana.schedule.kernels.attention.tiling import FEW_ROWS, Queries, Tiling
 from spirvana.schedule.kernels.builder import is_narrow
 from spirvana.schedule.kernels.choices import decide
@@ -25,7 +27,7 @@ from spirvana.schedule.kernels.variants import Recipe, Schedule, choose, compute
 from spirvana.target import Target
 
 _USUAL_BATCHES, _USUAL_ROWS = 16, 512  # Guesses at dynamic sizes.
-_GROUPS_PER_UNIT = 2  # What a split aims at, for each compute unit.
+_GROUPS_PER_UNIT, _SUBGROUPS_PER_UNIT = 2, 16  # What a split aims at, for each compute unit.
 _LEAST_SPLIT_RUNS = 8  # With fewer runs of keys, a second kernel costs more than it saves.
 _FEW_QUERIES = 4  # Up to so many, the heads that share their keys join the rows of one tile.
 _SPLITS, _MANY_KEYS = (1, 2, 4, 8, 16, 32, 64), 4096  # For a tuner.
@@ -42,19 +44,22 @@ def schedule_attention(job: Job, target: Target) -> Schedule:
 
     def for_few() -> Schedule:
         grouped = with_grouped_rows(problem)
-        return _schedule(grouped, target, count(grouped.rows).constant or FEW_ROWS)
+        heads = count(grouped.rows)
+        return _schedule(grouped, target, heads.constant or max(heads.terms.values()), True)
 
     def for_many() -> Schedule:
-        return _schedule(problem, target, rows.constant or _USUAL_ROWS)
+        return _schedule(problem, target, rows.constant or _USUAL_ROWS, False)
 
     return choose(less(rows, _FEW_QUERIES + 1), for_few, for_many)
 
 
-def _schedule(problem: Problem, target: Target, rows: int) -> Schedule:
+def _schedule(problem: Problem, target: Target, rows: int, is_step: bool) -> Schedule:
+    """`rows` may be a guess. A step is the few new tokens of a generated text."""
+    problem = with_scale_apart(problem)
     batches, attention = count(problem.batch), problem.attention
-    sizes = Queries(batches.constant or max(_USUAL_BATCHES, *batches.terms.values()), rows)
+    sizes = Queries(batches.constant or max(_USUAL_BATCHES, *batches.terms.values()), rows, is_step)
     extents = (attention.var.extent, attention.depth.extent, count(problem.columns))
-    text = "×".join(str(size or "?") for size in (*sizes, *(each.constant for each in extents)))
+    text = "×".join(str(size or "?") for size in (*sizes[:2], *(each.constant for each in extents)))
     element = attention.key.args[0].type if attention.data.narrows_weights else attention.type
     tiles = tiling.candidates(problem, target, sizes)
 
@@ -79,7 +84,10 @@ def _parts(problem: Problem, target: Target, tile: Tiling, is_few: bool) -> Expr
     groups = product(share_grid(problem, tile.rows, tile.columns))
     runs = ceil_div(problem.attention.var.extent, tile.keys)
     wanted = _GROUPS_PER_UNIT * compute_units(target)
-    if is_narrow(target) or (runs.constant is not None and runs.constant < _LEAST_SPLIT_RUNS):
+    least_runs = _LEAST_SPLIT_RUNS
+    if isinstance(tile, StreamingAttention):  # Its workgroups are small, and load nothing ahead.
+        wanted, least_runs = _SUBGROUPS_PER_UNIT * compute_units(target) // tile.rows, 3
+    if is_narrow(target) or (runs.constant is not None and runs.constant < least_runs):
         return index(1)
     if groups.constant is None:
         # A call with no queries launches nothing, but the host still divides by this.
@@ -92,6 +100,9 @@ def _parts(problem: Problem, target: Target, tile: Tiling, is_few: bool) -> Expr
 def _launch(problem: Problem, target: Target, tile: Tiling) -> Recipe:
     if isinstance(tile, RegisterAttention):
         return registers.launch(problem, tile)
+    assert target.subgroup_size
+    if isinstance(tile, StreamingAttention):
+        return streaming.launch(problem, tile, target.subgroup_size)
     shape = cooperative.matrix_shape(problem, target)
-    assert shape and target.subgroup_size
+    assert shape
     return cooperative.launch(problem, tile, shape, target.subgroup_size)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from itertools import permutations
 from typing import NamedTuple
 
 from spirvana.ir import F32
@@ -9,9 +11,19 @@ from spirvana.schedule.expr.algebra import Div, Expr, Var, is_multiple, lineariz
 from spirvana.schedule.expr.attention import Attention
 from spirvana.schedule.expr.combiners import identity
 from spirvana.schedule.expr.job import Job, count
-from spirvana.schedule.expr.nodes import FlatRead, JobBuffer, Reduce, constant, find, substitute
-from spirvana.schedule.expr.scalars import apply, compare, select
+from spirvana.schedule.expr.nodes import (
+    FlatRead,
+    JobBuffer,
+    Reduce,
+    constant,
+    find,
+    number_of,
+    substitute,
+)
+from spirvana.schedule.expr.scalars import APPROXIMATE, apply, compare, is_op, select
 from spirvana.schedule.graph.contraction import Operand
+
+_LEAST_SCALE = 2.0**-20
 
 
 class Split(NamedTuple):
@@ -31,6 +43,7 @@ class Problem(NamedTuple):
     rows: tuple[Var, ...]
     columns: tuple[Var, ...]
     split: Split | None = None
+    scale: float = 1  # A positive factor of all scores, which `attention.score` then lacks.
 
     @property
     def query(self) -> Operand:
@@ -43,6 +56,15 @@ class Problem(NamedTuple):
     @property
     def value(self) -> Operand:
         return Operand(self.attention.value, self.columns, self.attention.var)
+
+    def weight(self, score: Expr, peak: Expr) -> Expr:
+        """`exp(scale × (score - peak))`."""
+        difference = apply("arith.subf", (score, peak))
+        if not self.attention.data.narrows_weights:
+            return apply("math.exp", [difference])
+        # The device's own errs most where the result is tiny, which 16 bits hide.
+        power = apply("arith.mulf", (difference, constant(self.scale * math.log2(math.e), F32)))
+        return apply("math.exp2", [power], attributes=APPROXIMATE)
 
     def normalized(self, total: Expr, weight: Expr) -> Expr:
         """The result, from the weighted sum of the values and the sum of the weights."""
@@ -81,6 +103,34 @@ def with_grouped_rows(problem: Problem) -> Problem:
     return problem
 
 
+def with_scale_apart(problem: Problem) -> Problem:
+    """Saves a multiplication of each score, since the exponent needs one by log2(e) anyway."""
+    attention = problem.attention
+
+    def unscaled(score: Expr) -> tuple[Expr, float]:
+        if is_op(score, "arith.mulf"):
+            for factor, rest in permutations(score.args):
+                if _LEAST_SCALE <= (scale := number_of(factor) or 0) <= 1:
+                    return rest, scale
+        if is_op(score, "arith.select") and number_of(score.args[2]) == -math.inf:
+            rest, scale = unscaled(score.args[1])
+            return select(score.args[0], rest, score.args[2]), scale
+        if is_op(score, "arith.addf"):
+            for mask, term in permutations(score.args):
+                is_choice = is_op(mask, "arith.select")
+                if is_choice and {*map(number_of, mask.args[1:])} == {0, -math.inf}:
+                    rest, scale = unscaled(term)
+                    return apply("arith.addf", (rest, mask)), scale
+        return score, 1
+
+    score, scale = unscaled(attention.score)
+    if scale == 1 or not attention.data.narrows_weights:
+        return problem
+    plain = attention.rebuild([*attention.args[:-1], score])
+    job = problem.job.rewrite({attention: plain}.get)  # type: ignore[arg-type]
+    return as_problem(job)._replace(scale=scale)
+
+
 def split_keys(problem: Problem, parts: Expr) -> tuple[Problem, Job]:
     """The attention to each part of the keys, and the job that combines those.
 
@@ -105,7 +155,7 @@ def split_keys(problem: Problem, parts: Expr) -> tuple[Problem, Job]:
     def over_parts(combiner: str, term: Expr) -> Expr:
         return Reduce(F32, (part, identity(combiner, F32), term), combiner)
 
-    scale = apply("math.exp", [apply("arith.subf", (peak, over_parts("arith.maximumf", peak)))])
+    scale = problem.weight(peak, over_parts("arith.maxnumf", peak))
     sums = [
         over_parts("arith.addf", apply("arith.mulf", (term, scale))) for term in (total, weight)
     ]

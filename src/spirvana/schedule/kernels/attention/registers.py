@@ -101,10 +101,6 @@ def _combined(name: str, values: Sequence[Expr]) -> Expr:
     return reduce(lambda a, b: apply(name, (a, b)), values)
 
 
-def _exp_of_difference(score: Expr, peak: Expr) -> Expr:
-    return apply("math.exp", [apply("arith.subf", (score, peak))])
-
-
 class _Writer:
     def __init__(self, kernel: KernelBuilder, problem: Problem, tiling: RegisterAttention) -> None:
         self.kernel = kernel
@@ -232,10 +228,10 @@ class _Writer:
 
         sums, totals, vectors = [], [], iter(state[2 * height :])
         for i, row in enumerate(self.rows):
-            weights = [_exp_of_difference(score, peaks[i]) for score in scores[i]]
+            weights = [self.problem.weight(score, peaks[i]) for score in scores[i]]
             for key, weight in zip(self.keys, weights, strict=True):
                 kernel.write(self._place(grids.weights, row, key), kernel.evaluate(weight))
-            scale = _exp_of_difference(old_peaks[i], peaks[i])
+            scale = self.problem.weight(old_peaks[i], peaks[i])
             earlier = apply("arith.mulf", (as_expr(state[height + i], None), scale))
             sums.append(kernel.evaluate(_combined("arith.addf", [*weights, earlier])))
             for _ in self.columns:

@@ -76,6 +76,12 @@ class Share:
         rows = self.problem.rows
         return self.batch | spread(clamp(self.row + row, count(rows)), rows)
 
+    def _rises_with_row(self) -> bool:
+        """Whether no limit on the keys falls from one query to the next, as with a causal mask."""
+        row, *others = self.problem.rows
+        limits = self.visibility.firsts + self.visibility.ends
+        return not others and all(row not in e.free or row not in (e - row).free for e in limits)
+
     def _over_queries(self, combiner: str, limit: Expr) -> Expr:
         """The least or greatest of a limit on the keys, over this workgroup's queries."""
         kernel, keys = self.kernel, self.problem.attention.var.extent
@@ -83,6 +89,10 @@ class Share:
             return limit
         if limit.free.isdisjoint(self.problem.rows):
             return self._bound(substitute(limit, self.batch), keys + 1)
+        if self._rises_with_row():
+            # A driver sees that all threads get this alike, and keeps the loop's code plain.
+            row = index(0 if combiner == "arith.minsi" else self.rows - 1)
+            return self._bound(substitute(limit, self._query_at(row)), keys + 1)
         team = Team(kernel, kernel.threads, adjacent=True)
         firsts = range(0, self.rows, kernel.threads)
         rows = [clamp(team.member + first, index(self.rows)) for first in firsts]

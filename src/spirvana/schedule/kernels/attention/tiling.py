@@ -10,17 +10,18 @@ from spirvana.schedule.kernels.attention import cooperative
 from spirvana.schedule.kernels.attention.cooperative import MatrixAttention
 from spirvana.schedule.kernels.attention.problem import Problem
 from spirvana.schedule.kernels.attention.registers import WIDTH, RegisterAttention
+from spirvana.schedule.kernels.attention.streaming import StreamingAttention, piece_width
 from spirvana.schedule.kernels.builder import is_narrow
 from spirvana.schedule.kernels.variants import compute_units, most_threads, power_of_two
 from spirvana.target import MatrixShape, Target
 
-Tiling = MatrixAttention | RegisterAttention
+Tiling = MatrixAttention | RegisterAttention | StreamingAttention
 
 FEW_ROWS = 16
 """With no more queries than this, as when text is generated, the keys are the only long side."""
 
 _MOST_COLUMNS = 256  # Wider values take several workgroups, which each compute the scores.
-_USUAL_HEAD = 64
+_USUAL_HEAD, _USUAL_KEYS = 64, 1024
 _LEAST_PANEL = 32
 _TEAM_BYTES = 4  # For each thread, where the threads agree on the keys that they can see.
 _SPARE_REGISTERS = 24
@@ -43,11 +44,16 @@ _REGISTERS = [
 _REGISTERS_FEW = [(4, 1, 32), (4, 1, 16), (4, 1, 8)]
 _REGISTERS_SMALL, _REGISTERS_SMALL_FEW = _REGISTERS[-2:], _REGISTERS_FEW[-2:]
 _REGISTERS_NARROW = [(16, 4, 16)]
+_STREAMING_LOADS = (4, 8, 2)  # Of pieces of keys, that a thread starts at once.
+_STREAMING_ROWS = 4
+# Each query that shares keys repeats their loads. Past this many scores, matrices are faster.
+_MOST_STREAMED_SCORES = 2**16
 
 
 class Queries(NamedTuple):
     batches: int
     rows: int
+    is_step: bool
 
 
 def _has_room(target: Target, threads: int, memory: int, registers: int) -> bool:
@@ -111,6 +117,24 @@ def _register_tilings(problem: Problem, target: Target, is_few: bool) -> list[Ti
     return tilings
 
 
+def _streaming_tilings(problem: Problem, target: Target, rows: int) -> list[Tiling]:
+    lanes, width = target.subgroup_size, piece_width(problem)
+    depth, columns = problem.attention.depth.extent.constant, count(problem.columns).constant
+    if not (lanes and depth and columns and "GroupNonUniformShuffle" in target.capabilities):
+        return []
+    if not problem.key.runs_along_depth or problem.value.runs_along_depth:
+        return []
+    vectors = -(-max(depth, columns) // width)
+    across = min(power_of_two(vectors), lanes)
+    pieces, rows = -(-vectors // across), min(rows, _STREAMING_ROWS)
+    return [
+        StreamingAttention(rows, columns, lanes // across * loads // pieces, across)
+        for loads in _STREAMING_LOADS
+        if loads % pieces == 0
+        and _has_room(target, rows * lanes, 0, 12 * loads + 2 * pieces * width)
+    ]
+
+
 def candidates(problem: Problem, target: Target, sizes: Queries) -> list[Tiling]:
     """The tilings that fit, the likely fastest first."""
     shape, is_few = cooperative.matrix_shape(problem, target), sizes.rows <= FEW_ROWS
@@ -132,4 +156,10 @@ def candidates(problem: Problem, target: Target, sizes: Queries) -> list[Tiling]
         )
         return is_idle or is_long or tiling.rows >= 2 * max(sizes.rows, FEW_ROWS)
 
-    return sorted(tilings, key=is_too_large)
+    tilings.sort(key=is_too_large)
+    streaming = _streaming_tilings(problem, target, sizes.rows) if is_few and sizes.is_step else []
+    scores = sizes.batches * sizes.rows * (problem.attention.var.extent.constant or _USUAL_KEYS)
+    has_matrices = isinstance(tilings[0], MatrixAttention)
+    if has_matrices and sizes.rows > 1 and scores > _MOST_STREAMED_SCORES:
+        return tilings + streaming
+    return streaming + tilings

@@ -23,6 +23,7 @@ from spirvana.schedule.expr.algebra import Expr, delinearize, index, product
 from spirvana.schedule.expr.job import WIDE_BYTES, component_variable
 from spirvana.schedule.graph.contraction import Contraction, Operand
 from spirvana.schedule.kernels.builder import KernelBuilder
+from spirvana.schedule.kernels.matmul.activations import with_short_activations
 from spirvana.schedule.kernels.matmul.drain import Drain, drain_units
 from spirvana.schedule.kernels.matmul.matrices import (
     UNIT,
@@ -38,12 +39,13 @@ from spirvana.target import MatrixShape, Target
 
 class CooperativeTiling(NamedTuple):
     rows: int
-    columns: int
+    columns: int  # Twins have half of them each.
     depth: int
     subgroups_down: int
     subgroups_across: int
     subgroups_deep: int = 1
     lags: bool = True  # Whether each slice of the depth is multiplied after the next is loaded.
+    ahead: int = 1  # The tiles that are being loaded at once.
 
     @property
     def subgroups(self) -> int:
@@ -57,23 +59,26 @@ class CooperativeTiling(NamedTuple):
             self.depth // self.subgroups_deep,
         )
 
-    def panels(self, problem: Contraction, shape: MatrixShape) -> tuple[Panel, Panel]:
-        width = unit_width(shape)
-        left = Panel(self.rows, self.depth, problem.left.runs_along_depth, width)
-        return left, Panel(
-            self.columns, self.depth, problem.right.runs_along_depth, width, left.units
-        )
+    def panels(self, problem: Contraction, shape: MatrixShape) -> list[Panel]:
+        """The left side's, and then each product's right side's."""
+        width, columns = unit_width(shape), self.columns // len(problem.products)
+        panels = [Panel(self.rows, self.depth, problem.left.runs_along_depth, width)]
+        for each in problem.products:
+            first = sum(panel.units for panel in panels)
+            panels.append(Panel(columns, self.depth, each.right.runs_along_depth, width, first))
+        return panels
 
     def memory(self, problem: Contraction, shape: MatrixShape) -> int:
-        """In bytes. The sums pass through it too, at least one matrix for each subgroup."""
+        """In bytes. The sums pass through it too, a matrix for each subgroup and product."""
         panels = sum(panel.units for panel in self.panels(problem, shape))
-        return max(panels, drain_units(shape, self.subgroups, 1)) * WIDE_BYTES
+        return max(panels, drain_units(shape, self.subgroups, len(problem.products))) * WIDE_BYTES
 
 
 def matrix_shape(problem: Contraction, target: Target) -> MatrixShape | None:
     """The largest of the target's products that can do this one."""
-    for shape in matrix_shapes([problem.left.value, problem.right.value], target):
-        sides = (problem.left, shape.m), (problem.right, shape.n)
+    rights = [each.right for each in problem.products]
+    for shape in matrix_shapes([side.value for side in (problem.left, *rights)], target):
+        sides = (problem.left, shape.m), *((right, shape.n) for right in rights)
         # A matrix must start at a whole unit of its panel.
         if all(
             (shape.k if operand.runs_along_depth else own) % unit_width(shape) == 0
@@ -87,9 +92,10 @@ def launch(
     problem: Contraction, tiling: CooperativeTiling, shape: MatrixShape, subgroup: int
 ) -> Recipe:
     def build(kernel: KernelBuilder) -> None:
-        _Writer(kernel, problem, tiling, shape).write()
+        job = with_short_activations(problem.job)
+        _Writer(kernel, problem._replace(job=job), tiling, shape).write()
 
-    groups = product(tile_grid(problem, tiling.rows, tiling.columns))
+    groups = product(tile_grid(problem, tiling.rows, tiling.columns // len(problem.products)))
     return Recipe("matmul", groups, tiling.subgroups * subgroup, build, light=False)
 
 
@@ -111,7 +117,9 @@ class _Writer:
         grid = [tiling.subgroups_down, tiling.subgroups_across, tiling.subgroups_deep]
         down, across, deep = delinearize(self.matrices.subgroup, [index(size) for size in grid])
         self.rows = [down * height + i for i in range(0, height, shape.m)]
-        self.columns = [across * width + j for j in range(0, width, shape.n)]
+        width //= len(problem.products)
+        firsts = [across * width + j for j in range(0, width, shape.n)]
+        self.columns = [(panel, first) for first in firsts for panel in self.panels[1:]]
         self.slices = [deep * depth + k for k in range(0, depth, shape.k)]
 
     def _side(self, panel: Panel, operand: Operand, start: Expr) -> Side:
@@ -133,17 +141,17 @@ class _Writer:
 
     def _multiply(self, _: Expr, state: Sequence[Value]) -> Sequence[Value]:
         """Products lag behind their loads, so that the matrix units have work at the barriers."""
-        left, right = self.panels
         for depth in self.slices:
-            lefts = [self.matrices.left(left, row, depth) for row in self.rows]
-            rights = [self.matrices.right(right, column, depth) for column in self.columns]
+            lefts = [self.matrices.left(self.panels[0], row, depth) for row in self.rows]
+            rights = [self.matrices.right(*column, depth) for column in self.columns]
             state = self._catch_up([*state, *lefts, *rights])
         return state
 
     def _first_state(self) -> list[Value]:
         matrices = self.matrices
-        start = matrices.constant(self.problem.total.start, matrices.sum_type)
-        state = [start] * (len(self.rows) * len(self.columns))
+        totals = [each.total for each in self.problem.products]
+        starts = [matrices.constant(total.start, matrices.sum_type) for total in totals]
+        state = starts * (len(self.rows) * len(self.columns) // len(starts))
         if self.tiling.lags:
             state += [matrices.factor_of(0, matrices.left_type)] * len(self.rows)
             state += [matrices.factor_of(0, matrices.right_type)] * len(self.columns)
@@ -151,30 +159,33 @@ class _Writer:
 
     def write(self) -> None:
         problem, tiling, across = self.problem, self.tiling, len(self.columns)
-        tile = Tile(self.kernel, problem, tiling.rows, tiling.columns)
-        sides = [
-            self._side(self.panels[0], problem.left, tile.row),
-            self._side(self.panels[1], problem.right, tile.column),
-        ]
+        tile = Tile(self.kernel, problem, tiling.rows, self.panels[1].own)
+        sides = [self._side(self.panels[0], problem.left, tile.row)]
+        for panel, each in zip(self.panels[1:], problem.products, strict=True):
+            sides.append(self._side(panel, each.right, tile.column))
         # A second buffer would halve the depth that fits, which costs more than a barrier.
-        state = tile.accumulate(sides, tiling.depth, 1, self._first_state(), self._multiply)
+        start = self._first_state()
+        state = tile.accumulate(sides, tiling.depth, 1, start, self._multiply, tiling.ahead)
         sums = self._catch_up(state)
         grid = [sums[first : first + across] for first in range(0, len(sums), across)]
-        self._store(tile, Drain(self.matrices, grid, tile.result_width(), tiling.subgroups_deep))
+        width, layers = tile.result_width(), len(problem.products)
+        self._store(tile, Drain(self.matrices, grid, width, tiling.subgroups_deep, layers))
 
     def _store(self, tile: Tile, drain: Drain) -> None:
-        top, left = self.rows[0], self.columns[0]
-        is_long = has_long_epilogue(self.problem.job, self.problem.total)
+        top, (_, left) = self.rows[0], self.columns[0]
+        totals = [each.total for each in self.problem.products]
+        is_long = any(has_long_epilogue(self.problem.job, total) for total in totals)
         # A rolled loop would index the array of residuals, and so keep it out of registers.
-        residual = None if is_long else tile.residual()
+        residual = None if is_long or self.problem.twin else tile.residual()
         if residual:
             recall = drain.read_ahead(
                 lambda row, column: tile.read(residual, top + row, left + column)
             )
 
-        def finish(row: Expr, column: Expr, vector: Value, number: Expr) -> None:
-            tile.store(
-                top + row, left + column, vector, {residual: recall(number)} if residual else {}
-            )
+        def finish(row: Expr, column: Expr, sums: Sequence[Value], number: Expr) -> None:
+            ready: dict[Expr, Value] = dict(zip(totals[1:], sums[1:], strict=True))
+            if residual:
+                ready[residual] = recall(number)
+            tile.store(top + row, left + column, sums[0], ready)
 
         drain.run(finish, is_long)

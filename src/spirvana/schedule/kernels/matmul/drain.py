@@ -29,25 +29,32 @@ class Drain:
     """Deals out `sums`, rows of matrices, in vectors of `width`.
 
     Each run of `sharers` subgroups holds partial sums of the same elements, which are added.
+    Each run of `layers` matrices in a row holds different sums for the same elements.
     """
 
     def __init__(
-        self, matrices: Matrices, sums: Sequence[Sequence[Value]], width: int, sharers: int = 1
+        self,
+        matrices: Matrices,
+        sums: Sequence[Sequence[Value]],
+        width: int,
+        sharers: int = 1,
+        layers: int = 1,
     ) -> None:
         self.matrices = matrices
         self.kernel = kernel = matrices.kernel
         self.width = width
         self.sharers = sharers
+        self.layers = layers
         shape, across = matrices.shape, len(sums[0])
         subgroups = kernel.threads // matrices.lanes
         together = max(
             count
-            for count in range(1, across + 1)
+            for count in range(layers, across + 1, layers)
             if across % count == 0 and drain_units(shape, subgroups, count) <= matrices.capacity
         )
         self.strips = [row[at : at + together] for row in sums for at in range(0, across, together)]
         self.strips_across = across // together
-        self.strip_width = together * shape.n
+        self.strip_width = together // layers * shape.n
         self.room = drain_units(shape, 1, together)
         self.pitch = self.room // shape.m
         self.vectors = shape.m * self.strip_width // width  # Of one strip.
@@ -89,8 +96,10 @@ class Drain:
         kernel.loop(count, (), keep, unroll=True)
         return recall
 
-    def run(self, finish: Callable[[Expr, Expr, Value, Expr], None], is_long: bool) -> None:
-        """`finish` gets a row, a column, the vector there and its number.
+    def run(
+        self, finish: Callable[[Expr, Expr, Sequence[Value], Expr], None], is_long: bool
+    ) -> None:
+        """`finish` gets a row, a column, each layer's vector there, and their number.
 
         If it `is_long`, its code is not copied for each strip.
         """
@@ -99,12 +108,15 @@ class Drain:
 
         def put(strip: Sequence[Value]) -> None:
             for number, matrix in enumerate(strip):
-                start = matrices.subgroup * self.room + number * matrices.shape.n // SUMS_PER_UNIT
+                place, layer = divmod(number, self.layers)
+                column = layer * self.strip_width + place * matrices.shape.n
+                start = matrices.subgroup * self.room + column // SUMS_PER_UNIT
                 matrices.store(matrix, matrices.shared, start, self.pitch)
 
         def take_strip(strip: Expr, _: Sequence[Value]) -> None:
             def take(step: Expr) -> None:
-                finish(*self._in_block(strip, step), self._total(step), strip * self.steps + step)
+                sums = [self._total(step, layer) for layer in range(self.layers)]
+                finish(*self._in_block(strip, step), sums, strip * self.steps + step)
 
             def take_if_any(step: Expr, _: Sequence[Value]) -> None:
                 kernel.branch(less(self._number(step), self.vectors), partial(take, step))
@@ -118,10 +130,10 @@ class Drain:
         loop = kernel.rolled_loop if is_long else partial(kernel.loop, unroll=True)
         loop(len(self.strips), (), take_strip)
 
-    def _total(self, step: Expr) -> Value:
+    def _total(self, step: Expr, layer: int) -> Value:
         row, column = self._in_strip(step)
         first = self.matrices.subgroup // self.sharers * self.sharers * self.room
-        first += row * self.pitch + column // SUMS_PER_UNIT
+        first += row * self.pitch + (column + layer * self.strip_width) // SUMS_PER_UNIT
         component = component_variable(self.width)
         parts = [as_expr(self._sums(first + i * self.room), component) for i in range(self.sharers)]
         add = "arith.addf" if self.matrices.sum_element is F32 else "arith.addi"

@@ -6,10 +6,11 @@ import math
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from spirvana.schedule.expr.algebra import Expr, Var, ceil_div, index, product
+from spirvana.schedule.expr.algebra import Expr, Var, ceil_div, index, linearize, product
 from spirvana.schedule.expr.job import Job, count
+from spirvana.schedule.expr.nodes import FlatRead, JobBuffer
 from spirvana.schedule.expr.scalars import all_of, compare, less
-from spirvana.schedule.graph.contraction import Contraction, as_contraction
+from spirvana.schedule.graph.contraction import Contraction, as_contraction, as_twins
 from spirvana.schedule.kernels.matmul import cooperative, registers, tiling
 from spirvana.schedule.kernels.matmul.cooperative import matrix_shape
 from spirvana.schedule.kernels.matmul.matrices import unit_width
@@ -55,6 +56,8 @@ def _schedule_one_row(job: Job, row: Sequence[Var], target: Target) -> Schedule:
 
 
 def _schedule_tiles(problem: Contraction, target: Target) -> Schedule:
+    if problem.twin and not tiling.suits_twins(problem, target, _guess(problem, 1)):
+        return [step for each in _apart(problem) for step in _schedule_tiles(each, target)]
     shape = matrix_shape(problem, target)
     width = unit_width(shape) if shape else 4
     return when_aligned(
@@ -65,14 +68,24 @@ def _schedule_tiles(problem: Contraction, target: Target) -> Schedule:
     )
 
 
+def _apart(twins: Contraction) -> tuple[Contraction, Contraction]:
+    """The first product leaves its sums in memory for the second."""
+    job, total = twins.job, twins.total
+    offset = linearize(job.outer, [var.extent for var in job.outer])
+    place = FlatRead(total.type, (offset,), JobBuffer(-2, total.type, count(job.outer)))
+    second = job.rewrite(lambda expr: place if expr is total else None)
+    return _problem(Job(job.outer, (), (place,), (total,))), _problem(second)
+
+
 def _problem(job: Job) -> Contraction:
-    problem = as_contraction(job)
+    problem = as_contraction(job) or as_twins(job)
     assert problem
     return problem
 
 
 def _extents(problem: Contraction) -> list[Expr]:
-    return [count(problem.batch), problem.left.size, problem.right.size, problem.total.var.extent]
+    columns = problem.right.size * len(problem.products)
+    return [count(problem.batch), problem.left.size, columns, problem.total.var.extent]
 
 
 def _guess(problem: Contraction, scale: int) -> Sizes:

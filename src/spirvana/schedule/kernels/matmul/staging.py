@@ -124,21 +124,28 @@ class Tile:
         buffers: int,
         state: Sequence[Value],
         multiply: Callable[[Expr, Sequence[Value]], Sequence[Value]],
+        ahead: int = 1,
     ) -> Sequence[Value]:
         """`multiply` advances the state by the tiles in one of the `buffers`.
 
         The next tiles load meanwhile. A second buffer saves one of the two barriers of a step.
         The last tile goes first, so that the loop never meets a ragged one.
+
+        Up to `ahead` tiles are under way at once. The loop is unrolled that often, and each copy
+        has registers of its own, since to move one that is being loaded is to wait for it.
         """
         kernel, steps = self.kernel, ceil_div(self.depth, depth)
         carried = [(side, piece) for side in sides for piece in side.pieces]
         whole = steps - 1
+        while ahead > 1 and not (steps.constant and steps.constant % ahead == 0):
+            ahead -= 1
 
         def fetch(tile: Expr, edge: Edge) -> list[Value]:
             return [self._fetch(side, piece, tile * depth, edge) for side, piece in carried]
 
         def advance(step: Expr, values: Sequence[Value]) -> list[Value]:
-            vectors, state = values[: len(carried)], values[len(carried) :]
+            """The values are the vectors of `ahead` tiles, oldest first, and then the state."""
+            vectors, newer = values[: len(carried)], values[len(carried) : len(carried) * ahead]
             buffer = step % buffers
             for (side, piece), vector in zip(carried, vectors, strict=True):
                 kernel.branch(piece.valid, partial(side.put, piece, vector, buffer))
@@ -146,17 +153,26 @@ class Tile:
             # Loading one tile too many is much cheaper than a branch.
             if whole.constant is None:
                 vectors = fetch(step, Edge.CLAMP)
-            elif whole.constant:
-                vectors = fetch(clamp(step, whole), Edge.NONE)
-            state = multiply(buffer, state)
+            elif whole.constant >= ahead:
+                vectors = fetch(clamp(step + (ahead - 1), whole), Edge.NONE)
+            state = multiply(buffer, values[len(carried) * ahead :])
             if buffers == 1:
                 kernel.barrier()
-            return [*vectors, *state]
+            return [*newer, *vectors, *state]
+
+        def advance_all(number: Expr, values: Sequence[Value]) -> Sequence[Value]:
+            for copy in range(ahead):
+                values = advance(number * ahead + copy, values)
+            return values
 
         last = apply("arith.maxsi", (whole, index(0)))  # There may be no tile at all.
         if last.constant is None:
             last = kernel.bind(kernel.evaluate(last), steps + 1)
-        return kernel.loop(steps, [*fetch(last, Edge.ZEROS), *state], advance)[len(carried) :]
+        first = fetch(last, Edge.ZEROS)
+        for tile in range(ahead - 1):
+            first += fetch(index(tile), Edge.NONE)
+        loop = kernel.rolled_loop if ahead > 1 else kernel.loop
+        return loop(steps // ahead, [*first, *state], advance_all)[len(first) :]
 
     def result_width(self) -> int:
         return result_width(self.problem.job, self.problem.right.own)
@@ -169,7 +185,7 @@ class Tile:
 
     def residual(self) -> Expr | None:
         """A wide read of 16-bit elements in the epilogue, as many as the result has."""
-        job, total, _, left, right = self.problem
+        job, total, _, left, right, _ = self.problem
         parts = walk(substitute(job.value, {}, {total: accumulator(total.type)}))
         if self.result_width() == RESULT_WIDTH or any(
             isinstance(p, Guard | Checked) for p in parts

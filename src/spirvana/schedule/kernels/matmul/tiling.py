@@ -57,10 +57,13 @@ COOPERATIVE_TILINGS = [
     Candidate(CooperativeTiling(128, 64, 64, 2, 2), 605, 2),
     Candidate(CooperativeTiling(64, 128, 64, 2, 2), 605, 2),
     Candidate(CooperativeTiling(64, 64, 64, 2, 2, lags=False), 465, 3),
+    Candidate(CooperativeTiling(64, 64, 128, 1, 2, 2, lags=False, ahead=2), 480, 2),
     Candidate(CooperativeTiling(64, 64, 128, 1, 2, 2, lags=False), 460, 2),
     Candidate(CooperativeTiling(64, 32, 128, 2, 1, 2, lags=False), 340, 3),
     Candidate(CooperativeTiling(32, 64, 128, 1, 2, 2, lags=False), 325, 3),
+    Candidate(CooperativeTiling(16, 128, 128, 1, 4, 2, lags=False, ahead=2), 300, 1),
     Candidate(CooperativeTiling(32, 32, 128, 1, 1, 4, lags=False), 250, 3),
+    Candidate(CooperativeTiling(32, 32, 256, 1, 1, 8, lags=False, ahead=3), 240, 2),
     Candidate(CooperativeTiling(32, 32, 256, 1, 1, 8, lags=False), 235, 2),
     Candidate(CooperativeTiling(32, 32, 64, 2, 2, lags=False), 225, 7),
     Candidate(CooperativeTiling(16, 64, 256, 1, 2, 4, lags=False), 200, 2),
@@ -76,6 +79,8 @@ _STEP_CYCLES = 500  # A step waits at least this long for its tiles.
 _COLD_STEP_CYCLES = 900  # In a single wave, where no workgroup finds its tiles in the cache.
 _KERNEL_CYCLES = 7500
 _ELEMENTS_PER_CYCLE = 4.5  # Of results or partial sums, between a unit and memory.
+_WEIGHTS_PER_CYCLE = 6.5  # Of the right side, from memory. No split makes them come faster.
+_UNHIDDEN = 0.1  # The share of the shorter of those waits and the work that the longer leaves over.
 _SPLITS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 128, 256, 512)
 LEAST_STRETCH = 64
 
@@ -107,6 +112,8 @@ class Option(NamedTuple):
             return steps * step + together * area / _ELEMENTS_PER_CYCLE if together else 0
 
         time = groups // resident * wave(resident) + wave(groups % resident)
+        weights = sizes.batches * sizes.columns * sizes.depth / units / _WEIGHTS_PER_CYCLE
+        time = max(time, weights) + _UNHIDDEN * min(time, weights)
         if self.parts == 1:
             return time
         partial_sums = self.parts * sizes.batches * sizes.rows * sizes.columns
@@ -132,6 +139,8 @@ def _fits(tiling: Tiling, problem: Contraction, target: Target, shape: MatrixSha
     block = tiling.block()
     if any(size % side for size, side in zip(block, shape[:3], strict=True)):
         return False
+    if block[1] // shape.n % len(problem.products):
+        return False
     down, across, slices = (size // side for size, side in zip(block, shape[:3], strict=True))
     if is_narrow(target) and down * across * (slices + tiling.lags) > _MOST_NARROW_PRODUCTS:
         return False
@@ -139,11 +148,23 @@ def _fits(tiling: Tiling, problem: Contraction, target: Target, shape: MatrixSha
     sums = block[0] * block[1] // lanes
     factors = (block[0] + block[1]) * shape.k * WIDE_BYTES // unit_width(shape) // 4 // lanes
     others = factors * (2 if tiling.lags else 1) * target.matrix_overhead + _SPARE_REGISTERS
+    loads = (tiling.rows + tiling.columns) * tiling.depth * WIDE_BYTES // unit_width(shape) // 4
+    if tiling.ahead > 1:
+        others += tiling.ahead * loads // (tiling.subgroups * lanes)
     return has_room and sums + max(sums - 1, others) <= target.max_registers
 
 
 def best(problem: Contraction, target: Target, sizes: Sizes, may_split: bool) -> Option:
     return _ranked(problem, target, sizes, may_split)[0]
+
+
+def suits_twins(problem: Contraction, target: Target, sizes: Sizes) -> bool:
+    """They need the matrix units, a known depth, and enough tiles to do without a split."""
+    shape = matrix_shape(problem, target)
+    if not any(_fits(each.tiling, problem, target, shape) for each in COOPERATIVE_TILINGS):
+        return False
+    alone = best(problem._replace(twin=None), target, sizes, may_split=True)
+    return problem.total.var.extent.constant is not None and alone.parts == 1
 
 
 def tuned(
@@ -176,13 +197,15 @@ def _ranked(problem: Contraction, target: Target, sizes: Sizes, may_split: bool)
     # A CPU has few cores to fill, and a second pipeline costs it more than it saves.
     stretch = LEAST_STRETCH * (16 if is_narrow(target) else 1)
     splits = [n for n in _SPLITS if n == 1 or (may_split and sizes.depth // n >= stretch)]
+    if problem.twin:
+        splits = [1]
     options = [Option(candidate, parts) for candidate in cooperative or plain for parts in splits]
     return sorted(options, key=lambda option: option.cycles(sizes, target))
 
 
 def _describe(problem: Contraction, sizes: Sizes, may_split: bool) -> str:
     """Names a problem for the tuner: `matmul 1×64×64×512 mk:f16 nk:f16`."""
-    words = ["matmul", "×".join(map(str, sizes))]
+    words = ["matmul", "×".join(map(str, sizes)), *(["twins"] if problem.twin else [])]
     for operand, own in (problem.left, "m"), (problem.right, "n"):
         loads = "+".join(str(load.type) for load in find(operand.value, FlatRead))
         order = f"{own}k" if operand.runs_along_depth else f"k{own}"

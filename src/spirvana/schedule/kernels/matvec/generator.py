@@ -21,7 +21,16 @@ from itertools import chain
 from spirvana.ir import F32, Value, VectorType
 from spirvana.schedule.expr.algebra import Expr, Var, clamp, index, variable
 from spirvana.schedule.expr.job import component_variable, spread
-from spirvana.schedule.expr.nodes import FlatRead, Reduce, substitute
+from spirvana.schedule.expr.nodes import (
+    Checked,
+    FlatRead,
+    Reduce,
+    accumulator,
+    find,
+    source_of,
+    substitute,
+    unconditional_reads,
+)
 from spirvana.schedule.expr.scalars import all_of, apply, compare, less, pick, select
 from spirvana.schedule.graph.matvec import Matvec, Term
 from spirvana.schedule.kernels.builder import KernelBuilder, as_expr
@@ -65,6 +74,11 @@ def _at(value: Expr, var: Var, positions: Sequence[Expr]) -> list[Expr]:
     return [substitute(value, {var: position}) for position in positions]
 
 
+def _without(value: Expr, totals: Iterable[Reduce]) -> Expr:
+    """Only good for seeing what else the value reads."""
+    return substitute(value, {}, {total: accumulator(total.type) for total in totals})
+
+
 class _Norms:
     """The reductions of the vector, which the whole workgroup computes together."""
 
@@ -75,11 +89,22 @@ class _Norms:
         self.team = Team(kernel, kernel.threads, adjacent=True)
         self.passes = -(-self.depth // (self.run.length * kernel.threads))
         self.known: dict[Expr, Expr] = {}
+        if self.passes == 1:
+            self._read_early(problem)
         for norm in problem.norms:
             (part,) = kernel.loop(
                 self.passes, [kernel.evaluate(norm.start)], partial(self._add, norm)
             )
             self.known[norm] = self.team.combine(norm, as_expr(part, None))
+
+    def _read_early(self, problem: Matvec) -> None:
+        """Starts the loads that follow the reductions, such as a norm's weights, before them."""
+        ((positions, _),) = _runs(self.run, self.depth, self.team, [index(0)])
+        for term in problem.terms:
+            elements = _at(_without(term.vector, problem.norms), term.total.var, positions)
+            for vector in vectors_of(elements):
+                if vector.reads[0].free <= positions[0].free:
+                    fetch(self.kernel, vector)
 
     def _elements(self, value: Expr, var: Var, number: Expr) -> tuple[list[Expr], list[Expr], Expr]:
         ((positions, valid),) = _runs(self.run, self.depth, self.team, [number])
@@ -153,6 +178,7 @@ class _Writer:
 
     def write(self) -> None:
         kernel, starts = self.kernel, [term.total.start for term, _ in self.sums]
+        self._read_for_results()
         if self.batches > 1:
             self._prepare_vector()
             sums = kernel.loop(self.batches, [*map(kernel.evaluate, starts)], self._add_batch)
@@ -179,6 +205,24 @@ class _Writer:
         kernel.loop(self.sharing.steps, first, take_step, unroll=True)
         kernel.unrolling = usual
         self._finish(sums_so_far)
+
+    def _own_row(self) -> tuple[Expr, Expr]:
+        """The row that this thread finishes, and whether it has one."""
+        team, rows = self.team, self.sharing.rows
+        if self._needs_memory:
+            row = team.number * team.size + team.member
+            return row, less(row, self.height)
+        return team.number * rows + team.member, less(team.member, rows)
+
+    def _read_for_results(self) -> None:
+        """Starts to load what is added to the sums, for which nothing would run meanwhile later."""
+        job = self.problem.job
+        written = {source_of(place) for place in job.places}
+        row = self._row(clamp(self._own_row()[0], index(self.height)))
+        for read in unconditional_reads(_without(job.roots, job.totals)):
+            is_plain = read.free.issubset(job.outer) and not find(read, Checked)
+            if is_plain and source_of(read) not in written:
+                self.kernel.evaluate(substitute(read, row))
 
     def _prepare_vector(self) -> None:
         kernel, problem = self.kernel, self.problem
@@ -251,20 +295,18 @@ class _Writer:
 
     def _finish(self, sums: Sequence[Expr]) -> None:
         kernel, team, rows = self.kernel, self.team, self.sharing.rows
-        known = dict(self.known)
+        known, (row, is_own) = dict(self.known), self._own_row()
         if self._needs_memory:
             kernel.barrier()
-            row = team.number * team.size + team.member
-            is_own, piece = less(row, self.height), variable(self.pieces)
+            piece = variable(self.pieces)
             for term in self.problem.terms:
                 total = term.total
                 known[total] = total.rebuild([piece, total.start, self._place(term, row, piece)])
         else:
-            row, is_own = team.number * rows + team.member, less(team.member, rows)
             for number, term in enumerate(self.problem.terms):
                 known[term.total] = pick(team.member, sums[number * rows : (number + 1) * rows])
                 kernel.evaluate(known[term.total])
-        at = partial(substitute, values=self._row(row), known=known)
+        at = partial(substitute, values=self._row(clamp(row, index(self.height))), known=known)
         is_row = less(self.first_row + row, self.problem.rows)
         store_results(kernel, self.problem.job, at, all_of(is_own, is_row))
 

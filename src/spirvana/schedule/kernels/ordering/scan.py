@@ -5,8 +5,12 @@ and adds what all threads before it have, and the total of the earlier chunks:
 
     terms          1 2 | 3 4 | 5 6      three threads
     own scans      1 3 | 3 7 | 5 11
-    before each    0   | 3   | 10       a scan of the threads' totals, through workgroup memory
+    before each    0   | 3   | 10       a scan of the threads' totals
     results        1 3 | 6 10 | 15 21
+
+The threads of a subgroup take turns along their stretch of a chunk, so that each load and store
+covers whole lines of memory. They scan by shuffles, and only the subgroups' totals pass through
+workgroup memory.
 
 A few long rows are cut into parts. A first kernel then finds the total of each part.
 """
@@ -15,6 +19,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import reduce
+from itertools import accumulate
 from typing import NamedTuple
 
 from spirvana.ir import Value, VectorType
@@ -26,6 +31,7 @@ from spirvana.schedule.expr.ordering import Scan
 from spirvana.schedule.expr.scalars import all_of, apply, compare, less, select
 from spirvana.schedule.kernels.builder import KernelBuilder, as_expr
 from spirvana.schedule.kernels.matmul.staging import clamp_components
+from spirvana.schedule.kernels.reduction.team import SHUFFLED_TYPES, Team
 from spirvana.schedule.kernels.variants import (
     Recipe,
     Schedule,
@@ -103,9 +109,10 @@ def _launch(job: Job, threads: int, team: int, parts: _Parts | None, is_last: bo
     groups = ceil_div(teams, threads // team)
 
     def build(kernel: KernelBuilder) -> None:
-        number = kernel.group(groups) * (threads // team) + kernel.thread() // team
+        members = Team(kernel, team, adjacent=True)
+        number = kernel.group(groups) * (threads // team) + members.number
         # Threads past the last row redo it, since all must meet at barriers.
-        writer = _Writer(kernel, job, scan, team, less(number, teams))
+        writer = _Writer(kernel, job, scan, members, less(number, teams))
         writer.write(clamp(number, teams), parts, is_last)
 
     return Recipe("scan", groups, threads, build)
@@ -113,15 +120,16 @@ def _launch(job: Job, threads: int, team: int, parts: _Parts | None, is_last: bo
 
 class _Writer:
     def __init__(
-        self, kernel: KernelBuilder, job: Job, scan: Scan, team: int, is_row: Expr
+        self, kernel: KernelBuilder, job: Job, scan: Scan, team: Team, is_row: Expr
     ) -> None:
         self.kernel = kernel
         self.job = job
         self.scan = scan
         self.team = team
         self.is_row = is_row
-        self.thread = kernel.thread()
-        self.member = self.thread % team
+        self.thread = team.number * team.size + team.member
+        self.member = team.member
+        self.lanes = team.lanes if scan.type in SHUFFLED_TYPES else 1
         self.nothing = identity(scan.data, scan.type)
         self.component = component_variable(_WIDTH)
 
@@ -129,15 +137,27 @@ class _Writer:
         kept = [value for value in values if value is not self.nothing] or [self.nothing]
         return reduce(lambda a, b: apply(self.scan.data, (a, b)), kept)
 
-    def _across_team(self, own: Expr) -> tuple[Expr, Expr]:
+    def _across_lanes(self, own: Expr) -> tuple[Expr, Expr]:
+        """The total of the lanes before this one, and that of all. Blocks double in each round."""
+        before = self.nothing
+        for bit in range(self.lanes.bit_length() - 1):
+            other = self.team.shuffle(own, 1 << bit)
+            is_later = compare("eq", self.member // (1 << bit) % 2, 1)
+            before = select(is_later, self._combined(other, before), before)
+            own = self._combined(own, other)
+        return before, own
+
+    def _across_team(self, own: Expr, span: int = 1) -> tuple[Expr, Expr]:
         """The total of the threads before this one, and that of the whole team.
+
+        Each run of `span` threads has one `own` together.
 
         Threads first scan within sets of `_RADIX`, then the sets' totals within sets of sets.
         """
-        kernel, before, span = self.kernel, self.nothing, 1
+        kernel, before = self.kernel, self.nothing
         memory = kernel.shared(kernel.threads, self.scan.type, "scan")
-        while span < self.team:
-            radix = min(_RADIX, self.team // span)
+        while span < self.team.size:
+            radix = min(_RADIX, self.team.size // span)
             place = self.member // span % radix
             first = self.thread // (span * radix) * radix
             slot = FlatRead(own.type, (first + place,), memory)
@@ -158,7 +178,7 @@ class _Writer:
 
     def write(self, number: Expr, parts: _Parts | None, is_last: bool) -> None:
         kernel, scan = self.kernel, self.scan
-        length, chunk = scan.var.extent, self.team * _SHARE
+        length, chunk = scan.var.extent, self.team.size * _SHARE
         row, first, chunks, carry = number, index(0), ceil_div(length, chunk), self.nothing
         if parts:
             row, part, chunks = number // parts.number, number % parts.number, parts.chunks
@@ -170,29 +190,37 @@ class _Writer:
         at = spread(row, [var for var in self.job.outer if var is not scan.position])
 
         def step(position: Expr, carried: Sequence[Value]) -> list[Value]:
-            start = (first + position) * chunk + self.member * _SHARE
-            places = [start + i * _WIDTH + self.component for i in range(_VECTORS)]
-            sums: list[Expr] = []
-            for place in places:
-                term = substitute(scan.term, at | {scan.var: self._inside(place)})
-                terms = kernel.vector(
-                    select(less(place, length), term, self.nothing), self.component
-                )
-                for i in range(_WIDTH):
-                    sums.append(self._combined(*sums[-1:], as_expr(kernel.extract(terms, i), None)))
-            before, total = self._across_team(sums[-1])
+            lanes, lane = self.lanes, self.member % self.lanes
+            start = (first + position) * chunk + self.member // lanes * (lanes * _SHARE)
+            places = [start + (lane + i * lanes) * _WIDTH + self.component for i in range(_VECTORS)]
+            vectors = [self._own_scan(at, place) for place in places]
+            offsets, stretch = [], self.nothing
+            for sums in vectors:
+                before, total = self._across_lanes(sums[-1])
+                offsets.append(self._combined(stretch, before))
+                stretch = self._combined(stretch, total)
+            before, total = self._across_team(stretch, lanes)
             earlier = as_expr(carried[0], None)
             if is_last:
-                offset = self._combined(earlier, before)
-                results = [kernel.evaluate(self._combined(offset, each)) for each in sums]
-                for i, place in enumerate(places):
-                    self._store(at, place, results[i * _WIDTH : (i + 1) * _WIDTH])
+                for place, offset, sums in zip(places, offsets, vectors, strict=True):
+                    offset = self._combined(earlier, before, offset)
+                    results = [kernel.evaluate(self._combined(offset, each)) for each in sums]
+                    self._store(at, place, results)
             return [kernel.evaluate(self._combined(earlier, total))]
 
         (total_value,) = kernel.rolled_loop(chunks, [kernel.evaluate(carry)], step)
         if parts and not is_last:
             slot = FlatRead(scan.type, (number,), parts.totals)
             kernel.store(slot, as_expr(total_value, None), compare("eq", self.member, 0))
+
+    def _own_scan(self, at: dict[Var, Expr], place: Expr) -> list[Expr]:
+        """The scan of one vector of terms."""
+        kernel, scan = self.kernel, self.scan
+        term = substitute(scan.term, at | {scan.var: self._inside(place)})
+        is_inside = less(place, scan.var.extent)
+        terms = kernel.vector(select(is_inside, term, self.nothing), self.component)
+        parts = (as_expr(kernel.extract(terms, i), None) for i in range(_WIDTH))
+        return list(accumulate(parts, self._combined))
 
     def _inside(self, place: Expr) -> Expr:
         return clamp_components(place, self.scan.var.extent, self.component)

@@ -45,6 +45,7 @@ class RowLayout(NamedTuple):
     chunks: int  # The loads that a thread has in flight.
     is_held: bool  # Whether those cover the row; if not, it takes a loop.
     shares_passes: bool = True  # Whether reading a row again is dearer than rescaling a softmax.
+    reads_early: bool = False  # Whether a second wait for memory is dearer than more registers.
 
 
 def busy_threads(target: Target) -> int:
@@ -72,7 +73,9 @@ def layout_along(job: Job, target: Target, length: int, is_bound: bool) -> RowLa
         if target.max_registers < _AMPLE_REGISTERS:
             chunks = min(chunks, _USUAL_CHUNKS // 2)
     shares_passes = is_bound and length >= _LONG // 2
-    return RowLayout(True, width, team, max(threads, team), chunks, is_held, shares_passes)
+    reads_early = is_held and chunks == 1 and count(job.inner) is extent and not is_ragged
+    threads = max(threads, team)
+    return RowLayout(True, width, team, threads, chunks, is_held, shares_passes, reads_early)
 
 
 def layout_across(job: Job, target: Target, length: int, is_bound: bool) -> RowLayout:

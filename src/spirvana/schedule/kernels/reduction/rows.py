@@ -31,7 +31,15 @@ from spirvana.schedule.expr.job import (
     spread,
     vector_width,
 )
-from spirvana.schedule.expr.nodes import FlatRead, Reduce, find, substitute
+from spirvana.schedule.expr.nodes import (
+    FlatRead,
+    Reduce,
+    accumulator,
+    find,
+    source_of,
+    substitute,
+    unconditional_reads,
+)
 from spirvana.schedule.expr.scalars import all_of, apply, compare, less, select
 from spirvana.schedule.graph.matvec import as_matvec
 from spirvana.schedule.kernels.builder import KernelBuilder, as_expr, is_narrow
@@ -199,6 +207,10 @@ class _RowWriter:
             if self.layout.along
         )
         shares_passes = self.layout.shares_passes and not self.layout.is_held
+        if self.layout.reads_early:
+            self._read_early(job)
+        if self.layout.is_held and not self.layout.along:
+            self._read_terms(totals)
         for stage in stages(totals) if shares_passes else [[total] for total in totals]:
             self._reduce(stage)
 
@@ -217,6 +229,32 @@ class _RowWriter:
             self._cover(count(job.inner), (), store_along)
         if once.places:
             store(once, index(0), less(self.team.member, 1))
+
+    def _read_early(self, job: Job) -> None:
+        """Starts the loads that only the results need, as a norm's weights, with the row's own."""
+        along = _by_extent(job)[0]
+        unknown: dict[Expr, Expr] = {total: accumulator(total.type) for total in job.totals}
+        written = {source_of(place) for place in job.places}
+        reads = [
+            read
+            for read in unconditional_reads(substitute(along.computed, {}, unknown))
+            if read.free.issubset(job.outer + job.inner) and source_of(read) not in written
+        ]
+        for chunk in range(self.layout.chunks):
+            position, _ = self._position(index(chunk), count(job.inner))
+            for read in reads:
+                self.kernel.evaluate(substitute(read, self.row | spread(position, job.inner)))
+
+    def _read_terms(self, totals: Sequence[Reduce]) -> None:
+        """Starts the loads of all the reductions, so that they wait for memory only once."""
+        unknown: dict[Expr, Expr] = {total: accumulator(total.type) for total in totals}
+        for total in totals if len(totals) > 1 else ():
+            length = substitute(total.var.extent, self.row)
+            for read in unconditional_reads(substitute(total.body, {}, unknown)):
+                if read.free.issubset([*self.row, total.var]):
+                    for chunk in range(self.layout.chunks):
+                        position, _ = self._position(index(chunk), length)
+                        self.kernel.evaluate(substitute(read, self.row | {total.var: position}))
 
     def _reduce(self, stage: Sequence[Reduce]) -> None:
         kernel, component = self.kernel, self.component

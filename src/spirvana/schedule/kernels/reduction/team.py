@@ -11,8 +11,9 @@ from spirvana.schedule.expr.combiners import COMBINERS
 from spirvana.schedule.expr.job import component_of, width_of
 from spirvana.schedule.expr.nodes import FlatRead, Reduce
 from spirvana.schedule.expr.scalars import apply, compare
-from spirvana.schedule.kernels.builder import KernelBuilder, as_expr
+from spirvana.schedule.kernels.builder import KernelBuilder, as_expr, is_narrow
 
+SHUFFLED_TYPES = (F32, F64, I32, I64)
 _RADIX = 16
 _XOR = ir.EnumAttr("gpu.shuffle_mode", "xor", True)
 
@@ -42,7 +43,7 @@ class Team:
     def combine(self, total: Reduce, part: Expr) -> Expr:
         if self.size == 1:
             return part
-        if component_of(part) is None and total.type in (F32, F64, I32, I64):
+        if component_of(part) is None and total.type in SHUFFLED_TYPES:
             if self._subgroup:
                 return self._by_known_subgroups(total, part)
             if self.size == self.kernel.threads and self._is_native(total):
@@ -58,6 +59,13 @@ class Team:
         """Combines the parts of each run of `lanes` members."""
         return self._among_lanes(total, part, self.lanes)
 
+    def shuffle(self, part: Expr, bits: int) -> Expr:
+        """The `part` of the lane whose number differs from this one's in these bits."""
+        kernel = self.kernel
+        operands = [kernel.evaluate(part), *(kernel.number(n, I32) for n in (bits, self._subgroup))]
+        other, _ = kernel.create("gpu.shuffle", operands, [part.type, ir.I1], {"mode": _XOR})
+        return as_expr(other, None)
+
     def _is_native(self, total: Reduce) -> bool:
         has_type = total.type in (F32, I32) or total.data == "arith.addf"
         return has_type and "GroupNonUniformArithmetic" in self.kernel.target.capabilities
@@ -72,16 +80,12 @@ class Team:
 
     def _among_lanes(self, total: Reduce, part: Expr, lanes: int) -> Expr:
         kernel = self.kernel
-        if lanes == self._subgroup and self._is_native(total):
+        # NVIDIA's own sum first tests which lanes are active, and that branch keeps sums apart.
+        prefers_shuffles = total.data == "arith.addf" and not is_narrow(kernel.target)
+        if lanes == self._subgroup and self._is_native(total) and not prefers_shuffles:
             return self._subgroup_reduce(total, part)
         for bit in range(lanes.bit_length() - 1):
-            operands = [
-                kernel.evaluate(part),
-                kernel.number(1 << bit, I32),
-                kernel.number(self._subgroup, I32),
-            ]
-            other = kernel.create("gpu.shuffle", operands, [part.type, ir.I1], {"mode": _XOR})[0]
-            part = apply(total.data, (part, as_expr(other, None)))
+            part = apply(total.data, (part, self.shuffle(part, 1 << bit)))
         return part
 
     def _place(self, total: Reduce, position: Expr, width: int = 1) -> Expr:

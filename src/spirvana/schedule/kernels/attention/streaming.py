@@ -1,0 +1,161 @@
+"""Attention for the few queries of a generated token. A subgroup takes one query.
+
+Such a kernel waits far longer than it computes, so it has short code and no barrier, and keys and
+values go straight to registers. `across` lanes share a key, each with a 128-bit piece of it and of
+its value. A subgroup of 32 lanes and a head of 64 `f16` so has 4 *slots* of 8 lanes:
+
+    for each run of keys, of which a slot takes every fourth:
+        start loading the slot's keys and values
+        dots = query × keys, added over the slot's lanes by shuffles
+        advance the slot's own running softmax
+    scale the slots' sums to their common peak, and add them by shuffles
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from functools import reduce
+from typing import NamedTuple
+
+from spirvana.ir import BF16, F16, F32, Value, VectorType, byte_size
+from spirvana.schedule.expr.algebra import Expr, clamp, index, product
+from spirvana.schedule.expr.job import WIDE_BYTES, component_variable, count, spread
+from spirvana.schedule.expr.nodes import constant, substitute
+from spirvana.schedule.expr.scalars import apply, compare, is_op, less, select
+from spirvana.schedule.graph.contraction import Operand
+from spirvana.schedule.kernels.attention.problem import Problem
+from spirvana.schedule.kernels.attention.share import LEAST_SCORE, Share, share_grid
+from spirvana.schedule.kernels.builder import KernelBuilder, as_expr
+from spirvana.schedule.kernels.matmul.staging import RESULT_WIDTH, clamp_components
+from spirvana.schedule.kernels.reduction.team import Team
+from spirvana.schedule.kernels.variants import Recipe
+
+
+class StreamingAttention(NamedTuple):
+    rows: int
+    columns: int
+    keys: int
+    across: int
+
+
+def piece_width(problem: Problem) -> int:
+    """The elements of a key in 128 bits."""
+    key = problem.key.value
+    is_narrow = is_op(key, "arith.extf") and key.args[0].type in (F16, BF16)
+    return WIDE_BYTES // byte_size(F16 if is_narrow else F32)
+
+
+def launch(problem: Problem, tiling: StreamingAttention, subgroup: int) -> Recipe:
+    def build(kernel: KernelBuilder) -> None:
+        _Writer(kernel, problem, tiling, subgroup).write()
+
+    groups = product(share_grid(problem, tiling.rows, tiling.columns))
+    return Recipe("attention", groups, tiling.rows * subgroup, build, light=False)
+
+
+def _add_product(total: Expr, factors: tuple[Expr, Expr]) -> Expr:
+    return apply("math.fma", (*factors, total))
+
+
+class _Writer:
+    def __init__(
+        self, kernel: KernelBuilder, problem: Problem, tiling: StreamingAttention, lanes: int
+    ) -> None:
+        self.kernel = kernel
+        self.problem = problem
+        self.tiling = tiling
+        self.share = Share(kernel, problem, tiling.rows, tiling.columns, tiling.keys)
+        self.team = Team(kernel, lanes, adjacent=True)
+        self.slots = lanes // tiling.across
+        self.slot, self.lane = self.team.member // tiling.across, self.team.member % tiling.across
+        self.width = piece_width(problem)
+        self.component = component_variable(self.width)
+
+    def _pieces(self, size: Expr) -> list[Expr]:
+        """Where this lane's pieces of a key or a value start. The last may lie past the end."""
+        firsts = range(0, size.constant or 0, self.tiling.across * self.width)
+        return [self.lane * self.width + first for first in firsts]
+
+    def _read(self, operand: Operand, line: Expr, is_value: bool = False) -> list[Expr]:
+        """This lane's elements of a query, a key or a value. Past the end they repeat others."""
+        kernel, elements = self.kernel, []
+        size = operand.size if is_value else operand.depth.extent
+        for start in self._pieces(size):
+            along = clamp_components(start + self.component, size, self.component)
+            own, depth = (along, line) if is_value else (line, along)
+            at = self.share.batch | spread(own, operand.own) | {operand.depth: depth}
+            vector = kernel.vector(substitute(operand.value, at), self.component)
+            elements += [as_expr(kernel.extract(vector, i), None) for i in range(self.width)]
+        return elements
+
+    def _among(self, combiner: str, part: Expr, distances: Iterable[int]) -> Expr:
+        for distance in distances:
+            part = apply(combiner, (part, self.team.shuffle(part, distance)))
+        return part
+
+    def _over_slots(self, combiner: str, part: Expr) -> Expr:
+        bits = range(self.slots.bit_length() - 1)
+        return self._among(combiner, part, (self.tiling.across << bit for bit in bits))
+
+    def _dot(self, query: Sequence[Expr], key: Sequence[Expr]) -> Expr:
+        depth, dot = self.problem.attention.depth.extent, constant(0, F32)
+        for number, start in enumerate(self._pieces(depth)):
+            for i in range(self.width):
+                at = number * self.width + i
+                dot = select(less(start + i, depth), _add_product(dot, (query[at], key[at])), dot)
+        bits = range(self.tiling.across.bit_length() - 1)
+        return self._among("arith.addf", dot, (1 << bit for bit in bits))
+
+    def _step(self, query: Sequence[Expr], number: Expr, state: Sequence[Value]) -> list[Value]:
+        """The state is the slot's peak, its weight, and this lane's totals."""
+        problem, share = self.problem, self.share
+        old_peak, *sums = (as_expr(value, None) for value in state)
+        first = share.start + number * self.tiling.keys + self.slot
+        positions = [first + i for i in range(0, self.tiling.keys, self.slots)]
+        lines = [clamp(position, share.end) for position in positions]
+        keys = [self._read(problem.key, line) for line in lines]
+        values = [self._read(problem.value, line, is_value=True) for line in lines]
+        scores = [
+            share.score(self._dot(query, key), self.team.number, position)
+            for key, position in zip(keys, positions, strict=True)
+        ]
+        peak = reduce(lambda a, b: apply("arith.maxnumf", (a, b)), scores, old_peak)
+        scale = problem.weight(old_peak, peak)
+        sums = [apply("arith.mulf", (each, scale)) for each in sums]
+        for position, score, value in zip(positions, scores, values, strict=True):
+            weight = problem.weight(score, peak)
+            sums[0] = apply("arith.addf", (sums[0], weight))
+            # A weight of zero would not cancel an infinity that is read in place of a later value.
+            sums[1:] = [
+                select(less(position, share.end), _add_product(total, (weight, element)), total)
+                for total, element in zip(sums[1:], value, strict=True)
+            ]
+        return [*map(self.kernel.evaluate, (peak, *sums))]
+
+    def write(self) -> None:
+        kernel, problem, share, row = self.kernel, self.problem, self.share, self.team.number
+        query = self._read(problem.query, clamp(share.row + row, problem.query.size))
+        share.find_keys()
+        columns = self._pieces(count(problem.columns))
+        starts = [LEAST_SCORE, 0, *[0] * len(columns) * self.width]
+        state = [kernel.evaluate(constant(start, F32)) for start in starts]
+        state = [*kernel.rolled_loop(share.steps, state, lambda *step: self._step(query, *step))]
+        own_peak, *sums = (as_expr(value, None) for value in state)
+        peak = self._over_slots("arith.maxnumf", own_peak)
+        scale = problem.weight(own_peak, peak)
+        weight, *totals = (
+            self._over_slots("arith.addf", apply("arith.mulf", (each, scale))) for each in sums
+        )
+
+        def store() -> None:
+            if problem.split:
+                share.store_statistic(problem.split.peak, row, self.lane, peak)
+                share.store_statistic(problem.split.weight, row, self.lane, weight)
+            results = [t if problem.split else problem.normalized(t, weight) for t in totals]
+            for first in range(0, len(results), RESULT_WIDTH):
+                parts = [*map(kernel.evaluate, results[first : first + RESULT_WIDTH])]
+                type_ = VectorType((RESULT_WIDTH,), F32)
+                column = columns[first // self.width] + index(first % self.width)
+                share.store(row, column, kernel.pure("vector.from_elements", parts, type_))
+
+        kernel.branch(compare("eq", self.slot, 0), store)
