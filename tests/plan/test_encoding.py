@@ -41,7 +41,7 @@ UNTAGGED = {
 ADDED_IN_VERSION_2 = {
     plan.Plan: "is_shader",
     plan.Parameter: "label",
-    plan.Constant: "symbol mutable",
+    plan.Constant: "symbol mutable aliases axes",
     plan.Alloc: "folded",
     plan.Kernel: "work index_width",
     plan.Binding: "element image sampler",

@@ -119,7 +119,7 @@ class _Files:
         tensors: dict[str, safetensors.StoredTensor] = {}
         stored: dict[str, tuple[str, str]] = {}
         for constant in constants:
-            key = constant.label
+            key = constant.stored_name
             while key in tensors or not safetensors.is_valid_name(key):
                 key = f"_{key!a}"
             is_whole = len(constant.data) == math.prod(constant.shape) * ITEM_SIZES[constant.dtype]

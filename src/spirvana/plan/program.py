@@ -34,6 +34,9 @@ class Constant(Record):
 
     `symbol` is the name of the global that it was made from. A constant that is `mutable`, or that
     steps write to, is part of the program's state, and `data` is its initial value.
+
+    A tied weight has `aliases`. One with `axes` is held transposed, as it lay in its model's
+    memory: dimension `i` of `shape` is the model's dimension `axes[i]`.
     """
 
     name: str
@@ -42,11 +45,18 @@ class Constant(Record):
     data: Data
     symbol: str = ""
     mutable: bool = False
+    aliases: tuple[str, ...] = ()
+    axes: tuple[int, ...] = ()
 
     @property
     def label(self) -> str:
         """What users call it."""
         return self.symbol or self.name
+
+    @property
+    def stored_name(self) -> str:
+        """Its name in a saved file, where a transposed weight must not pass for the model's."""
+        return self.label + (f".permute{self.axes}".replace(" ", "") if self.axes else "")
 
     def __reduce__(self) -> Any:
         return Constant, tuple(vars(self.replace(data=bytes(self.data))).values())

@@ -21,7 +21,8 @@ _MAGIC_NUMBERS = (b"\x03\x02\x23\x07", b"\x07\x23\x02\x03")
 def validate(plan: Plan) -> None:
     names = [each.name for each in plan.parameters] + [each.name for each in plan.constants]
     _require(_distinct(names), "parameters and constants must have distinct names")
-    _require(_distinct([each.label for each in plan.constants]), "symbols must be distinct")
+    labels = [label for each in plan.constants for label in (each.label, *each.aliases)]
+    _require(_distinct(labels), "symbols must be distinct")
     pending: list[Any] = [plan]
     while pending:
         item = pending.pop()
@@ -63,6 +64,8 @@ def _check_record(record: Any, plan: Plan) -> None:
             _require(all(size >= 0 for size in shape), f"'{name}' has a negative size")
             sizes = (ITEM_SIZES[dtype], ITEM_SIZES[dtype] * math.prod(shape))
             _require(len(data) in sizes, f"'{name}' needs {sizes[1]} bytes, but has {len(data)}")
+            is_order = sorted(record.axes) in ([], list(range(len(shape))))
+            _require(is_order, f"the axes of '{name}' must be an order of its dimensions")
         case Apply(op, operands):
             rule = f"there is no operator {op!r} with {len(operands)} operands"
             _require(OPERATORS.get(op) == len(operands), rule)

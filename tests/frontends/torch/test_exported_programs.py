@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import torch
+from safetensors.torch import save_file
 from torch import nn
 from torch.export import Dim
 from torch.nn import functional
@@ -124,6 +125,41 @@ def test_weights_keep_their_names_and_their_memory():
         data = np.asarray(weight.attributes["value"].resource.data)
         assert data.ctypes.data == model.get_parameter(weight.symbol_name).data_ptr()
     assert_same_results(spirvana.compile(module), model, ids)
+
+
+class Tied(nn.Module):
+    """Square weights, so that a wrong order of their axes would fit."""
+
+    def __init__(self):
+        super().__init__()
+        self.embedding, self.head = nn.Embedding(3, 3), nn.Linear(3, 3, bias=False)
+        self.head.weight = self.embedding.weight
+        self.convolution = nn.Conv2d(3, 3, 3).to(memory_format=torch.channels_last)
+        self.turned = nn.Parameter(torch.randn(3, 3).T)
+
+    def forward(self, ids):
+        return self.head(self.convolution(self.embedding(ids)).flatten(1) @ self.turned)
+
+
+def test_tied_and_transposed_weights_are_swapped_as_the_model_has_them(tmp_path):
+    ids, other = torch.randint(3, (2, 3, 3)), Tied()
+    module = spirvana.parse(str(spirvana.parse(torch.export.export(Tied(), (ids,)))))
+    spirvana.compile(module).save(tmp_path / "old")
+    program, weights = spirvana.load(tmp_path / "old"), other.state_dict()
+    swapped = program.with_weights(weights)
+    assert_same_results(swapped, other, ids)
+    assert swapped.weights.keys() == weights.keys()
+    assert all(np.array_equal(swapped.weights[name], weights[name]) for name in weights)
+
+    swapped.save(tmp_path / "new")
+    files = list((tmp_path / "new").glob("*.safetensors"))
+    for left_out in ("head.weight", "embedding.weight"):
+        files.append(tmp_path / left_out)
+        save_file({k: v.contiguous() for k, v in weights.items() if k != left_out}, files[-1])
+    for file in files:
+        assert_same_results(program.with_weights(file), other, ids)
+    with pytest.raises(spirvana.InvalidError, match="are tied, but got two values"):
+        program.with_weights({**weights, "head.weight": torch.zeros(3, 3)})
 
 
 CHANGES = {

@@ -85,8 +85,25 @@ def global_buffer(context: HostContext, definition: ir.Operation) -> str:
         if any(other.symbol == symbol for other in context.constants.values()):
             symbol += f".{name}"  # Each `gpu.module` has its own symbols.
         mutable = "constant" not in definition.attributes
-        context.constants[definition] = plan.Constant(name, dtype, shape, data, symbol, mutable)
+        constant = plan.Constant(name, dtype, shape, data, symbol, mutable)
+        context.constants[definition] = constant if mutable else _as_in_model(constant, definition)
     return context.constants[definition].name
+
+
+def _as_in_model(weight: plan.Constant, definition: ir.Operation) -> plan.Constant:
+    """Adds what a front end has noted, so that the model's own weights can be swapped in."""
+    if aliases := definition.attributes.get("spirvana.aliases"):
+        items = aliases.values if isinstance(aliases, ir.ArrayAttr) else [None]
+        names = tuple(each.value for each in items if isinstance(each, ir.StringAttr))
+        if len(names) != len(items):
+            raise definition.invalid("needs a list of strings as its spirvana.aliases")
+        weight = weight.replace(aliases=names)
+    if axes := definition.attributes.get("spirvana.axes"):
+        order = tuple(axes.values) if isinstance(axes, ir.DenseArrayAttr) else None
+        if order is None or sorted(order) != list(range(len(weight.shape))):
+            raise definition.invalid("needs an order of its dimensions as its spirvana.axes")
+        weight = weight.replace(axes=tuple(map(int, order)))
+    return weight
 
 
 def _initial_bytes(definition: ir.Operation) -> bytes | memoryview:

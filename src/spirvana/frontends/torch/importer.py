@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import warnings
+from collections import defaultdict
+from collections.abc import Hashable
 from functools import partial
 from typing import Any
 
@@ -23,7 +25,7 @@ from spirvana.frontends.torch.context import FunctionContext
 from spirvana.frontends.torch.locations import location_of
 from spirvana.frontends.torch.mutation import FunctionalProgram, without_mutation
 from spirvana.frontends.torch.reader import GraphReader, example_of
-from spirvana.frontends.torch.retracing import own_names
+from spirvana.frontends.torch.retracing import memory_of, own_names
 from spirvana.frontends.torch.symbols import NUMBER_TYPES, SymbolValues, shape_env_of
 from spirvana.frontends.torch.tracing import is_input
 from spirvana.ir.process import working_on_ir
@@ -84,7 +86,8 @@ class _Importer:
         self.symbols = SymbolValues(self.builder)
         self.states: dict[str, StateGlobal] = {}
         self.arguments: dict[str, Any] = {}
-        self._weights: dict[Any, Tensor] = {}
+        self._weights: dict[Hashable, Tensor] = {}
+        self._globals: dict[str, tuple[Hashable, list[int]]] = {}  # With their order of axes.
 
     def module(self) -> ir.Operation:
         program = self.program
@@ -103,7 +106,9 @@ class _Importer:
             self._write(name or written.name, reader.value(writer), is_argument=not name)
         if self.context.generator:
             self.builder.store(self.states[RANDOM_STATE], self.context.generator.next_state())
-        return self.builder.finish(results)
+        module = self.builder.finish(results)
+        self._describe_weights(module)
+        return module
 
     def _write(self, name: str, value: Tensor, is_argument: bool) -> None:
         if is_argument:
@@ -149,7 +154,7 @@ class _Importer:
     def _weight(self, name: str) -> Tensor:
         """Tied weights are one global."""
         stored = self._stored(name)
-        key = stored.data_ptr(), stored.dtype, stored.shape, stored.stride()
+        key = _identity(stored)
         if key not in self._weights:
             array = borrow(name, stored)
             # A transposed or channels-last weight is used as it lies in memory, without a copy.
@@ -157,8 +162,24 @@ class _Importer:
             if array.flags.c_contiguous or not array.transpose(order).flags.c_contiguous:
                 order = list(range(array.ndim))
             weight = self.builder.weight(name, array.transpose(order))
+            assert weight.value.op
+            self._globals[weight.value.op.attr("global", ir.SymbolRefAttr).root] = key, order
             self._weights[key] = tensors.transpose(weight, np.argsort(order).tolist())
         return self._weights[key]
+
+    def _describe_weights(self, module: ir.Operation) -> None:
+        """Notes the other names of a tied weight, and the order of a transposed one."""
+        names: dict[Hashable, list[str]] = defaultdict(list)
+        for name, stored in {**self.program.state_dict, **self.program.constants}.items():
+            if memory_of(stored) and ir.symbol_in(module, name) is None:
+                names[_identity(stored)].append(name)
+        for op in module.body.ops:
+            key, order = self._globals.get(op.symbol_name or "", (None, []))
+            if names[key]:
+                aliases = tuple(map(ir.StringAttr, names[key]))
+                op.attributes["spirvana.aliases"] = ir.ArrayAttr(aliases)
+            if order != sorted(order):
+                op.attributes["spirvana.axes"] = ir.i64_array(order)
 
     def _check_constraints(self, examples: list[Any]) -> None:
         """The graph is right only for the sizes that it was exported for."""
@@ -191,6 +212,10 @@ class _Importer:
         if type(value) not in NUMBER_TYPES:
             raise UnsupportedError(f"a model must return tensors and numbers, not {value!r}")
         return self.builder.scalar(value, NUMBER_TYPES[type(value)])
+
+
+def _identity(stored: torch.Tensor) -> Hashable:
+    return stored.data_ptr(), stored.dtype, stored.shape, stored.stride()
 
 
 def _like(value: Tensor, destination: Tensor | StateGlobal) -> Tensor:

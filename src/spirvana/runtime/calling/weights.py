@@ -20,15 +20,22 @@ Weights: TypeAlias = Mapping[str, Any] | str | os.PathLike[str]
 
 
 def weights_of(plan: Plan) -> dict[str, NDArray[Any]]:
-    """Read-only views of the constants that are not state."""
+    """Read-only views of the constants that are not state, under all of their names."""
     state = {constant.name for constant in state_of(plan)}
-    return {each.label: _as_array(each) for each in plan.constants if each.name not in state}
+    weights = [each for each in plan.constants if each.name not in state]
+    return {name: _as_array(each) for each in weights for name in _names(each)}
+
+
+def _names(constant: Constant) -> tuple[str, ...]:
+    return constant.label, *constant.aliases
 
 
 def _as_array(constant: Constant) -> NDArray[Any]:
+    """In the shape that it has in its model."""
     elements = np.frombuffer(constant.data, numpy_dtype(constant.dtype))
     shaped = elements.reshape(() if len(elements) == 1 else constant.shape)
-    return np.broadcast_to(shaped, constant.shape)
+    stored = np.broadcast_to(shaped, constant.shape)
+    return stored.transpose(np.argsort(constant.axes)) if constant.axes else stored
 
 
 def with_weights(plan: Plan, weights: Weights) -> Plan:
@@ -41,31 +48,49 @@ def with_weights(plan: Plan, weights: Weights) -> Plan:
             "weights are a mapping from names to arrays, or the path of a safetensors file, "
             f"but got {type(weights).__name__}"
         )
-    labels = dict.fromkeys(constant.label for constant in plan.constants)
+    labels = dict.fromkeys(name for constant in plan.constants for name in _names(constant))
     unknown = [name for name in weights if name not in labels]
     if unknown and (not is_file or len(unknown) == len(weights)):
         raise unknown_name("weight", unknown[0], labels)
-    constants = (
-        _replaced(each, weights[each.label]) if each.label in weights else each
-        for each in plan.constants
-    )
-    return plan.replace(constants=tuple(constants))
+    return plan.replace(constants=tuple(_replaced(each, weights) for each in plan.constants))
 
 
-def _replaced(constant: Constant, value: Any) -> Constant:
-    what = f"the weight '{constant.label}'"
-    # PyTorch does not export a parameter that wants gradients.
-    array = as_array(value.detach() if hasattr(value, "detach") else value, what)
-    check_fits(constant, array, what)
+def _replaced(constant: Constant, weights: Mapping[str, Any]) -> Constant:
+    given = {x: _checked(constant, x, weights[x]) for x in _names(constant) if x in weights}
+    if not given:
+        return constant
+    (first, array), *others = given.items()
+    for name, other in others:
+        if not _is_equal(array, other):
+            raise InvalidError(f"the weights '{first}' and '{name}' are tied, but got two values")
     if array.size and not any(array.strides):
         array = array.reshape(-1)[:1]
+    elif constant.axes:
+        array = array.transpose(constant.axes)
     return constant.replace(data=bytes_of(packed(array)).data.toreadonly())
+
+
+def _is_equal(first: NDArray[Any], second: NDArray[Any]) -> bool:
+    if (first.ctypes.data, first.strides) == (second.ctypes.data, second.strides):
+        return True
+    return bytes_of(packed(first)).data == bytes_of(packed(second)).data
+
+
+def _checked(constant: Constant, name: str, value: Any) -> NDArray[Any]:
+    what = f"the weight '{name}'"
+    # PyTorch does not export a parameter that wants gradients.
+    array = as_array(value.detach() if hasattr(value, "detach") else value, what)
+    if constant.axes:
+        shape = tuple(constant.shape[axis] for axis in np.argsort(constant.axes))
+        constant = constant.replace(shape=shape)
+    check_fits(constant, array, what)
+    return array
 
 
 def _read_file(path: str | os.PathLike[str], plan: Plan) -> dict[str, NDArray[Any]]:
     from spirvana.plan import safetensors
 
-    constants = {constant.label: constant for constant in plan.constants}
+    constants = {constant.stored_name: constant for constant in plan.constants}
     arrays = {}
     for name, (dtype, shape, data) in safetensors.read(path).items():
         constant = constants.get(name)
@@ -74,7 +99,7 @@ def _read_file(path: str | os.PathLike[str], plan: Plan) -> dict[str, NDArray[An
             safetensors.stored_type(constant.dtype, constant.shape),
             safetensors.stored_type(constant.dtype, ()),
         ):
-            arrays[name] = _as_array(constant.replace(data=data))
+            arrays[constant.label] = _as_array(constant.replace(data=data))
         else:
             arrays[name] = np.frombuffer(data, numpy_dtype(dtype)).reshape(shape)
     return arrays

@@ -119,7 +119,11 @@ def _global(
 ) -> Operation:
     builder = ir.Builder(ir.Block(), location=origin.location)
     buffer_type = MemRefType(type_.shape, type_.element)
-    return memref.global_(builder, name, buffer_type, value, constant).detach()
+    made = memref.global_(builder, name, buffer_type, value, constant).detach()
+    for key in ("spirvana.aliases", "spirvana.axes"):
+        if key in origin.attributes:
+            made.attributes[key] = origin.attributes[key]
+    return made
 
 
 def _elements(op: Operation, value: ir.Attribute | None) -> DenseElementsAttr | DenseResourceAttr:
