@@ -1,12 +1,17 @@
 """`spirvana devices --check` passes a sound driver, and catches one that is not."""
 
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 
+import spirvana
 from spirvana.cli import main
 from spirvana.runtime import discovery
 from spirvana.runtime.devices.device import Device
 from spirvana.runtime.sim import Simulator
+from spirvana.schedule import kernels
 from spirvana.selftest import edge_values, kernel_kinds, random_kernels, report
 from support.devices import swiftshader
 
@@ -34,7 +39,7 @@ def test_the_default_device_passes(gpu, capsys):
     assert main(["devices", "--check", "--device", "vulkan"]) == 0
     out = capsys.readouterr().out
     assert all(part in out for part in ("Spirvana", "NumPy", gpu.name, "capabilities:", "sort: ok"))
-    assert "FAILED" not in out and "passed 5" in out
+    assert "FAILED" not in out and "passed 6" in out
 
 
 def test_swiftshader_passes():
@@ -52,6 +57,27 @@ def test_each_kind_of_kernel_is_free_of_faults_as_these_devices_get_it(name):
     device = discovery.device(f"sim:{name}")
     for case in kernel_kinds.cases():
         assert not list(case.faults(case.compile(device))), case.name
+
+
+def test_the_kinds_reach_every_generator_of_kernels():
+    """A generator is a file with a `build` function. That of variants.py only joins others."""
+    reached = set()
+
+    def note(frame, event, _):
+        if event == "call":
+            reached.add(frame.f_code.co_filename if frame.f_code.co_name == "build" else None)
+
+    for case in kernel_kinds.cases():
+        module = case.module()
+        sys.setprofile(note)
+        try:
+            spirvana.compile(module, target="h100")
+        finally:
+            sys.setprofile(None)
+    files = {path: path.read_text() for path in Path(kernels.__file__).parent.rglob("*.py")}
+    generators = {str(path) for path, text in files.items() if "def build(kernel" in text}
+    assert len(generators) > 8
+    assert {Path(each).name for each in generators - reached} <= {"variants.py"}
 
 
 def test_a_wrong_value_is_reported_with_its_operands(only_f32_edges, monkeypatch, capsys):

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from spirvana.frontends import tensors
 from spirvana.frontends.tensors import Tensor
-from spirvana.ir import I32
+from spirvana.ir import F16, F32, I32
 from spirvana.selftest.case import Case, Expectation
 
 Array = NDArray[Any]
@@ -24,6 +24,7 @@ def cases() -> Iterator[Case]:
     yield from _elementwise_cases()
     yield from _reduction_cases()
     yield from _product_cases()
+    yield from _decoder_cases()
     yield from _ordering_cases()
 
 
@@ -93,6 +94,12 @@ def _reduction_cases() -> Iterator[Case]:
         lambda x: tensors.arg_reduce(x, "max", 1)[1],
         partial(np.argmax, axis=1),
     )
+    yield _case(
+        "overlapping windows",
+        [_numbers(8, 16, 48, 48)],
+        lambda x: tensors.reduce_window(x, "sum", [3, 3], [1, 1], [1, 1], [1, 1]),
+        lambda x: _windows(x).sum((4, 5)),
+    )
 
 
 def _softmax(scores: Array) -> Array:
@@ -131,10 +138,13 @@ def _product_cases() -> Iterator[Case]:
         )
 
 
-def _convolution(images: Array, filters: Array) -> Any:
+def _windows(images: Array) -> Array:
     padded = np.pad(images.astype(np.float64), [(0, 0), (0, 0), (1, 1), (1, 1)])
-    windows = sliding_window_view(padded, (3, 3), axis=(2, 3))
-    return np.einsum("bchwij,fcij->bfhw", windows, filters.astype(np.float64))
+    return sliding_window_view(padded, (3, 3), axis=(2, 3))
+
+
+def _convolution(images: Array, filters: Array) -> Any:
+    return np.einsum("bchwij,fcij->bfhw", _windows(images), filters.astype(np.float64))
 
 
 def _causal_attention(queries: Array, keys: Array, values: Array) -> Any:
@@ -143,9 +153,77 @@ def _causal_attention(queries: Array, keys: Array, values: Array) -> Any:
     return _softmax(np.where(is_seen, scores, -np.inf)) @ values
 
 
+def _decoder_cases() -> Iterator[Case]:
+    """What a language model spends its time on."""
+    vector, weights = _numbers(1, 512, dtype="float16"), _numbers(300, 512, dtype="float16")
+    yield _case("matrix-vector product", [vector, weights], _linear, _linear_reference)
+    yield _case(
+        "4-bit matrix-vector product",
+        [vector, _numbers(300, 256, dtype="int8", most=127)],
+        lambda x, packed: _linear(x, _unpacked(packed)),
+        lambda x, packed: _linear_reference(x, _unpacked_reference(packed)),
+    )
+    gates, ups = (_numbers(128, 64, dtype="float16", seed=seed) / 4 for seed in (1, 2))
+    yield _case(
+        "gated product",
+        [_numbers(128, 64, dtype="float16") / 4, gates, ups],
+        lambda x, gate, up: tensors.elementwise(_gated, _linear(x, gate), _linear(x, up)),
+        _gated_reference,
+        1e-2,
+    )
+    keys, values = (_numbers(2, 1100, 64, dtype="float16", seed=seed) / 4 for seed in (1, 2))
+    yield _case(
+        "one query's attention",
+        [_numbers(2, 1, 64, dtype="float16"), keys, values],
+        tensors.attention,
+        lambda q, k, v: _softmax(np.matmul(q, k.swapaxes(1, 2), dtype=np.float64) / 8) @ v,
+        2e-3,
+    )
+
+
+def _linear(x: Tensor, weights: Tensor) -> Tensor:
+    return tensors.matmul(x, tensors.transpose(weights, [1, 0]), F32)
+
+
+def _linear_reference(x: Array, weights: Array) -> Any:
+    return np.matmul(x, weights.T, dtype=np.float64)
+
+
+def _unpacked(packed: Tensor) -> Tensor:
+    """A byte holds two neighbouring weights, each plus 8."""
+    low = tensors.elementwise(lambda byte: byte & 15, packed)
+    high = tensors.elementwise(lambda byte: byte >> 4 & 15, packed)
+    halves = tensors.reshape(tensors.stack([low, high], 2), [packed.shape[0], packed.shape[1] * 2])
+    return tensors.elementwise(lambda half: half.to(F16) - 8, halves)
+
+
+def _unpacked_reference(packed: Array) -> Array:
+    return np.stack([packed & 15, packed >> 4 & 15], 2).reshape(len(packed), -1) - 8
+
+
+def _gated(gate: tensors.Scalar, up: tensors.Scalar) -> tensors.Scalar:
+    gated: tensors.Scalar = gate / (1 + tensors.function("exp", -gate)) * up
+    return gated.to(F16)
+
+
+def _gated_reference(x: Array, gates: Array, ups: Array) -> Any:
+    gate = _linear_reference(x, gates)
+    return gate / (1 + np.exp(-gate)) * _linear_reference(x, ups)
+
+
 def _ordering_cases() -> Iterator[Case]:
     rows = _numbers(3, 1500, most=500)
     yield _case("scan", [rows], lambda x: tensors.scan(x, 1, "sum"), partial(np.cumsum, axis=1))
+    line = _numbers(1, 40_000)
+    yield _case(
+        "long scan", [line], lambda x: tensors.scan(x, 1, "sum"), partial(np.cumsum, axis=1)
+    )
+    yield _case(
+        "sort with merges",
+        [_numbers(1, 9000, most=5000)],
+        lambda x: tensors.sort(x, 1)[0],
+        np.sort,
+    )
     yield _case(
         "sort",
         [rows[:, :300].copy()],
