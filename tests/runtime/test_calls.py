@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+import spirvana
 from spirvana.errors import InvalidError
 from spirvana.plan import ITEM_SIZES, Apply, Parameter, Plan, Result
 from spirvana.runtime import discovery
@@ -92,6 +93,16 @@ def test_dlpack_tensors(device):
     halves = X.astype(ml_dtypes.bfloat16)
     uploaded = device.upload(Foreign(halves.view(np.uint16), code=4))
     assert_array_equal(np.asarray(uploaded), halves, strict=True)
+
+
+def test_a_dlpack_tensor_is_updated_in_place(device):
+    source = """func.func @main(%x: memref<4xf32>) {
+      linalg.add ins(%x, %x : memref<4xf32>, memref<4xf32>) outs(%x : memref<4xf32>)
+      return
+    }"""
+    x = np.arange(4, dtype=np.float32)
+    spirvana.compile(source, device=device)(Foreign(x))
+    assert x.tolist() == [0, 2, 4, 6]
 
 
 def test_results_never_alias(device):

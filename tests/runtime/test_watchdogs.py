@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import spirvana
+from spirvana.cli import main
 
 MATMUL = """
 func.func @main(%a: tensor<{0}x{0}xf32>, %c: tensor<{0}x{0}xf32>) -> tensor<{0}x{0}xf32> {{
@@ -95,6 +96,23 @@ def test_a_product_of_dynamic_size_is_cut_and_still_right(gpu, submissions):
     a = np.random.default_rng(0).integers(-2, 3, (150, 150)).astype(np.float32)
     assert_array_equal(spirvana.compile(MATMUL.format("?"), device=gpu)(a, a), a @ a + a)
     assert len(submissions[-1]) > 1
+
+
+@pytest.mark.parametrize("command", ["bench --repeat 1", "run --check"])
+def test_the_commands_that_watch_a_call_cut_it_too(gpu, command, tmp_path, monkeypatch):
+    backend, works = gpu.engine.backend, []
+
+    def record(commands, *others, record=backend._record):
+        works.append(sum(getattr(each, "work", 0) for each in commands))
+        return record(commands, *others)
+
+    monkeypatch.setattr(backend, "max_work", 2_000_000)
+    monkeypatch.setattr(backend, "_record", record)
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "product.mlir").write_text(MATMUL.format("?"))
+    np.savez("inputs.npz", *[np.ones((200, 200), np.float32)] * 2)
+    assert main([*command.split(), "product.mlir", "--input", "inputs.npz"]) == 0
+    assert max(works) < 200**3 < sum(works)
 
 
 @pytest.mark.parametrize("target", ["phone", "h100"])

@@ -22,6 +22,7 @@ class Observer(Backend):
         self.name = inner.name
         self.target = inner.target
         self.memory_size = inner.memory_size
+        self.max_work = inner.max_work
         self.memories: set[Memory] = set()
 
     def offers_subgroup_size(self, size: int) -> bool:

@@ -95,8 +95,7 @@ class VulkanBackend(Backend):
 
     def record(self, commands: Sequence[Command]) -> list[Recording]:
         """One for each submission."""
-        parts = _within(commands, self.max_work) if self.max_work else [commands]
-        return [self._record(part) for part in parts]
+        return [self._record(part) for part in _within(commands, self.max_work)]
 
     def _record(self, commands: Sequence[Command], timestamps: int = 0) -> Recording:
         logs = any(isinstance(each, Dispatch) and prints(each.kernel) for each in commands)
@@ -152,6 +151,9 @@ class VulkanBackend(Backend):
         self.queue.wait(self.queue.submitted)
 
     def time(self, commands: Sequence[Command]) -> list[float]:
+        return [each for part in _within(commands, self.max_work) for each in self._time(part)]
+
+    def _time(self, commands: Sequence[Command]) -> list[float]:
         queue, adapter = self.queue, self.queue.adapter
         bits = adapter.queue_families[adapter.queue_family]
         if not bits:
@@ -176,8 +178,10 @@ class VulkanBackend(Backend):
         return [0.0 if isinstance(each, Discard) else next(spans) * tick for each in commands]
 
 
-def _within(commands: Sequence[Command], max_work: int) -> list[list[Command]]:
+def _within(commands: Sequence[Command], max_work: int | None) -> Sequence[Sequence[Command]]:
     """Cuts the commands into parts of at most that much work, or of one dispatch."""
+    if not max_work:
+        return [commands]
     parts: list[list[Command]] = [[]]
     total = 0
     for command in commands:
