@@ -87,3 +87,21 @@ def test_only_separate_memory_is_staged(gpu, kind, is_staged):
     results = [program(device.upload(x + step)) for step in range(20)]
     for step, result in enumerate(results):
         assert np.array_equal(np.asarray(result), 2 * (x + step))
+
+
+def test_a_discrete_card_takes_and_gives_a_token_without_a_copy(gpu):
+    assert RENOIR[choose_type(RENOIR, -1, Place.BOTH)] == 7
+    if gpu.engine.backend.queue.adapter.kind != "CPU":
+        pytest.skip("a real GPU may have no such memory")
+    backend = backend_as(gpu, "discrete GPU")
+    device, token = Device(backend), np.array([[7]])
+    assert np.array_equal(np.asarray(device.upload(token)), token)
+    assert backend.queue.submitted == 0
+
+    allocator = backend.allocator
+    allocator.heap_sizes = allocator.heap_usage[:]  # Now only blocks that exist have room.
+    allocator._allocations[Place.DEVICE], allocator._allocations[Place.BOTH] = (
+        allocator._allocations[Place.BOTH],
+        [],
+    )
+    assert backend.allocate(8).place is Place.DEVICE

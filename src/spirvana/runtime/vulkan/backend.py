@@ -76,7 +76,7 @@ class VulkanBackend(Backend):
     def write(self, memory: Buffer, offset: int, data: Bytes) -> None:
         # A staged write queues behind earlier work, where a direct one would have to wait for it.
         is_busy = self.queue.completed < self.queue.submitted
-        if memory.mapped is None or (is_busy and memory.place is Place.DEVICE):
+        if memory.mapped is None or (is_busy and memory.place is not Place.HOST):
             self._staging.write(memory, offset, data)
         else:
             self.synchronize()

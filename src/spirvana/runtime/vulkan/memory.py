@@ -1,7 +1,8 @@
 """Buffers and the device memory behind them.
 
 Small buffers share allocations, since a driver may allow as few as 4096. Where the device and the
-host share their memory, the device's buffers are mapped too, which saves a copy each way.
+host share their memory, the device's buffers are mapped too, which saves a copy each way. So are
+the smallest ones on a discrete card, such as a token or a step's scalars, if it lets the host in.
 """
 
 import ctypes
@@ -41,9 +42,13 @@ class Place(Enum):
 
     DEVICE = "device"
     HOST = "host"
+    BOTH = "device and the host"  # A discrete card's own memory, which the host reaches by the bus.
 
 
-_SHARED_SIZES = {Place.DEVICE: 128 << 20, Place.HOST: 1 << 20}
+_SHARED_SIZES = {Place.DEVICE: 128 << 20, Place.HOST: 1 << 20, Place.BOTH: 1 << 20}
+_LARGEST_FOR_BOTH = 4096
+# Each read across the bus takes a microsecond, and brings only a few words.
+_LARGEST_READ_UNCACHED = 256
 
 
 def rank_types(flags: list[int], allowed: int, place: Place, unified: bool = False) -> list[int]:
@@ -54,6 +59,8 @@ def rank_types(flags: list[int], allowed: int, place: Place, unified: bool = Fal
     """
     if place is Place.HOST:
         needed, wished = _MAPPED, _MAPPED | _CACHED
+    elif place is Place.BOTH:
+        needed = wished = _LOCAL | _MAPPED
     else:
         needed, wished = (0, _LOCAL | _MAPPED | _CACHED) if unified else (_LOCAL, _LOCAL)
 
@@ -129,7 +136,10 @@ class Buffer:
     @property
     def is_read_in_place(self) -> bool:
         """Uncached memory is so slow to read that it pays to let the device copy it first."""
-        return self.place is Place.HOST or (self.mapped is not None and self.allocation.is_cached)
+        if self.mapped is None:
+            return False
+        is_fast = self.allocation.is_cached or self.size <= _LARGEST_READ_UNCACHED
+        return is_fast or self.place is Place.HOST
 
 
 class Allocator:
@@ -144,6 +154,7 @@ class Allocator:
         self._flags: list[int] = [each.propertyFlags for each in types]
         self._heaps: list[int] = [each.heapIndex for each in types]
         self._unified = adapter.kind in ("integrated GPU", "CPU")
+        self._serves_both = not self._unified and bool(rank_types(self._flags, -1, Place.BOTH))
         self._has_addresses = "PhysicalStorageBufferAddresses" in adapter.target.capabilities
         self.heap_sizes = [heap.size for heap in memory.memoryHeaps[: memory.memoryHeapCount]]
         self.heap_usage = [0] * len(self.heap_sizes)
@@ -157,6 +168,12 @@ class Allocator:
         return sum(self.heap_sizes[self._heaps[each]] for each in self._types(-1, Place.DEVICE))
 
     def allocate(self, size: int, place: Place) -> Buffer:
+        if place is Place.DEVICE and self._serves_both and size <= _LARGEST_FOR_BOTH:
+            with suppress(DeviceError):  # The heap of such memory may be small, and others use it.
+                return self._allocate(size, Place.BOTH)
+        return self._allocate(size, place)
+
+    def _allocate(self, size: int, place: Place) -> Buffer:
         api, device = self._queue.api, self._queue.device
         usage = _USAGE
         if self._has_addresses:
@@ -232,7 +249,7 @@ class Allocator:
             memoryTypeIndex=memory_type,
         )
         handle = self._queue.create(api.vkAllocateMemory, info)
-        is_mapped = place is Place.HOST or (self._unified and flags & _MAPPED == _MAPPED)
+        is_mapped = place is not Place.DEVICE or (self._unified and flags & _MAPPED == _MAPPED)
         try:
             address = made(api.vkMapMemory, device, handle, 0, size, 0) if is_mapped else None
         except DeviceError:
