@@ -49,6 +49,31 @@ def test_products_of_bytes_use_the_matrix_units(layout):
     check_product(program, 48, 80, 100, "i8", layout)
 
 
+@pytest.mark.parametrize("layout", ["mk kn", "km nk"])
+@pytest.mark.parametrize("sizes", [(40, 24, 128), (19, 35, 71), (9, 12, 3001)], ids=str)
+def test_without_matrix_units_bytes_use_dot_products(sizes, layout):
+    for known in (sizes, (*sizes[:2], None)):
+        program = build(product(*known, "i8", layout), posing("vulkan1.3"))
+        assert "OpSDot" in assembly(program)
+        check_product(program, *sizes, "i8", layout)
+
+
+@pytest.mark.parametrize("signs", ["ss", "su", "us", "uu"])
+def test_dot_products_heed_each_factors_sign(gpu, signs):
+    body = f"""%x = arith.ext{signs[0]}i %a : i8 to i32  %y = arith.ext{signs[1]}i %b : i8 to i32
+      %p = arith.muli %x, %y : i32  %t = arith.addi %c, %p : i32  yield %t"""
+    inputs = {"left": shaped((20, 70), "i8"), "right": shaped((70, 12), "i8")}
+    outputs = {"start": shaped((20, 12), "i32")}
+    text = generic("m, n, k: [m, k] [k, n] [m, n]", inputs, outputs, body)
+    program = build(function(inputs | outputs, {"r": outputs["start"]}, text), gpu)
+    random, dtypes = np.random.default_rng(0), {"s": np.int8, "u": np.uint8}
+    a, b = (
+        random.integers(256, size=shape).astype(dtypes[sign])
+        for shape, sign in zip([(20, 70), (70, 12)], signs, strict=True)
+    )
+    assert_same(program(a, b, np.ones((20, 12), np.int32)), np.int32(a) @ np.int32(b) + 1)
+
+
 @pytest.mark.parametrize("element", ["f32", "bf16"])
 @pytest.mark.parametrize("layout", ["km kn", "mk nk", "km nk"])
 @pytest.mark.parametrize("sizes", [(35, 19, 41), (40, 24, 56)], ids=str)

@@ -11,7 +11,7 @@ from spirvana.schedule.expr.job import Job, count
 from spirvana.schedule.expr.nodes import FlatRead, JobBuffer
 from spirvana.schedule.expr.scalars import all_of, compare, less
 from spirvana.schedule.graph.contraction import Contraction, as_contraction, as_twins
-from spirvana.schedule.kernels.matmul import cooperative, registers, tiling
+from spirvana.schedule.kernels.matmul import byte_products, cooperative, registers, tiling
 from spirvana.schedule.kernels.matmul.cooperative import matrix_shape
 from spirvana.schedule.kernels.matmul.matrices import unit_width
 from spirvana.schedule.kernels.matmul.registers import RegisterTiling
@@ -168,7 +168,8 @@ def _launches(problem: Contraction, target: Target, tile: Tiling, parts: Expr) -
         first, second = split(problem.job, problem.total, parts, granule)
         problem, after = _problem(first), schedule_combination(second, target)
     if isinstance(tile, RegisterTiling):
-        return [registers.launch(problem, tile), *after]
+        writer = byte_products if byte_products.has_dot_products(problem, target) else registers
+        return [writer.launch(problem, tile), *after]
     shape = matrix_shape(problem, target)
     assert shape and target.subgroup_size
     return [cooperative.launch(problem, tile, shape, target.subgroup_size), *after]

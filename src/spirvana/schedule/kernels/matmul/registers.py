@@ -59,12 +59,18 @@ class RegisterTiling(NamedTuple):
 def launch(problem: Contraction, tiling: RegisterTiling) -> Recipe:
     groups = product(tile_grid(problem, tiling.rows, tiling.columns))
     return Recipe(
-        "matmul", groups, tiling.threads, lambda k: _Writer(k, problem, tiling).write(), False
+        "matmul",
+        groups,
+        tiling.threads,
+        lambda k: RegisterWriter(k, problem, tiling).write(),
+        False,
     )
 
 
-class _Writer:
+class RegisterWriter:
     """In workgroup memory both tiles have the depth outermost."""
+
+    packing = 1  # The steps of the depth that one element of a tile holds.
 
     def __init__(self, kernel: KernelBuilder, problem: Contraction, tiling: RegisterTiling) -> None:
         self.kernel = kernel
@@ -193,7 +199,8 @@ class _Writer:
         zeros = [kernel.vector(problem.total.start, self.component)] * (
             tiling.thread_rows * per_row
         )
-        sums = tile.accumulate(sides, tiling.depth, tiling.buffers, zeros, self._multiply)
+        depth = tiling.depth * self.packing
+        sums = tile.accumulate(sides, depth, tiling.buffers, zeros, self._multiply)
         if tiling.threads_deep > 1:
             self._store_slices(tile, sums)
             return
