@@ -61,7 +61,8 @@ def _may_reach_host(command: Command) -> bool:
     """Through addresses a kernel can write to buffers that it does not bind."""
     capabilities = command.kernel.requires.capabilities if isinstance(command, Dispatch) else ()
     follows_addresses = "PhysicalStorageBufferAddresses" in capabilities
-    return follows_addresses or any(each.is_read_in_place for each, _ in accesses(command))
+    written = (buffer for buffer, writes in accesses(command) if writes)
+    return follows_addresses or any(buffer.is_read_in_place for buffer in written)
 
 
 class Recording:
