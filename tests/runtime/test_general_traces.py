@@ -81,6 +81,14 @@ def test_enqueued_calls_each_keep_their_own_numbers(gpu, walks):
         assert_array_equal(np.asarray(result), (n + 1) * X[: 4 * n], strict=True)
 
 
+def test_a_result_that_keeps_growing_is_seldom_recorded_again(gpu, walks):
+    device, spy = spied(gpu)
+    program, x = Program(plans.chain_plan(1), device), device.upload(np.ones(4096, np.float32))
+    for length in range(1024, 4096, 32):
+        assert_array_equal(np.asarray(program(x[:length])), np.full(length, 2))
+    assert len(spy.recorded) <= 5
+
+
 def test_an_intermediate_may_outgrow_its_room(gpu, walks):
     program = Program(plans.chain_plan(2), gpu)
     for length in (10, 11, 1 << 18, (1 << 18) + 1, 1 << 20):

@@ -88,6 +88,7 @@ class Trace:
         numbers = {key: number for number, key in enumerate(distinct)}
         self._distinct_arrays = list(distinct.values())
         self._type_numbers = [numbers[key] for key in keys]
+        self._most_doubled = min(_GENEROUS_UP_TO, self._backend.target.max_buffer_size // 2)
         self._outputs = self._outputs_of(sample)
         self._open = [*state, *arguments, *(array.storage for array in self._arrays)]
 
@@ -117,8 +118,8 @@ class Trace:
             for shelf in self._shelves:
                 shelf.sort(key=id)
         results: list[Any] = []
-        for result_type, shelf in outputs:
-            lease = Lease(shelf.pop(), shelf) if shelf else self._pool.lease(result_type.nbytes)
+        for result_type, capacity, shelf in outputs:
+            lease = Lease(shelf.pop(), shelf) if shelf else self._pool.lease(capacity)
             memories.append(lease.memory)
             results.append(DeviceArray(result_type, lease))
         if self._table:
@@ -139,14 +140,18 @@ class Trace:
 
     def _outputs_of(
         self, size_of: Callable[[Any], int]
-    ) -> list[tuple[DeviceArrayType, list[Memory]]]:
-        """Each array result's type, and the shelf that its memory comes from."""
-        types = [
-            array_type(self._device, array.dtype, tuple(map(size_of, array.shape)))
-            for array in self._distinct_arrays
-        ]
-        self._shelves = [self._pool.shelf(each.nbytes) for each in types]
-        return [(types[number], self._shelves[number]) for number in self._type_numbers]
+    ) -> list[tuple[DeviceArrayType, int, list[Memory]]]:
+        """Each array result's type, the size of its memory, and the shelf that this comes from."""
+        distinct = []
+        for array in self._distinct_arrays:
+            result_type = array_type(self._device, array.dtype, tuple(map(size_of, array.shape)))
+            capacity = result_type.nbytes
+            # A result that keeps growing needs a new recording whenever it leaves its size class.
+            if Symbol in map(type, array.shape) and capacity <= self._most_doubled:
+                capacity = 1 << (capacity - 1).bit_length()
+            distinct.append((result_type, capacity, self._pool.shelf(capacity)))
+        self._shelves = [shelf for _, _, shelf in distinct]
+        return [distinct[number] for number in self._type_numbers]
 
     def _place(self, commands: Sequence[Command]) -> list[Command]:
         """Finds memory for constants and intermediates, and returns the commands in their order."""
