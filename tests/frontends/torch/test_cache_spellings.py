@@ -117,6 +117,11 @@ def a_ring_with_a_counter(cache, new, positions, at):
 
 
 @spelling
+def pages(cache, new, positions, at):
+    cache.keys.view(-1, 4)[positions] = new[0, 0]
+
+
+@spelling
 def transposed(cache, new, positions, at):
     cache.keys.transpose(1, 2)[:, positions] = new.transpose(1, 2)
 

@@ -12,6 +12,7 @@ from spirvana.frontends.tensors.loops import (
     broadcast_shape,
     build_body,
     cast,
+    empty,
     full,
     generate,
     iota,
@@ -156,7 +157,10 @@ def _last_rows(sizes: Sequence[Size], positions: Sequence[Tensor]) -> Tensor:
         rows = broadcast_shape(builder, [each.shape for each in positions])
         numbers = reshape(iota(builder, [count(rows)], 0, I32), rows)
         axes = range(len(sizes))
-        winners = scatter(full(builder, sizes, 0, I32), axes, positions, numbers, maximum)
+        # Only the entries in use are set, so that a long cache costs no more than a short one.
+        zeros = full(builder, rows, 0, I32)
+        cleared = scatter(empty(builder, sizes, I32), axes, positions, zeros, is_unique=True)
+        winners = scatter(cleared, axes, positions, numbers, maximum)
         builder.known[key] = reshape(gather(winners, axes, positions), [count(rows)])
     last: Tensor = builder.known[key]
     return last
