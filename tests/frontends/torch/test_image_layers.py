@@ -65,6 +65,7 @@ BETWEEN_CONVOLUTIONS = {
     "group norm": lambda: [nn.GroupNorm(4, 32), nn.SiLU()],
     "batch statistics": lambda: [nn.BatchNorm2d(32, track_running_stats=False)],
     "groups": lambda: [nn.Conv2d(32, 32, 3, 2, groups=2), nn.ReLU()],
+    "upsampling": lambda: [nn.ConvTranspose2d(32, 32, 2, 2)],
     "transposed": lambda: [nn.ConvTranspose2d(32, 32, 3, 2, 1)],
 }
 

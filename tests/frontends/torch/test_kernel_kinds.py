@@ -10,6 +10,8 @@ import spirvana
 from spirvana.schedule.kernels.matmul import registers
 from support import architectures
 from support.models import IN_16_BITS, LAYERS
+from support.oracles import spirv_dis
+from support.pytorch import assert_same_results, export
 
 ALWAYS = {"bert", "gpt2", "resnet"}
 
@@ -59,3 +61,36 @@ def test_attention_that_is_spelt_out_is_one_kernel(name, dtype):
     tolerance = 1e-4 if dtype is torch.float32 else 1e-2
     expected = model(**inputs).last_hidden_state
     torch.testing.assert_close(found, expected, rtol=tolerance, atol=tolerance)
+
+
+def divided_late(query, key, value):
+    scores = (query @ key.mT).float()
+    powers = (scores - scores.amax(-1, keepdim=True)).exp()
+    return powers.to(value.dtype) @ value / powers.sum(-1, keepdim=True).to(value.dtype)
+
+
+def columns_first(query, key, value):
+    """As JAX spells it. A projection follows."""
+    mixed = value.mT @ (query @ key.mT).softmax(-1).mT
+    return mixed.permute(2, 0, 1).flatten(1) @ key.flatten(0, 1)[:32]
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16], ids=str)
+@pytest.mark.parametrize("function", [divided_late, columns_first])
+def test_other_spellings_of_attention(function, dtype):
+    inputs = (torch.randn(3, 2, 37, 16) / 2).to(dtype)
+    program = spirvana.compile(export(function, *inputs.clone()), device="sim:h100")
+    kinds = [kernel.name.partition("_")[0] for kernel in program.kernels]
+    assert kinds == ["attention", "matmul"][: 1 + (function is columns_first)]
+    tolerance = 1e-5 if dtype is torch.float32 else 4e-3
+    assert_same_results(program, function, *inputs, rtol=tolerance, atol=tolerance)
+
+
+def test_an_activation_that_is_spelt_out_is_not_computed_by_each_tile_of_the_next_product():
+    def function(x, first, second):
+        hidden = x @ first
+        return hidden * (1 + hidden.erf()) @ second
+
+    inputs = (torch.randn(shape).half() for shape in ((256, 64), (64, 256), (256, 256)))
+    program = spirvana.compile(export(function, *inputs), device="sim:h100")
+    assert ["OpFMul" in spirv_dis(kernel.spirv) for kernel in program.kernels] == [True, False]

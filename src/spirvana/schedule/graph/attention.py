@@ -10,6 +10,7 @@
 becomes `o[i, c] = Attention(j, d, dot, q[i, d], k[j, d], v[j, c], dot × scale + mask[i, j])`, and
 the other five tensors are left unread. Views and casts may stand between any two steps. Equal
 expressions are identical, so each step is checked by expanding both sides and comparing with `is`.
+The division by `z[i]` may also come after the second product.
 """
 
 from __future__ import annotations
@@ -17,12 +18,14 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from itertools import permutations
 
-from spirvana.ir import F32, INDEX, FloatType
-from spirvana.schedule.expr.algebra import Expr, Var, delinearize
+from spirvana.ir import F32, INDEX, FloatType, byte_size
+from spirvana.schedule.expr.algebra import Expr, Var, delinearize, variable
 from spirvana.schedule.expr.attention import Attention, Rounding, Unseen
 from spirvana.schedule.expr.nodes import (
     Access,
+    Guard,
     Loop,
     Read,
     Reduce,
@@ -51,6 +54,7 @@ def fuse_attention(graph: Graph) -> None:
     }
     readers = _live_readers(graph.tensors, sources)
     exponentials: set[Tensor] = set()  # The elementwise functions of some `math.exp`.
+    undivided: set[Tensor] = set()  # What follows from their products, up to a division.
     for tensor, found in parts.items():
         loops = [part for part in found if isinstance(part, Loop)]
         follows_exp = not exponentials.isdisjoint(sources[tensor])
@@ -58,7 +62,15 @@ def fuse_attention(graph: Graph) -> None:
         if follows_exp and not loops:
             exponentials.add(tensor)
         elif follows_exp and len(loops) == 1 and isinstance(loops[0], Reduce):
-            _fuse(graph, tensor, loops[0], readers)
+            is_fused = _fuse(graph, tensor, loops[0], readers)
+            if _factors(loops[0]) and not is_fused:
+                undivided.add(tensor)
+        if not loops and not undivided.isdisjoint(sources[tensor]):
+            quotients = [part for part in found if is_op(part, "arith.divf")]
+            if not quotients:
+                undivided.add(tensor)
+            elif not any(isinstance(part, Guard) for part in found):
+                _fuse_quotient(graph, tensor, quotients[0], readers)
 
 
 def _live_readers(
@@ -72,18 +84,31 @@ def _live_readers(
     return readers
 
 
-def _fuse(graph: Graph, tensor: Tensor, total: Reduce, readers: dict[Tensor, set[Tensor]]) -> None:
+def _fuse(graph: Graph, tensor: Tensor, total: Reduce, readers: dict[Tensor, set[Tensor]]) -> bool:
     assert tensor.job
-    factors = _factors(total)
-    if not factors:
-        return
-    for weights, value in (factors, factors[::-1]):
+    for weights, value in permutations(_factors(total), 2):
         match = _Match(graph, tensor, total.var)
         attention = match.attention(weights, value)
         # Where something else needs the scores, as a gradient does, fusing would only repeat work.
         if attention and match.is_private(readers):
             tensor.job = tensor.job.rewrite({total: attention}.get)  # type: ignore[arg-type]
-            return
+            return True
+    return False
+
+
+def _fuse_quotient(
+    graph: Graph, tensor: Tensor, quotient: Expr, readers: dict[Tensor, set[Tensor]]
+) -> None:
+    """For a model that divides after the second product: `(Σ e[i, j] × v[j, c]) / z[i]`."""
+    assert tensor.job
+    if not quotient.free.issuperset(tensor.job.outer) or byte_size(quotient.type) > byte_size(F32):
+        return
+    match = _Match(graph, tensor, variable(1))
+    attention = match.divided_late(*quotient.args)
+    if attention and match.is_private(readers):
+        if quotient.type is not F32:
+            attention = apply("arith.truncf", [attention], quotient.type)
+        tensor.job = tensor.job.rewrite({quotient: attention}.get)
 
 
 def _factors(total: Reduce) -> tuple[Expr, ...]:
@@ -179,6 +204,24 @@ class _Match:
         ):
             return None
         return _uncast(self._expand(substitute(total.body, {total.var: self.key})))
+
+    def divided_late(self, sums: Expr, divisor: Expr) -> Expr | None:
+        """Finds the sum over the keys, whose variable then becomes `key`."""
+        sums = _uncast(self._expand(sums))
+        total = _uncast(self._definition(sums) or sums)
+        # Through a reshape, one loop could run over both the queries and the columns.
+        is_direct = isinstance(sums, Read) and sums.free == {at for at in sums.args if at.free}
+        if not (is_direct and isinstance(total, Reduce)):
+            return None
+        self.key = total.var
+        wide = divisor if divisor.type is F32 else apply("arith.extf", [divisor], F32)
+        for power, value in permutations(_factors(total), 2):
+            share = apply("arith.divf", (power, wide))
+            if is_op(narrow := self._expand(power), "arith.extf"):
+                share = narrow.rebuild([apply("arith.truncf", [share], narrow.args[0].type)])
+            if attention := self.attention(share, value):
+                return attention
+        return None
 
     def attention(self, weights: Expr, value: Expr) -> Attention | None:
         weights = self._expand(weights)

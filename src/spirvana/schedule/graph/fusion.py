@@ -28,6 +28,7 @@ from spirvana.schedule.expr.algebra import (
     Var,
     bounds,
     is_nonnegative,
+    linearize,
     variable,
 )
 from spirvana.schedule.expr.attention import Attention
@@ -46,12 +47,20 @@ from spirvana.schedule.expr.ordering import RowLoop
 from spirvana.schedule.expr.scalars import apply, is_op
 from spirvana.schedule.graph.tasks import Task
 from spirvana.schedule.graph.tensors import Graph, Tensor, indices_of, tensor_of
-from spirvana.schedule.graph.traits import DUPLICATE_COST, Traits, is_row_reduction, traits_of
+from spirvana.schedule.graph.traits import (
+    DUPLICATE_COST,
+    Traits,
+    is_product,
+    is_row_reduction,
+    traits_of,
+)
 from spirvana.target import Target
 
 # Costs count roughly the instructions for one element.
 _KERNEL_COST = 600
 _BROADCAST_COST = 24  # The most that is recomputed for each read by one kernel.
+_LARGE_FACTOR = 2**16  # Elements. A smaller one is not worth a launch.
+_MANY_READS, _SEVERAL_READS = 256, 64  # What earns a buffer for a cheap factor, and a dear one.
 RESERVED_BUFFERS = 3  # For the result, for assertions and for arguments that spill.
 # One workgroup takes a whole row, so a few long rows are better off with separate kernels.
 LONG_ROW, FEW_ROWS = 2**18, 32
@@ -79,6 +88,7 @@ class _Group:
         self.cost = 0
         # What counts an attention's keys. Each tile of queries reads all that depends on it again.
         self.keys: set[Var] = set()
+        self.depths: set[Var] = set()  # What its products sum over. Their tiles do likewise.
         self.rows: frozenset[Var] | None = None
         self.step: Var | None = None  # What all its reductions run over, if it can take more.
 
@@ -122,6 +132,14 @@ def _is_repeated(use: _Use) -> bool:
         return True
     is_padding = use.guarded and use.scope.issubset(use.group.job.outer)
     return not (is_padding or _at_most(count(list(use.scope)), tensor_of(use.access).size))
+
+
+def _is_large_factor(use: _Use, reads: int) -> bool:
+    """Whether a product reads each element this often. Its tiles would each compute it again."""
+    size = tensor_of(use.access).size
+    is_large = size.constant is None or size.constant >= _LARGE_FACTOR
+    is_factor = is_large and bool(use.access.free & use.group.depths)
+    return is_factor and _at_most(size * reads, count(list(use.scope)))
 
 
 class Fusion:
@@ -176,6 +194,8 @@ class Fusion:
             group.buffers.add(tensor_of(expr))
         if isinstance(expr, Attention):
             group.keys.add(expr.var)
+        if isinstance(expr, Reduce) and is_product(expr):
+            group.depths.add(expr.var)
         if isinstance(expr, Loop):
             scope = (
                 group.rows if isinstance(expr, Reduce) and group.rows is not None else scope
@@ -197,7 +217,8 @@ class Fusion:
             return False
         if traits.is_decoded:  # Quantized weights and caches stay packed.
             return True
-        if any(use.access.free & use.group.keys for use in uses):
+        reads = _MANY_READS if traits.total_cost <= DUPLICATE_COST else _SEVERAL_READS
+        if any(use.access.free & use.group.keys or _is_large_factor(use, reads) for use in uses):
             return False
         group, accesses = groups[0], len({use.access for use in uses})
         is_private = len(groups) == 1 and tensor.marker.block is group.root.marker.block
@@ -257,17 +278,21 @@ class Fusion:
 
 
 def _reads_all(use: _Use) -> bool:
-    """Whether every element is sure to be read: each index is a loop over its whole dimension."""
+    """Whether every element is sure to be read: its loops cover all the dimensions between them."""
     tensor = tensor_of(use.access)
     if use.guarded or not use.access.free <= use.scope:
         return False
+    if count(list(use.access.free)) is not tensor.size:
+        return False
     positions = use.access.args
     if isinstance(use.access, FlatRead):
-        variables = list(use.access.free)
-        return count(variables) is tensor.size and bounds(positions[0])[1] is tensor.size - 1
+        return bounds(positions[0])[1] is tensor.size - 1
     loops = [position for position in positions if position.constant != 0]
-    is_direct = len(set(loops)) == len(loops) and use.scope.issuperset(loops)
-    return is_direct and count(list(use.access.free)) is tensor.size
+    if len(set(loops)) == len(loops) and use.scope.issuperset(loops):
+        return True
+    offset = linearize(positions, tensor.shape)
+    is_linear = use.scope.issuperset(atom for term in offset.terms for atom in term if atom.free)
+    return is_linear and bounds(offset)[1] is tensor.size - 1
 
 
 def _is_gather(use: _Use) -> bool:

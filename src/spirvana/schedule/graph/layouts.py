@@ -16,6 +16,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from spirvana.schedule.expr.algebra import Expr, is_nonnegative, linearize
+from spirvana.schedule.expr.attention import Attention
 from spirvana.schedule.expr.job import Job, count, has_wide_access, variables_of
 from spirvana.schedule.expr.nodes import Access, FlatRead, Loop, Read, Reduce, find, rewrite
 from spirvana.schedule.graph.contraction import factors_of
@@ -63,12 +64,22 @@ def _choice(task: Task, wish: Wish) -> Wish:
     """What becomes of the most urgent wish for a task's result."""
     job, result = task.job, tensor_of(task.job.place)
     is_seen = not task.results or result.pinned or bool(result.storage.users)
-    is_plain = all(isinstance(loop, Reduce) for loop in find(job.value, Loop))
-    if is_seen or not is_plain or len(result.shape) < _LEAST_RANK:
+    if is_seen or len(result.shape) < _LEAST_RANK:
         return _NO_WISH
+    for loop in find(job.value, Loop):
+        if not isinstance(loop, Reduce):
+            return _columns_of(loop, result, wish) if isinstance(loop, Attention) else _NO_WISH
     if wish.urgency is Urgency.NONE:
         return Wish(Urgency.LIKED, _filters_of(job, result))
     return wish if wish.last and (wish.urgency > Urgency.LIKED or not job.inner) else _NO_WISH
+
+
+def _columns_of(attention: Attention, result: Tensor, wish: Wish) -> Wish:
+    """An attention stores the columns of its values last, whatever the model's order is."""
+    axes = [a for a, at in enumerate(result.indices) if attention.role(at) == (False, True)]
+    if not axes or axes[-1] == len(result.shape) - 1:
+        return _NO_WISH
+    return Wish(Urgency.LIKED, (*(axis for axis in wish.last if axis != axes[-1]), axes[-1]))
 
 
 def _filters_of(job: Job, result: Tensor) -> Channels:

@@ -13,6 +13,7 @@ from collections import Counter
 
 from spirvana.ir import FloatType, byte_size
 from spirvana.schedule.expr.algebra import Expr
+from spirvana.schedule.expr.attention import Attention
 from spirvana.schedule.expr.nodes import (
     Access,
     Guard,
@@ -65,8 +66,8 @@ def _may_move(graph: Graph, source: Tensor, reader: Tensor) -> bool:
 
 
 def _is_heavy(value: Expr) -> bool:
-    """Whether it is a product, or a reduction over sliding windows."""
+    """Whether it is a product, an attention, or a reduction over sliding windows."""
     loops = find(value, Loop)
     if len(loops) != 1 or not isinstance(loops[0], Reduce):
-        return False
+        return len(loops) == 1 and isinstance(loops[0], Attention)
     return is_product(loops[0]) or any(slides(read, loops[0].var) for read in find(value, Read))

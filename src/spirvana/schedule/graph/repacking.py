@@ -3,6 +3,7 @@
 | Task | Change |
 | --- | --- |
 | A convolution | Its depth runs over the channels fastest, and its weights are repacked to match |
+| Any other product | Constant weights that it cannot load in vectors get the depth last |
 | A depthwise convolution | Its weights get their channels last, like its image |
 | A vector times constant weights `[k, n]` | Those become `[n, k]`, which `matvec` streams |
 | A long sum whose result runs across its operand | Its loops take the operand's order |
@@ -16,7 +17,15 @@ from __future__ import annotations
 from collections.abc import Hashable, Mapping, Sequence
 
 from spirvana.ir import INDEX
-from spirvana.schedule.expr.algebra import Expr, Mod, Var, is_nonnegative, linearize, variable
+from spirvana.schedule.expr.algebra import (
+    Expr,
+    Mod,
+    Var,
+    is_multiple,
+    is_nonnegative,
+    linearize,
+    variable,
+)
 from spirvana.schedule.expr.job import Job, count, distance, is_wide, main_load, runs_along
 from spirvana.schedule.expr.nodes import (
     FlatRead,
@@ -53,7 +62,13 @@ class _Repacker:
     def add(self, task: Task) -> None:
         job = task.job
         if not (job.serial or job.inner) and len(find(job.value, Loop)) == len(job.totals) > 0:
-            for change in (self._convolution, self._matvec, self._depthwise, self._in_two_stages):
+            for change in (
+                self._convolution,
+                self._constant_factor,
+                self._matvec,
+                self._depthwise,
+                self._in_two_stages,
+            ):
                 task = task.with_job(change(task) or task.job)
             task = task.with_job(_in_order_of_operands(task.job))
         self.tasks.append(task)
@@ -85,6 +100,23 @@ class _Repacker:
             if not is_fine and read not in find(image, FlatRead):
                 copies[read] = self._copy(task, [*own, total.var], turned)
         return _with_body(task.job, total, {total.var: step}, copies)
+
+    def _constant_factor(self, task: Task) -> Job | None:
+        problem = as_contraction(task.job)
+        depth = problem and problem.total.var
+        if not (problem and depth and is_multiple(depth.extent, WIDTH) and always_runs(task)):
+            return None
+        narrow = [side.value for side in (problem.left, problem.right) if not side.is_wide(WIDTH)]
+        copies = {
+            read: self._copy(
+                task, [*(var for var in task.job.outer if var in read.free), depth], read
+            )
+            for read in _weights(task.job, problem.total)
+            if tensor_of(read).is_constant
+            and any(find(factor, FlatRead) == [read] for factor in narrow)
+            and count(list(read.free)).constant
+        }
+        return _with_body(task.job, problem.total, {}, copies)
 
     def _matvec(self, task: Task) -> Job | None:
         job = task.job
