@@ -16,6 +16,8 @@ import torch.nn.functional as F
 import transformers
 from torch import nn
 
+from spirvana.dynamo.backend import backend
+
 
 def transformer():
     layer = nn.TransformerEncoderLayer(256, 4, 1024, dropout=0, batch_first=True, norm_first=True)
@@ -53,7 +55,7 @@ def time_steps(model, inputs, labels, wrap=lambda function: function, steps=8):
 
 
 def with_spirvana(function):
-    return torch.compile(function, backend="spirvana", options={"fallback": False})
+    return torch.compile(function, backend=backend, options={"fallback": False})
 
 
 torch.backends.cudnn.allow_tf32 = False

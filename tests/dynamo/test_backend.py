@@ -261,6 +261,9 @@ DIFFERENTIATED = {
     "resizing": lambda x: functional.interpolate(functional.interpolate(x, scale_factor=1.5, mode="bilinear"), size=4),
     "adaptive pooling": lambda x: functional.adaptive_avg_pool2d(x, (3, 4)) * functional.adaptive_max_pool2d(x, (3, 4)),
     "padded pooling": lambda x: functional.avg_pool2d(functional.pad(x, (1, 2, 0, 1), "replicate"), 3, 2, 1, True, False),
+    "activations": lambda x: functional.silu(x) * functional.mish(x),
+    "max pooling": lambda x: functional.max_pool2d(x, 3, 2, 1, ceil_mode=True).sum() * functional.max_pool2d(x, 2, (1, 3), dilation=2),
+    "sampling a volume": lambda x: functional.grid_sample(x[None], x[None, :, :2, :2, :3] / 2, align_corners=False),
     "embedding": lambda x: functional.embedding(torch.tensor([1, 4, 1]), x[0, 0]).softmax(0),
 }
 # fmt: on

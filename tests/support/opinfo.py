@@ -21,6 +21,8 @@ _TOLERANCES = {torch.float16: 1e-2, torch.bfloat16: 5e-2, torch.float64: 1e-7}
 _UNINITIALIZED = {"empty", "empty_like", "empty_strided", "empty_permuted", "new_empty", "new_empty_strided", "resize_", "resize_as_"}  # fmt: skip
 # PyTorch does not say which of several equal elements these name, so only their values count.
 _ANY_OF_EQUALS = {"topk", "kthvalue", "median", "nanmedian", "mode", "sort"}
+# PyTorch's CPU kernels for these round each step to 16 bits, so their results in f32 count too.
+_COARSE_ON_CPUS = {"grid_sampler_2d", "grid_sampler_3d", "nn.functional.grid_sample", "nn.functional.soft_margin_loss"}  # fmt: skip
 _SAMPLES_PER_PROGRAM = 8
 
 
@@ -125,12 +127,20 @@ def _judge_program(op, module, dynamic):
             return Outcome("skipped", "the exported program fails in PyTorch too")
         return Outcome("crashed", f"{type(error).__name__}: {_first_line(error)}")
     results = results if isinstance(results, tuple) else [] if results is None else [results]
+    difference = _difference(op, results, expected)
+    if difference and op.name in _COARSE_ON_CPUS and module.inputs()[0].dtype.itemsize == 2:
+        exact = module(*(x.float() for x in module.inputs()))
+        difference = _difference(op, results, [x.to(expected[0].dtype) for x in exact])
+    return Outcome("wrong", difference) if difference else Outcome("right")
+
+
+def _difference(op, results, expected):
     try:
         for result, wanted in zip(results, expected, strict=True):
             _compare(op, np.asarray(result), wanted)
     except (AssertionError, ValueError) as error:
-        return Outcome("wrong", " ".join(str(error).split())[:300])
-    return Outcome("right")
+        return " ".join(str(error).split())[:300]
+    return None
 
 
 def _runs(exported, inputs):

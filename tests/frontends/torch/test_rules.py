@@ -40,6 +40,8 @@ CASES = {
     "integer division": (lambda x: (x // -4, x % -4, x.fmod(4), x.div(4, rounding_mode="trunc"), x / 4, x**2, x << 70, x >> 70), INTEGERS),
     "promotion": (lambda x, y: (x + y, x * 1.5, y.half() * torch.tensor(1e5) * 0, x > 0.5, (x > 0) + (y > 0), torch.where(x > 0, y, 0.5)), INTEGERS.int(), BYTES),
     "special values": (lambda x: (x.relu(), x.clamp(-1, 1), x.sigmoid(), x.max(0), x.argmin(), x.sort()[1], 1 // x[2:], x.sign(), x.bool(), x**0.5), SPECIAL),
+    "a quotient that rounds up to a whole": (lambda x, y: (x.div(y, rounding_mode="trunc"), x.div(0.1334, rounding_mode="trunc")), torch.tensor([2, 7]).bfloat16(), torch.tensor([0.1338, 0.7]).bfloat16()),
+    "whole linspace": (lambda x: (torch.linspace(4.3, x, 50, dtype=torch.int64), torch.linspace(2**40, 2**40 + 9, 4, dtype=torch.int64)), torch.tensor(-3)),
     "negative padding": (lambda x: functional.pad(x, (-1, 2, 1, -2), value=3), MATRIX),
     "a query without keys": (lambda x: functional.scaled_dot_product_attention(x[None], x[None], x[None], torch.ones(4, 4).tril(-1) > 0, scale=0.3), MATRIX),
     "repeated positions": (lambda x, i: (x.index_put((i,), x[:3] + 1), x.index_add(0, i, x[:3]), x.T.index_copy(1, i, x.T[:, :3])), MATRIX, torch.tensor([2, 0, 2])),
@@ -109,7 +111,7 @@ def test_a_scan_of_constants_is_evaluated_when_importing():
     assert_same_results(spirvana.compile(module), function, MATRIX)
 
 
-def test_only_activations_may_skip_a_rounding():
+def test_only_activations_and_batch_norms_may_skip_a_rounding():
     def widenings(function):
         lines = str(spirvana.parse(export(function, MATRIX.half()))).splitlines()
         return sum("arith.extf" in line and "fastmath<contract>" in line for line in lines)
@@ -117,6 +119,12 @@ def test_only_activations_may_skip_a_rounding():
     assert widenings(lambda x: torch.nn.functional.gelu(x + 1)) == 0
     assert widenings(lambda x: torch.nn.functional.gelu(x @ x.T)) == 1
     assert widenings(lambda x: (x @ x.T + 1).relu()) == 1
+
+    def normalized(x):
+        return functional.batch_norm(x @ x.T, x[0, :4], x[1, :4].abs())
+
+    assert widenings(lambda x: normalized(x) + x[:, :4]) == 1
+    assert widenings(lambda x: (normalized(x) + x[:, :4]).relu()) == 3
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16], ids=str)
@@ -164,3 +172,17 @@ def test_all_of_core_aten_has_a_rule_or_a_decomposition():
     ops = [op for op in core_ops() if not op._schema.is_mutable and ".sym_" not in str(op)]
     assert len(ops) > 150
     assert [op for op in ops if not (find_rule(op) or tracing.decomposition_of(op))] == []
+
+
+@pytest.mark.parametrize("ends", [(0, 3, 3), (2, 2, 5), (70, 70, 200), (1, 130, 190)], ids=str)
+def test_runs_of_rows_with_their_own_matrices(ends):
+    rows = 5 if ends[-1] <= 5 else 200
+    x, matrices = (torch.randint(-2, 3, s).bfloat16() for s in ((rows, 16), (3, 16, 32)))
+
+    def expected(x, matrices, ends):
+        runs = zip(x.tensor_split(ends.tolist()), [*matrices, matrices[0] * 0], strict=True)
+        return torch.cat([run @ matrix for run, matrix in runs])
+
+    inputs = x, matrices, torch.tensor(ends, dtype=torch.int32)
+    program = spirvana.compile(export(torch._grouped_mm, *inputs), device="sim:h100")
+    assert_same_results(program, expected, *inputs, rtol=0, atol=0)

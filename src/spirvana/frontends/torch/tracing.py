@@ -24,6 +24,7 @@ from torch.utils._python_dispatch import _disable_current_modes
 
 from spirvana.errors import UnsupportedError
 from spirvana.frontends.torch.formulas import (
+    experts,
     fused,
     general,
     gradients,
@@ -35,7 +36,8 @@ from spirvana.frontends.torch.symbols import SYMBOLIC, expression_of
 from spirvana.frontends.torch.table import OpTable
 
 _FORMULAS = OpTable(
-    fused.FORMULAS
+    experts.FORMULAS
+    | fused.FORMULAS
     | general.FORMULAS
     | gradients.FORMULAS
     | linear_algebra.FORMULAS

@@ -68,11 +68,17 @@ def _replication_pad_backward(gradient: Tensor, x: Tensor, amounts: Sequence[int
     return gradient
 
 
-@formula("aten.grid_sampler_2d_backward")
+@formula("aten.grid_sampler_2d_backward", "aten.grid_sampler_3d_backward")
 def _grid_sampler_backward(
     gradient: Tensor, x: Tensor, grid: Tensor, *modes: Any
 ) -> Sequence[Tensor]:
-    return _pull_back(lambda a, b: _forward("grid_sampler_2d")(a, b, *modes[:3]), gradient, x, grid)
+    sample = _forward(f"grid_sampler_{x.ndim - 2}d")
+    return _pull_back(lambda a, b: sample(a, b, *modes[:3]), gradient, x, grid)
+
+
+# These two say that they consist of other ops, but when traced they give themselves.
+for _op in (torch.ops.aten.silu_backward.default, torch.ops.aten.mish_backward.default):
+    formula(str(_op))(decomposition_table[_op])
 
 
 @formula("aten._cdist_backward")
@@ -136,7 +142,7 @@ def _attention_backward(
     """Computes the shares again, from the logarithms of their denominators."""
     if dropout_p:
         raise UnsupportedError("with dropout")
-    wide, heads = log_sums.dtype, key.shape[1]
+    narrow, wide, heads = query.dtype, log_sums.dtype, key.shape[1]
     gradient, query, result = gradient.to(wide), query.to(wide), result.to(wide)
     key, value = (x.to(wide).repeat_interleave(query.shape[1] // heads, 1) for x in (key, value))
     factor = 1 / torch.sym_sqrt(query.shape[-1]) if scale is None else scale
@@ -147,6 +153,8 @@ def _attention_backward(
     if is_causal:
         shares = shares.tril()
     by_score = shares * (gradient @ value.mT - (gradient * result).sum(-1, keepdim=True)) * factor
+    # As in PyTorch's fused kernels, all factors have the inputs' type. So matrix units take them.
+    shares, by_score = (x.to(narrow).to(wide) for x in (shares, by_score))
 
     def of_shared_heads(x: Tensor) -> Tensor:
         return x.unflatten(1, (heads, -1)).sum(2)

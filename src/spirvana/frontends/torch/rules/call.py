@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
@@ -18,6 +19,11 @@ from spirvana.frontends.torch.symbols import SymbolValues
 
 _RELUS = {torch.ops.aten.relu.default, torch.ops.aten.relu_.default}
 _GELUS = {torch.ops.aten.gelu.default, torch.ops.aten.gelu_.default}
+_ADDS = {torch.ops.aten.add.Tensor, torch.ops.aten.add_.Tensor}
+_BATCH_NORMS = {
+    torch.ops.aten.batch_norm.default,
+    torch.ops.aten._native_batch_norm_legit_no_training.default,
+}
 _CONTRACT = ir.EnumAttr("arith.fastmath", "contract")
 
 
@@ -75,7 +81,7 @@ class OpCall:
 
         def convert(operand: Any, value: Any) -> Any:
             if isinstance(operand, Tensor) and operand.rank:
-                return self._widened(value.to(element), operand)
+                return self.widened(value.to(element), operand)
             return value if value is None or isinstance(value, str) else builder.scalar(value, wide)
 
         def body(*values: Any) -> Any:
@@ -83,13 +89,24 @@ class OpCall:
 
         return self.rounded(body, *operands)
 
-    def _widened(self, value: Scalar, operand: Tensor) -> Scalar:
+    def widened(self, value: Scalar, operand: Tensor) -> Scalar:
         """An element of `operand` in at least 32 bits."""
         wide = tensors.widened(value.type)
-        may_skip = self.node.target in _RELUS | _GELUS and wide is not value.type
+        may_skip = self._may_read_unrounded(operand) and wide is not value.type
         if may_skip and operand.value in self.reader.context.optionally_rounded:
             return self.builder.scalar_op("arith.extf", [value], wide, fastmath=_CONTRACT)
         return value.to(wide)
+
+    def _may_read_unrounded(self, operand: Tensor) -> bool:
+        """A convolution, its batch norm, a residual and a ReLU are one kernel in cuDNN too."""
+        if self.node.target in _ADDS and self._only_relus_read:
+            sources = self.node.all_input_nodes
+            return any(self.reader.value(x) is operand and _is_batch_norm(x) for x in sources)
+        return self.node.target in _RELUS | _GELUS | _BATCH_NORMS
+
+    @property
+    def _only_relus_read(self) -> bool:
+        return all(user.target in _RELUS for user in self.node.users)
 
     def rounded(self, body: Callable[..., Any], *operands: Any, is_product: bool = False) -> Tensor:
         """An elementwise op whose result is converted to this op's type.
@@ -100,8 +117,8 @@ class OpCall:
         Any other rounding can be seen: `x @ w + 1024 - 1024` gives whole numbers in f16.
         """
         element = self.element
-        only_relus_read = all(user.target in _RELUS for user in self.node.users)
-        may_skip = (is_product or only_relus_read) and element in (ir.F16, ir.BF16)
+        is_optional = is_product or self._only_relus_read or self.node.target in _BATCH_NORMS
+        may_skip = is_optional and element in (ir.F16, ir.BF16)
 
         def converted(*values: Any) -> Scalar:
             result = body(*values)
@@ -113,6 +130,10 @@ class OpCall:
         if may_skip:
             self.reader.context.optionally_rounded.add(tensor.value)
         return tensor
+
+
+def _is_batch_norm(node: torch.fx.Node) -> bool:
+    return (node.args[0] if node.target is operator.getitem else node).target in _BATCH_NORMS
 
 
 def axis_of(tensor: Tensor, dim: int) -> int:

@@ -17,7 +17,7 @@ from spirvana.frontends.torch.rules.call import (
     OpCall,
 )
 from spirvana.frontends.torch.table import OpTable, aten, prims
-from spirvana.ir import I64
+from spirvana.ir import F64, I64
 
 RULES = OpTable()
 rule = RULES.register
@@ -76,11 +76,11 @@ def _eye(call: OpCall, *_: Size) -> Tensor:
     return tensors.generate(call.builder, call.shape, Scalar.eq)
 
 
-@rule("aten.linspace.default")
+@rule("aten.linspace")
 def _linspace(call: OpCall, start: Any, end: Any, steps: int) -> Tensor:
     """The second half counts back from the end, so that both ends are exact."""
-    if tensors.is_integer(call.element):
-        raise UnsupportedError("for integers")
+    if tensors.is_integer(call.element) and isinstance(steps, int):
+        return _whole_linspace(call, start, end, steps)
     if not all(isinstance(number, int | float | complex) for number in (start, end, steps)):
         raise UnsupportedError("for symbolic bounds")
     wide, step = tensors.widened(call.element), (end - start) / max(steps - 1, 1)
@@ -91,5 +91,21 @@ def _linspace(call: OpCall, start: Any, end: Any, steps: int) -> Tensor:
             end - (steps - 1 - index).to(wide) * step,
         )
         return select(index < max(steps // 2, 1), forwards, backwards)
+
+    return tensors.generate(call.builder, [steps], term)
+
+
+def _whole_linspace(call: OpCall, start: Any, end: Any, steps: int) -> Tensor:
+    """PyTorch cuts both ends to integers first, and then steps in `f64`."""
+
+    def term(index: Scalar) -> Any:
+        ends = (each[()] if isinstance(each, Tensor) else each for each in (start, end))
+        first, last = (call.builder.scalar(each, call.element).to(F64) for each in ends)
+        step = (last - first) / max(steps - 1, 1)
+        forwards, backwards = (
+            first + index.to(F64) * step,
+            last - (steps - 1 - index).to(F64) * step,
+        )
+        return select(index < max(steps // 2, 1), forwards, backwards).to(call.element)
 
     return tensors.generate(call.builder, [steps], term)

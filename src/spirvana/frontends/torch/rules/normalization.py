@@ -129,7 +129,7 @@ def _batch_norm(
     shifts = tensors.elementwise(shift_of, scales, center, bias)
 
     def body(value: Scalar, scale: Scalar, shift: Scalar) -> Any:
-        return value.to(wide) * scale + shift
+        return call.widened(value, x) * scale + shift
 
     return call.rounded(body, x, scales, shifts)
 

@@ -69,11 +69,20 @@ def _floor_divide(x: Scalar, y: Scalar) -> Any:
     return select(y.eq(0), x / y, whole)
 
 
-def _divide(x: Scalar, y: Scalar, rounding_mode: str | None = None) -> Any:
+@rule("aten.div", "prims.div")
+def _divide(call: OpCall, x: Any, y: Any, rounding_mode: str | None = None) -> Tensor:
     if rounding_mode == "floor":
-        return _floor_divide(x, y)
-    quotient = x / _divisor(y)
-    return _whole("trunc", quotient) if rounding_mode == "trunc" else quotient
+        return call.map(_floor_divide, x, y)
+    # PyTorch rounds a 16-bit quotient before it truncates it, unless the divisor is one number.
+    rounds_first = isinstance(y, Tensor) and y.rank > 0
+
+    def quotient(a: Scalar, b: Scalar) -> Any:
+        exact = a / _divisor(b)
+        if rounding_mode != "trunc":
+            return exact
+        return _whole("trunc", exact.to(call.element).to(exact.type) if rounds_first else exact)
+
+    return call.map(quotient, x, y)
 
 
 def _whole(rounding: str, x: Scalar) -> Scalar:
@@ -124,7 +133,6 @@ _FORMULAS: dict[str, Callable[..., Any]] = {
     "round.default": partial(_whole, "roundeven"),
     "neg": operator.neg,
     "mul": operator.mul,
-    "div": _divide,
     "floor_divide": _floor_divide,
     "fmod": lambda x, y: tensors.binary("fmod", x, _divisor(y)),
     "remainder": lambda x, y: x % _divisor(y),
