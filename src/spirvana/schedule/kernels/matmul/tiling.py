@@ -53,6 +53,8 @@ REGISTER_TILINGS = [
 ]
 COOPERATIVE_TILINGS = [
     Candidate(CooperativeTiling(128, 128, 64, 2, 2), 830, 2),
+    Candidate(CooperativeTiling(128, 96, 64, 2, 2), 690, 2),
+    Candidate(CooperativeTiling(96, 96, 64, 2, 2), 640, 2),
     Candidate(CooperativeTiling(128, 128, 32, 2, 2), 600, 2),
     Candidate(CooperativeTiling(128, 64, 64, 2, 2), 605, 2),
     Candidate(CooperativeTiling(64, 128, 64, 2, 2), 605, 2),

@@ -16,7 +16,7 @@ _WEIGHTS = 64  # In the code of one step. Longer code would wait for the instruc
 _MOST_STEPS = 8
 _LEAST_USE = 0.7  # The share of a team's runs that must lie inside the row.
 _UNKNOWN_SUBGROUP = 32
-_LIGHT_VECTOR = 8  # A thread that holds more of the vector leaves room for fewer workgroups.
+_LIGHT_RUN = 8  # The registers of a longer run, or of many, leave room for fewer workgroups.
 _MEMORY_SHARE = (
     12  # The sums take at most this part of workgroup memory, since kernels are bundled.
 )
@@ -62,7 +62,7 @@ def _sharing(
         rows = min(loads, 2, team)
         return Sharing(team, rows, 1, min(max(2 * loads // rows, 1), chunks - 1) or 1)
     rows = min(max(loads // chunks, 1), team)
-    resident = 4 if chunks * run.length <= _LIGHT_VECTOR else 2
+    resident = 4 if run.length <= _LIGHT_RUN and chunks <= _LOADS else 2
     wanted = threads // team * rows * compute_units(target) * resident * filling
     lanes = min(team, target.subgroup_size or 1)
     step_bytes = threads // lanes * rows * len(problem.terms) * 4
