@@ -70,7 +70,8 @@ def test_loading_imports_no_compiler(gpu, tmp_path):
     out, _ = run(tmp_path, plans.chain_plan(1), "program(x); print(*sys.modules)")
     packages = {name.split(".")[1] for name in out.split() if name.startswith("spirvana.")}
     verifier = {"binary", "spec", "dialects", "ir", "layout"}
-    assert packages <= {"errors", "records", "scalars", "plan", "runtime", "target", *verifier}
+    basics = {"errors", "records", "descriptor_kinds", "scalars"}
+    assert packages <= {*basics, "plan", "runtime", "target", *verifier}
 
 
 def test_exit_with_work_enqueued_and_a_thread_calling(gpu, tmp_path):
