@@ -94,6 +94,19 @@ def test_an_assertion_fails_only_its_own_call_and_what_uses_that(device):
     device.synchronize()
 
 
+def test_a_loop_that_waits_for_each_call_moves_no_status_words(gpu):
+    program, good, bad = Program(plans.checked_plan(), gpu), gpu.upload(X), gpu.upload(-X)
+    queue = gpu.engine.backend.queue
+    np.asarray(program(good))
+    before = queue.submitted
+    assert_array_equal([np.asarray(program(good)) for _ in range(5)], [X] * 5)
+    assert queue.submitted - before == 5
+    for _ in range(2):
+        with pytest.raises(ExecutionError, match="negative"):
+            np.asarray(program(bad))
+        assert_array_equal(np.asarray(program(good)), X)
+
+
 def test_more_calls_than_the_log_of_assertions_holds(gpu, monkeypatch):
     monkeypatch.setattr("spirvana.runtime.devices.assertions.LOG_ROWS", 20)
     program, good, bad = Program(plans.checked_plan(), gpu), gpu.upload(X), gpu.upload(-X)

@@ -186,6 +186,10 @@ class Backend(ABC):
         """Where kernels find a memory, of which `size` bytes hold data."""
         raise UnsupportedError(f"{self.name} has no buffer device addresses")
 
+    def words_in_place(self, memory: Memory) -> memoryview | None:
+        """The memory as 32-bit words, if the host can read it after a wait and without a copy."""
+        return None
+
     def discard(self, memory: Memory) -> None:  # noqa: B027
         """Does what the `Discard` command does."""
 

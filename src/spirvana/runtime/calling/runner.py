@@ -111,6 +111,8 @@ class Runner:
         with self._engine.lock:
             if state is None:
                 state = self._own_state = self._own_state or self.bind()
+            if log and log.owes_row:
+                log.clear_words()
             # Under the lock, since another thread's call may just be writing to an argument.
             causes: list[Verdict] = []
             for holder in (*leases, state.holder):
@@ -154,7 +156,7 @@ class Runner:
                 lease.note_update(verdict)
             if writes_state:
                 state.holder.note_update(verdict)
-            return Outcome(results, written, verdict)
+            return _new_outcome(Outcome, (results, written, verdict))
 
     def _keeps_coming(self, general: Replay) -> bool:
         self._repeats = self._repeats + 1 if general is self._latest_general else 0

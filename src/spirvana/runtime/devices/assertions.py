@@ -3,6 +3,9 @@
 A kernel leaves the number of a failed assertion in its status word. After each call the device
 moves the program's status words to a row of a log, and clears them. When the host next waits, it
 reads the rows and settles each call's `Verdict`.
+
+The move is put off until the program's next call. So a loop that waits after each call, as for a
+token, moves nothing: the host looks at the words themselves, where it can reach them.
 """
 
 import threading
@@ -34,6 +37,7 @@ class StatusLog:
     def __init__(self, backend: Backend, pool: Pool, kernels: Sequence[Kernel]) -> None:
         self.words = {kernel: pool.lease(STATUS_SIZE) for kernel in kernels}
         self.used_rows = 0
+        self.owes_row = False  # Whether the last of those rows is still in the words.
         self._backend = backend
         self._pool = pool
         self._row_size = 4 * len(kernels)
@@ -41,15 +45,28 @@ class StatusLog:
         self._row_writers: list[Recording] = []
         for word in self.words.values():
             backend.write(word.memory, 0, np.zeros(STATUS_SIZE, np.uint8))
+        views = (backend.words_in_place(word.memory) for word in self.words.values())
+        self._views = [view for view in views if view is not None]
 
     def __del__(self) -> None:
         if writers := getattr(self, "_row_writers", None):  # Ctrl-C may have cut `__init__` short.
             self._pool.abandoned += writers
 
     def add_row(self) -> None:
-        row, log = self.used_rows % _FRONT_ROWS, self._rows.memory
-        if row == 0 and self.used_rows:
-            place, size = self.used_rows * self._row_size, _FRONT_ROWS * self._row_size
+        self.clear_words()
+        self.used_rows += 1
+        self.owes_row = True
+        if len(self._views) < len(self.words):
+            self.clear_words()  # Now it can go along with the copy of a result.
+
+    def clear_words(self) -> None:
+        """Must come before the next work that may fail."""
+        if not self.owes_row:
+            return
+        number, log = self.used_rows - 1, self._rows.memory
+        row = number % _FRONT_ROWS
+        if row == 0 and number:
+            place, size = number * self._row_size, _FRONT_ROWS * self._row_size
             self._backend.run([CopyBytes(log, 0, log, place, size)])
         if row == len(self._row_writers):
             memories = [word.memory for word in self.words.values()]
@@ -60,17 +77,24 @@ class StatusLog:
             commands += [FillWords(memory, 0, 4, 0) for memory in memories]
             self._row_writers.append(self._backend.record(commands))
         self._backend.submit_lazily(self._row_writers[row])
-        self.used_rows += 1
+        self.owes_row = False
 
     def failures(self) -> dict[int, str]:
         """Waits, and describes by row the first kernel that failed."""
-        moved = (self.used_rows - 1) // _FRONT_ROWS * _FRONT_ROWS
-        data = np.empty(self.used_rows * self._row_size, np.uint8)
+        if self.owes_row:
+            self._backend.synchronize()
+            if any([words[0] for words in self._views]):
+                self.clear_words()
+        count = self.used_rows - self.owes_row
+        if not count:
+            return {}
+        moved = (count - 1) // _FRONT_ROWS * _FRONT_ROWS
+        data = np.empty(count * self._row_size, np.uint8)
         older, newer = data[: moved * self._row_size], data[moved * self._row_size :]
         self._backend.read(self._rows.memory, 0, newer)
         if moved:
             self._backend.read(self._rows.memory, _FRONT_ROWS * self._row_size, older)
-        numbers = data.view(np.uint32).reshape(self.used_rows, -1)
+        numbers = data.view(np.uint32).reshape(count, -1)
         if not np.count_nonzero(numbers):
             return {}
         kernels = list(self.words)
@@ -117,7 +141,7 @@ class Assertions:
             verdict.causes = ()
         self._unsettled.clear()
         for log in logs:
-            log.used_rows = 0
+            log.owes_row, log.used_rows = False, 0
 
     def check(self, verdict: Verdict | None) -> None:
         """Waits for the verdict if need be, and raises its failure."""

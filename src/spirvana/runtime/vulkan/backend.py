@@ -93,6 +93,11 @@ class VulkanBackend(Backend):
         """Builds their pipelines side by side now, and not at the first call that needs each."""
         self._pipelines.get([Dispatch(kernel, (), b"", (1, 1, 1), ()) for kernel in kernels])
 
+    def words_in_place(self, memory: Buffer) -> memoryview | None:
+        if memory.mapped is None or not memory.is_read_in_place:
+            return None
+        return memory.mapped.data.cast("I")
+
     def record(self, commands: Sequence[Command]) -> list[Recording]:
         """One for each submission."""
         return [self._record(part) for part in _within(commands, self.max_work)]
