@@ -264,6 +264,7 @@ DIFFERENTIATED = {
     "activations": lambda x: functional.silu(x) * functional.mish(x),
     "max pooling": lambda x: functional.max_pool2d(x, 3, 2, 1, ceil_mode=True).sum() * functional.max_pool2d(x, 2, (1, 3), dilation=2),
     "sampling a volume": lambda x: functional.grid_sample(x[None], x[None, :, :2, :2, :3] / 2, align_corners=False),
+    "determinants": lambda x: torch.linalg.det(x[0, :, :3, :3].contiguous()) + torch.linalg.slogdet(x[1, :, :3, :3])[1] * torch.linalg.slogdet(x[1, 0, :2, :2].clone())[1],
     "embedding": lambda x: functional.embedding(torch.tensor([1, 4, 1]), x[0, 0]).softmax(0),
 }
 # fmt: on

@@ -142,6 +142,8 @@ class GraphReader:
         decomposition = tracing.decomposition_of(op)
         if not decomposition or self.context.decomposing.count(op) >= _MOST_NESTED_CALLS:
             raise UnsupportedError(refusal)
+        if _factorizes_transpose(op, node):
+            args = (tensors.move_axis(args[0], args[0].rank - 1, args[0].rank - 2),)
         result = self._decompose(op, node, decomposition, (args, kwargs))
         for user in node.users:
             # A decomposition may hand on a result that is absent, as long as nothing reads it.
@@ -199,6 +201,14 @@ class GraphReader:
         if not any(isinstance(size, Scalar) for size in both) and proper[0] != proper[1]:
             raise UnsupportedError(f"PyTorch expects the shape {shape}, not that of {result}")
         return tensors.reshape(tensors.cast(result, element), shape)
+
+
+def _factorizes_transpose(op: Any, node: Node) -> bool:
+    """A determinant's gradient expects the factors of the transpose where PyTorch gives those."""
+    if op not in (torch.ops.aten._linalg_det.default, torch.ops.aten._linalg_slogdet.default):
+        return False
+    matrix = example_of(node.args[0])
+    return bool(matrix.is_contiguous() and not matrix.is_complex())
 
 
 class _Unrepresentable:
