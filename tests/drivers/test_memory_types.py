@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from spirvana.errors import DeviceError
+from spirvana.runtime.devices.arrays import download_all
 from spirvana.runtime.devices.device import Device
 from spirvana.runtime.program import Program
 from spirvana.runtime.vulkan import staging
@@ -105,3 +106,18 @@ def test_a_discrete_card_takes_and_gives_a_token_without_a_copy(gpu):
         [],
     )
     assert backend.allocate(8).place is Place.DEVICE
+
+
+def test_many_reads_share_the_staging_chunks(gpu):
+    if gpu.engine.backend.queue.adapter.kind != "CPU":
+        pytest.skip("a real GPU cannot pose as the other kind")
+    backend = backend_as(gpu, "discrete GPU")
+    device, random = Device(backend), np.random.default_rng(0)
+    sizes = [0, 1, 65, *[1001] * 40, staging.CHUNK_SIZE * 9 + 3, 7]
+    hosts = [random.integers(256, size=size, dtype=np.uint8) for size in sizes]
+    arrays = list(map(device.upload, hosts))
+    device.synchronize()
+    before = backend.queue.submitted
+    found = download_all([*arrays, arrays[3][5:]])
+    assert backend.queue.submitted - before <= 11
+    assert all(map(np.array_equal, found, [*hosts, hosts[3][5:]]))

@@ -2,6 +2,7 @@
 
 import copy
 import warnings
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -289,3 +290,20 @@ def test_dropout_is_seeded_and_its_gradient_has_the_same_mask():
     assert not torch.equal(first, second)
     assert (first == 0).float().mean() == pytest.approx(0.25, abs=0.03)
     assert_close(torch.autograd.grad(first.sum(), x)[0], first.detach())
+
+
+def test_a_training_loop_settles_on_its_recordings():
+    model = nn.Sequential(*(layer for _ in range(4) for layer in (nn.Linear(8, 8), nn.Tanh())))
+    fast, optimizer = compiled(model), torch.optim.SGD(model.parameters(), lr=0.1)
+    backend = spirvana.device().engine.backend
+
+    def train(steps):
+        for _ in range(steps):
+            optimizer.zero_grad()
+            fast(torch.randn(8, 8)).sum().backward()
+            optimizer.step()
+
+    train(4)
+    with mock.patch.object(backend, "record", wraps=backend.record) as record:
+        train(3)
+    assert not record.called

@@ -73,7 +73,7 @@ class Residence(NamedTuple):
             key = self.device, stored.storage_offset(), stored.numel(), stored.dtype
             if key not in known.current:
                 can_be_marked = may_mark and _mark(tensor)
-                known.copies[key] = self._refreshed(known.copies.get(key), stored, can_be_marked)
+                self._refresh(known.copies, key, stored, can_be_marked)
                 # Reading the memory has cleared the mark again.
                 if can_be_marked and _mark(tensor):
                     known.current.add(key)
@@ -87,17 +87,25 @@ class Residence(NamedTuple):
             return False
         return bool(tensor.requires_grad or tensor._use_count() <= 1 + self.caller_references)
 
-    def _refreshed(self, copy: _Copy | None, tensor: torch.Tensor, can_be_marked: bool) -> _Copy:
+    def _refresh(
+        self,
+        copies: dict[Hashable, _Copy],
+        key: Hashable,
+        tensor: torch.Tensor,
+        can_be_marked: bool,
+    ) -> None:
         version = torch._C._data_address(tensor), None if tensor.is_inference() else tensor._version
-        is_being_trained = copy is not None and copy.version != version
-        if can_be_marked and is_being_trained:  # It will change again, so its checksum is no use.
-            return _Copy(self.device.upload(as_array(tensor)), version, None)
-        # Some of PyTorch's kernels clear the mark although they only read.
-        is_read = can_be_marked or self.checksums_shared
-        contents = checksum(as_array(tensor)) if is_read else "unread"
-        if copy is not None and (copy.version, copy.checksum) == (version, contents):
-            return copy
-        return _Copy(self.device.upload(as_array(tensor)), version, contents)
+        is_being_trained = key in copies and copies[key].version != version
+        array = as_array(tensor)
+        contents: Hashable = None  # One that is trained will change again: its checksum is no use.
+        if not (can_be_marked and is_being_trained):
+            # Some of PyTorch's kernels clear the mark although they only read.
+            contents = checksum(array) if can_be_marked or self.checksums_shared else "unread"
+            if key in copies and (copies[key].version, copies[key].checksum) == (version, contents):
+                return
+        # The old copy goes first, so that the new one gets its memory, which recordings name.
+        copies.pop(key, None)
+        copies[key] = _Copy(self.device.upload(array), version, contents)
 
 
 @cache

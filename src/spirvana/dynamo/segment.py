@@ -28,7 +28,7 @@ from spirvana.frontends.torch.reader import GraphReader, example_of
 from spirvana.frontends.torch.symbols import NUMBER_TYPES, SymbolValues, shape_env_of
 from spirvana.frontends.torch.tracing import outside_tracing
 from spirvana.ir.process import working_on_ir
-from spirvana.runtime.devices.arrays import DeviceArray
+from spirvana.runtime.devices.arrays import DeviceArray, download_all
 
 
 class _Reader(GraphReader):
@@ -135,12 +135,23 @@ class Segment:
         arguments = list(map(self._argument, inputs, self._inputs))
         if self._is_random:
             arguments.append(initial_state(int(torch.randint(2**63 - 1, (), device="cpu"))))
+        with self._device.engine.lock:
+            self._device.engine.pool.sort_shelves()
         returned = self.program(*arguments)
         if not isinstance(returned, tuple):
             returned = () if returned is None else (returned,)
         results = list(returned)
         for position in self._absent:
             results.insert(position, None)
+        leaving = [
+            position
+            for position, (result, layout) in enumerate(zip(results, self._outputs, strict=True))
+            if isinstance(result, DeviceArray) and not (layout and layout.is_saved)
+        ]
+        for position, host in zip(
+            leaving, download_all([results[p] for p in leaving]), strict=True
+        ):
+            results[position] = host
         return list(map(_output, results, self._outputs))
 
     def _argument(self, value: Any, layout: Layout | None) -> Any:

@@ -155,6 +155,11 @@ class Backend(ABC):
     def read(self, memory: Memory, offset: int, data: Bytes) -> None:
         """Waits for earlier work and copies to the host."""
 
+    def read_all(self, reads: Sequence[tuple[Memory, int, Bytes]]) -> None:
+        """As `read` for each. A device may make them with one wait."""
+        for read in reads:
+            self.read(*read)
+
     @abstractmethod
     def submit(self, recording: Recording) -> None:
         """Enqueues a recording, which may be submitted any number of times."""

@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from spirvana.errors import InvalidError
 from spirvana.runtime.devices.engine import Engine
-from spirvana.runtime.devices.host_arrays import DLPACK_HOST, to_dlpack
+from spirvana.runtime.devices.host_arrays import DLPACK_HOST, bytes_of, to_dlpack
 from spirvana.runtime.devices.pool import Lease
 
 
@@ -156,6 +156,21 @@ class DeviceArray:
 
     def __repr__(self) -> str:
         return f"DeviceArray(shape={self.shape}, dtype={self.dtype}, device={self.device.name!r})"
+
+
+def download_all(arrays: Sequence[DeviceArray]) -> list[NDArray[Any]]:
+    """As `np.asarray` of each, but with few waits. They must be on one device."""
+    hosts = [np.empty(array.shape, array.dtype) for array in arrays]
+    if arrays:
+        engine = arrays[0].device.engine
+        pairs = [(array, host) for array, host in zip(arrays, hosts, strict=True) if host.nbytes]
+        with engine.lock:
+            engine.backend.read_all(
+                [(a.lease.memory, a.byte_offset, bytes_of(h)) for a, h in pairs]
+            )
+            for array in arrays:
+                engine.assertions.check(array.lease.doubt())
+    return hosts
 
 
 class DeviceSlice(DeviceArray):

@@ -88,6 +88,14 @@ class Pool:
         shelf = self._shelves[capacity, polled]
         return Lease(shelf.pop() if shelf else self._allocate(capacity, polled), shelf)
 
+    def sort_shelves(self) -> None:
+        """The next leases then depend only on what is idle, and not on the order of its return.
+
+        A loop whose results die in a changing order then meets its recordings again.
+        """
+        for shelf in self._shelves.values():
+            shelf.sort(key=id)
+
     def scratch(self, capacity: int, number: int) -> Lease:
         """Memory for intermediate results. All programs share it, since calls never overlap."""
         lease = self._scratch.get((capacity, number))

@@ -84,10 +84,16 @@ class VulkanBackend(Backend):
 
     def read(self, memory: Buffer, offset: int, data: Bytes) -> None:
         if memory.mapped is None or not memory.is_read_in_place:
-            self._staging.read(memory, offset, data)
+            self._staging.read([(memory, offset, data)])
         else:
             self.synchronize()
             data[:] = memory.mapped[offset : offset + len(data)]
+
+    def read_all(self, reads: Sequence[tuple[Buffer, int, Bytes]]) -> None:
+        if all(memory.mapped is not None and memory.is_read_in_place for memory, _, _ in reads):
+            super().read_all(reads)
+        else:
+            self._staging.read(reads)
 
     def build(self, kernels: Sequence[Kernel]) -> None:
         """Builds their pipelines side by side now, and not at the first call that needs each."""

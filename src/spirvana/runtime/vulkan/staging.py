@@ -4,6 +4,8 @@ The host copies one chunk while the device copies another.
 """
 
 from collections import deque
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from spirvana.runtime.backend import Bytes
 from spirvana.runtime.vulkan import generated as vk
@@ -16,6 +18,7 @@ _CHUNKS = 8
 # A small write travels inside a command buffer, and the host may be this many of them ahead.
 _MAX_INLINE_SIZE = 16 << 10
 _MAX_INLINE_WRITES = 1024
+_ALIGNMENT = 64
 _ONE_TIME = vk.VkCommandBufferBeginInfo(flags=vk.VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT)
 
 
@@ -26,6 +29,30 @@ class _Chunk:
         self.data = self.buffer.mapped
         self.commands = queue.command_buffer()
         self.last_use = 0
+
+
+class _Piece(NamedTuple):
+    """A part of a read: `span` goes from `buffer` to a chunk, and from there to `data`."""
+
+    buffer: Buffer
+    span: vk.VkBufferCopy
+    data: Bytes
+
+
+def _in_chunks(reads: Sequence[tuple[Buffer, int, Bytes]]) -> Iterator[list[_Piece]]:
+    """A large read takes several chunks, and small ones share one."""
+    pieces: list[_Piece] = []
+    used = 0
+    for buffer, offset, data in reads:
+        for start in range(0, len(data), CHUNK_SIZE):
+            part = data[start : start + CHUNK_SIZE]
+            if used + len(part) > CHUNK_SIZE:
+                yield pieces
+                pieces, used = [], 0
+            pieces.append(_Piece(buffer, vk.VkBufferCopy(offset + start, used, len(part)), part))
+            used += -(-len(part) // _ALIGNMENT) * _ALIGNMENT
+    if pieces:
+        yield pieces
 
 
 class Staging:
@@ -45,19 +72,19 @@ class Staging:
             part = data[start : start + CHUNK_SIZE]
             chunk = self._next_chunk()
             chunk.data[: len(part)] = part
-            self._copy(chunk, chunk.buffer, buffer, vk.VkBufferCopy(0, offset + start, len(part)))
+            span = vk.VkBufferCopy(0, offset + start, len(part))
+            self._copy(chunk, [(chunk.buffer, buffer, span)])
 
-    def read(self, buffer: Buffer, offset: int, data: Bytes) -> None:
-        pending: deque[tuple[_Chunk, Bytes]] = deque()
-        for start in range(0, len(data), CHUNK_SIZE):
+    def read(self, reads: Sequence[tuple[Buffer, int, Bytes]]) -> None:
+        pending: deque[tuple[_Chunk, list[_Piece]]] = deque()
+        for pieces in _in_chunks(reads):
             if len(pending) == _CHUNKS:
                 self._collect(*pending.popleft())
-            part = data[start : start + CHUNK_SIZE]
             chunk = self._next_chunk()
-            self._copy(chunk, buffer, chunk.buffer, vk.VkBufferCopy(offset + start, 0, len(part)))
-            pending.append((chunk, part))
-        for chunk, part in pending:
-            self._collect(chunk, part)
+            self._copy(chunk, [(piece.buffer, chunk.buffer, piece.span) for piece in pieces])
+            pending.append((chunk, pieces))
+        for chunk, pieces in pending:
+            self._collect(chunk, pieces)
 
     def _write_inline(self, buffer: Buffer, offset: int, data: Bytes) -> None:
         queue, api = self._queue, self._queue.api
@@ -74,22 +101,26 @@ class Staging:
         queue.hold(commands)
         self._inline.append((queue.submitted, commands))
 
-    def _collect(self, chunk: _Chunk, part: Bytes) -> None:
+    def _collect(self, chunk: _Chunk, pieces: Sequence[_Piece]) -> None:
         self._queue.wait(chunk.last_use)
-        part[:] = chunk.data[: len(part)]
+        for _, span, part in pieces:
+            part[:] = chunk.data[span.dstOffset : span.dstOffset + len(part)]
 
     def _next_chunk(self) -> _Chunk:
         self._ring.rotate()
         self._queue.wait(self._ring[0].last_use)
         return self._ring[0]
 
-    def _copy(self, chunk: _Chunk, source: Buffer, target: Buffer, span: vk.VkBufferCopy) -> None:
+    def _copy(
+        self, chunk: _Chunk, copies: Sequence[tuple[Buffer, Buffer, vk.VkBufferCopy]]
+    ) -> None:
         api, commands = self._queue.api, chunk.commands.handle
         api.vkResetCommandBuffer(commands, 0)  # Ctrl-C may have left it half recorded.
         api.vkBeginCommandBuffer(commands, _ONE_TIME)
         barrier(api, commands, EARLIER_WORK, TRANSFER)
-        api.vkCmdCopyBuffer(commands, source.handle, target.handle, 1, span)
-        if target.is_read_in_place:
+        for source, target, span in copies:
+            api.vkCmdCopyBuffer(commands, source.handle, target.handle, 1, span)
+        if any(target.is_read_in_place for _, target, _ in copies):
             barrier(api, commands, TRANSFER, HOST)
         api.vkEndCommandBuffer(commands)
         chunk.last_use = self._queue.submitted + 1
