@@ -73,11 +73,22 @@ BETWEEN_CONVOLUTIONS = {
 @pytest.mark.parametrize("name", BETWEEN_CONVOLUTIONS)
 def test_all_sums_load_vectors(name, jobs):
     layers = nn.Conv2d(8, 32, 3, padding=1), *BETWEEN_CONVOLUTIONS[name](), nn.Conv2d(32, 8, 2, 2)
-    model, x = nn.Sequential(*layers).eval(), torch.randn(2, 8, 17, 17)
+    model = nn.Sequential(Function(lambda x: x.movedim(-1, 1)), *layers).eval()
+    x = torch.randn(2, 17, 17, 8)
     exported = torch.export.export(model, (x,))
     program = spirvana.compile(exported, device=posing("h100", compute_units=1))
     assert all(each.loads_vectors for each in jobs)
     assert_same_results(program, model, x, rtol=1e-4, atol=1e-4)
+
+
+def test_a_16_bit_argument_is_copied_to_have_its_channels_last(jobs):
+    def function(x, kernel):
+        return functional.conv2d(x, kernel, padding=1)
+
+    inputs = whole(2, 8, 7, 9).half(), whole(32, 8, 3, 3).half()
+    program = spirvana.compile(export(function, *inputs), device="sim:h100")
+    assert all(each.loads_vectors for each in jobs)
+    assert_same_results(program, function, *inputs, rtol=0, atol=0)
 
 
 @pytest.mark.parametrize("is_dynamic", [False, True])
@@ -105,7 +116,7 @@ def test_the_gradients_of_convolutions_load_vectors(jobs):
         *(nn.Conv2d(8, 32, 3, padding=1), nn.BatchNorm2d(32), nn.ReLU(), nn.MaxPool2d(3, 2, 1)),
         *(nn.Conv2d(32, 32, 3, 2, 1), nn.Tanh(), nn.Conv2d(32, 32, 1), nn.Tanh()),
     )
-    reference, x = copy.deepcopy(model), torch.randn(4, 8, 16, 16)
+    reference, x = copy.deepcopy(model), torch.randn(4, 16, 16, 8).movedim(-1, 1)
     options = {"fallback": False, "device": "sim:h100"}
     for each in (torch.compile(model, backend="spirvana", options=options), reference):
         each(x).square().mean().backward()

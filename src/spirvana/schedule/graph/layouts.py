@@ -15,6 +15,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from spirvana.ir import byte_size
 from spirvana.schedule.expr.algebra import Expr, is_nonnegative, linearize
 from spirvana.schedule.expr.attention import Attention
 from spirvana.schedule.expr.job import Job, count, has_wide_access, variables_of
@@ -111,7 +112,8 @@ def _with_copied_images(task: Task, channels: dict[Tensor, Channels]) -> list[Ta
         overlaps = is_nonnegative(count(list(read.free)) - image.size * _LEAST_OVERLAP)
         if is_in_order or not overlaps or filters < _LEAST_FILTERS:
             continue
-        if has_wide_access(read.type):
+        # With 32-bit elements the arithmetic is the limit, and hides the narrow loads.
+        if has_wide_access(read.type) and byte_size(read.type) <= 2:
             order = variables_of(_ordered(indices, (axis,)))
             helpers.append(task.helper(order, Read(read.type, tuple(indices), image)))
             offset = _offset(indices_of(read), image, (axis,))
