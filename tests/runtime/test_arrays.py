@@ -1,15 +1,24 @@
 """Views of device arrays, their export, and whose fault a failed assertion is."""
 
+from contextlib import suppress
+from dataclasses import replace
+from unittest.mock import Mock
+
 import ml_dtypes
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
 from spirvana.errors import ExecutionError, InvalidError
-from spirvana.plan import Launch, Plan
+from spirvana.plan import Alloc, Launch, Plan
+from spirvana.runtime.devices.collector import collector
+from spirvana.runtime.devices.device import Device
 from spirvana.runtime.devices.host_arrays import as_array
 from spirvana.runtime.program import Program
+from spirvana.runtime.sim import Simulator
+from spirvana.target import PROFILES
 from support import plans
+from support.oracles import spirv_val
 
 X = np.arange(24, dtype=np.float32)
 
@@ -94,23 +103,55 @@ def test_an_assertion_fails_only_its_own_call_and_what_uses_that(device):
     device.synchronize()
 
 
-def test_a_loop_that_waits_for_each_call_moves_no_status_words(gpu):
-    program, good, bad = Program(plans.checked_plan(), gpu), gpu.upload(X), gpu.upload(-X)
+@pytest.mark.parametrize("wait", [np.asarray, lambda result: result], ids=["waiting", "burst"])
+def test_assertions_take_no_command_buffer_of_their_own(gpu, wait):
+    program, good = Program(plans.checked_plan(), gpu), gpu.upload(X)
     queue = gpu.engine.backend.queue
     np.asarray(program(good))
     before = queue.submitted
-    assert_array_equal([np.asarray(program(good)) for _ in range(5)], [X] * 5)
-    assert queue.submitted - before == 5
-    for _ in range(2):
-        with pytest.raises(ExecutionError, match="negative"):
-            np.asarray(program(bad))
-        assert_array_equal(np.asarray(program(good)), X)
+    results = [wait(program(good)) for _ in range(20)]
+    assert queue.submitted - before == 20
+    assert_array_equal([np.asarray(result) for result in results], [X] * 20)
+
+
+def test_the_first_failure_is_told_among_more_kernels_than_one_collector_binds():
+    device = Device(Simulator(target=replace(PROFILES["h100"], max_storage_buffers=4)))
+    kernels = tuple(plans.checked_copy().replace(name=f"k{number}") for number in range(8))
+    parameters = tuple(plans.vector(f"a{number}") for number in range(8))
+    launches = [Launch(number, (len(X), 1, 1), (f"a{number}", "out")) for number in range(8)]
+    steps = (Alloc("out", "f32", (len(X),)), *launches)
+    program = Program(Plan("f", parameters, (plans.vector_result("out"),), kernels, steps), device)
+    good, bad = device.upload(X), device.upload(-X)
+    results = [program(*[good] * count, *[bad] * (8 - count)) for count in range(9)]
+    assert_array_equal(np.asarray(results.pop()), X)
+    for number, result in enumerate(results):
+        with pytest.raises(ExecutionError, match=f"kernel 'k{number}'"):
+            np.asarray(result)
+
+
+@pytest.mark.parametrize("place", ["execution.trace.Trace.replay", "devices.assertions.Verdict"])
+def test_no_call_is_blamed_for_one_that_was_interrupted(device, monkeypatch, place):
+    """Before its work is enqueued, and after."""
+    program, good, bad = Program(plans.checked_plan(), device), device.upload(X), device.upload(-X)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(f"spirvana.runtime.{place}", Mock(side_effect=KeyboardInterrupt))
+        program(bad)
+    before, failed, after = program(good), program(bad), program(good)
+    assert_array_equal([np.asarray(before), np.asarray(after)], [X, X])
+    with pytest.raises(ExecutionError, match="negative"):
+        np.asarray(failed)
+    with suppress(ExecutionError):  # That of the interrupted call, if it ran.
+        device.synchronize()
+
+
+def test_the_collector_is_valid_spirv():
+    spirv_val(collector(range(2, 5), 2048).spirv, "vulkan1.0")
 
 
 def test_more_calls_than_the_log_of_assertions_holds(gpu, monkeypatch):
     monkeypatch.setattr("spirvana.runtime.devices.assertions.LOG_ROWS", 20)
     program, good, bad = Program(plans.checked_plan(), gpu), gpu.upload(X), gpu.upload(-X)
-    results = [program(bad if number % 5 == 3 else good) for number in range(47)]
+    results = [program(bad if number % 5 == 3 else good) for number in range(97)]
     for number, result in enumerate(results):
         if number % 5 == 3:
             with pytest.raises(ExecutionError, match="negative"):

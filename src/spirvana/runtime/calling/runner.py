@@ -13,6 +13,7 @@ from spirvana.runtime.calling.families import Family, Replay
 from spirvana.runtime.calling.state import BoundState, State
 from spirvana.runtime.calling.walker import Call, Walker
 from spirvana.runtime.devices.arrays import DeviceArray
+from spirvana.runtime.devices.assertions import StatusLog
 from spirvana.runtime.devices.device import Device
 from spirvana.runtime.devices.pool import Lease
 from spirvana.runtime.devices.verdicts import Verdict
@@ -111,8 +112,8 @@ class Runner:
         with self._engine.lock:
             if state is None:
                 state = self._own_state = self._own_state or self.bind()
-            if log and log.owes_row:
-                log.clear_words()
+            if log and log.is_in_call:
+                self._abandon_call(log)
             # Under the lock, since another thread's call may just be writing to an argument.
             causes: list[Verdict] = []
             for holder in (*leases, state.holder):
@@ -129,6 +130,8 @@ class Runner:
                 call = self._walker.checked(values, grid, specialization)
                 replay = self._replays[key] = Replay(self._walker.trace(call))
             try:
+                if log:
+                    log.is_in_call = True
                 if replay:
                     trace, symbol_values = replay
                     results = trace.replay(state.memories, memories, symbol_values)
@@ -139,12 +142,14 @@ class Runner:
                         call, state.leases, causes
                     )
             except ExecutionError:
+                if log:
+                    log.recount()
                 # A failed assertion is the likely cause of what went wrong after it.
                 self._walker.check_assertions(causes)
                 raise
             except BaseException:
-                if log:  # So that the next call is not blamed for this one's work.
-                    self._engine.assertions.after_call(log, ())
+                if log:
+                    self._abandon_call(log)
                 raise
             if not (log or causes):
                 return _new_outcome(Outcome, (results, written, None))
@@ -157,6 +162,12 @@ class Runner:
             if writes_state:
                 state.holder.note_update(verdict)
             return _new_outcome(Outcome, (results, written, verdict))
+
+    def _abandon_call(self, log: StatusLog) -> None:
+        """Ends a call that stopped anywhere, so that the next is not blamed for its work."""
+        log.recount()
+        log.collect()
+        self._engine.assertions.after_call(log, ())
 
     def _keeps_coming(self, general: Replay) -> bool:
         self._repeats = self._repeats + 1 if general is self._latest_general else 0

@@ -12,7 +12,7 @@ from spirvana.plan.effects import state_of
 from spirvana.runtime.calling import arguments
 from spirvana.runtime.calling.arguments import ArrayArgument
 from spirvana.runtime.devices.arrays import DeviceArray, array_type
-from spirvana.runtime.devices.assertions import STATUS_SIZE, StatusLog, has_status
+from spirvana.runtime.devices.assertions import StatusLog, has_status
 from spirvana.runtime.devices.device import Device
 from spirvana.runtime.devices.pool import Lease
 from spirvana.runtime.devices.verdicts import Verdict
@@ -41,6 +41,8 @@ class Walker:
         asserting = [kernel for kernel in plan.kernels if has_status(kernel)]
         engine = device.engine
         self.log = StatusLog(engine.backend, engine.pool, asserting) if asserting else None
+        leases = self.log.leases if self.log else {}
+        self._log_storages = {lease: Storage(size, None, lease) for lease, size in leases.items()}
         self._plan = plan
         self._device = device
         self._engine = engine
@@ -76,6 +78,8 @@ class Walker:
             [memref.storage for memref in weights.values()],
             {result.storage for result in results if isinstance(result, ArrayResult)},
         )
+        if self.log:
+            commands += self.log.collectors(self._log_storages.__getitem__)
         state_storages = [memref.storage for memref in state.values()]
         return Trace(self._device, commands, state_storages, inputs, results)
 
@@ -98,11 +102,15 @@ class Walker:
         for storage in given:
             machine.on_device(storage)
         machine.flush()
+        if self.log:
+            self.log.collect()
         writes_state = any(memref.storage.written for memref in state.values())
         return results, tuple(storage.written for storage in inputs), writes_state
 
     def check_assertions(self, causes: Sequence[Verdict]) -> None:
         """Waits, and raises what has failed in the present call so far."""
+        if self.log:
+            self.log.collect()
         if self.log or causes:
             assertions = self._engine.assertions
             assertions.check(assertions.after_call(self.log, causes))
@@ -123,7 +131,7 @@ class Walker:
     ) -> list[ArrayResult | ScalarResult]:
         plan = self._plan
         words = self.log.words if self.log else {}
-        statuses = {kernel: Storage(STATUS_SIZE, None, lease) for kernel, lease in words.items()}
+        statuses = {kernel: self._log_storages[lease] for kernel, lease in words.items()}
         variables: dict[str, Value] = {**constants, **dict(zip(GRID, call.grid, strict=False))}
         interpreter = Interpreter(plan, machine, variables, statuses, call.specialization)
         arrays = [each for each in plan.parameters if each.kind != "scalar"]

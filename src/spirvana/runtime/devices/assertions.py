@@ -1,29 +1,27 @@
 """Finds out which call failed a `cf.assert`, though calls are only enqueued.
 
-A kernel leaves the number of a failed assertion in its status word. After each call the device
-moves the program's status words to a row of a log, and clears them. When the host next waits, it
-reads the rows and settles each call's `Verdict`.
+A kernel leaves the number of a failed assertion in its status word. The last command of each call
+is a small kernel, the collector, which moves a failure to the call's row of a log. When the host
+next waits, it reads the log and settles each call's `Verdict`.
 
-The move is put off until the program's next call. So a loop that waits after each call, as for a
-token, moves nothing: the host looks at the words themselves, where it can reach them.
+Transfer commands could do the moving, but a card takes over ten microseconds to switch to them and
+back. The collector runs beside the call's last kernel, in the same command buffer.
 """
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from spirvana.plan import Kernel
-from spirvana.runtime.backend import Backend, Command, CopyBytes, FillWords, Recording
-from spirvana.runtime.devices.pool import Pool
+from spirvana.runtime.backend import Backend, BufferRange, Dispatch, FillWords, Memory, Recording
+from spirvana.runtime.devices.pool import Lease, Pool, padded
 from spirvana.runtime.devices.verdicts import Failure, Verdict
 
 STATUS_SIZE = 16
-# A program with assertions waits for the device when this many of its calls are unsettled.
+# A program with assertions waits for the device when this many calls are unsettled.
 LOG_ROWS = 1024
-# Each row that calls write to needs a recording. So they take turns on the first few, which are
-# moved further down the log whenever they are full.
-_FRONT_ROWS = 8
+_ROW_SIZE = 8
 _MAX_UNREPORTED = 1024
 
 
@@ -32,79 +30,90 @@ def has_status(kernel: Kernel) -> bool:
 
 
 class StatusLog:
-    """One program's status words, and a row of their values for each unsettled call."""
+    """One program's status words, and a ring with a row for each unsettled call.
+
+    The log's first word tells whether any row holds a failure. A row is the number of a kernel and
+    that of its message. The host and the collector each count the calls.
+    """
 
     def __init__(self, backend: Backend, pool: Pool, kernels: Sequence[Kernel]) -> None:
         self.words = {kernel: pool.lease(STATUS_SIZE) for kernel in kernels}
-        self.used_rows = 0
-        self.owes_row = False  # Whether the last of those rows is still in the words.
+        # Set from the start of a call until it has its row, so it shows what Ctrl-C cut short.
+        self.is_in_call = False
         self._backend = backend
         self._pool = pool
-        self._row_size = 4 * len(kernels)
-        self._rows = pool.lease(self._row_size * (_FRONT_ROWS + LOG_ROWS), polled=True)
-        self._row_writers: list[Recording] = []
-        for word in self.words.values():
-            backend.write(word.memory, 0, np.zeros(STATUS_SIZE, np.uint8))
-        views = (backend.words_in_place(word.memory) for word in self.words.values())
-        self._views = [view for view in views if view is not None]
+        self._recording: Recording | None = None
+        self._row_count = min(2 * LOG_ROWS, backend.target.max_buffer_size // _ROW_SIZE - 2)
+        # Half the ring is spare, for rows that Ctrl-C has left without a verdict.
+        self.capacity = self._row_count // 2
+        self._next_row = 0
+        self._size = padded(4 + _ROW_SIZE * self._row_count)
+        self._log = pool.lease(self._size, polled=True)
+        self._view = backend.words_in_place(self._log.memory)
+        # Each with its size.
+        self.leases = {**dict.fromkeys(self.words.values(), STATUS_SIZE), self._log: self._size}
+        for lease, size in self.leases.items():
+            backend.write(lease.memory, 0, np.zeros(size, np.uint8))
 
     def __del__(self) -> None:
-        if writers := getattr(self, "_row_writers", None):  # Ctrl-C may have cut `__init__` short.
-            self._pool.abandoned += writers
+        if recording := getattr(self, "_recording", None):  # Ctrl-C may have cut `__init__` short.
+            self._pool.abandoned.append(recording)
 
-    def add_row(self) -> None:
-        self.clear_words()
-        self.used_rows += 1
-        self.owes_row = True
-        if len(self._views) < len(self.words):
-            self.clear_words()  # Now it can go along with the copy of a result.
+    def collectors(self, memory_of: Callable[[Lease], Memory]) -> list[Dispatch]:
+        """The commands that end a call. There are several only if one could not bind enough."""
+        from spirvana.runtime.devices.collector import collector
 
-    def clear_words(self) -> None:
-        """Must come before the next work that may fail."""
-        if not self.owes_row:
-            return
-        number, log = self.used_rows - 1, self._rows.memory
-        row = number % _FRONT_ROWS
-        if row == 0 and number:
-            place, size = number * self._row_size, _FRONT_ROWS * self._row_size
-            self._backend.run([CopyBytes(log, 0, log, place, size)])
-        if row == len(self._row_writers):
-            memories = [word.memory for word in self.words.values()]
-            commands: list[Command] = [
-                CopyBytes(memory, 0, log, row * self._row_size + 4 * column, 4)
-                for column, memory in enumerate(memories)
-            ]
-            commands += [FillWords(memory, 0, 4, 0) for memory in memories]
-            self._row_writers.append(self._backend.record(commands))
-        self._backend.submit_lazily(self._row_writers[row])
-        self.owes_row = False
+        statuses = [
+            BufferRange(memory_of(word), STATUS_SIZE, STATUS_SIZE) for word in self.words.values()
+        ]
+        log = BufferRange(memory_of(self._log), self._size, self._size)
+        most = self._backend.target.max_storage_buffers - 1
+        commands = []
+        for start in reversed(range(0, len(statuses), most)):
+            group = statuses[start : start + most]
+            kernel = collector(range(start, start + len(group)), self._row_count)
+            commands.append(Dispatch(kernel, (*group, log), b"", (1, 1, 1), first_piece=False))
+        return commands
+
+    def collect(self) -> None:
+        """Ends a call that has no trace."""
+        self.is_in_call = True
+        if self._recording is None:
+            self._recording = self._backend.record(self.collectors(lambda lease: lease.memory))
+        self._backend.submit_lazily(self._recording)
+
+    def recount(self) -> None:
+        """Gives the collectors the host's count, after a call that may or may not have run them."""
+        self._backend.run([FillWords(x.memory, 4, 4, self._next_row) for x in self.words.values()])
+
+    def take_row(self) -> int:
+        """The row of the call whose collector was just enqueued."""
+        row = self._next_row
+        self._next_row = (row + 1) % self._row_count
+        self.is_in_call = False
+        return row
 
     def failures(self) -> dict[int, str]:
         """Waits, and describes by row the first kernel that failed."""
-        if self.owes_row:
+        if self._view is not None:
             self._backend.synchronize()
-            if any([words[0] for words in self._views]):
-                self.clear_words()
-        count = self.used_rows - self.owes_row
-        if not count:
+            if not self._view[0]:
+                return {}
+        words = np.empty(self._size // 4, np.uint32)
+        self._backend.read(self._log.memory, 0, words.view(np.uint8))
+        if not words[0]:
             return {}
-        moved = (count - 1) // _FRONT_ROWS * _FRONT_ROWS
-        data = np.empty(count * self._row_size, np.uint8)
-        older, newer = data[: moved * self._row_size], data[moved * self._row_size :]
-        self._backend.read(self._rows.memory, 0, newer)
-        if moved:
-            self._backend.read(self._rows.memory, _FRONT_ROWS * self._row_size, older)
-        numbers = data.view(np.uint32).reshape(count, -1)
-        if not np.count_nonzero(numbers):
-            return {}
-        kernels = list(self.words)
+        kernels, rows = list(self.words), words[1 : 1 + 2 * self._row_count].reshape(-1, 2)
         found: dict[int, str] = {}
-        for row, column in np.argwhere(numbers).tolist():
-            kernel, number = kernels[column], int(numbers[row, column])
+        for row in np.flatnonzero(rows[:, 1]).tolist():
+            kernel, number = kernels[rows[row, 0]], int(rows[row, 1])
             is_known = number <= len(kernel.messages)
             message = kernel.messages[number - 1] if is_known else f"number {number}"
-            found.setdefault(row, f"assertion failed in kernel '{kernel.name}': {message}")
+            found[row] = f"assertion failed in kernel '{kernel.name}': {message}"
         return found
+
+    def clear(self) -> None:
+        self._backend.write(self._log.memory, 0, np.zeros(self._size, np.uint8))
 
 
 class Assertions:
@@ -116,14 +125,12 @@ class Assertions:
         self._unreported: list[Failure] = []
 
     def after_call(self, log: StatusLog | None, causes: Sequence[Verdict]) -> Verdict:
-        """The verdict on the work that was just enqueued."""
+        """The verdict on the work that was just enqueued, with its collector if it has a log."""
         if log is None and len(set(causes)) == 1:
             return causes[0]
         verdict = Verdict(causes)
-        if log:
-            log.add_row()
-        self._unsettled.append((verdict, log, log.used_rows - 1 if log else 0))
-        if len(self._unsettled) >= LOG_ROWS:
+        self._unsettled.append((verdict, log, log.take_row() if log else 0))
+        if len(self._unsettled) >= (log.capacity if log else LOG_ROWS):
             self.settle()
         return verdict
 
@@ -141,7 +148,8 @@ class Assertions:
             verdict.causes = ()
         self._unsettled.clear()
         for log in logs:
-            log.owes_row, log.used_rows = False, 0
+            if failures[log]:
+                log.clear()
 
     def check(self, verdict: Verdict | None) -> None:
         """Waits for the verdict if need be, and raises its failure."""
