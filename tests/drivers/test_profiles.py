@@ -55,12 +55,10 @@ def test_a_model_that_is_saved_for_the_default_profile_loads_everywhere(path, tm
     for name in PROFILES:
         spirvana.load(tmp_path / "saved", f"sim:{name}")
     program = spirvana.load(tmp_path / "saved", swiftshader())
-    # SwiftShader takes a minute to build the products that are meant for a GPU.
-    if not any(kernel.name.startswith(("matmul", "attention")) for kernel in program.kernels):
-        results = program(*arrays(path, "arg"))
-        results = results if isinstance(results, tuple) else (results,)
-        for result, expected in zip(results, arrays(path, "out"), strict=True):
-            np.testing.assert_allclose(result, expected, 1e-4, 1e-4)
+    results = program(*arrays(path, "arg"))
+    results = results if isinstance(results, tuple) else (results,)
+    for result, expected in zip(results, arrays(path, "out"), strict=True):
+        np.testing.assert_allclose(result, expected, 1e-4, 1e-4)
 
 
 def test_the_default_profile_emulates_only_the_f64_that_a_caller_does_not_see():
