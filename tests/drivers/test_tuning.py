@@ -150,6 +150,20 @@ def test_slow_measurements_end_with_the_budget(clock, monkeypatch):
     assert binaries(spirvana.compile(source, tune=10_000)) == clock.forced(2, source)
 
 
+def test_a_slow_build_does_not_lose_what_was_found_before_it(clock, monkeypatch):
+    source, now, spent = product(40, 48, 48), time.perf_counter, [0]
+    monkeypatch.setattr(time, "perf_counter", lambda: now() + spent[0])
+    monkeypatch.setattr(search, "MOST_OPTIONS", 4)
+    monkeypatch.setattr(search, "_BATCH", 2)
+
+    def build(*_):
+        spent[0] += 2000 * (len(clock.options) > 1)
+
+    monkeypatch.setattr(bench.Bench, "build", build)
+    assert binaries(spirvana.compile(source, tune=1000)) == clock.forced(2, source)
+    assert spent == [2000]
+
+
 @pytest.mark.parametrize("loses_when_long", [False, True])
 def test_a_dynamic_size_takes_a_winner_only_if_it_loses_at_no_sample(clock, loses_when_long):
     source, rows = product(None, 4, 300), []

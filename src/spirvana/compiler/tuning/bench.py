@@ -33,6 +33,17 @@ class OutOfTimeError(Exception):
     """The budget has ended."""
 
 
+class Deadline:
+    """The time after which nothing more is compiled or run."""
+
+    def __init__(self, end: float) -> None:
+        self.end = end
+
+    def check(self) -> None:
+        if time.perf_counter() >= self.end:
+            raise OutOfTimeError
+
+
 class Contender:
     """One option of a task, compiled."""
 
@@ -45,10 +56,10 @@ class Contender:
 class Bench:
     """Holds a specimen's buffers on the device, and the results of the option to beat."""
 
-    def __init__(self, specimen: Specimen, incumbent: Contender, end: float) -> None:
+    def __init__(self, specimen: Specimen, incumbent: Contender, deadline: Deadline) -> None:
         self.specimen = specimen
         self._incumbent = incumbent
-        self._end = end
+        self._deadline = deadline
         self._device = incumbent.program.device
         self._scalars = specimen.scalars
         self._parameters = incumbent.program.plan.parameters[1 + len(self._scalars) :]
@@ -141,8 +152,7 @@ class Bench:
             self._device.synchronize()
 
     def _run(self, contender: Contender, repeats: int) -> None:
-        if time.perf_counter() >= self._end:
-            raise OutOfTimeError
+        self._deadline.check()
         contender.program(repeats, *self._scalars, *self._buffers)
 
     def _results(self, contender: Contender) -> list[NDArray[Any]]:

@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Sequence
 from contextlib import suppress
 
-from spirvana.compiler.tuning.bench import Bench, Contender, OutOfTimeError
+from spirvana.compiler.tuning.bench import Bench, Contender, Deadline, OutOfTimeError
 from spirvana.compiler.tuning.order import Order
 from spirvana.compiler.tuning.winners import Outcome, Winners
 from spirvana.errors import ExecutionError, UnsupportedError
@@ -55,9 +55,8 @@ def tune_all(
             picks = winners.picks(trial.kernel)
             outcome = Outcome(picks.get(trial.problem), budget)
             try:
-                winner, is_whole = _Search(trial, device, picks, end + _GRACE * budget).run(
-                    now + share
-                )
+                search = _Search(trial, device, picks, end)
+                winner, is_whole = search.run(now + share, grace=_GRACE * budget)
                 outcome = Outcome(winner or outcome.winner, math.inf if is_whole else budget)
             except OutOfTimeError:
                 _log.info("%s: the budget is spent", trial.problem)
@@ -83,20 +82,25 @@ class _Search:
         self._trial = trial
         self._device = device
         self._picks = picks
-        self._end = end
+        self._deadline = Deadline(end)
         picked = picks.get(trial.problem, "")
         self._incumbent = picked if picked in trial.options else next(iter(trial.options))
         self._benches: dict[int, Bench] = {}
 
-    def run(self, deadline: float) -> tuple[str | None, bool]:
-        """The winner if there is one, and whether the search ended before the `deadline`."""
+    def run(self, due: float, grace: float) -> tuple[str | None, bool]:
+        """The winner if there is one, and whether the search ended before it was `due`."""
         start = time.perf_counter()
         bench = self._bench(0)
         option_seconds = time.perf_counter() - start
         measuring = bench.measurement_seconds * _LAST_MEASUREMENTS
         building = 2 * option_seconds * (len(self._trial.specimens) - 1)
-        deadline = min(deadline - measuring, self._end - measuring - building)
-        gains, is_whole = self._screen(bench, deadline, option_seconds)
+        due = min(due - measuring, self._deadline.end + grace - measuring - building)
+        gains: dict[Contender, float] = {}
+        is_whole = False
+        # One slow build may use up the time. What was found before it still gets its final.
+        with suppress(OutOfTimeError):
+            is_whole = self._screen(bench, gains, due, option_seconds)
+        self._deadline.end = max(self._deadline.end, time.perf_counter()) + grace
         hopeful = [each for each in gains if gains[each] > 1]
         finalists = sorted(hopeful, key=gains.__getitem__, reverse=True)[:_FINALISTS]
         finals = dict(zip(finalists, bench.gains(finalists, _FINAL_ROUNDS), strict=True))
@@ -112,20 +116,19 @@ class _Search:
         return winner, is_whole
 
     def _screen(
-        self, bench: Bench, deadline: float, option_seconds: float
-    ) -> tuple[dict[Contender, float], bool]:
-        """A first estimate of the gain of as many options as there is time for."""
+        self, bench: Bench, gains: dict[Contender, float], due: float, option_seconds: float
+    ) -> bool:
+        """Notes a first estimate of each option's gain. Returns whether there was time for all."""
         order = Order(self._trial.options, self._trial.ranked, self._incumbent)
-        gains: dict[Contender, float] = {}
         cores = max(os.cpu_count() or 0, 2)
         left, fastest = min(MOST_OPTIONS, len(self._trial.options) - 1), None
         while left:
             start = time.perf_counter()
-            fitting = int((deadline - start) / option_seconds)
+            fitting = int((due - start) / option_seconds)
             if fastest is None:  # Side by side, so many take hardly longer than one.
                 fitting = max(fitting, cores // 2)
             if fitting < 1:
-                return gains, False
+                return False
             options = order.take(min(fitting, cores, _BATCH, left), fastest)
             contenders = self._checked(bench, options)
             rounds = bench.gains(contenders, _SCREENING_ROUNDS)
@@ -134,7 +137,7 @@ class _Search:
             fastest = best.option if best and gains[best] > 1 else self._incumbent
             left -= len(options)
             option_seconds = (time.perf_counter() - start) / len(options)
-        return gains, True
+        return True
 
     def _is_confirmed(self, finalist: Contender) -> bool:
         """It gains in all rounds but one, and does not lose at the other samples of its sizes."""
@@ -152,12 +155,11 @@ class _Search:
         if number not in self._benches:
             specimen = self._trial.specimens[number]
             incumbent = self._contender(specimen, self._incumbent)
-            self._benches[number] = Bench(specimen, incumbent, self._end)
+            self._benches[number] = Bench(specimen, incumbent, self._deadline)
         return self._benches[number]
 
     def _contender(self, specimen: Specimen, option: str) -> Contender:
-        if time.perf_counter() >= self._end:
-            raise OutOfTimeError
+        self._deadline.check()
         module = specimen.module({**self._picks, self._trial.problem: option})
         return Contender(option, module, self._device)
 
