@@ -18,8 +18,9 @@ SWIFTSHADER_SAMPLE = 3
 # Parts of the names of tests that are never repeated.
 NOT_ON_SWIFTSHADER = (
     "f64",  # SwiftShader takes many minutes to build the functions of emulated f64.
-    "software_doubles_round_correctly[swiftshader-capabilities1]",  # These two need Int64.
+    "software_doubles_round_correctly[swiftshader-capabilities1]",  # These need Int64.
     "a_shader_with_signed_types",
+    "kernels_with_a_wide_index",
     "wide_indices",  # These need buffer addresses.
 )
 

@@ -9,7 +9,7 @@ from spirvana.target.quirks import QUIRKS, Quirk
 OUTPUT = Path(__file__).parent.parent / "docs" / "driver-faults.md"
 INTRODUCTION = """# Driver faults
 
-Some drivers compile valid SPIR-V wrongly. Each fault that Spirvana knows is a *quirk* with a name,
+Some drivers compile valid SPIR-V wrongly, or hang. Each known fault is a *quirk* with a name,
 and `Target.quirks` holds the names to work around. `tools/generate_driver_faults.py` writes this
 page from `target/quirks.py`.
 
@@ -34,8 +34,8 @@ that comes straight from a buffer needs no hiding.
 
 [Random kernels](accuracy.md#random-kernels) found most of these, and the list may not be complete.
 Several of NVIDIA's show only in a kernel that also divides in 64 bits or converts to `f64`
-somewhere. Debian 12 has lavapipe 22. The quirks that are not default are added for a device that is
-a lavapipe before 26, and for no named target.
+somewhere. Debian 12 has lavapipe 22. A quirk that is not default is added for a device with its
+driver, and for no named target. Every lavapipe before 26 counts as 22.
 
 | Quirk | Driver | Default | Symptom | Workaround |
 | --- | --- | --- | --- | --- |

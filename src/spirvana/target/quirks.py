@@ -25,6 +25,7 @@ class Quirk(NamedTuple):
 _NVIDIA = "NVIDIA 580"
 _MESA_22 = "lavapipe 22"
 _MESA_26 = "lavapipe 26"
+_SWIFTSHADER = "SwiftShader"
 
 _TABLE = (
     Quirk(
@@ -170,11 +171,24 @@ _TABLE = (
     ),
     Quirk(
         "unsigned-conversion",
-        "SwiftShader",
+        _SWIFTSHADER,
         "An unsigned integer of 2^31 or more is rounded twice on its way to f32.",
         "Its halves are converted apart and added, unless it is known to be smaller.",
         ("i32", "f32"),
         "%r = arith.uitofp %a : i32 to f32",
+    ),
+    Quirk(
+        "branches-in-loop",
+        _SWIFTSHADER,
+        "The time and memory of a build double with each branch in the body of a loop.",
+        "Each such branch lies inside one on the unknown zero.",
+        ("i32", "i32"),
+        "%z = arith.constant 0 : i32; %k = arith.constant 1 : i32; "
+        "%r = scf.for %i = %z to %a step %k iter_args(%x = %a) -> i32 : i32 "
+        "{ %p = arith.cmpi ne, %i, %z : i32; %y = scf.if %p -> i32 "
+        "{ %q = arith.divui %x, %i : i32; scf.yield %q : i32 } else { scf.yield %x : i32 }; "
+        "scf.yield %y : i32 }",
+        is_default=False,
     ),
     Quirk(
         "extended-comparison",
@@ -232,4 +246,5 @@ QUIRKS = {quirk.name: quirk for quirk in _TABLE}
 
 DEFAULT_QUIRKS = frozenset(quirk.name for quirk in _TABLE if quirk.is_default)
 """Of every Vulkan target, since a saved program may run on any driver."""
-OLD_LAVAPIPE_QUIRKS = frozenset(QUIRKS)
+OLD_LAVAPIPE_QUIRKS = DEFAULT_QUIRKS | {each.name for each in _TABLE if each.driver == _MESA_22}
+SWIFTSHADER_QUIRKS = DEFAULT_QUIRKS | {each.name for each in _TABLE if each.driver == _SWIFTSHADER}

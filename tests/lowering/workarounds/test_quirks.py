@@ -6,6 +6,7 @@ No driver that CI has shows NVIDIA's faults, so these tests look at the instruct
 import re
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ import spirvana
 from spirvana.lowering.workarounds.avoid_faults import STAGES
 from spirvana.target import PROFILES, attach, profile
 from spirvana.target.quirks import QUIRKS
+from support.devices import swiftshader
 from support.oracles import glslang, mlir_opt, spirv_dis, spirv_val
 
 PLAIN = profile("h100").replace(quirks=frozenset())
@@ -101,9 +103,10 @@ CASES = [
     ("values-after-loop", stores_a_phi, None),
     ("partial-subgroup", has("SubgroupSize"), None),
     ("swapped-loop-values", has("OpSelectionMerge"), None),
+    ("branches-in-loop", lambda code: code.count("OpSelectionMerge") == 2, None),
     ("inferred-zero", hides_operand("OpFMul"), None),
 ]  # fmt: skip
-ONLY_FOR_OLD_LAVAPIPE = {"swapped-loop-values", "inferred-zero"}
+NOT_DEFAULT = {"swapped-loop-values", "inferred-zero", "branches-in-loop"}
 
 
 @pytest.mark.parametrize(("name", "holds", "text"), CASES, ids=[case[0] for case in CASES])
@@ -111,7 +114,7 @@ def test_a_workaround_applies_where_its_quirk_is_named(name, holds, text):
     text = text or reproducer(name)
     assert not holds(code_of(text, PLAIN))
     assert holds(code_of(text, PLAIN.replace(quirks=frozenset({name}))))
-    assert name in ONLY_FOR_OLD_LAVAPIPE or holds(code_of(text, profile("h100")))
+    assert name in NOT_DEFAULT or holds(code_of(text, profile("h100")))
 
 
 def test_every_workaround_has_a_case_and_a_quirk():
@@ -122,7 +125,7 @@ def test_every_workaround_has_a_case_and_a_quirk():
 
 def test_vulkan_profiles_have_the_default_quirks_and_opencl_none():
     for target in PROFILES.values():
-        assert target.quirks == (set() if target.is_opencl else set(QUIRKS) - ONLY_FOR_OLD_LAVAPIPE)
+        assert target.quirks == (set() if target.is_opencl else set(QUIRKS) - NOT_DEFAULT)
 
 
 def arrays_for(source, result):
@@ -165,13 +168,33 @@ def test_the_conversion_emits_plain_spirv():
     assert "spirv.Bitcast" not in names
 
 
+def test_swiftshader_builds_a_loop_of_many_branches():
+    """Without the workaround it would take 2**24 steps, and with a few more all the memory."""
+    steps = "".join(
+        f"""%k{n} = arith.constant {n + 2} : i32  %p{n} = arith.cmpi ugt, %x{n}, %k{n} : i32
+        %x{n + 1} = scf.if %p{n} -> i32 {{
+          %loaded = memref.load %in[%id] : memref<6xi32>
+          %y = arith.addi %x{n}, %loaded : i32  scf.yield %y : i32
+        }} else {{ scf.yield %x{n} : i32 }} """
+        for n in range(24)
+    )
+    body = f"""%z = arith.constant 0 : i32  %k = arith.constant 1 : i32
+      %r = scf.for %i = %z to %a step %k iter_args(%x0 = %a) -> i32 : i32 {{
+        {steps} scf.yield %x24 : i32 }}"""
+    values, out = np.arange(6, dtype=np.int32), np.zeros(6, np.int32)
+    start = time.process_time()
+    spirvana.compile(kernel("i32", "i32", body), device=swiftshader())(values, out, grid=1)
+    assert time.process_time() - start < 5
+    assert out.tolist() == [0, 1, 2, *(a + 24 * a * a for a in (3, 4, 5))]
+
+
 def test_opencl_gets_no_workaround():
     text = kernel("f32", "f64", "%x = arith.addf %a, %a : f32  %r = arith.extf %x : f32 to f64")
     target = profile("opencl2.2").replace(quirks=frozenset(QUIRKS))
     assert "min" not in spirv_dis(spirvana.compile(text, target=target).kernels[0].spirv).lower()
 
 
-@pytest.mark.parametrize("name", sorted(set(QUIRKS) - ONLY_FOR_OLD_LAVAPIPE))
+@pytest.mark.parametrize("name", sorted(set(QUIRKS) - NOT_DEFAULT))
 def test_input_in_the_spirv_dialect_gets_the_workarounds(name):
     _, holds, _ = next(case for case in CASES if case[0] == name)
     text = str(converted(reproducer(name), "convert-gpu-to-spirv"))

@@ -6,13 +6,13 @@ from spirvana import ir
 from spirvana.dialects.spirv.enums import enum
 from spirvana.errors import InvalidError
 from spirvana.lowering.emitter import reference
-from spirvana.lowering.workarounds import expansions, hiding, loops
+from spirvana.lowering.workarounds import branches, expansions, hiding, loops
 from spirvana.lowering.workarounds.rewriter import Rewriter, Workaround, integer_width
 from spirvana.target import Target, find, lookup
 from spirvana.target.quirks import QUIRKS
 
 # What one stage emits may need the workarounds of the next.
-STAGES = (expansions.WORKAROUNDS, loops.WORKAROUNDS, hiding.WORKAROUNDS)
+STAGES = (expansions.WORKAROUNDS, loops.WORKAROUNDS, branches.WORKAROUNDS, hiding.WORKAROUNDS)
 
 _Table = dict[str, list[Workaround]]
 

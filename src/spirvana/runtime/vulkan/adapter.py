@@ -21,7 +21,6 @@ from spirvana.runtime.vulkan.loader import (
     strings,
 )
 from spirvana.target import MatrixShape, Target
-from spirvana.target.quirks import DEFAULT_QUIRKS, OLD_LAVAPIPE_QUIRKS
 
 # Best first.
 _KINDS = {
@@ -158,7 +157,7 @@ class Adapter:
             max_loop_steps=hardware.max_loop_steps(self),
             max_registers=hardware.max_registers(self),
             emulates_matrices=bool(shapes) and hardware.emulates_matrices(self),
-            quirks=OLD_LAVAPIPE_QUIRKS if hardware.max_loop_steps(self) else DEFAULT_QUIRKS,
+            quirks=hardware.quirks(self),
             buffer_only_atomics=self._buffer_only_atomics(capabilities),
             matrix_overhead=hardware.matrix_overhead(self) if shapes else 1,
             max_allocation_size=self.max_allocation_size,

@@ -11,6 +11,7 @@ import re
 from typing import TYPE_CHECKING
 
 from spirvana.runtime.vulkan import generated as vk
+from spirvana.target.quirks import DEFAULT_QUIRKS, OLD_LAVAPIPE_QUIRKS, SWIFTSHADER_QUIRKS
 
 if TYPE_CHECKING:
     from spirvana.runtime.vulkan.adapter import Adapter
@@ -116,6 +117,12 @@ def max_loop_steps(adapter: Adapter) -> int | None:
     """lavapipe 22 has a limit and 26 has none; versions between are checked as if they had."""
     version = re.match(r"llvmpipe Mesa (\d+)", adapter.driver)
     return 65535 if version and int(version.group(1)) < 26 else None
+
+
+def quirks(adapter: Adapter) -> frozenset[str]:
+    if adapter.name.startswith("SwiftShader"):
+        return SWIFTSHADER_QUIRKS
+    return OLD_LAVAPIPE_QUIRKS if max_loop_steps(adapter) else DEFAULT_QUIRKS
 
 
 def _is_xe2(adapter: Adapter) -> bool:
