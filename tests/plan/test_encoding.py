@@ -39,7 +39,7 @@ UNTAGGED = {
     Blob: "file offset size sha256",
 }
 ADDED_IN_VERSION_2 = {
-    plan.Plan: "is_shader",
+    plan.Plan: "is_shader built_in",
     plan.Parameter: "label",
     plan.Constant: "symbol mutable aliases axes",
     plan.Alloc: "folded",

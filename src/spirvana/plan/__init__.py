@@ -9,7 +9,7 @@ from spirvana.plan.kernels import (
     SourceLine,
     SpecConstant,
 )
-from spirvana.plan.program import GRID, Constant, Parameter, Plan, Result
+from spirvana.plan.program import GRID, BuiltIn, Constant, Parameter, Plan, Result
 from spirvana.plan.steps import (
     Alloc,
     Assign,
@@ -35,6 +35,7 @@ __all__ = [
     "Apply",
     "Assign",
     "Binding",
+    "BuiltIn",
     "Check",
     "Constant",
     "Copy",

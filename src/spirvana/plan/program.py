@@ -62,6 +62,25 @@ class Constant(Record):
         return Constant, tuple(vars(self.replace(data=bytes(self.data))).values())
 
 
+class BuiltIn(Record):
+    """A weight that kernels or shapes were compiled for, and that therefore cannot be swapped."""
+
+    name: str
+    shape: tuple[int, ...]
+    sha256: str
+
+    @classmethod
+    def of(cls, name: str, shape: tuple[int, ...], data: Data, item_size: int) -> "BuiltIn":
+        """An element that is repeated throughout counts once, as in a `Constant`."""
+        import hashlib
+
+        data = bytes(data)
+        is_repeated = data[item_size:] == data[:-item_size]
+        return cls(
+            name, shape, hashlib.sha256(data[:item_size] if is_repeated else data).hexdigest()
+        )
+
+
 class Result(Record):
     """A returned buffer, or a scalar if the shape is `None`."""
 
@@ -85,3 +104,4 @@ class Plan(Record):
     constants: tuple[Constant, ...] = ()
     takes_grid: bool = False
     is_shader: bool = False
+    built_in: tuple[BuiltIn, ...] = ()

@@ -11,6 +11,7 @@ from spirvana.compiler.host.context import (
     vector_shape,
 )
 from spirvana.compiler.host.sizes import byte_size, check_allocation, describe
+from spirvana.dialects.common import built_in
 from spirvana.plan import Expr, Query
 
 _HOST_INDEX_SIZE = 8
@@ -88,6 +89,22 @@ def global_buffer(context: HostContext, definition: ir.Operation) -> str:
         constant = plan.Constant(name, dtype, shape, data, symbol, mutable)
         context.constants[definition] = constant if mutable else _as_in_model(constant, definition)
     return context.constants[definition].name
+
+
+def built_in_weights(context: HostContext, entry: ir.Operation) -> tuple[plan.BuiltIn, ...]:
+    """Those that earlier stages have noted, and the tables that kernels hold in their code."""
+    weights = built_in.weights_of(entry.parent) if entry.parent else {}
+    for module in dict.fromkeys(kernel.parent for kernel in context.kernels if kernel.parent):
+        for op in module.find_all("memref.get_global"):
+            definition = ir.lookup_symbol(op, op.attr("name", ir.SymbolRefAttr))
+            assert definition is not None
+            value = definition.attributes.get("initial_value")
+            if isinstance(value, ir.DenseElementsAttr) and definition not in context.constants:
+                weights.setdefault(definition.symbol_name or "", value)
+    return tuple(
+        plan.BuiltIn.of(name, tuple(x.type.shape), x.data, ir.byte_size(x.type.element))
+        for name, x in weights.items()
+    )
 
 
 def _as_in_model(weight: plan.Constant, definition: ir.Operation) -> plan.Constant:

@@ -9,7 +9,7 @@ from spirvana import ir, plan
 from spirvana.compiler.host.context import HostContext, component_type, positions, vector_shape
 from spirvana.compiler.host.handlers import HANDLERS
 from spirvana.compiler.host.launches import launch
-from spirvana.compiler.host.memory import allocate, strided_layout
+from spirvana.compiler.host.memory import allocate, built_in_weights, strided_layout
 from spirvana.compiler.host.sizes import byte_size, check_allocation, describe
 from spirvana.dialects.common.functions import argument_attributes, signature
 
@@ -44,6 +44,7 @@ def plan_function(entry: ir.Operation, kernels: Mapping[ir.Operation, CompiledKe
         tuple(context.steps),
         tuple(context.constants.values()),
         takes_grid=entry in kernels,
+        built_in=built_in_weights(context, entry),
     )
 
 

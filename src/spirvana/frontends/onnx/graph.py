@@ -16,7 +16,7 @@ from spirvana.frontends import tensors as tb
 from spirvana.frontends.diagnostics import located
 from spirvana.frontends.onnx import files, folding, schemas
 from spirvana.frontends.onnx.node import Node
-from spirvana.frontends.onnx.values import Array, Known, Value
+from spirvana.frontends.onnx.values import Array, Initializer, Known, Value, as_stored
 from spirvana.frontends.tables import Translator
 from spirvana.frontends.tensors import Tensor, TensorBuilder
 
@@ -40,6 +40,7 @@ class Model:
         self.ops = ops
         self.weights: dict[str, NDArray[Any]] = {}
         """The main graph's initializers. Programs for other inputs share them."""
+        self.initializers: list[Initializer] = []
         self.prefers_dynamic = False
         """Whether sizes that inputs give are read at run time, rather than compiled in."""
         self.path = path
@@ -62,18 +63,36 @@ class Model:
     def tensor(self, value: Array) -> Tensor:
         if isinstance(value, Tensor):
             return value
+        if value.initializer and value.initializer.is_buffer:
+            weight = tb.cast(self._weight(value.initializer), value.element)
+            return weight if value is value.initializer.value else tb.reshape(weight, value.shape)
         builder, array = self.builder, value.array
         if not value.is_constant:
             flat = tb.from_scalars(builder, array.ravel().tolist(), value.element)
             return tb.reshape(flat, value.shape)
-        if tb.is_integer(value.element) and 1 < tb.width_of(value.element) < 8:
-            array = array.astype(ir.numpy_dtype(value.element))
+        array = as_stored(array, value.element)
         if value.is_small:
             return tb.cast(builder.constant(array), value.element)
         if value.weight is None:
             with builder.ops.inside(self._entry, self._entry.first):
                 value.weight = builder.weight(value.name or "constant", array)
         return tb.cast(value.weight, value.element)
+
+    def _weight(self, initializer: Initializer) -> Tensor:
+        if initializer.weight is None:
+            with self.builder.ops.inside(self._entry, self._entry.first):
+                initializer.weight = self.builder.parameter(initializer.name, initializer.stored)
+        return initializer.weight
+
+    def add_initializer(self, name: str, array: NDArray[Any]) -> Known:
+        self.initializers.append(Initializer(name, array))
+        return self.initializers[-1].value
+
+    def finish(self, results: Sequence[Tensor]) -> ir.Operation:
+        for initializer in self.initializers:
+            if initializer.was_read:
+                self.builder.build_in(initializer.name, initializer.stored)
+        return self.builder.finish(results)
 
     def origins_of(self, values: Iterable[Value]) -> frozenset[str]:
         found = frozenset[str]()
@@ -141,10 +160,10 @@ class GraphScope:
         for tensor in graph.initializer:
             if tensor.name not in arrays:
                 arrays[tensor.name] = files.array_of(tensor, self.model.path)
-            self._define(tensor.name, Known(arrays[tensor.name], name=tensor.name))
+            self._define(tensor.name, self.model.add_initializer(tensor.name, arrays[tensor.name]))
         for sparse in graph.sparse_initializer:
-            name = sparse.values.name
-            self._define(name, Known(files.sparse_array_of(sparse, self.model.path), name=name))
+            name, array = sparse.values.name, files.sparse_array_of(sparse, self.model.path)
+            self._define(name, self.model.add_initializer(name, array))
         names = [each.name for each in graph.input if each.name not in self.values]
         if len(names) != len(inputs):
             raise InvalidError(f"'{graph.name}' has {len(names)} inputs, but gets {len(inputs)}")

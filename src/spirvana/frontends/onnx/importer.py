@@ -126,7 +126,7 @@ class _Source(Template):
             scope = GraphScope(model, schemas.versions_of(self._proto))
             outputs = scope.run_graph(self._proto.graph, inputs)
             declared = zip(outputs, self._proto.graph.output, strict=True)
-            return model.builder.finish([_result(model, *pair) for pair in declared])
+            return model.finish([_result(model, *pair) for pair in declared])
 
 
 def _check(model: Model, proto: onnx.ModelProto) -> None:

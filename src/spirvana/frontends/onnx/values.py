@@ -28,37 +28,75 @@ class Known:
 
     The array's dtype is `object` if some are known only at run time. Those are `Scalar`s, of type
     `index` in a tensor of integers.
+
+    Whatever reads `array` may compile the elements in. So an initializer keeps track of that.
     """
 
-    __slots__ = ("array", "element", "name", "weight")
+    __slots__ = ("_array", "element", "initializer", "name", "weight")
 
     def __init__(self, array: Any, element: ir.Type | None = None, name: str = "") -> None:
-        self.array: NDArray[Any] = np.asarray(array)
-        self.element = element or element_of_dtype(self.array.dtype)
-        if self.array.dtype == object and not any(isinstance(x, Scalar) for x in self.array.flat):
-            self.array = self.array.astype(ir.numpy_dtype(self.element))
+        self._array: NDArray[Any] = np.asarray(array)
+        self.element = element or element_of_dtype(self._array.dtype)
+        if self._array.dtype == object and not any(isinstance(x, Scalar) for x in self._array.flat):
+            self._array = self._array.astype(ir.numpy_dtype(self.element))
         self.name = name
         self.weight: Tensor | None = None
+        self.initializer: Initializer | None = None  # That which it is, or is a reshaping of.
+
+    @property
+    def array(self) -> NDArray[Any]:
+        if self.initializer:
+            self.initializer.was_read = True
+        return self._array
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return self.array.shape
+        return self._array.shape
 
     @property
     def rank(self) -> int:
-        return self.array.ndim
+        return self._array.ndim
 
     @property
     def is_constant(self) -> bool:
-        return bool(self.array.dtype != object)
+        return bool(self._array.dtype != object)
 
     @property
     def is_small(self) -> bool:
-        return self.array.size <= MOST_FOLDED
+        return self._array.size <= MOST_FOLDED
 
     def like(self, array: Any) -> Known:
         """Other elements of the same type. NumPy gives a lone element without its array."""
-        return Known(np.array(array, self.array.dtype), self.element)
+        return Known(np.array(array, self._array.dtype), self.element)
+
+    def reshaped(self, shape: Sequence[Size]) -> Known:
+        result = Known(self._array.reshape(shape), self.element, self.name)
+        result.initializer = self.initializer
+        return result
+
+
+class Initializer:
+    """A weight of the model, which users may want to swap by its name."""
+
+    def __init__(self, name: str, array: NDArray[Any]) -> None:
+        self.name = name
+        self.value = Known(array)
+        self.value.initializer = self
+        self.stored = as_stored(array, self.value.element)
+        self.was_read = False
+        self.weight: Tensor | None = None
+
+    @property
+    def is_buffer(self) -> bool:
+        """A lone number and a few integers are mostly settings, which kernels gain from knowing."""
+        is_floats = tb.is_float(self.value.element) and self.stored.size > 1
+        return is_floats or not self.value.is_small
+
+
+def as_stored(array: NDArray[Any], element: ir.Type) -> NDArray[Any]:
+    """Integers of 2 and 4 bits are stored as bytes."""
+    is_narrow = tb.is_integer(element) and 1 < tb.width_of(element) < 8
+    return array.astype(ir.numpy_dtype(element)) if is_narrow else array
 
 
 Array: TypeAlias = "Known | Tensor"
@@ -73,7 +111,7 @@ def known_sizes(sizes: Sequence[Size]) -> Known:
 def reshaped(value: Array, shape: Sequence[Size]) -> Array:
     if isinstance(value, Tensor):
         return tb.reshape(value, shape)
-    return Known(value.array.reshape(shape), value.element, value.name)
+    return value.reshaped(shape)
 
 
 def _operands(size: Scalar) -> list[Size]:

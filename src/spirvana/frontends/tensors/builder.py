@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spirvana import ir
+from spirvana.dialects.common import built_in
 from spirvana.errors import InvalidError
 from spirvana.frontends.tensors.elements import element_of, signless
 from spirvana.frontends.tensors.scalars import Operand, Scalar, Size
@@ -105,6 +106,7 @@ class TensorBuilder:
         self._argument_attributes: list[ir.Attribute] = []
         self._destinations: dict[Tensor, ir.Value] = {}
         self._globals: dict[str, Operation] = {}
+        self._built_in: dict[str, ir.DenseElementsAttr] = {}
         self._constants: dict[ir.Attribute, ir.Value] = {}
         self._scalars: dict[tuple[ir.Value, Type], Scalar] = {}
         self.known: dict[Hashable, Any] = {}
@@ -156,6 +158,17 @@ class TensorBuilder:
         """A named constant. A contiguous array is not copied, so it must not change."""
         state = self._define_global(name, array, {})
         return self._load("ml_program.global_load_const", state)
+
+    def parameter(self, name: str, array: NDArray[Any]) -> Tensor:
+        """A `weight` that users swap by this name. If the name is taken, they are refused."""
+        if name in self._globals or name == self._name:
+            self.build_in(name, array)
+        return self.weight(name, array)
+
+    def build_in(self, name: str, array: NDArray[Any]) -> None:
+        """Notes that the function is right only for this value of a weight."""
+        type_ = tensor_type(array.shape, element_of(array.dtype))
+        self._built_in.setdefault(name, ir.DenseElementsAttr(type_, array.tobytes()))
 
     def state(self, name: str, initial: NDArray[Any]) -> StateGlobal:
         """Resetting the program reads `initial` again, so it is copied unless it is all zeros."""
@@ -232,6 +245,7 @@ class TensorBuilder:
             if ir.SymbolRefAttr(name) in used:
                 self.module.body.insert(global_)
         self.module.body.insert(function)
+        built_in.note(self.module, self._built_in)
         return self.module
 
     def _returned(self, result: Tensor | Scalar) -> ir.Value:

@@ -161,7 +161,7 @@ class _Importer:
             order = np.argsort([-stride for stride in array.strides], kind="stable").tolist()
             if array.flags.c_contiguous or not array.transpose(order).flags.c_contiguous:
                 order = list(range(array.ndim))
-            weight = self.builder.weight(name, array.transpose(order))
+            weight = self.builder.parameter(name, array.transpose(order))
             assert weight.value.op
             self._globals[weight.value.op.attr("global", ir.SymbolRefAttr).root] = key, order
             self._weights[key] = tensors.transpose(weight, np.argsort(order).tolist())

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spirvana.errors import InvalidError
-from spirvana.plan import Constant, Plan
+from spirvana.plan import BuiltIn, Constant, Plan
 from spirvana.plan.effects import state_of
 from spirvana.runtime.calling.arguments import has_dtype, spell
 from spirvana.runtime.devices.arrays import DeviceArray
@@ -20,10 +20,11 @@ Weights: TypeAlias = Mapping[str, Any] | str | os.PathLike[str]
 
 
 def weights_of(plan: Plan) -> dict[str, NDArray[Any]]:
-    """Read-only views of the constants that are not state, under all of their names."""
+    """Read-only views of the constants that can be swapped and are not state, by every name."""
     state = {constant.name for constant in state_of(plan)}
     weights = [each for each in plan.constants if each.name not in state]
-    return {name: _as_array(each) for each in weights for name in _names(each)}
+    fixed = {each.name for each in plan.built_in}
+    return {name: _as_array(x) for x in weights for name in _names(x) if name not in fixed}
 
 
 def _names(constant: Constant) -> tuple[str, ...]:
@@ -49,10 +50,28 @@ def with_weights(plan: Plan, weights: Weights) -> Plan:
             f"but got {type(weights).__name__}"
         )
     labels = dict.fromkeys(name for constant in plan.constants for name in _names(constant))
-    unknown = [name for name in weights if name not in labels]
+    fixed = {each.name: each for each in plan.built_in}
+    unknown = [name for name in weights if name not in labels and name not in fixed]
     if unknown and (not is_file or len(unknown) == len(weights)):
         raise unknown_name("weight", unknown[0], labels)
-    return plan.replace(constants=tuple(_replaced(each, weights) for each in plan.constants))
+    if changed := [x for x in weights if x in fixed and not _is_same(fixed[x], weights[x])]:
+        others = f" and {len(changed) - 1} more" if changed[1:] else ""
+        raise InvalidError(
+            f"another value was given for the weight '{changed[0]}'{others}, which the program's "
+            "kernels or shapes were compiled for; compile the model with the new weights"
+        )
+    rest = {name: weights[name] for name in labels if name in weights and name not in fixed}
+    return plan.replace(constants=tuple(_replaced(each, rest) for each in plan.constants))
+
+
+def _is_same(weight: BuiltIn, value: Any) -> bool:
+    array = _given(weight.name, value)
+    return BuiltIn.of(weight.name, array.shape, array.tobytes(), array.itemsize) == weight
+
+
+def _given(name: str, value: Any) -> NDArray[Any]:
+    # PyTorch does not export a parameter that wants gradients.
+    return as_array(value.detach() if hasattr(value, "detach") else value, f"the weight '{name}'")
 
 
 def _replaced(constant: Constant, weights: Mapping[str, Any]) -> Constant:
@@ -77,13 +96,11 @@ def _is_equal(first: NDArray[Any], second: NDArray[Any]) -> bool:
 
 
 def _checked(constant: Constant, name: str, value: Any) -> NDArray[Any]:
-    what = f"the weight '{name}'"
-    # PyTorch does not export a parameter that wants gradients.
-    array = as_array(value.detach() if hasattr(value, "detach") else value, what)
+    array = _given(name, value)
     if constant.axes:
         shape = tuple(constant.shape[axis] for axis in np.argsort(constant.axes))
         constant = constant.replace(shape=shape)
-    check_fits(constant, array, what)
+    check_fits(constant, array, f"the weight '{name}'")
     return array
 
 

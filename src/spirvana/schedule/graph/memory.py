@@ -223,5 +223,6 @@ def read(graph: Graph, tensor: Tensor, indices: Sequence[Expr]) -> Expr:
     if contents and offset is not None and len(contents.data) <= _MOST_FOLDED_BYTES:
         scalars = contents.scalars()
         if len(scalars) == contents.type.count and 0 <= offset < len(scalars):
+            tensor.contents_were_read = True
             return from_attribute(scalars[offset])
     return graph.read(tensor, indices)

@@ -63,6 +63,7 @@ class Tensor:
         self.indices: Sequence[Expr] = ()  # For each dimension its variable, or 0 if its size is 1.
         self.reshapes: Tensor | None = None
         self.contents: ir.DenseElementsAttr | None = None
+        self.contents_were_read = False
         self.is_constant = False  # Whether it is the same in every call.
         self.pinned = False
         self.has_assertions = False  # The program's own, which must run even if nothing reads it.

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from spirvana import ir
 from spirvana.dialects import memref
+from spirvana.dialects.common import built_in
 from spirvana.ir import DenseElementsAttr, DenseResourceAttr, MemRefType, Operation, TensorType
 from spirvana.schedule.expr.algebra import index, product
 from spirvana.schedule.expr.nodes import Const, from_attribute
@@ -35,6 +36,9 @@ class GlobalTable:
         self._module = module
         self._symbols = symbols
         self._made: dict[ir.Attribute | str, Operation] = {}  # By name, or else by value.
+        self._splats: dict[str, DenseElementsAttr] = {}
+        # The tensors whose elements may be read when compiling, with their globals.
+        self._visible: list[tuple[Tensor, Operation]] = []
 
     def constant(self, t: Translation, op: Operation) -> Sequence[Tensor]:
         return [self._immutable(t.graph, op, op.attributes["value"], None)]
@@ -78,6 +82,8 @@ class GlobalTable:
         value = _elements(op, given)
         shape, element = [index(size) for size in value.type.shape], value.type.element
         if isinstance(value, DenseElementsAttr) and value.is_splat:
+            if source and source.symbol_name:
+                self._splats[source.symbol_name] = value
             parts = value.scalars()
             splat = (
                 from_attribute(parts[0])
@@ -96,6 +102,7 @@ class GlobalTable:
         tensor = graph.in_memory(shape, memory.flatten(graph, buffer, product(shape)))
         if source is None and isinstance(value, DenseElementsAttr):  # Named ones can be swapped.
             tensor.contents = value
+            self._visible.append((tensor, self._made[key]))
         tensor.is_constant = True
         return tensor
 
@@ -112,6 +119,12 @@ class GlobalTable:
         for global_ in self._made.values():
             if global_.symbol_name in used or "constant" not in global_.attributes:
                 self._module.body.insert(global_, first)
+        read = {
+            global_.symbol_name or "": global_.attr("initial_value", DenseElementsAttr)
+            for tensor, global_ in self._visible
+            if tensor.contents_were_read and global_.symbol_name in used
+        }
+        built_in.note(self._module, self._splats | read)
 
 
 def _global(

@@ -51,7 +51,7 @@ def _size(node: Node) -> Array:
 
 def _reshape_to(node: Node, source: Array, shape: Sequence[Size]) -> Array:
     is_static = all(isinstance(size, int) for size in shape)
-    if isinstance(source, Known) and is_static and source.array.size == tb.count(shape):
+    if isinstance(source, Known) and is_static and tb.count(source.shape) == tb.count(shape):
         return reshaped(source, shape)
     return tb.reshape(node.scope.model.tensor(source), shape)
 
@@ -167,9 +167,9 @@ def concatenate(node: Node, parts: Sequence[Array], axis: int) -> Array:
             node.builder.same_size(
                 first, second, "the parts must have equal sizes in the other axes"
             )
-    known = [part.array for part in parts if isinstance(part, Known) and part.is_small]
+    known = [part for part in parts if isinstance(part, Known) and part.is_small]
     if len(known) == len(parts):
-        return Known(np.concatenate(known, axis), parts[0].element)
+        return Known(np.concatenate([part.array for part in known], axis), parts[0].element)
     return tb.concatenate([node.scope.model.tensor(part) for part in parts], axis)
 
 
