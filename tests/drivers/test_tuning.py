@@ -15,6 +15,7 @@ from spirvana.compiler.tuning import bench, search, winners
 from spirvana.compiler.tuning.order import Order
 from spirvana.schedule.kernels.choices import deciding
 from spirvana.selftest import kernel_kinds
+from support.models import PROGRAMS
 from support.products import check_product, product
 from support.scheduling import whole_numbers
 
@@ -225,6 +226,14 @@ def test_other_kinds_are_cut_out_with_their_buffers(name, gpu, clock, monkeypatc
     program = spirvana.compile(case.module(), tune=600)
     assert binaries(program) != default
     assert not list(case.faults(program))
+
+
+def test_a_kernel_that_asserts_a_positive_variance_is_tuned(clock, monkeypatch, caplog):
+    monkeypatch.setattr(search, "MOST_OPTIONS", 1)
+    clock.time_of = lambda *_: 1.0
+    with caplog.at_level(logging.INFO, "spirvana.tuning"):
+        spirvana.compile(PROGRAMS / "cnn.mlir", tune=600)
+    assert "of 1 others" in caplog.text and "not tuned" not in caplog.text
 
 
 def test_a_spread_comes_first_and_then_the_neighbours_of_the_fastest():

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from spirvana.compiler import sources
 from spirvana.compiler.pipeline import Pipeline
+from spirvana.errors import ExecutionError
 from spirvana.ir import Operation
 from spirvana.plan import Parameter
 from spirvana.runtime.devices.device import Device
@@ -27,6 +28,8 @@ _MOST_RUNS = 128
 # Inputs repeat after this many elements. It is a prime, so that no two rows are alike.
 _PERIOD = 1_000_003
 _MOST_COMPARED = 2**19
+# The floats of the inputs. Their sums are exact in any order.
+_SIGNED, _POSITIVE = (-1, -0.5, 0, 0.5, 1), (0.25, 0.5, 1)
 
 
 class OutOfTimeError(Exception):
@@ -63,9 +66,10 @@ class Bench:
         self._device = incumbent.program.device
         self._scalars = specimen.scalars
         self._parameters = incumbent.program.plan.parameters[1 + len(self._scalars) :]
-        self._arrays = [self._made_up(number) for number in range(len(specimen.sample.sizes))]
-        self._buffers = [self._device.upload(self._arrays[number]) for number in specimen.buffers]
-        self._expected = self._results(incumbent)
+        try:
+            self._make_inputs(_SIGNED)
+        except ExecutionError:  # torch-mlir asserts that a batch norm's variance has a root.
+            self._make_inputs(_POSITIVE)
         self._repeats = 1
         self.measurement_seconds = self.seconds(incumbent)
         for _ in range(2):  # The first measurement is mostly of the cost of submitting.
@@ -163,19 +167,25 @@ class Bench:
         self._run(contender, 1)
         return [_sample(np.asarray(self._buffers[number])) for number in written]
 
-    def _made_up(self, number: int) -> NDArray[Any]:
+    def _make_inputs(self, floats: Sequence[float]) -> None:
+        specimen = self.specimen
+        self._arrays = [self._made_up(each, floats) for each in range(len(specimen.sample.sizes))]
+        self._buffers = [self._device.upload(self._arrays[number]) for number in specimen.buffers]
+        self._expected = self._results(self._incumbent)
+
+    def _made_up(self, number: int, floats: Sequence[float]) -> NDArray[Any]:
         sample, parameter = self.specimen.sample, self._parameters[number]
         size = sample.sizes[number]
         if number in sample.fills:
             return np.full(size, sample.fills[number], numpy_dtype(parameter.dtype))
-        return np.resize(_numbers(parameter, min(size, _PERIOD), number), size)
+        return np.resize(_numbers(parameter, min(size, _PERIOD), number, floats), size)
 
 
-def _numbers(parameter: Parameter, count: int, seed: int) -> NDArray[Any]:
-    """Halves, whose sums are exact in any order. Integers are 0 or 1, since they may be indices."""
+def _numbers(parameter: Parameter, count: int, seed: int, floats: Sequence[float]) -> NDArray[Any]:
+    """Integers are 0 or 1, since they may be indices."""
     rng = np.random.default_rng(seed)
     is_float = parameter.dtype in FLOATS | COMPLEX
-    values = rng.integers(-2, 3, count) / 2 if is_float else rng.integers(0, 2, count)
+    values = rng.choice(floats, count) if is_float else rng.integers(0, 2, count)
     return values.astype(numpy_dtype(parameter.dtype))
 
 
