@@ -83,7 +83,8 @@ _KERNEL_CYCLES = 7500
 _ELEMENTS_PER_CYCLE = 4.5  # Of results or partial sums, between a unit and memory.
 _WEIGHTS_PER_CYCLE = 6.5  # Of the right side, from memory. No split makes them come faster.
 _UNHIDDEN = 0.1  # The share of the shorter of those waits and the work that the longer leaves over.
-_SPLITS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64, 128, 256, 512)
+_UNEVEN = 1.25  # Parts of different depths make a loop of unknown length, which is not unrolled.
+_SPLITS = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 24, 32, 48, 64, 128, 256, 512)
 LEAST_STRETCH = 64
 
 
@@ -118,6 +119,8 @@ class Option(NamedTuple):
         time = max(time, weights) + _UNHIDDEN * min(time, weights)
         if self.parts == 1:
             return time
+        if isinstance(tiling, CooperativeTiling) and sizes.depth % (self.parts * tiling.depth):
+            time *= _UNEVEN
         partial_sums = self.parts * sizes.batches * sizes.rows * sizes.columns
         return time + _KERNEL_CYCLES + partial_sums / units / _ELEMENTS_PER_CYCLE
 
