@@ -21,8 +21,9 @@ from spirvana.runtime.execution.buffers import MemRef, Storage
 from spirvana.runtime.execution.eager import EagerMachine
 from spirvana.runtime.execution.folding import FoldedBuffers
 from spirvana.runtime.execution.interpreter import Interpreter, Machine, Value
+from spirvana.runtime.execution.outputs import ArrayResult
 from spirvana.runtime.execution.scalars import Scalar
-from spirvana.runtime.execution.trace import ArrayResult, ScalarResult, Trace, Tracer
+from spirvana.runtime.execution.trace import ScalarResult, Trace, Tracer
 
 
 class Call(NamedTuple):

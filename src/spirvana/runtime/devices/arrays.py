@@ -40,6 +40,12 @@ class DeviceArrayType(NamedTuple):
     key: str
     kind: str
 
+    def resized(self, shape: tuple[int, ...]) -> DeviceArrayType:
+        """With other sizes, of the same rank."""
+        device, dtype, _, _, _, kind = self
+        nbytes = math.prod(shape) * dtype.itemsize
+        return DeviceArrayType(device, dtype, shape, nbytes, f"{kind} {shape}", kind)
+
 
 def array_type(device: ArrayHome, dtype: np.dtype[Any], shape: tuple[int, ...]) -> DeviceArrayType:
     kind = f"{id(device)} {dtype.num} {dtype.itemsize} {len(shape)}"

@@ -2,25 +2,25 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
 from spirvana.runtime.backend import Backend, Command, Discard, Memory, accesses, rebind
-from spirvana.runtime.devices.arrays import ArrayHome, DeviceArray, DeviceArrayType, array_type
+from spirvana.runtime.devices.arrays import ArrayHome
 from spirvana.runtime.devices.pool import Lease
 from spirvana.runtime.execution.buffers import Storage
 from spirvana.runtime.execution.interpreter import Machine
 from spirvana.runtime.execution.liveness import assign_scratch, waves
+from spirvana.runtime.execution.outputs import GENEROUS_UP_TO, ArrayResult, Outputs
 from spirvana.runtime.execution.recordings import MemoryGroup, Recordings, memories_of
-from spirvana.runtime.execution.symbols import Symbol, identity, resolved, sample
+from spirvana.runtime.execution.symbols import Symbol, resolved
 from spirvana.runtime.execution.varying import LaunchTable, is_varying, resolve
 
 _MAX_COMMANDS = 16384
 # An intermediate whose size varies gets room to grow, since outgrowing it takes a new trace.
 _LEAST_ROOM = 1 << 20
-_GENEROUS_UP_TO = 16 << 20
 
 
 class UntraceableError(Exception):
@@ -46,12 +46,6 @@ class Tracer(Machine):
 
     def print(self, text: str) -> NoReturn:
         raise UntraceableError
-
-
-class ArrayResult(NamedTuple):
-    storage: Storage
-    dtype: np.dtype[Any]
-    shape: tuple[int, ...]
 
 
 class ScalarResult(NamedTuple):
@@ -81,15 +75,7 @@ class Trace:
         self._pool = device.engine.pool
         self._arrays = [result for result in results if isinstance(result, ArrayResult)]
         self._scalars = [(at, x) for at, x in enumerate(results) if isinstance(x, ScalarResult)]
-        self._results_vary = any(Symbol in map(type, array.shape) for array in self._arrays)
-        # Results of one type, as a model's caches are, share the work of finding it.
-        keys = [(array.dtype, *map(identity, array.shape)) for array in self._arrays]
-        distinct = dict(zip(keys, self._arrays, strict=True))
-        numbers = {key: number for number, key in enumerate(distinct)}
-        self._distinct_arrays = list(distinct.values())
-        self._type_numbers = [numbers[key] for key in keys]
-        self._most_doubled = min(_GENEROUS_UP_TO, self._backend.target.max_buffer_size // 2)
-        self._outputs = self._outputs_of(sample)
+        self._outputs = Outputs(device, self._arrays)
         self._open = [*state, *arguments, *(array.storage for array in self._arrays)]
 
         self._leases: dict[Storage, Lease] = {}
@@ -110,18 +96,7 @@ class Trace:
         self, state: MemoryGroup, memories: list[Memory], values: Sequence[Any]
     ) -> list[Any]:
         """Enqueues the work on the arguments' memories, with the values of the symbols."""
-        if self._results_vary:
-            self._outputs = self._outputs_of(lambda size: resolved(size, values))
-        outputs = self._outputs
-        if len(outputs) > 1:
-            # Then the same idle memories go to the same results, and a recording is found again.
-            for shelf in self._shelves:
-                shelf.sort(key=id)
-        results: list[Any] = []
-        for result_type, capacity, shelf in outputs:
-            lease = Lease(shelf.pop(), shelf) if shelf else self._pool.lease(capacity)
-            memories.append(lease.memory)
-            results.append(DeviceArray(result_type, lease))
+        results: list[Any] = self._outputs.take(values, memories)
         if self._table:
             self._table.update(values)
         key = (state, *memories)
@@ -137,21 +112,6 @@ class Trace:
         for position, (value, dtype) in self._scalars:
             results.insert(position, dtype.type(resolved(value, values)))
         return results
-
-    def _outputs_of(
-        self, size_of: Callable[[Any], int]
-    ) -> list[tuple[DeviceArrayType, int, list[Memory]]]:
-        """Each array result's type, the size of its memory, and the shelf that this comes from."""
-        distinct = []
-        for array in self._distinct_arrays:
-            result_type = array_type(self._device, array.dtype, tuple(map(size_of, array.shape)))
-            capacity = result_type.nbytes
-            # A result that keeps growing needs a new recording whenever it leaves its size class.
-            if Symbol in map(type, array.shape) and capacity <= self._most_doubled:
-                capacity = 1 << (capacity - 1).bit_length()
-            distinct.append((result_type, capacity, self._pool.shelf(capacity)))
-        self._shelves = [shelf for _, _, shelf in distinct]
-        return [distinct[number] for number in self._type_numbers]
 
     def _place(self, commands: Sequence[Command]) -> list[Command]:
         """Finds memory for constants and intermediates, and returns the commands in their order."""
@@ -181,7 +141,7 @@ class Trace:
 
     def _room_for(self, size: Symbol) -> int:
         now: int = size.value
-        wished = max(_LEAST_ROOM, 4 * now) if now <= _GENEROUS_UP_TO else now + now // 4
+        wished = max(_LEAST_ROOM, 4 * now) if now <= GENEROUS_UP_TO else now + now // 4
         target = self._backend.target
         limit = (
             target.max_buffer_size if now <= target.max_buffer_size else target.max_allocation_size
