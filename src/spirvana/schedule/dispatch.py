@@ -26,7 +26,7 @@ from spirvana.schedule.expr.wide_indices import Widths, choose_widths
 from spirvana.schedule.graph.contraction import as_contraction, as_twins
 from spirvana.schedule.graph.overlap import doubtful_sources
 from spirvana.schedule.graph.tasks import Task
-from spirvana.schedule.graph.tensors import HostEmitter, Tensor, flat_memref, tensor_of
+from spirvana.schedule.graph.tensors import HostEmitter, LazyTensor, flat_memref, tensor_of
 from spirvana.schedule.huge_tensors import counted_in_32_bits, needs_wide_index
 from spirvana.schedule.kernels.builder import KernelBuilder
 from spirvana.schedule.kernels.choices import as_tuned
@@ -46,12 +46,12 @@ class Numbered(NamedTuple):
     """Jobs whose buffers, host values and variables are numbered in order of appearance."""
 
     jobs: tuple[Job, ...]
-    buffers: dict[Tensor, JobBuffer]
+    buffers: dict[LazyTensor, JobBuffer]
     symbols: dict[Expr, Expr]
 
 
 def number(jobs: Sequence[Job]) -> Numbered:
-    buffers: dict[Tensor, JobBuffer] = {}
+    buffers: dict[LazyTensor, JobBuffer] = {}
     symbols: dict[Expr, Expr] = {}
     done: dict[Expr, Expr] = {}
     variables = 0
@@ -100,7 +100,7 @@ def schedule_job(job: Job, target: Target) -> Schedule:
     return windows.schedule_windows(job, target) or schedule_rows(job, target)
 
 
-def allocate(host: HostEmitter, tensor: Tensor) -> None:
+def allocate(host: HostEmitter, tensor: LazyTensor) -> None:
     """Turns the tensor's marker into its allocation, as late as its users allow."""
     marker, anchor = tensor.marker, host.builder.before
     if any(user.name == "memref.cast" for user in tensor.storage.users):

@@ -17,7 +17,7 @@ from spirvana.ir import Builder
 from spirvana.schedule.expr.algebra import Expr, index, variable
 from spirvana.schedule.expr.nodes import Access, Loop, Reduce, find, substitute
 from spirvana.schedule.expr.scalars import apply
-from spirvana.schedule.graph.tensors import Graph, Tensor, tensor_of
+from spirvana.schedule.graph.tensors import Graph, LazyTensor, tensor_of
 from spirvana.schedule.graph.traits import is_product, is_row_reduction
 from spirvana.schedule.kernels.builder import is_narrow
 from spirvana.schedule.kernels.variants import compute_units
@@ -37,13 +37,13 @@ def leave_sums_to_norms(graph: Graph, target: Target) -> None:
     cuts = {tensor: _parts(tensor, found, target) for tensor, found in loops.items()}
     if not any(cuts.values()):
         return
-    readers: dict[Tensor, set[Tensor]] = defaultdict(set)
+    readers: dict[LazyTensor, set[LazyTensor]] = defaultdict(set)
     for tensor in loops:
         assert tensor.job
         for access in find(tensor.job.value, Access):
             readers[tensor_of(access)].add(tensor)
 
-    def reaches_norm(tensor: Tensor) -> bool:
+    def reaches_norm(tensor: LazyTensor) -> bool:
         front = {tensor}
         for _ in range(_MOST_STEPS_TO_NORM):
             following = {reader for each in front for reader in readers[each]}
@@ -57,7 +57,7 @@ def leave_sums_to_norms(graph: Graph, target: Target) -> None:
             _cut(graph, tensor, parts)
 
 
-def _parts(tensor: Tensor, loops: Sequence[Loop], target: Target) -> int:
+def _parts(tensor: LazyTensor, loops: Sequence[Loop], target: Target) -> int:
     """Into how many parts the depth should go, or 0."""
     if tensor.pinned or tensor.has_assertions or len(loops) != 1 or not is_product(loops[0]):
         return 0
@@ -78,7 +78,7 @@ def _parts(tensor: Tensor, loops: Sequence[Loop], target: Target) -> int:
     return 0
 
 
-def _cut(graph: Graph, tensor: Tensor, parts: int) -> None:
+def _cut(graph: Graph, tensor: LazyTensor, parts: int) -> None:
     assert tensor.job
     (total,) = find(tensor.job.value, Reduce)
     step = variable(total.var.extent // parts)

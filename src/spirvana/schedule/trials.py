@@ -13,7 +13,7 @@ from spirvana.schedule.dispatch import Dispatcher, Numbered, number, schedule_jo
 from spirvana.schedule.expr.nodes import number_of, source_of
 from spirvana.schedule.fingerprints import fingerprint
 from spirvana.schedule.graph.tasks import Task
-from spirvana.schedule.graph.tensors import HostEmitter, Tensor, flat_memref
+from spirvana.schedule.graph.tensors import HostEmitter, LazyTensor, flat_memref
 from spirvana.schedule.huge_tensors import needs_wide_index
 from spirvana.schedule.kernels.builder import is_narrow
 from spirvana.schedule.kernels.choices import Decision, Picks, deciding, following
@@ -119,7 +119,7 @@ def trials_of(tasks: Sequence[Task], target: Target) -> list[Trial]:
     """The heaviest first."""
     launches: Counter[str] = Counter()
     kernels: dict[str, tuple[Task, Numbered]] = {}
-    weights: dict[Tensor, None] = {}
+    weights: dict[LazyTensor, None] = {}
     for task in tasks:
         if task.is_folded or needs_wide_index(task, target):
             continue

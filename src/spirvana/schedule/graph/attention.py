@@ -38,7 +38,7 @@ from spirvana.schedule.expr.nodes import (
     walk,
 )
 from spirvana.schedule.expr.scalars import ScalarOp, apply, is_op, predicate_of
-from spirvana.schedule.graph.tensors import Graph, Tensor, tensor_of
+from spirvana.schedule.graph.tensors import Graph, LazyTensor, tensor_of
 
 _CASTS = ("arith.extf", "arith.truncf")
 _MAXIMA = ("arith.maximumf", "arith.maxnumf")
@@ -53,8 +53,8 @@ def fuse_attention(graph: Graph) -> None:
         for tensor, found in parts.items()
     }
     readers = _live_readers(graph.tensors, sources)
-    exponentials: set[Tensor] = set()  # The elementwise functions of some `math.exp`.
-    undivided: set[Tensor] = set()  # What follows from their products, up to a division.
+    exponentials: set[LazyTensor] = set()  # The elementwise functions of some `math.exp`.
+    undivided: set[LazyTensor] = set()  # What follows from their products, up to a division.
     for tensor, found in parts.items():
         loops = [part for part in found if isinstance(part, Loop)]
         follows_exp = not exponentials.isdisjoint(sources[tensor])
@@ -74,9 +74,9 @@ def fuse_attention(graph: Graph) -> None:
 
 
 def _live_readers(
-    tensors: Sequence[Tensor], sources: dict[Tensor, set[Tensor]]
-) -> dict[Tensor, set[Tensor]]:
-    readers: dict[Tensor, set[Tensor]] = defaultdict(set)
+    tensors: Sequence[LazyTensor], sources: dict[LazyTensor, set[LazyTensor]]
+) -> dict[LazyTensor, set[LazyTensor]]:
+    readers: dict[LazyTensor, set[LazyTensor]] = defaultdict(set)
     for tensor in reversed(tensors):
         if tensor.pinned or tensor.storage.users or readers[tensor]:
             for source in sources.get(tensor, ()):
@@ -84,7 +84,9 @@ def _live_readers(
     return readers
 
 
-def _fuse(graph: Graph, tensor: Tensor, total: Reduce, readers: dict[Tensor, set[Tensor]]) -> bool:
+def _fuse(
+    graph: Graph, tensor: LazyTensor, total: Reduce, readers: dict[LazyTensor, set[LazyTensor]]
+) -> bool:
     assert tensor.job
     for weights, value in permutations(_factors(total), 2):
         match = _Match(graph, tensor, total.var)
@@ -97,7 +99,7 @@ def _fuse(graph: Graph, tensor: Tensor, total: Reduce, readers: dict[Tensor, set
 
 
 def _fuse_quotient(
-    graph: Graph, tensor: Tensor, quotient: Expr, readers: dict[Tensor, set[Tensor]]
+    graph: Graph, tensor: LazyTensor, quotient: Expr, readers: dict[LazyTensor, set[LazyTensor]]
 ) -> None:
     """For a model that divides after the second product: `(Σ e[i, j] × v[j, c]) / z[i]`."""
     assert tensor.job
@@ -149,12 +151,12 @@ def _negated(condition: Expr) -> Expr | None:
 class _Match:
     """One attempt to read a sum over `key` as attention."""
 
-    def __init__(self, graph: Graph, result: Tensor, key: Var) -> None:
+    def __init__(self, graph: Graph, result: LazyTensor, key: Var) -> None:
         self.graph = graph
         self.result = result
         self.key = key
-        self.seen: dict[Tensor, None] = {}
-        self.product: Tensor | None = None
+        self.seen: dict[LazyTensor, None] = {}
+        self.product: LazyTensor | None = None
         self._expanded: dict[Expr, Expr] = {}
 
     def _definition(self, expr: Expr) -> Expr | None:
@@ -340,7 +342,7 @@ class _Match:
 
         return rewrite(score, replace, {})
 
-    def is_private(self, readers: dict[Tensor, set[Tensor]]) -> bool:
+    def is_private(self, readers: dict[LazyTensor, set[LazyTensor]]) -> bool:
         """Whether nothing but the result needs the product, or any step after it."""
         assert self.product
         steps = [self.product]

@@ -46,7 +46,7 @@ from spirvana.schedule.expr.nodes import (
 from spirvana.schedule.expr.ordering import RowLoop
 from spirvana.schedule.expr.scalars import apply, is_op
 from spirvana.schedule.graph.tasks import Task
-from spirvana.schedule.graph.tensors import Graph, Tensor, indices_of, tensor_of
+from spirvana.schedule.graph.tensors import Graph, LazyTensor, indices_of, tensor_of
 from spirvana.schedule.graph.traits import (
     DUPLICATE_COST,
     Traits,
@@ -78,13 +78,13 @@ class _Use(NamedTuple):
 class _Group:
     """The tensors that one kernel computes."""
 
-    def __init__(self, root: Tensor, job: Job) -> None:
+    def __init__(self, root: LazyTensor, job: Job) -> None:
         self.root = root
         self.job = job
         self.members = [root]
         self.definitions: dict[Expr, Expr] = {}
         self.seen: set[tuple[Expr, frozenset[Var], bool]] = set()
-        self.buffers: set[Tensor] = set()
+        self.buffers: set[LazyTensor] = set()
         self.cost = 0
         # What counts an attention's keys. Each tile of queries reads all that depends on it again.
         self.keys: set[Var] = set()
@@ -147,7 +147,7 @@ class Fusion:
         self._tensors = graph.tensors
         self._traits = traits_of(graph)
         self._most_buffers = target.max_storage_buffers - RESERVED_BUFFERS
-        self._uses: dict[Tensor, list[_Use]] = defaultdict(list)
+        self._uses: dict[LazyTensor, list[_Use]] = defaultdict(list)
 
     def tasks(self) -> list[Task]:
         """One for each kernel, in the order of the host code."""
@@ -174,7 +174,7 @@ class Fusion:
             for use in uses:
                 self._inline(tensor, use)
 
-    def _start(self, tensor: Tensor, job: Job) -> _Group:
+    def _start(self, tensor: LazyTensor, job: Job) -> _Group:
         group, loop = _Group(tensor, job), self._traits[tensor].loop
         group.cost = self._traits[tensor].cost
         if loop or job.serial:
@@ -203,7 +203,7 @@ class Fusion:
         for position, arg in enumerate(expr.args):
             self._register(group, arg, scope, guarded or (isinstance(expr, Guard) and position > 0))
 
-    def _inlines(self, tensor: Tensor, uses: Sequence[_Use]) -> bool:
+    def _inlines(self, tensor: LazyTensor, uses: Sequence[_Use]) -> bool:
         """Whether its readers compute it. If it has a loop, their group then takes that on."""
         traits = self._traits[tensor]
         if tensor.has_assertions and not any(map(_reads_all, uses)):
@@ -263,7 +263,7 @@ class Fusion:
         group.rows = frozenset(group.job.outer)
         return True
 
-    def _inline(self, tensor: Tensor, use: _Use) -> None:
+    def _inline(self, tensor: LazyTensor, use: _Use) -> None:
         group, traits = use.group, self._traits[tensor]
         if use.access not in group.definitions:
             assert tensor.job

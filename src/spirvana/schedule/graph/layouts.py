@@ -23,7 +23,7 @@ from spirvana.schedule.expr.nodes import Access, FlatRead, Loop, Read, Reduce, f
 from spirvana.schedule.graph.contraction import factors_of
 from spirvana.schedule.graph.statistics import statistics_apart
 from spirvana.schedule.graph.tasks import Task
-from spirvana.schedule.graph.tensors import Tensor, indices_of, loop_indices, tensor_of
+from spirvana.schedule.graph.tensors import LazyTensor, indices_of, loop_indices, tensor_of
 from spirvana.schedule.graph.wishes import WIDTH, Channels, Urgency, Wish, channel_axis, wishes
 
 _LEAST_RANK = 3
@@ -34,8 +34,8 @@ _LEAST_OVERLAP, _LEAST_FILTERS = 2, 32
 
 def assign_layouts(tasks: Sequence[Task]) -> list[Task]:
     """The tasks, with offsets into buffers in place of indices."""
-    wanted: dict[Tensor, Wish] = {}
-    channels: dict[Tensor, Channels] = {}
+    wanted: dict[LazyTensor, Wish] = {}
+    channels: dict[LazyTensor, Channels] = {}
     ordered: list[Task] = []
     for task in reversed(tasks):
         job, result = task.job, tensor_of(task.job.place)
@@ -75,7 +75,7 @@ def _choice(task: Task, wish: Wish) -> Wish:
     return wish if wish.last and (wish.urgency > Urgency.LIKED or not job.inner) else _NO_WISH
 
 
-def _columns_of(attention: Attention, result: Tensor, wish: Wish) -> Wish:
+def _columns_of(attention: Attention, result: LazyTensor, wish: Wish) -> Wish:
     """An attention stores the columns of its values last, whatever the model's order is."""
     axes = [a for a, at in enumerate(result.indices) if attention.role(at) == (False, True)]
     if not axes or axes[-1] == len(result.shape) - 1:
@@ -83,7 +83,7 @@ def _columns_of(attention: Attention, result: Tensor, wish: Wish) -> Wish:
     return Wish(Urgency.LIKED, (*(axis for axis in wish.last if axis != axes[-1]), axes[-1]))
 
 
-def _filters_of(job: Job, result: Tensor) -> Channels:
+def _filters_of(job: Job, result: LazyTensor) -> Channels:
     """Of a convolution whose rows are too ragged to be stored in vectors."""
     if (result.shape[-1].constant or 0) % WIDTH == 0:
         return ()
@@ -100,7 +100,7 @@ def _images(job: Job) -> list[tuple[Access, Reduce]]:
     return [pair for pair in pairs if channel_axis(*pair) is not None]
 
 
-def _with_copied_images(task: Task, channels: dict[Tensor, Channels]) -> list[Task]:
+def _with_copied_images(task: Task, channels: dict[LazyTensor, Channels]) -> list[Task]:
     """A convolution whose image is in another order, as an argument is, gets a copy of it."""
     helpers, copies = [], {}
     for read, product in _images(task.job):
@@ -125,11 +125,11 @@ def _ordered(items: Sequence[Expr], last: Channels) -> list[Expr]:
     return [item for axis, item in enumerate(items) if axis not in last] + [items[a] for a in last]
 
 
-def _offset(indices: Sequence[Expr], tensor: Tensor, last: Channels) -> Expr:
+def _offset(indices: Sequence[Expr], tensor: LazyTensor, last: Channels) -> Expr:
     return linearize(_ordered(indices, last), _ordered(tensor.shape, last))
 
 
-def _with_offsets(job: Job, channels: dict[Tensor, Channels]) -> Job:
+def _with_offsets(job: Job, channels: dict[LazyTensor, Channels]) -> Job:
     done: dict[Expr, Expr] = {}
 
     def replace(expr: Expr) -> Expr | None:

@@ -18,7 +18,7 @@ from spirvana.schedule.expr.nodes import Access, FlatRead, Read, from_attribute,
 from spirvana.schedule.expr.scalars import apply
 from spirvana.schedule.graph.tensors import (
     Graph,
-    Tensor,
+    LazyTensor,
     flat_memref,
     loop_indices,
     tensor_of,
@@ -76,7 +76,7 @@ def buffer_type(type_: ir.Type) -> ir.Type:
     return MemRefType(type_.shape, type_.element) if isinstance(type_, ir.TensorType) else type_
 
 
-def as_memref(graph: Graph, tensor: Tensor, type_: ir.Type) -> Value:
+def as_memref(graph: Graph, tensor: LazyTensor, type_: ir.Type) -> Value:
     """Makes the tensor exist in memory."""
     shaped = buffer_type(type_)
     assert isinstance(shaped, MemRefType)
@@ -84,13 +84,13 @@ def as_memref(graph: Graph, tensor: Tensor, type_: ir.Type) -> Value:
     return _reinterpret(graph, tensor.storage, shaped, tensor.shape)
 
 
-def as_tensor(graph: Graph, memref: Value) -> Tensor:
+def as_tensor(graph: Graph, memref: Value) -> LazyTensor:
     """For a contiguous memref that nothing writes any more."""
     shape = _shape(graph, memref)
     return graph.in_memory(shape, flatten(graph, memref, product(shape)))
 
 
-def view(graph: Graph, memref: Value, memory: Memory) -> Tensor:
+def view(graph: Graph, memref: Value, memory: Memory) -> LazyTensor:
     """What a memref, which is a part of `memory`, holds now."""
     type_, shape = memref.type_as(MemRefType), _shape(graph, memref)
     layout = type_.layout
@@ -122,7 +122,7 @@ def view(graph: Graph, memref: Value, memory: Memory) -> Tensor:
     )
 
 
-def _stored_in(tensor: Tensor) -> Tensor | None:
+def _stored_in(tensor: LazyTensor) -> LazyTensor | None:
     """The view that `tensor` only selects from or rearranges, if there is one."""
     while tensor.job and not tensor.pinned and isinstance(tensor.job.value, Access):
         source = tensor_of(tensor.job.value)
@@ -132,13 +132,13 @@ def _stored_in(tensor: Tensor) -> Tensor | None:
     return None
 
 
-def memory_of(tensor: Tensor) -> Memory | None:
+def memory_of(tensor: LazyTensor) -> Memory | None:
     """The memory that holds the elements of a view, or of a slice or reshape of one."""
     seen = _stored_in(tensor)
     return tensor_of(seen.job.value).memory if seen and seen.job else None
 
 
-def is_current(graph: Graph, tensor: Tensor) -> bool:
+def is_current(graph: Graph, tensor: LazyTensor) -> bool:
     """Whether its memory still holds it. A view from outside a loop may be a step behind."""
     seen, memory = _stored_in(tensor), memory_of(tensor)
     if seen is None or memory is None or seen.marker.block is not graph.host.builder.block:
@@ -146,7 +146,7 @@ def is_current(graph: Graph, tensor: Tensor) -> bool:
     return graph.writes.next(memory, seen.time) == math.inf
 
 
-def place(destination: Tensor, indices: Sequence[Expr]) -> Expr:
+def place(destination: LazyTensor, indices: Sequence[Expr]) -> Expr:
     """Where an element is: of a tensor in memory, of a view, or of a slice or reshape of one."""
     if destination.job is None:
         return FlatRead(destination.element, (linearize(indices, destination.shape),), destination)
@@ -157,7 +157,7 @@ def place(destination: Tensor, indices: Sequence[Expr]) -> Expr:
     return place(source, delinearize(access.args[0], source.shape)) if source.job else access
 
 
-def renewed(graph: Graph, destination: Tensor) -> Tensor:
+def renewed(graph: Graph, destination: LazyTensor) -> LazyTensor:
     """A view of what the place of `destination` holds now."""
     result = graph.define(destination.shape, lambda i: graph.canonical(place(destination, i)))
     assert result.job
@@ -168,31 +168,31 @@ def renewed(graph: Graph, destination: Tensor) -> Tensor:
     return result
 
 
-def writable_copy(graph: Graph, source: Tensor) -> Tensor:
+def writable_copy(graph: Graph, source: LazyTensor) -> LazyTensor:
     """A view of a new buffer that holds `source`."""
     return writable_view(graph, copy(graph, source))
 
 
-def writable_view(graph: Graph, buffer: Tensor) -> Tensor:
+def writable_view(graph: Graph, buffer: LazyTensor) -> LazyTensor:
     """For a buffer that nothing else has seen."""
     buffer.memory = Memory(Owner.SCHEDULER)
     return renewed(graph, buffer)
 
 
-def allocate(graph: Graph, shape: Sequence[Expr], element: ir.Type) -> Tensor:
+def allocate(graph: Graph, shape: Sequence[Expr], element: ir.Type) -> LazyTensor:
     """A tensor in memory whose elements are not set yet."""
     size = graph.host.evaluate(graph.canonical(product(shape)))
     return graph.in_memory(shape, build.alloc(graph.host.builder, flat_memref(element), [size]))
 
 
-def flat_read(graph: Graph, tensor: Tensor, offset: Expr) -> Expr:
+def flat_read(graph: Graph, tensor: LazyTensor, offset: Expr) -> Expr:
     """The element at a row-major offset."""
     if tensor.job and not tensor.job.value.free:
         return graph.read(tensor, delinearize(offset, tensor.shape))
     return FlatRead(tensor.element, (offset,), tensor)
 
 
-def has_same_place(graph: Graph, first: Tensor, second: Tensor) -> bool:
+def has_same_place(graph: Graph, first: LazyTensor, second: LazyTensor) -> bool:
     if memory_of(first) is None or memory_of(first) is not memory_of(second):
         return False
     indices = loop_indices([graph.canonical(size) for size in first.shape])
@@ -200,7 +200,7 @@ def has_same_place(graph: Graph, first: Tensor, second: Tensor) -> bool:
     return len(offsets) == 1
 
 
-def assign(graph: Graph, destination: Tensor, source: Tensor) -> None:
+def assign(graph: Graph, destination: LazyTensor, source: LazyTensor) -> None:
     """Writes `source` to the place of `destination`, unless it is there already."""
     if is_current(graph, source) and has_same_place(graph, source, destination):
         return
@@ -209,14 +209,14 @@ def assign(graph: Graph, destination: Tensor, source: Tensor) -> None:
     graph.update(Job(variables_of(indices), (), (target,), (value,)))
 
 
-def copy(graph: Graph, source: Tensor) -> Tensor:
+def copy(graph: Graph, source: LazyTensor) -> LazyTensor:
     """A tensor in a new buffer, filled at this point of the host code."""
     result = graph.define(source.shape, lambda indices: graph.read(source, indices))
     result.pinned = True
     return graph.in_memory(source.shape, result.storage)
 
 
-def read(graph: Graph, tensor: Tensor, indices: Sequence[Expr]) -> Expr:
+def read(graph: Graph, tensor: LazyTensor, indices: Sequence[Expr]) -> Expr:
     """As `Graph.read`, and a small constant, such as a shape, is read at once."""
     contents = tensor.contents
     offset = linearize(indices, tensor.shape).constant if contents else None

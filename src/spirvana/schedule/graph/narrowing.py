@@ -24,7 +24,7 @@ from spirvana.schedule.expr.nodes import (
     substitute,
     walk,
 )
-from spirvana.schedule.graph.tensors import Graph, Tensor, indices_of, slides, tensor_of
+from spirvana.schedule.graph.tensors import Graph, LazyTensor, indices_of, slides, tensor_of
 from spirvana.schedule.graph.traits import is_product
 
 
@@ -53,12 +53,12 @@ def round_before_storing(graph: Graph) -> None:
                 tensor.job, tensor.origins = tensor.job._replace(values=(merged,)), origins
 
 
-def _narrows(read: Access, tensor: Tensor) -> bool:
+def _narrows(read: Access, tensor: LazyTensor) -> bool:
     are_floats = isinstance(read.type, FloatType) and isinstance(tensor.element, FloatType)
     return are_floats and byte_size(tensor.element) < byte_size(read.type)
 
 
-def _may_move(graph: Graph, source: Tensor, reader: Tensor) -> bool:
+def _may_move(graph: Graph, source: LazyTensor, reader: LazyTensor) -> bool:
     """Whether `source` may be computed where its only reader stands."""
     if source.pinned or source.has_assertions or source.storage.users:
         return False

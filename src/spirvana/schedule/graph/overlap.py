@@ -10,7 +10,7 @@ from spirvana.schedule.expr.algebra import Expr
 from spirvana.schedule.expr.job import Job
 from spirvana.schedule.expr.nodes import FlatRead, Loop, find
 from spirvana.schedule.graph.tasks import Task
-from spirvana.schedule.graph.tensors import Tensor, tensor_of
+from spirvana.schedule.graph.tensors import LazyTensor, tensor_of
 
 
 def separate(task: Task) -> list[Task]:
@@ -34,7 +34,7 @@ def separate(task: Task) -> list[Task]:
     return [first.with_job(job._replace(places=(staged,))), task.with_job(copy)]
 
 
-def doubtful_sources(job: Job) -> list[tuple[Tensor, Tensor]]:
+def doubtful_sources(job: Job) -> list[tuple[LazyTensor, LazyTensor]]:
     """Pairs of a buffer that is read and one that is written, which a caller may make the same."""
     reads = find(job.roots, FlatRead)
     # An elementwise kernel does not mind, if all its buffers are at the same offset.

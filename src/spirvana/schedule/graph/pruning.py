@@ -6,13 +6,13 @@ from collections.abc import Sequence
 
 from spirvana.schedule.expr.job import Job
 from spirvana.schedule.graph.tasks import Task
-from spirvana.schedule.graph.tensors import Tensor, tensor_of
+from spirvana.schedule.graph.tensors import LazyTensor, tensor_of
 
 
 def drop_unread_results(tasks: Sequence[Task]) -> list[Task]:
     read = {source for task in tasks for source in task.reads}
 
-    def is_dead(tensor: Tensor) -> bool:
+    def is_dead(tensor: LazyTensor) -> bool:
         is_seen = tensor.pinned or tensor.has_assertions or bool(tensor.storage.users)
         return not is_seen and tensor not in read
 
@@ -26,7 +26,7 @@ def drop_unread_results(tasks: Sequence[Task]) -> list[Task]:
     return list(map(pruned, tasks))
 
 
-def _without(job: Job, dead: set[Tensor]) -> Job:
+def _without(job: Job, dead: set[LazyTensor]) -> Job:
     """The job keeps its reductions, since they decide on its kind of kernel."""
     kept = [i for i, place in enumerate(job.places) if tensor_of(place) not in dead]
     places, values = (tuple(part[i] for i in kept) for part in (job.places, job.values))

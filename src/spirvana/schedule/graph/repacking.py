@@ -39,7 +39,7 @@ from spirvana.schedule.graph.contraction import Contraction, as_contraction
 from spirvana.schedule.graph.folding import always_runs
 from spirvana.schedule.graph.matvec import as_matvec
 from spirvana.schedule.graph.tasks import Task
-from spirvana.schedule.graph.tensors import Tensor, tensor_of
+from spirvana.schedule.graph.tensors import LazyTensor, tensor_of
 from spirvana.schedule.graph.wishes import WIDTH
 
 _LARGEST_WINDOW = 343
@@ -57,7 +57,7 @@ def repack(tasks: Sequence[Task]) -> list[Task]:
 class _Repacker:
     def __init__(self) -> None:
         self.tasks: list[Task] = []
-        self._copies: dict[Hashable, Tensor] = {}
+        self._copies: dict[Hashable, LazyTensor] = {}
 
     def add(self, task: Task) -> None:
         job = task.job

@@ -11,7 +11,7 @@ from spirvana.schedule.expr.algebra import Expr, Var, linearize
 from spirvana.schedule.expr.job import Job
 from spirvana.schedule.expr.nodes import Access, FlatRead, walk
 from spirvana.schedule.expr.scalars import Operator
-from spirvana.schedule.graph.tensors import UNDECIDED, Tensor, flat_memref, tensor_of
+from spirvana.schedule.graph.tensors import UNDECIDED, LazyTensor, flat_memref, tensor_of
 
 
 class Task:
@@ -20,7 +20,7 @@ class Task:
     def __init__(
         self,
         jobs: Sequence[Job],
-        results: Sequence[Tensor],
+        results: Sequence[LazyTensor],
         anchor: Operation,
         location: Location,
         origins: dict[Operator, Location],
@@ -49,7 +49,7 @@ class Task:
         return not (self.results[0].pinned or self.results[0].storage.users)
 
     @cached_property
-    def reads(self) -> dict[Tensor, None]:
+    def reads(self) -> dict[LazyTensor, None]:
         places = [place for job in self.jobs for place in job.places]
         roots = [
             *(value for job in self.jobs for value in job.values),
@@ -58,7 +58,7 @@ class Task:
         return {tensor_of(e): None for root in roots for e in walk(root) if isinstance(e, Access)}
 
     @cached_property
-    def writes(self) -> dict[Tensor, None]:
+    def writes(self) -> dict[LazyTensor, None]:
         return {tensor_of(place): None for job in self.jobs for place in job.places}
 
     def conflicts_with(self, other: Task) -> bool:
@@ -83,22 +83,22 @@ class Task:
         """A task to run before this one, which stores `value` in a new tensor."""
         shape = [var.extent for var in variables]
         storage = Builder.ahead_of(self.anchor).value(UNDECIDED, (), flat_memref(value.type))
-        tensor = Tensor(shape, value.type, storage, time=-1)
+        tensor = LazyTensor(shape, value.type, storage, time=-1)
         place = FlatRead(value.type, (linearize(variables, shape),), tensor)
         job = Job(tuple(variables), (), (place,), (value,))
         return Task([job], [tensor], self.anchor, self.location, self.origins)
 
 
-def readers_of(tasks: Sequence[Task]) -> dict[Tensor, list[int]]:
+def readers_of(tasks: Sequence[Task]) -> dict[LazyTensor, list[int]]:
     """The positions of the tasks that read each tensor."""
-    readers: dict[Tensor, list[int]] = defaultdict(list)
+    readers: dict[LazyTensor, list[int]] = defaultdict(list)
     for position, task in enumerate(tasks):
         for source in task.reads:
             readers[source].append(position)
     return readers
 
 
-def _overlap(first: Tensor, second: Tensor) -> bool:
+def _overlap(first: LazyTensor, second: LazyTensor) -> bool:
     if first.memory and second.memory:
         return first.memory.may_alias(second.memory)
     return first.storage is second.storage

@@ -50,7 +50,7 @@ UNDECIDED = "builtin.unrealized_conversion_cast"
 """Holds a tensor's place in the host code, until it becomes an allocation or is erased."""
 
 
-class Tensor:
+class LazyTensor:
     """Without a `job` it is in memory already. A `pinned` one is computed where it stands."""
 
     def __init__(self, shape: Sequence[Expr], element: Type, storage: Value, time: int) -> None:
@@ -61,7 +61,7 @@ class Tensor:
         self.memory: Memory | None = None  # Of a tensor in memory that can change.
         self.job: Job | None = None
         self.indices: Sequence[Expr] = ()  # For each dimension its variable, or 0 if its size is 1.
-        self.reshapes: Tensor | None = None
+        self.reshapes: LazyTensor | None = None
         self.contents: ir.DenseElementsAttr | None = None
         self.contents_were_read = False
         self.is_constant = False  # Whether it is the same in every call.
@@ -84,8 +84,8 @@ class Tensor:
         return substitute(value, {var: given for var, given in pairs if isinstance(var, Var)})
 
 
-def tensor_of(access: Expr) -> Tensor:
-    assert isinstance(access.data, Tensor)
+def tensor_of(access: Expr) -> LazyTensor:
+    assert isinstance(access.data, LazyTensor)
     return access.data
 
 
@@ -135,7 +135,7 @@ class Graph:
     def __init__(self, builder: Builder) -> None:
         self.host = HostEmitter(builder)
         self.host.before_load = self.settle
-        self.tensors: list[Tensor] = []
+        self.tensors: list[LazyTensor] = []
         self.writes = Writes()
         self._settled = 0
         self.names: dict[Expr, str] = {}
@@ -147,8 +147,8 @@ class Graph:
         self._equal: dict[Expr, Expr] = {}
         self._canonical: dict[Expr, Expr] = {}
 
-    def in_memory(self, shape: Sequence[Expr], storage: Value) -> Tensor:
-        tensor = Tensor(shape, storage.type_as(MemRefType).element, storage, len(self.tensors))
+    def in_memory(self, shape: Sequence[Expr], storage: Value) -> LazyTensor:
+        tensor = LazyTensor(shape, storage.type_as(MemRefType).element, storage, len(self.tensors))
         self.tensors.append(tensor)
         return tensor
 
@@ -157,7 +157,9 @@ class Graph:
         """A time after all the tensors so far, and before the next."""
         return len(self.tensors) - 0.5
 
-    def define(self, shape: Sequence[Expr], compute: Callable[[Sequence[Expr]], Expr]) -> Tensor:
+    def define(
+        self, shape: Sequence[Expr], compute: Callable[[Sequence[Expr]], Expr]
+    ) -> LazyTensor:
         shape = [self.canonical(size) for size in shape]
         indices = loop_indices(shape)
         value = compute(indices)
@@ -173,7 +175,7 @@ class Graph:
             return self.define(shape, lambda i: value.rebuild([self.read(narrow, i)]))
         return self._define(shape, indices, value)
 
-    def _define(self, shape: Sequence[Expr], indices: Sequence[Expr], value: Expr) -> Tensor:
+    def _define(self, shape: Sequence[Expr], indices: Sequence[Expr], value: Expr) -> LazyTensor:
         tensor = self._add(shape, value.type, indices)
         place = FlatRead(value.type, (linearize(indices, shape),), tensor)
         tensor.job = Job(variables_of(indices), (), (place,), (value,))
@@ -189,14 +191,14 @@ class Graph:
             if memory := tensor_of(place).memory:
                 self.writes.record(memory, tensor.time)
 
-    def _add(self, shape: Sequence[Expr], element: Type, indices: Sequence[Expr]) -> Tensor:
+    def _add(self, shape: Sequence[Expr], element: Type, indices: Sequence[Expr]) -> LazyTensor:
         storage = self.host.create(UNDECIDED, (), [flat_memref(element)])[0]
-        tensor = Tensor(shape, element, storage, len(self.tensors))
+        tensor = LazyTensor(shape, element, storage, len(self.tensors))
         tensor.indices, tensor.origins = indices, self.origins
         self.tensors.append(tensor)
         return tensor
 
-    def read(self, tensor: Tensor, indices: Sequence[Expr]) -> Expr:
+    def read(self, tensor: LazyTensor, indices: Sequence[Expr]) -> Expr:
         """Fills, shapes and constants are seen through at once, since sizes can depend on them."""
         is_fixed = all(position.constant is not None for position in indices)
         if tensor.job and not tensor.pinned and (is_fixed or not tensor.job.value.free):
@@ -205,7 +207,7 @@ class Graph:
                 return tensor.at(value, indices)
         return Read(tensor.element, tuple(indices), tensor)
 
-    def lasts_until(self, tensor: Tensor, later: Tensor) -> bool:
+    def lasts_until(self, tensor: LazyTensor, later: LazyTensor) -> bool:
         """Whether the memory that a lazy tensor reads is still the same where `later` stands."""
         assert tensor.job
         memories = [tensor_of(read).memory for read in find(tensor.job.value, Access)]

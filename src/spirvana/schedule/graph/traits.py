@@ -12,7 +12,7 @@ from spirvana.schedule.expr.algebra import Expr
 from spirvana.schedule.expr.nodes import Access, Guard, Loop, Reduce, walk
 from spirvana.schedule.expr.scalars import ScalarOp, is_widening
 from spirvana.schedule.graph.contraction import factors_of
-from spirvana.schedule.graph.tensors import Graph, Tensor, tensor_of
+from spirvana.schedule.graph.tensors import Graph, LazyTensor, tensor_of
 
 DUPLICATE_COST = 8
 """The most that several kernels each compute for themselves."""
@@ -26,13 +26,13 @@ class Traits(NamedTuple):
 
     cost: int
     total_cost: int  # With all that would be computed along with it.
-    sources: frozenset[Tensor]
+    sources: frozenset[LazyTensor]
     loop: Loop | None
     is_view: bool  # It only moves or widens elements, which is as cheap as reading a buffer.
     row_length: Expr | None  # Of the reduction that it is an elementwise function of.
     is_epilogue: bool  # It can join the kernel of a loop that nothing else reads.
     deadline: float  # The last time at which the memory that it depends on is unchanged.
-    ingredients: frozenset[Tensor]  # The buffers and loops' results that it is a function of.
+    ingredients: frozenset[LazyTensor]  # The buffers and loops' results that it is a function of.
     is_decoded: bool  # It unpacks quantized data, so a buffer of its own would be the larger one.
 
 
@@ -54,11 +54,11 @@ def is_row_reduction(loop: Loop | None) -> bool:
     return isinstance(loop, Reduce) and not is_product(loop)
 
 
-def traits_of(graph: Graph) -> dict[Tensor, Traits]:
+def traits_of(graph: Graph) -> dict[LazyTensor, Traits]:
     parts = {t: _parts(t.job.values) for t in graph.tensors if t.job}
     reads = {t: [tensor_of(e) for e in parts[t] if isinstance(e, Access)] for t in parts}
     readers = Counter(source for sources in reads.values() for source in set(sources))
-    traits: dict[Tensor, Traits] = {}
+    traits: dict[LazyTensor, Traits] = {}
     for tensor, found in parts.items():
         lazy = [source for source in reads[tensor] if source in traits and not source.pinned]
         private = [traits[source] for source in lazy if readers[source] == 1]
@@ -102,7 +102,7 @@ def traits_of(graph: Graph) -> dict[Tensor, Traits]:
     return traits
 
 
-def _unpacks(tensor: Tensor, ingredients: frozenset[Tensor]) -> bool:
+def _unpacks(tensor: LazyTensor, ingredients: frozenset[LazyTensor]) -> bool:
     """Whether it comes mostly from integers, which with their scales take less room than it."""
     elements = tensor.size.constant
     integers = [each for each in ingredients if isinstance(each.element, IntegerType)]
@@ -112,7 +112,7 @@ def _unpacks(tensor: Tensor, ingredients: frozenset[Tensor]) -> bool:
     return 8 * packed >= _FEWEST_BITS * elements and total <= min(2 * packed, 0.75 * _bytes(tensor))
 
 
-def _bytes(tensor: Tensor) -> int:
+def _bytes(tensor: LazyTensor) -> int:
     return (tensor.size.constant or 0) * byte_size(tensor.element)
 
 

@@ -11,7 +11,7 @@ from spirvana.schedule.expr.attention import Attention
 from spirvana.schedule.expr.job import Job
 from spirvana.schedule.expr.nodes import Access, Reduce, find
 from spirvana.schedule.graph.contraction import factors_of
-from spirvana.schedule.graph.tensors import Tensor, indices_of, slides, tensor_of
+from spirvana.schedule.graph.tensors import LazyTensor, indices_of, slides, tensor_of
 
 WIDTH = 4
 """Channels must come in multiples of this."""
@@ -36,7 +36,9 @@ class Wish(NamedTuple):
         return (self.urgency, not self.last) > (other.urgency, not other.last)
 
 
-def wishes(job: Job, fastest: Collection[Expr], urgency: Urgency) -> Iterator[tuple[Tensor, Wish]]:
+def wishes(
+    job: Job, fastest: Collection[Expr], urgency: Urgency
+) -> Iterator[tuple[LazyTensor, Wish]]:
     """The job's result is contiguous along the variables `fastest`, for a reason this urgent."""
     reads = find(job.value, Access)
     if job.serial:

@@ -9,25 +9,25 @@ from spirvana.schedule.expr.algebra import Expr, Var, index, variable
 from spirvana.schedule.expr.combiners import identity, reduction
 from spirvana.schedule.expr.nodes import constant
 from spirvana.schedule.expr.scalars import apply, compare, select
-from spirvana.schedule.graph.tensors import Graph, Tensor, moved
+from spirvana.schedule.graph.tensors import Graph, LazyTensor, moved
 from spirvana.schedule.readers.tensor import converted
 from spirvana.schedule.readers.translation import Translation
 
 
-def softmax(graph: Graph, source: Tensor, axis: int) -> Tensor:
+def softmax(graph: Graph, source: LazyTensor, axis: int) -> LazyTensor:
     """A long row's sum does not fit in 16 bits, so those are widened, and rounded at the end."""
     if source.element in (F16, BF16):
         return converted(graph, softmax(graph, converted(graph, source, F32), axis), source.element)
     shape = [graph.canonical(size) for size in source.shape]
 
-    def along(name: str, tensor: Tensor, first: Expr) -> Tensor:
+    def along(name: str, tensor: LazyTensor, first: Expr) -> LazyTensor:
         step = variable(shape[axis])
         return graph.define(
             moved(shape, axis, index(1)),
             lambda i: reduction(name, step, first, graph.read(tensor, moved(i, axis, step))),
         )
 
-    def against(name: str, tensor: Tensor, totals: Tensor, indices: Sequence[Expr]) -> Expr:
+    def against(name: str, tensor: LazyTensor, totals: LazyTensor, indices: Sequence[Expr]) -> Expr:
         total = graph.read(totals, moved(indices, axis, index(0)))
         return apply(name, (graph.read(tensor, indices), total))
 
@@ -46,7 +46,7 @@ def softmax(graph: Graph, source: Tensor, axis: int) -> Tensor:
     return graph.define(shape, share)
 
 
-def attention(t: Translation, op: Operation) -> Sequence[Tensor]:
+def attention(t: Translation, op: Operation) -> Sequence[LazyTensor]:
     """`softmax(query × keyᵀ × scale + mask) × value`, in at least 32 bits.
 
     `graph.attention` makes one kernel of these steps again, as it does of a model's own spelling.
@@ -108,7 +108,7 @@ def attention(t: Translation, op: Operation) -> Sequence[Tensor]:
     return [converted(graph, graph.define(output.shape, mixture), output.element)]
 
 
-def _masked(graph: Graph, scores: Tensor, mask: Tensor, nothing: Expr) -> Tensor:
+def _masked(graph: Graph, scores: LazyTensor, mask: LazyTensor, nothing: Expr) -> LazyTensor:
     for size, given in zip(scores.shape, mask.shape, strict=True):
         if given.constant != 1:
             graph.same(size, given)

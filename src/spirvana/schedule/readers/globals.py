@@ -11,7 +11,7 @@ from spirvana.ir import DenseElementsAttr, DenseResourceAttr, MemRefType, Operat
 from spirvana.schedule.expr.algebra import index, product
 from spirvana.schedule.expr.nodes import Const, from_attribute
 from spirvana.schedule.graph import memory
-from spirvana.schedule.graph.tensors import Graph, Tensor
+from spirvana.schedule.graph.tensors import Graph, LazyTensor
 from spirvana.schedule.readers.translation import Translation
 
 
@@ -38,12 +38,12 @@ class GlobalTable:
         self._made: dict[ir.Attribute | str, Operation] = {}  # By name, or else by value.
         self._splats: dict[str, DenseElementsAttr] = {}
         # The tensors whose elements may be read when compiling, with their globals.
-        self._visible: list[tuple[Tensor, Operation]] = []
+        self._visible: list[tuple[LazyTensor, Operation]] = []
 
-    def constant(self, t: Translation, op: Operation) -> Sequence[Tensor]:
+    def constant(self, t: Translation, op: Operation) -> Sequence[LazyTensor]:
         return [self._immutable(t.graph, op, op.attributes["value"], None)]
 
-    def load(self, t: Translation, op: Operation) -> Sequence[Tensor]:
+    def load(self, t: Translation, op: Operation) -> Sequence[LazyTensor]:
         """A scalar global gives a tensor of rank 0."""
         source = self._source(op)
         value = source.attributes.get("value")
@@ -62,7 +62,7 @@ class GlobalTable:
         buffer = memref.get_global(t.graph.host.builder, self._made[name.root])
         return [memory.view(t.graph, buffer, t.destinations.global_memory(name))]
 
-    def store(self, t: Translation, op: Operation) -> Sequence[Tensor]:
+    def store(self, t: Translation, op: Operation) -> Sequence[LazyTensor]:
         (value,) = op.operands
         if isinstance(value.type, TensorType):
             source = t.tensor(value)
@@ -78,7 +78,7 @@ class GlobalTable:
 
     def _immutable(
         self, graph: Graph, op: Operation, given: ir.Attribute | None, source: Operation | None
-    ) -> Tensor:
+    ) -> LazyTensor:
         value = _elements(op, given)
         shape, element = [index(size) for size in value.type.shape], value.type.element
         if isinstance(value, DenseElementsAttr) and value.is_splat:

@@ -16,7 +16,7 @@ from spirvana.schedule.expr.algebra import Expr
 from spirvana.schedule.expr.nodes import host
 from spirvana.schedule.expr.scalars import predicate_of
 from spirvana.schedule.graph import memory
-from spirvana.schedule.graph.tensors import Graph, Tensor
+from spirvana.schedule.graph.tensors import Graph, LazyTensor
 from spirvana.schedule.graph.writes import Memory, Owner
 from spirvana.schedule.readers import linalg, updates
 from spirvana.schedule.readers.destinations import Carried, Destinations
@@ -46,7 +46,7 @@ _FORWARDING = {
 }
 _BRANCHES = ("scf.if", "affine.if", "scf.index_switch")
 
-Reader = Callable[[Translation, Operation], Sequence[Tensor] | Tensor]
+Reader = Callable[[Translation, Operation], Sequence[LazyTensor] | LazyTensor]
 """Translates an op on tensors, and gives its results."""
 
 
@@ -80,7 +80,7 @@ def _check_elements(op: Operation) -> None:
             raise op.unsupported(f"needs numbers as elements, not those of {value.type}")
 
 
-def _materialize(t: Translation, op: Operation) -> Sequence[Tensor]:
+def _materialize(t: Translation, op: Operation) -> Sequence[LazyTensor]:
     source, destination = map(t.tensor, op.operands)
     same_shape(t.graph, [source, destination])
     if op.results:
@@ -89,11 +89,11 @@ def _materialize(t: Translation, op: Operation) -> Sequence[Tensor]:
     return ()
 
 
-def _elementwise(t: Translation, op: Operation) -> Sequence[Tensor]:
+def _elementwise(t: Translation, op: Operation) -> Sequence[LazyTensor]:
     operands = [t.tensor(value) for value in op.operands]
     shape = same_shape(t.graph, operands)
 
-    def result(which: int) -> Tensor:
+    def result(which: int) -> LazyTensor:
         def element(indices: Sequence[Expr]) -> Expr:
             args = [t.graph.read(operand, indices) for operand in operands]
             return t.arithmetic(op, args)[which]
@@ -103,13 +103,13 @@ def _elementwise(t: Translation, op: Operation) -> Sequence[Tensor]:
     return [result(which) for which in range(len(op.results))]
 
 
-def _scatter(t: Translation, op: Operation) -> Tensor:
+def _scatter(t: Translation, op: Operation) -> LazyTensor:
     from spirvana.schedule.readers.scatter import unique_scatter
 
     return unique_scatter(t, op)
 
 
-def _tm_tensor(t: Translation, op: Operation) -> Sequence[Tensor]:
+def _tm_tensor(t: Translation, op: Operation) -> Sequence[LazyTensor]:
     from spirvana.schedule.readers.tm_tensor import TM_TENSOR_OPS
 
     return TM_TENSOR_OPS[op.name](t, op)
@@ -143,7 +143,7 @@ class HostWriter:
         self._destinations = Destinations(function)
         self._translation = Translation(self.graph, self._destinations)
         # Where the tensors are that loops and branches update, and so no longer pass on.
-        self._homes: dict[Value | tuple[Operation, int], Tensor] = {}
+        self._homes: dict[Value | tuple[Operation, int], LazyTensor] = {}
 
     def write(self) -> Graph:
         for position, argument in enumerate(self._entry.arguments):
@@ -193,7 +193,7 @@ class HostWriter:
 
     def _host_value(self, value: Value) -> Value:
         found = self._translation.values[value]
-        if isinstance(found, Tensor):
+        if isinstance(found, LazyTensor):
             return memory.as_memref(self.graph, found, value.type)
         return self.graph.host.evaluate(self.graph.canonical(found))
 
@@ -210,7 +210,7 @@ class HostWriter:
             pass
         elif reader := self._reader(op):
             made = reader(translation, op)
-            tensors = [made] if isinstance(made, Tensor) else made
+            tensors = [made] if isinstance(made, LazyTensor) else made
             for result, tensor in zip(op.results, tensors, strict=True):
                 if not result.users and any(other.users for other in op.results):
                     tensor.has_assertions = False  # The other result runs the same ones.

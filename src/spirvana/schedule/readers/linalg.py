@@ -13,12 +13,12 @@ from spirvana.schedule.expr.job import Job, count, spread
 from spirvana.schedule.expr.nodes import Checked, accumulator, substitute, walk
 from spirvana.schedule.expr.scalars import compare
 from spirvana.schedule.graph import memory
-from spirvana.schedule.graph.tensors import Graph, Tensor, loop_indices, variables_of
+from spirvana.schedule.graph.tensors import Graph, LazyTensor, loop_indices, variables_of
 from spirvana.schedule.readers.tensor import require_inside, same_shape
 from spirvana.schedule.readers.translation import Translation, evaluate_affine, is_scalar
 
 
-def structured(t: Translation, op: Operation) -> Sequence[Tensor]:
+def structured(t: Translation, op: Operation) -> Sequence[LazyTensor]:
     form = structure(op)
     values = [*form.inputs, *form.outputs]
     tensors = {v: t.tensor(v) for v in dict.fromkeys(values) if not is_scalar(v.type)}
@@ -49,7 +49,7 @@ def structured(t: Translation, op: Operation) -> Sequence[Tensor]:
 
 
 def _extents(
-    graph: Graph, op: Operation, form: Structure, operands: Sequence[Tensor | None]
+    graph: Graph, op: Operation, form: Structure, operands: Sequence[LazyTensor | None]
 ) -> list[Expr]:
     found: dict[int, tuple[Expr, str]] = {}
     for number, (tensor, map_) in enumerate(zip(operands, form.maps, strict=True)):
@@ -67,7 +67,7 @@ def _extents(
 def _check_windows(
     graph: Graph,
     form: Structure,
-    operands: Sequence[Tensor | None],
+    operands: Sequence[LazyTensor | None],
     indices: Sequence[list[Expr]],
     loops: Sequence[Expr],
 ) -> None:
@@ -96,7 +96,7 @@ class _Nest:
         self,
         graph: Graph,
         loops: Sequence[Var],
-        outputs: Sequence[Tensor],
+        outputs: Sequence[LazyTensor],
         indices: Sequence[Sequence[Expr]],
         accumulators: Sequence[Var],
         nexts: Sequence[Expr],
@@ -131,13 +131,13 @@ class _Nest:
                 return False
         return True
 
-    def result(self, which: int) -> Tensor:
+    def result(self, which: int) -> LazyTensor:
         graph, shape, at = self.graph, self.outputs[which].shape, self.indices[which]
         peers = self._peers(which)
         accumulators = [self.accumulators[i] for i in peers]
         firsts = [graph.read(self.outputs[i], self.indices[i]) for i in peers]
 
-        def as_tensor(value: Expr) -> Tensor:
+        def as_tensor(value: Expr) -> LazyTensor:
             def element(indices: Sequence[Expr]) -> Expr:
                 pairs = zip(at, indices, strict=True)
                 return substitute(value, {var: new for var, new in pairs if isinstance(var, Var)})
@@ -158,14 +158,14 @@ class _Nest:
             )
         )
 
-    def run_in_order(self, buffers: Sequence[Tensor]) -> None:
+    def run_in_order(self, buffers: Sequence[LazyTensor]) -> None:
         places = tuple(map(memory.place, buffers, self.indices))
         current = dict(zip(self.accumulators, places, strict=True))
         values = tuple(substitute(update, current) for update in self.nexts)
         self.graph.update(Job(self.loops, (), places, values, serial=True))
 
 
-def softmax(t: Translation, op: Operation) -> Sequence[Tensor]:
+def softmax(t: Translation, op: Operation) -> Sequence[LazyTensor]:
     from spirvana.schedule.readers import attention
 
     graph, axis = t.graph, op.attr("dimension", ir.IntegerAttr).value

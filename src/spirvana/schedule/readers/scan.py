@@ -11,12 +11,12 @@ from spirvana.schedule.expr.combiners import COMBINERS, is_widened
 from spirvana.schedule.expr.nodes import accumulator, fold, guard, substitute
 from spirvana.schedule.expr.ordering import Scan
 from spirvana.schedule.expr.scalars import ScalarOp, apply, is_op, less
-from spirvana.schedule.graph.tensors import Tensor, moved
+from spirvana.schedule.graph.tensors import LazyTensor, moved
 from spirvana.schedule.readers.tensor import same_shape
 from spirvana.schedule.readers.translation import Translation
 
 
-def scan(t: Translation, op: Operation) -> Sequence[Tensor]:
+def scan(t: Translation, op: Operation) -> Sequence[LazyTensor]:
     graph, axis = t.graph, op.attr("dimension", ir.IntegerAttr).value
     source, output, first = map(t.tensor, op.operands)
     shape, element = same_shape(graph, [source, output]), source.element

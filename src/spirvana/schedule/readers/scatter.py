@@ -13,13 +13,13 @@ from spirvana.schedule.expr.job import Job
 from spirvana.schedule.expr.nodes import accumulator, constant, guard, substitute
 from spirvana.schedule.expr.scalars import apply, compare, less, select, to_index
 from spirvana.schedule.graph import memory
-from spirvana.schedule.graph.tensors import Graph, Tensor, loop_indices, tensor_of, variables_of
+from spirvana.schedule.graph.tensors import Graph, LazyTensor, loop_indices, tensor_of, variables_of
 from spirvana.schedule.readers.tensor import checked_index, coordinates, reshaped
 from spirvana.schedule.readers.translation import Translation
 from spirvana.schedule.readers.updates import writable
 
 
-def unique_scatter(t: Translation, op: Operation) -> Tensor:
+def unique_scatter(t: Translation, op: Operation) -> LazyTensor:
     """`tensor.scatter`, whose places all differ."""
     graph = t.graph
     source, original, table = map(t.tensor, op.operands)
@@ -35,7 +35,7 @@ def unique_scatter(t: Translation, op: Operation) -> Tensor:
     return _run(graph, result, Job(variables_of(loops), (), (place,), (value,)))
 
 
-def scatter(t: Translation, op: Operation) -> Sequence[Tensor]:
+def scatter(t: Translation, op: Operation) -> Sequence[LazyTensor]:
     graph = t.graph
     updates, table, original = map(t.tensor, op.operands)
     axes = op.ints("dimension_map")
@@ -67,7 +67,7 @@ def scatter(t: Translation, op: Operation) -> Sequence[Tensor]:
     return [_run(graph, result, job)]
 
 
-def _run(graph: Graph, result: Tensor, job: Job) -> Tensor:
+def _run(graph: Graph, result: LazyTensor, job: Job) -> LazyTensor:
     # Updates and places that come from the same memory are computed before it changes.
     changed = tensor_of(job.place).memory
     assert changed

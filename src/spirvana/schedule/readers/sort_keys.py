@@ -14,7 +14,7 @@ from spirvana.schedule.expr.algebra import Expr, Size, ceil_div, index, variable
 from spirvana.schedule.expr.nodes import accumulator, constant, host, substitute
 from spirvana.schedule.expr.ordering import MergedRuns, SortedTiles, SortTile
 from spirvana.schedule.expr.scalars import apply, compare, less, predicate_of, select, to_index
-from spirvana.schedule.graph.tensors import Graph, Tensor, moved
+from spirvana.schedule.graph.tensors import Graph, LazyTensor, moved
 from spirvana.schedule.kernels.builder import is_narrow
 from spirvana.target import Target
 
@@ -109,8 +109,8 @@ def _tile(target: Target, words: int, length: Expr) -> SortTile:
 
 
 def sorted_positions(
-    graph: Graph, target: Target, tensors: Sequence[Tensor], axis: int, key: Key, kept: Expr
-) -> Tensor:
+    graph: Graph, target: Target, tensors: Sequence[LazyTensor], axis: int, key: Key, kept: Expr
+) -> LazyTensor:
     """Along `axis`, where each of the first `kept` elements in sorted order comes from.
 
     Records are tensors of the shape (word, other dimensions…, position).
@@ -124,10 +124,10 @@ def sorted_positions(
 
     words = len(key([accumulator(tensor.element) for tensor in tensors])) + 1
 
-    def records_of(tensor: Tensor) -> Callable[[Sequence[Expr], Expr], list[Expr]]:
+    def records_of(tensor: LazyTensor) -> Callable[[Sequence[Expr], Expr], list[Expr]]:
         return lambda row, at: [graph.read(tensor, [index(i), *row, at]) for i in range(words)]
 
-    def step(kind: type[SortedTiles | MergedRuns], run: Expr, size: Expr) -> Tensor:
+    def step(kind: type[SortedTiles | MergedRuns], run: Expr, size: Expr) -> LazyTensor:
         """Of the current `record`s, `length` and `tile`."""
 
         def element(indices: Sequence[Expr]) -> Expr:

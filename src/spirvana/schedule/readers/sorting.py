@@ -24,7 +24,7 @@ from spirvana.schedule.expr.scalars import (
     to_index,
 )
 from spirvana.schedule.graph import memory
-from spirvana.schedule.graph.tensors import Graph, Tensor, moved
+from spirvana.schedule.graph.tensors import Graph, LazyTensor, moved
 from spirvana.schedule.readers.sort_keys import doublings, find_key, sorted_positions
 from spirvana.schedule.readers.tensor import concatenate, same_shape
 from spirvana.schedule.readers.translation import Translation
@@ -34,13 +34,13 @@ Precedes = Callable[[Sequence[Expr], Sequence[Expr]], Expr]
 """Whether one element of all the sorted tensors must come strictly before another."""
 
 
-def sort(t: Translation, op: Operation) -> Sequence[Tensor]:
+def sort(t: Translation, op: Operation) -> Sequence[LazyTensor]:
     tensors = [t.tensor(value) for value in op.operands]
     axis, shape = op.attr("dimension", ir.IntegerAttr).value, same_shape(t.graph, tensors)
     return _sorted(t, op, tensors, tensors, axis, shape)
 
 
-def topk(t: Translation, op: Operation) -> Sequence[Tensor]:
+def topk(t: Translation, op: Operation) -> Sequence[LazyTensor]:
     """What the outputs hold competes with the inputs, and wins ties."""
     graph, axis = t.graph, op.attr("dimension", ir.IntegerAttr).value
     inputs, outputs = ([t.tensor(v) for v in op.group(name)] for name in ("inputs", "outputs"))
@@ -66,18 +66,18 @@ def _strictly(holds: Precedes, first: Sequence[Expr], second: Sequence[Expr]) ->
     return all_of(forward, apply("arith.xori", (holds(second, first), constant(1, I1))))
 
 
-def _positions(graph: Graph, shape: Sequence[Expr], axis: int, element: ir.Type) -> Tensor:
+def _positions(graph: Graph, shape: Sequence[Expr], axis: int, element: ir.Type) -> LazyTensor:
     return graph.define(shape, lambda i: apply("arith.index_cast", [i[axis]], element))
 
 
 def _sorted(
     t: Translation,
     op: Operation,
-    tensors: Sequence[Tensor],
-    compared: Sequence[Tensor],
+    tensors: Sequence[LazyTensor],
+    compared: Sequence[LazyTensor],
     axis: int,
     kept: Sequence[Expr],
-) -> list[Tensor]:
+) -> list[LazyTensor]:
     """The sorted tensors, cut to the shape `kept`."""
     graph, holds = t.graph, partial(_holds, t, op)
     key = find_key(holds, [tensor.element for tensor in compared])
@@ -86,7 +86,7 @@ def _sorted(
     else:
         order = _merge_sort(graph, compared, axis, partial(_strictly, holds))
 
-    def gathered(tensor: Tensor) -> Tensor:
+    def gathered(tensor: LazyTensor) -> LazyTensor:
         return graph.define(
             kept, lambda i: memory.read(graph, tensor, _origin(graph, order, i, axis))
         )
@@ -94,7 +94,9 @@ def _sorted(
     return [gathered(tensor) for tensor in tensors]
 
 
-def _merge_sort(graph: Graph, tensors: Sequence[Tensor], axis: int, precedes: Precedes) -> Tensor:
+def _merge_sort(
+    graph: Graph, tensors: Sequence[LazyTensor], axis: int, precedes: Precedes
+) -> LazyTensor:
     """Where each element in sorted order comes from."""
     shape = tensors[0].shape
 
@@ -115,7 +117,7 @@ def _size(value: Value) -> Expr:
     return Size(INDEX, (), host(value))
 
 
-def _origin(graph: Graph, order: Tensor, indices: Sequence[Expr], axis: int) -> Sequence[Expr]:
+def _origin(graph: Graph, order: LazyTensor, indices: Sequence[Expr], axis: int) -> Sequence[Expr]:
     return moved(indices, axis, to_index(graph.read(order, indices)))
 
 
@@ -127,7 +129,12 @@ class _Merge:
     """One pass. `order` holds runs of positions whose elements are sorted."""
 
     def __init__(
-        self, graph: Graph, tensors: Sequence[Tensor], order: Tensor, axis: int, precedes: Precedes
+        self,
+        graph: Graph,
+        tensors: Sequence[LazyTensor],
+        order: LazyTensor,
+        axis: int,
+        precedes: Precedes,
     ) -> None:
         self.graph = graph
         self.tensors = tensors

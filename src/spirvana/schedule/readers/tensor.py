@@ -30,7 +30,7 @@ from spirvana.schedule.expr.scalars import (
     with_sign,
 )
 from spirvana.schedule.graph import memory
-from spirvana.schedule.graph.tensors import Graph, Tensor, loop_indices, moved, variables_of
+from spirvana.schedule.graph.tensors import Graph, LazyTensor, loop_indices, moved, variables_of
 from spirvana.schedule.readers.translation import Translation, zero
 
 _MOST_CONCATENATED = 4
@@ -59,7 +59,7 @@ def _typed(t: Translation, op: Operation, shape: Sequence[Expr]) -> list[Expr]:
     ]
 
 
-def reshaped(graph: Graph, source: Tensor, shape: Sequence[Expr]) -> Tensor:
+def reshaped(graph: Graph, source: LazyTensor, shape: Sequence[Expr]) -> LazyTensor:
     roles = "the number of elements", "that after the reshape"
     graph.same(source.size, product(shape), roles)
     if list(shape) == list(source.shape):
@@ -98,14 +98,14 @@ def _regrouped(indices: Sequence[Expr], shape: Sequence[Expr], groups: Groups) -
     return [at for offset, sizes in offsets for at in delinearize(offset, sizes)]
 
 
-def same_shape(graph: Graph, tensors: Sequence[Tensor]) -> Sequence[Expr]:
+def same_shape(graph: Graph, tensors: Sequence[LazyTensor]) -> Sequence[Expr]:
     shape = tensors[0].shape
     for other in tensors[1:]:
         shape = [graph.same(*sizes) for sizes in zip(shape, other.shape, strict=True)]
     return [graph.canonical(size) for size in shape]
 
 
-def converted(graph: Graph, source: Tensor, element: ir.Type) -> Tensor:
+def converted(graph: Graph, source: LazyTensor, element: ir.Type) -> LazyTensor:
     """The same floats in another type."""
     if source.element is element:
         return source
@@ -113,31 +113,31 @@ def converted(graph: Graph, source: Tensor, element: ir.Type) -> Tensor:
     return graph.define(source.shape, lambda i: apply(name, [graph.read(source, i)], element))
 
 
-def _empty(t: Translation, op: Operation) -> Tensor:
+def _empty(t: Translation, op: Operation) -> LazyTensor:
     return t.graph.define(_shape(t, op, op.operands), lambda _: zero(_result_type(op).element))
 
 
-def _alloc_tensor(t: Translation, op: Operation) -> Tensor:
+def _alloc_tensor(t: Translation, op: Operation) -> LazyTensor:
     if op.group("copy"):
         return t.tensor(op.group("copy")[0])
     shape = _shape(t, op, op.operands[: _result_type(op).shape.count(DYNAMIC)])
     return t.graph.define(shape, lambda _: zero(_result_type(op).element))
 
 
-def _splat(t: Translation, op: Operation) -> Tensor:
+def _splat(t: Translation, op: Operation) -> LazyTensor:
     return t.graph.define(_shape(t, op, op.operands[1:]), lambda _: t.scalar(op.operands[0]))
 
 
-def _from_elements(t: Translation, op: Operation) -> Tensor:
+def _from_elements(t: Translation, op: Operation) -> LazyTensor:
     shape, elements = _shape(t, op, ()), t.scalars(op.operands) or [zero(_result_type(op).element)]
     return t.graph.define(shape, lambda indices: pick(linearize(indices, shape), elements))
 
 
-def _generate(t: Translation, op: Operation) -> Tensor:
+def _generate(t: Translation, op: Operation) -> LazyTensor:
     return t.graph.define(_shape(t, op, op.operands), lambda indices: t.body(op.body, indices)[0])
 
 
-def _cast(t: Translation, op: Operation) -> Tensor:
+def _cast(t: Translation, op: Operation) -> LazyTensor:
     source = t.tensor(op.operands[0])
     if not isinstance(op.result.type, TensorType):
         return source
@@ -146,7 +146,7 @@ def _cast(t: Translation, op: Operation) -> Tensor:
     return reshaped(t.graph, source, _typed(t, op, source.shape))
 
 
-def _bitcast(t: Translation, op: Operation) -> Tensor:
+def _bitcast(t: Translation, op: Operation) -> LazyTensor:
     source, element = t.tensor(op.operands[0]), _result_type(op).element
 
     def cast(indices: Sequence[Expr]) -> Expr:
@@ -158,19 +158,19 @@ def _bitcast(t: Translation, op: Operation) -> Tensor:
     return t.graph.define(source.shape, cast)
 
 
-def _collapse_shape(t: Translation, op: Operation) -> Tensor:
+def _collapse_shape(t: Translation, op: Operation) -> LazyTensor:
     source = t.tensor(op.operands[0])
     sizes, groups = iter(source.shape), op.attr("reassociation", ir.ArrayAttr).values
     shape = [product(next(sizes) for _ in getattr(group, "values", ())) for group in groups]
     return reshaped(t.graph, source, _typed(t, op, shape))
 
 
-def _expand_shape(t: Translation, op: Operation) -> Tensor:
+def _expand_shape(t: Translation, op: Operation) -> LazyTensor:
     shape = [t.graph.size(size) for size in t.mixed(op, "output_shape", "static_output_shape")]
     return reshaped(t.graph, t.tensor(op.operands[0]), _typed(t, op, shape))
 
 
-def _reshape(t: Translation, op: Operation) -> Tensor:
+def _reshape(t: Translation, op: Operation) -> LazyTensor:
     if not isinstance(op.result.type, TensorType):
         raise op.unsupported("needs a result of known rank")
     source, sizes = map(t.tensor, op.operands)
@@ -186,7 +186,7 @@ def _reshape(t: Translation, op: Operation) -> Tensor:
 class Slice:
     """Offsets, sizes and strides, and the dimensions that the smaller tensor keeps."""
 
-    def __init__(self, t: Translation, op: Operation, whole: Tensor, part: TensorType) -> None:
+    def __init__(self, t: Translation, op: Operation, whole: LazyTensor, part: TensorType) -> None:
         self.offsets = t.mixed(op, "offsets", "static_offsets")
         self.strides = t.mixed(op, "strides", "static_strides")
         self.sizes = [t.graph.size(size) for size in t.mixed(op, "sizes", "static_sizes")]
@@ -206,7 +206,7 @@ class Slice:
                 is_valid = apply("arith.ori", (compare("eq", steps, 0), is_inside))
                 self.offsets[axis] = checked_index(t.graph, is_valid, offset)
 
-    def of(self, graph: Graph, whole: Tensor) -> Tensor:
+    def of(self, graph: Graph, whole: LazyTensor) -> LazyTensor:
         def element(indices: Sequence[Expr]) -> Expr:
             positions = list(self.offsets)
             for axis, position in zip(self.kept, indices, strict=True):
@@ -247,7 +247,7 @@ def require_element(t: Translation, tensor: ir.Value, indices: Sequence[ir.Value
             require_inside(t.graph, position, size, index(1))
 
 
-def _extract_slice(t: Translation, op: Operation) -> Tensor:
+def _extract_slice(t: Translation, op: Operation) -> LazyTensor:
     source = t.tensor(op.operands[0])
     return Slice(t, op, source, _result_type(op)).of(t.graph, source)
 
@@ -257,7 +257,7 @@ def within(positions: Sequence[Expr], shape: Sequence[Expr]) -> Expr:
     return all_of(*(less(index(-1), p) for p, _ in pairs), *(less(p, size) for p, size in pairs))
 
 
-def _pad(t: Translation, op: Operation) -> Tensor:
+def _pad(t: Translation, op: Operation) -> LazyTensor:
     source = t.tensor(op.operands[0])
     lows, highs = t.mixed(op, "low", "static_low"), t.mixed(op, "high", "static_high")
     sizes = [t.graph.size(a + b + c) for a, b, c in zip(lows, source.shape, highs, strict=True)]
@@ -270,14 +270,14 @@ def _pad(t: Translation, op: Operation) -> Tensor:
     return t.graph.define(_typed(t, op, sizes), element)
 
 
-def _concatenate(graph: Graph, parts: Sequence[Tensor], axis: int) -> Tensor:
+def _concatenate(graph: Graph, parts: Sequence[LazyTensor], axis: int) -> LazyTensor:
     if len(parts) > _MOST_CONCATENATED:
         step = -(-len(parts) // _MOST_CONCATENATED)
         parts = [_concatenate(graph, parts[i : i + step], axis) for i in range(0, len(parts), step)]
     shape = list(parts[0].shape)
     shape[axis] = sum((part.shape[axis] for part in parts), index(0))
 
-    def element(indices: Sequence[Expr], rest: Sequence[Tensor] = parts) -> Expr:
+    def element(indices: Sequence[Expr], rest: Sequence[LazyTensor] = parts) -> Expr:
         value, size = graph.read(rest[0], indices), rest[0].shape[axis]
         if len(rest) == 1:
             return value
@@ -289,7 +289,7 @@ def _concatenate(graph: Graph, parts: Sequence[Tensor], axis: int) -> Tensor:
     return graph.define(shape, element)
 
 
-def concatenate(graph: Graph, parts: Sequence[Tensor], axis: int) -> Tensor:
+def concatenate(graph: Graph, parts: Sequence[LazyTensor], axis: int) -> LazyTensor:
     for part in parts[1:]:
         for dimension, sizes in enumerate(zip(parts[0].shape, part.shape, strict=True)):
             if dimension != axis:
@@ -299,7 +299,7 @@ def concatenate(graph: Graph, parts: Sequence[Tensor], axis: int) -> Tensor:
     return _concatenate(graph, parts, axis)
 
 
-def _assemble(graph: Graph, parts: Sequence[Tensor], axis: int) -> Tensor:
+def _assemble(graph: Graph, parts: Sequence[LazyTensor], axis: int) -> LazyTensor:
     """Offsets are host values to the kernels, even if static, so that equal parts share one."""
     sizes = [graph.canonical(part.shape[axis]) for part in parts]
     unit = math.gcd(_WIDEST_VECTOR, *(n for size in sizes for n in size.terms.values()))
@@ -317,7 +317,7 @@ def _assemble(graph: Graph, parts: Sequence[Tensor], axis: int) -> Tensor:
     return result
 
 
-def _concat(t: Translation, op: Operation) -> Tensor:
+def _concat(t: Translation, op: Operation) -> LazyTensor:
     parts, axis = [t.tensor(value) for value in op.operands], op.attr("dim", ir.IntegerAttr).value
     result = concatenate(t.graph, parts, axis)
     _typed(t, op, result.shape)
@@ -325,12 +325,12 @@ def _concat(t: Translation, op: Operation) -> Tensor:
 
 
 def coordinates(
-    t: Translation, table: Tensor, row: Sequence[Expr], axes: Sequence[int]
+    t: Translation, table: LazyTensor, row: Sequence[Expr], axes: Sequence[int]
 ) -> dict[int, Expr]:
     return {axis: to_index(t.graph.read(table, [*row, index(i)])) for i, axis in enumerate(axes)}
 
 
-def _gather(t: Translation, op: Operation) -> Tensor:
+def _gather(t: Translation, op: Operation) -> LazyTensor:
     source, table = map(t.tensor, op.operands)
     axes, rows = op.ints("gather_dims"), table.shape[:-1]
     rest = [index(1) if axis in axes else size for axis, size in enumerate(source.shape)]
@@ -346,7 +346,7 @@ def _gather(t: Translation, op: Operation) -> Tensor:
 
 
 def _tiling(
-    t: Translation, op: Operation, plain: Tensor, packed: Tensor
+    t: Translation, op: Operation, plain: LazyTensor, packed: LazyTensor
 ) -> tuple[Sequence[int], dict[int, Expr]]:
     """The order of the outer dimensions, and the tile of each tiled one, of a pack or unpack."""
     given, rank = op.attributes.get("outer_dims_perm"), len(plain.shape)
@@ -362,7 +362,7 @@ def _tiling(
     return order, tiles
 
 
-def _pack(t: Translation, op: Operation) -> Tensor:
+def _pack(t: Translation, op: Operation) -> LazyTensor:
     source, destination = map(t.tensor, op.operands[:2])
     rank = len(source.shape)
     order, tiles = _tiling(t, op, source, destination)
@@ -377,7 +377,7 @@ def _pack(t: Translation, op: Operation) -> Tensor:
     return t.graph.define(destination.shape, element)
 
 
-def _unpack(t: Translation, op: Operation) -> Tensor:
+def _unpack(t: Translation, op: Operation) -> LazyTensor:
     source, destination = map(t.tensor, op.operands[:2])
     order, tiles = _tiling(t, op, destination, source)
 
@@ -388,7 +388,7 @@ def _unpack(t: Translation, op: Operation) -> Tensor:
     return t.graph.define(destination.shape, element)
 
 
-TENSOR_OPS: dict[str, Callable[[Translation, Operation], Tensor]] = {
+TENSOR_OPS: dict[str, Callable[[Translation, Operation], LazyTensor]] = {
     "tensor.empty": _empty,
     "tensor.splat": _splat,
     "tensor.from_elements": _from_elements,

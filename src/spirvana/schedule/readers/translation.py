@@ -33,7 +33,7 @@ from spirvana.schedule.expr.scalars import (
 )
 from spirvana.schedule.expr.wide_indices import wide_fold
 from spirvana.schedule.graph import memory
-from spirvana.schedule.graph.tensors import Graph, Tensor
+from spirvana.schedule.graph.tensors import Graph, LazyTensor
 from spirvana.schedule.readers.destinations import Destinations
 
 _SCALAR_DIALECTS = ("arith", "math", "complex", "index")
@@ -119,7 +119,7 @@ class Translation:
     def __init__(self, graph: Graph, destinations: Destinations) -> None:
         self.graph = graph
         self.destinations = destinations
-        self.values: dict[Value, Tensor | Expr] = {}
+        self.values: dict[Value, LazyTensor | Expr] = {}
         self.loops: Sequence[Expr] = ()
         self._checks: list[tuple[Expr, str]] = []
 
@@ -137,10 +137,10 @@ class Translation:
             index(x) if isinstance(x, int) else self.scalar(x) for x in mixed(op, dynamic, static)
         ]
 
-    def tensor(self, value: Value) -> Tensor:
+    def tensor(self, value: Value) -> LazyTensor:
         """A tensor, or what a memref holds now."""
         found = self.values[value]
-        if isinstance(found, Tensor):
+        if isinstance(found, LazyTensor):
             return found
         return memory.view(
             self.graph, self.graph.host.evaluate(found), self.destinations.memory(value)

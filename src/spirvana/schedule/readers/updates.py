@@ -10,7 +10,7 @@ from spirvana.schedule.expr.job import Job
 from spirvana.schedule.expr.nodes import guard
 from spirvana.schedule.expr.scalars import all_of, apply, compare, select
 from spirvana.schedule.graph import memory
-from spirvana.schedule.graph.tensors import Tensor
+from spirvana.schedule.graph.tensors import LazyTensor
 from spirvana.schedule.readers.tensor import Slice, checked_index, require_element, within
 from spirvana.schedule.readers.translation import Translation
 
@@ -31,7 +31,7 @@ def is_writable(t: Translation, old: Value, result: Value) -> bool:
     return is_own_buffer and t.destinations.is_last_use(old, result.op)
 
 
-def writable(t: Translation, old: Value, result: Value) -> Tensor:
+def writable(t: Translation, old: Value, result: Value) -> LazyTensor:
     """A view of memory that holds `old`, and in which `result` can be made."""
     tensor = t.tensor(old)
     if old.defined_by("tensor.empty") and result.defined_by("tm_tensor.scatter"):
@@ -46,7 +46,7 @@ def _stays_lazy(t: Translation, op: Operation) -> bool:
     return is_short and not is_free and not is_writable(t, op.operands[1], op.result)
 
 
-def insert_slice(t: Translation, op: Operation) -> Tensor:
+def insert_slice(t: Translation, op: Operation) -> LazyTensor:
     graph = t.graph
     source, destination = map(t.tensor, op.operands[:2])
     window = Slice(t, op, destination, op.operands[0].type_as(TensorType))
@@ -73,7 +73,7 @@ def insert_slice(t: Translation, op: Operation) -> Tensor:
     return graph.define(destination.shape, element)
 
 
-def insert(t: Translation, op: Operation) -> Tensor:
+def insert(t: Translation, op: Operation) -> LazyTensor:
     graph, value, destination = t.graph, t.scalar(op.operands[0]), t.tensor(op.operands[1])
     require_element(t, op.operands[1], op.operands[2:])
     at = [
