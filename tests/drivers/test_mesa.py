@@ -66,6 +66,17 @@ def test_every_kind_builds_quickly_without_spills_or_complaints(name):
         assert registers > 0 and spills == 0 and seconds < 3, (kernel, registers, spills, seconds)
 
 
+def test_no_kernel_of_the_benchmark_spills(request):
+    """Large sizes get other tiles than the self-test's. Without --intel, one network stands in."""
+    is_whole = request.config.getoption("--intel")
+    other_driver("intel" if is_whole else "amd")
+    chosen = list(GPUS) if is_whole else ["--only=ResNet-50 batch 32", "rdna3"]
+    command = [sys.executable, TESTS.parent / "benchmarks" / "registers.py", *chosen]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=900)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "rdna3, " in done.stdout
+
+
 def test_only_a_long_call_is_cut_into_submissions(name):
     """The long one has 5.5e11 multiply-adds, which take an integrated GPU about a second."""
     submissions = built_on(name)["submissions"]

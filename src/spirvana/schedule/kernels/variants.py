@@ -27,6 +27,7 @@ from spirvana.target import Target
 
 _USUAL_THREADS = 256
 _USUAL_COMPUTE_UNITS = 16
+_AMPLE_REGISTERS = 128
 
 
 class Recipe(NamedTuple):
@@ -59,6 +60,11 @@ def usual_threads(target: Target) -> int:
 
 def compute_units(target: Target) -> int:
     return target.compute_units or _USUAL_COMPUTE_UNITS
+
+
+def has_few_registers(target: Target) -> bool:
+    """As on Intel's GPUs, where a thread that keeps many loads under way spills."""
+    return target.max_registers < _AMPLE_REGISTERS
 
 
 def power_of_two(at_least: int) -> int:

@@ -34,7 +34,7 @@ from spirvana.schedule.kernels.builder import KernelBuilder, as_expr, is_narrow
 from spirvana.schedule.kernels.pointwise import store_results
 from spirvana.schedule.kernels.reduction.row_layout import busy_threads
 from spirvana.schedule.kernels.reduction.rows import schedule_rows
-from spirvana.schedule.kernels.variants import Recipe, Schedule, choose
+from spirvana.schedule.kernels.variants import Recipe, Schedule, choose, has_few_registers
 from spirvana.target import Target
 
 _NEIGHBOURS = 4
@@ -42,7 +42,6 @@ _THREADS = 128
 _LONGEST_LINE, _MOST_LINES = 11, 128
 _MOST_UNROLLED_LINES = 3
 _MOST_READS = 0.7  # As a share of those that threads make for themselves.
-_AMPLE_REGISTERS = 128  # With fewer, vectors of 8 sums for each neighbour spill.
 _LEAST_LOAD = 16  # Work for fewer than one in this many threads is better left in small pieces.
 
 
@@ -71,7 +70,8 @@ def schedule_windows(job: Job, target: Target) -> Schedule | None:
     cut = _best_cut(job, total, load)
     if cut is None:
         return None
-    widest = vector_width(job) if target.max_registers >= _AMPLE_REGISTERS else 4
+    # Vectors of 8 sums for each neighbour need many registers.
+    widest = 4 if has_few_registers(target) else vector_width(job)
     width = next((n for n in (widest, 4) if is_wide(load, job.outer[-1:], n)), 1)
     least = busy_threads(target) // _LEAST_LOAD * _NEIGHBOURS * width
     is_large = all_of(

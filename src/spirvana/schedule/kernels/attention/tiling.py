@@ -12,7 +12,12 @@ from spirvana.schedule.kernels.attention.problem import Problem
 from spirvana.schedule.kernels.attention.registers import WIDTH, RegisterAttention
 from spirvana.schedule.kernels.attention.streaming import StreamingAttention, piece_width
 from spirvana.schedule.kernels.builder import is_narrow
-from spirvana.schedule.kernels.variants import compute_units, most_threads, power_of_two
+from spirvana.schedule.kernels.variants import (
+    compute_units,
+    has_few_registers,
+    most_threads,
+    power_of_two,
+)
 from spirvana.target import MatrixShape, Target
 
 Tiling = MatrixAttention | RegisterAttention | StreamingAttention
@@ -25,8 +30,6 @@ _USUAL_HEAD, _USUAL_KEYS = 64, 1024
 _LEAST_PANEL = 32
 _TEAM_BYTES = 4  # For each thread, where the threads agree on the keys that they can see.
 _SPARE_REGISTERS = 24
-# With fewer, as on Intel's GPUs, the exponentials of more scores, or wider results, spill.
-_AMPLE_REGISTERS = 128
 
 # In order of preference: the matrices of queries in a subgroup, the subgroups, and the keys.
 _COOPERATIVE = [(1, 4, 128), (1, 8, 64), (1, 4, 64), (1, 4, 32), (1, 2, 32), (1, 1, 16)]
@@ -98,7 +101,7 @@ def _register_tilings(problem: Problem, target: Target, is_few: bool) -> list[Ti
     depth = min(power_of_two(problem.attention.depth.extent.constant or _USUAL_HEAD), _USUAL_HEAD)
     shapes = _REGISTERS_FEW if is_few else _REGISTERS_NARROW if is_narrow(target) else _REGISTERS
     widest = _MOST_COLUMNS // 2
-    if target.max_registers < _AMPLE_REGISTERS:
+    if has_few_registers(target):  # The exponentials of more scores, or wider results, would spill.
         shapes, widest = _REGISTERS_SMALL_FEW if is_few else _REGISTERS_SMALL, widest // 2
     tilings: list[Tiling] = []
     for most in (widest, _MOST_COLUMNS // 8):

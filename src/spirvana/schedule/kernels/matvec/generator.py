@@ -40,7 +40,7 @@ from spirvana.schedule.kernels.matvec.runs import Run, choose_run, fetch, load, 
 from spirvana.schedule.kernels.matvec.sharing import Sharing, sharings
 from spirvana.schedule.kernels.pointwise import store_results
 from spirvana.schedule.kernels.reduction.team import Team
-from spirvana.schedule.kernels.variants import Recipe, usual_threads
+from spirvana.schedule.kernels.variants import Recipe, has_few_registers, usual_threads
 from spirvana.target import Target
 
 _LONGEST_NORM_RUN = 8
@@ -178,7 +178,8 @@ class _Writer:
 
     def write(self) -> None:
         kernel, starts = self.kernel, [term.total.start for term, _ in self.sums]
-        self._read_for_results()
+        if not has_few_registers(kernel.target):
+            self._read_for_results()
         if self.batches > 1:
             self._prepare_vector()
             sums = kernel.loop(self.batches, [*map(kernel.evaluate, starts)], self._add_batch)

@@ -7,11 +7,10 @@ from typing import NamedTuple
 from spirvana.schedule.graph.matvec import Matvec
 from spirvana.schedule.kernels.builder import is_narrow
 from spirvana.schedule.kernels.matvec.runs import Run
-from spirvana.schedule.kernels.variants import compute_units, usual_threads
+from spirvana.schedule.kernels.variants import compute_units, has_few_registers, usual_threads
 from spirvana.target import Target
 
 _LOADS = 4  # Of weights, that a thread starts at once.
-_AMPLE_REGISTERS = 128  # With fewer, as on Intel's GPUs, that many loads spill.
 _WEIGHTS = 64  # In the code of one step. Longer code would wait for the instruction cache.
 _MOST_STEPS = 8
 _LEAST_USE = 0.7  # The share of a team's runs that must lie inside the row.
@@ -40,7 +39,7 @@ def sharings(problem: Matvec, run: Run, target: Target) -> list[Sharing]:
         largest = usual_threads(target) if target.subgroup_size else _UNKNOWN_SUBGROUP
     sizes = [1 << power for power in reversed(range(largest.bit_length()))]
     teams = [size for size in sizes if runs >= _LEAST_USE * size * -(-runs // size)]
-    most_loads = _LOADS if target.max_registers >= _AMPLE_REGISTERS else _LOADS // 2
+    most_loads = _LOADS // 2 if has_few_registers(target) else _LOADS
     loads = max(min(most_loads, _WEIGHTS // run.length) // len(problem.terms), 1)
     if is_narrow(target):
         return [Sharing(teams[0], min(max(loads, 2), teams[0]), 1, 1)]

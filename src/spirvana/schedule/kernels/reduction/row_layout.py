@@ -18,6 +18,7 @@ from spirvana.schedule.expr.job import (
 from spirvana.schedule.kernels.builder import is_narrow
 from spirvana.schedule.kernels.variants import (
     compute_units,
+    has_few_registers,
     most_threads,
     power_of_two,
     usual_threads,
@@ -26,7 +27,6 @@ from spirvana.target import Target
 
 _THREADS_PER_UNIT = 2048  # What keeps a compute unit busy.
 _USUAL_CHUNKS, _MOST_CHUNKS = 4, 8  # The vectors of a row that one thread holds.
-_AMPLE_REGISTERS = 128  # With fewer, the most chunks and their exponentials spill.
 _CACHE_LINE_THREADS = 32
 _LEAST_ADJACENT_ROWS = 8
 _SOME, _LONG = 128, 2**14  # Lengths of rows.
@@ -65,12 +65,12 @@ def layout_along(job: Job, target: Target, length: int, is_bound: bool) -> RowLa
     chunks = -(-vectors // team)
     # Scalars with a bounds test each take more registers than reading them again costs.
     is_ragged = extent.constant is None and not is_multiple(extent, width)
-    most = _MOST_CHUNKS if target.max_registers >= _AMPLE_REGISTERS else _USUAL_CHUNKS
+    most = _USUAL_CHUNKS if has_few_registers(target) else _MOST_CHUNKS
     is_held = is_bound and chunks <= (1 if is_ragged else most)
     if not is_held:
         is_long = length >= _LONG and (is_bound or len(totals) == 1)
         chunks = 1 if is_narrow(target) else most if is_long else _USUAL_CHUNKS
-        if target.max_registers < _AMPLE_REGISTERS:
+        if has_few_registers(target):
             chunks = min(chunks, _USUAL_CHUNKS // 2)
     shares_passes = is_bound and length >= _LONG // 2
     reads_early = is_held and chunks == 1 and count(job.inner) is extent and not is_ragged
