@@ -85,8 +85,8 @@ def test_elsewhere_a_rough_division_is_one_instruction():
 
 def test_only_computed_halves_are_guarded_before_widening():
     widening = "%w = arith.extf {} : f16 to f32 %s = arith.addf %w, %w : f32 %r = arith.truncf %s : f32 to f16"
-    assert "OpULessThan" not in compiled(widening.format("%a"), "f16")
-    assert "OpULessThan" in compiled("%n = math.exp %a : f16 " + widening.format("%n"), "f16")
+    assert "OpBitwiseOr" not in compiled(widening.format("%a"), "f16")
+    assert "OpBitwiseOr" in compiled("%n = math.exp %a : f16 " + widening.format("%n"), "f16")
 
 
 def test_contraction_needs_permission():
