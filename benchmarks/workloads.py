@@ -151,7 +151,8 @@ WORKLOADS = [
     Workload(
         "Llama 1B, prompt of 2048, f16",
         _next_logits,
-        *("bs", {"b": 1, "s": 2048}, "s", F16, 4_260_000_000_000, _transformers_llama, _tokens),
+        # Of the last layer only the keys and values count, since one token's result is read.
+        *("bs", {"b": 1, "s": 2048}, "s", F16, 4_000_000_000_000, _transformers_llama, _tokens),
     ),
     Workload(
         "Llama 1B, token at 1024, f16",

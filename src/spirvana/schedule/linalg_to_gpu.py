@@ -8,6 +8,7 @@ from spirvana.ir.process import deep_recursion
 from spirvana.schedule.dispatch import Dispatcher
 from spirvana.schedule.expr.algebra import expression_scope
 from spirvana.schedule.graph.attention import fuse_attention
+from spirvana.schedule.graph.cropping import crop_unread_parts
 from spirvana.schedule.graph.folding import fold_constants
 from spirvana.schedule.graph.fusion import Fusion
 from spirvana.schedule.graph.inlining import inline_producers
@@ -84,6 +85,7 @@ def _convert(function: Operation, globals_: GlobalTable, dispatcher: Dispatcher)
 def _tasks(graph: Graph, target: Target) -> list[Task]:
     """Decides on the kernels, and on the buffers between them."""
     fuse_attention(graph)
+    crop_unread_parts(graph)
     leave_sums_to_norms(graph, target)
     round_before_storing(graph)
     tasks = repack(assign_layouts(Fusion(graph, target).tasks()))

@@ -7,19 +7,11 @@ import torch
 import torch.nn.functional as F
 
 import spirvana
-
-
-class Call(torch.nn.Module):
-    def __init__(self, function):
-        super().__init__()
-        self.function = function
-
-    def forward(self, *inputs):
-        return self.function(*inputs)
+from support.pytorch import export
 
 
 def run(function, inputs, device):
-    program = spirvana.compile(torch.export.export(Call(function), inputs), device=device)
+    program = spirvana.compile(export(function, *inputs), device=device)
     return torch.from_numpy(program(*(each.numpy() for each in inputs))), program
 
 
