@@ -5,7 +5,7 @@ import pytest
 
 from spirvana.schedule.kernels.choices import choosing
 from support.attention import Case
-from support.scheduling import assembly, build, function, generic, posing, shaped
+from support.scheduling import assembly, build, function, generic, launched, posing, shaped
 
 
 def kinds(program):
@@ -60,6 +60,18 @@ def test_one_program_serves_all_lengths(element):
     program = build(case.text(), posing("h100", compute_units=2))
     for queries, keys in [(1, 1), (1, 130), (3, 70), (5, 64), (70, 33), (0, 4), (2, 0), (9, 0)]:
         case._replace(queries=queries, keys=keys).check(program)
+
+
+@pytest.mark.parametrize(("element", "depth"), [("f16", 128), ("f32", 64)])
+def test_a_dynamic_length_gets_the_largest_tile_that_fills_the_device(element, depth):
+    case = Case(0, 20, depth, depth, element, "causal", heads=1, dynamic=True)
+    program = build(case.text(), posing("h100", compute_units=5))
+    with launched(program) as launches:
+        for queries in (40, 530):
+            case._replace(queries=queries).check(program)
+    short, long = launches
+    assert short.kernel.name != long.kernel.name
+    assert 40 / short.grid[0] < 530 / long.grid[0] and long.grid[0] >= 5
 
 
 @pytest.mark.parametrize("element", ["f16", "f32"])

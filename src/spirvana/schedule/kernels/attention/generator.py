@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from spirvana.schedule.expr.algebra import Expr, ceil_div, index, product
@@ -26,7 +27,8 @@ from spirvana.schedule.kernels.reduction.rows import schedule_combination
 from spirvana.schedule.kernels.variants import Recipe, Schedule, choose, compute_units
 from spirvana.target import Target
 
-_USUAL_BATCHES, _USUAL_ROWS = 16, 512  # Guesses at dynamic sizes.
+_USUAL_BATCHES, _SHORT_ROWS = 16, 128  # Guesses at dynamic sizes.
+_SCALES = (1, 4, 32)  # How many times those guesses a call may be.
 _GROUPS_PER_UNIT, _SUBGROUPS_PER_UNIT = 2, 16  # What a split aims at, for each compute unit.
 _LEAST_SPLIT_RUNS = 8  # With fewer runs of keys, a second kernel costs more than it saves.
 _FEW_QUERIES = 4  # Up to so many, the heads that share their keys join the rows of one tile.
@@ -44,20 +46,50 @@ def schedule_attention(job: Job, target: Target) -> Schedule:
 
     def for_few() -> Schedule:
         grouped = with_grouped_rows(problem)
-        heads = count(grouped.rows)
-        return _schedule(grouped, target, heads.constant or max(heads.terms.values()), True)
+        batches, heads = _guess(count(grouped.batch), _USUAL_BATCHES), _guess(count(grouped.rows))
+        return _schedule(grouped, target, Queries(batches, heads, is_step=True))
 
     def for_many() -> Schedule:
-        return _schedule(problem, target, rows.constant or _USUAL_ROWS, False)
+        by_tile: dict[Tiling, Queries] = {}
+        for sizes in _guesses(problem):
+            by_tile.setdefault(tiling.candidates(problem, target, sizes)[0], sizes)
+        return _schedule_by_size(problem, target, list(by_tile.items()))
 
     return choose(less(rows, _FEW_QUERIES + 1), for_few, for_many)
 
 
-def _schedule(problem: Problem, target: Target, rows: int, is_step: bool) -> Schedule:
-    """`rows` may be a guess. A step is the few new tokens of a generated text."""
+def _guess(size: Expr, least: int = 1) -> int:
+    return size.constant or max([least, *size.terms.values()])
+
+
+def _guesses(problem: Problem) -> list[Queries]:
+    """From a small call to a large one."""
+    batches, rows = count(problem.batch), count(problem.rows)
+    small = Queries(_guess(batches, _USUAL_BATCHES), _guess(rows, _SHORT_ROWS), is_step=False)
+    if rows.constant is None:
+        return [small._replace(rows=small.rows * scale) for scale in _SCALES]
+    if batches.constant is None:
+        return [small._replace(batches=small.batches * scale) for scale in _SCALES]
+    return [small]
+
+
+def _schedule_by_size(
+    problem: Problem, target: Target, ladder: Sequence[tuple[Tiling, Queries]]
+) -> Schedule:
+    """A call moves on to the next tile if it has enough of those to fill the device."""
+    (_, sizes), *larger = ladder
+    here = partial(_schedule, problem, target, sizes)
+    if not larger:
+        return here()
+    tile, _ = larger[0]
+    is_idle = less(product(share_grid(problem, tile.rows, tile.columns)), compute_units(target))
+    return choose(is_idle, here, partial(_schedule_by_size, problem, target, larger))
+
+
+def _schedule(problem: Problem, target: Target, sizes: Queries) -> Schedule:
+    """`sizes` may be guesses. A step is the few new tokens of a generated text."""
     problem = with_scale_apart(problem)
-    batches, attention = count(problem.batch), problem.attention
-    sizes = Queries(batches.constant or max(_USUAL_BATCHES, *batches.terms.values()), rows, is_step)
+    attention, rows = problem.attention, sizes.rows
     extents = (attention.var.extent, attention.depth.extent, count(problem.columns))
     text = "×".join(str(size or "?") for size in (*sizes[:2], *(each.constant for each in extents)))
     element = attention.key.args[0].type if attention.data.narrows_weights else attention.type

@@ -100,7 +100,7 @@ def _guess(problem: Contraction, scale: int) -> Sizes:
 
 
 def _schedule_by_size(problem: Contraction, target: Target) -> Schedule:
-    """Dynamic sizes choose among up to four options, which change where the model says so."""
+    """Dynamic sizes choose among up to five options, which change where the model says so."""
     is_depth_static = problem.total.var.extent.constant is not None
     ladder = [_guess(problem, 2**rung) for rung in range(_RUNGS)]
     options = [tiling.best(problem, target, ladder[0], may_split=is_depth_static)]
@@ -118,6 +118,11 @@ def _schedule_by_size(problem: Contraction, target: Target) -> Schedule:
         )
         ladder.insert(1, ladder[0]._replace(rows=rows or _SIDE // 2, columns=columns or _SIDE // 2))
         options.append(tiling.best(problem, target, ladder[0], may_split=False))
+        between = tiling.best(problem, target, ladder[1], may_split=False)
+        others = min(option.cycles(ladder[1], target) for option in options)
+        # One more kernel to compile is worth it only for large weights, where it saves much.
+        if between.cycles(ladder[1], target) + tiling.KERNEL_CYCLES < others:
+            options.append(between)
 
     def from_rung(rung: int, left: list[Option]) -> Schedule:
         def winner(sizes: Sizes) -> Option:

@@ -79,7 +79,7 @@ _SPARE_REGISTERS = 24
 _LEAST_SUMS = 16  # Tiles this small are allowed even where they spill, since one is needed.
 _STEP_CYCLES = 500  # A step waits at least this long for its tiles.
 _COLD_STEP_CYCLES = 900  # In a single wave, where no workgroup finds its tiles in the cache.
-_KERNEL_CYCLES = 7500
+KERNEL_CYCLES = 7500
 _ELEMENTS_PER_CYCLE = 4.5  # Of results or partial sums, between a unit and memory.
 _WEIGHTS_PER_CYCLE = 6.5  # Of the right side, from memory. No split makes them come faster.
 _UNHIDDEN = 0.1  # The share of the shorter of those waits and the work that the longer leaves over.
@@ -122,7 +122,7 @@ class Option(NamedTuple):
         if isinstance(tiling, CooperativeTiling) and sizes.depth % (self.parts * tiling.depth):
             time *= _UNEVEN
         partial_sums = self.parts * sizes.batches * sizes.rows * sizes.columns
-        return time + _KERNEL_CYCLES + partial_sums / units / _ELEMENTS_PER_CYCLE
+        return time + KERNEL_CYCLES + partial_sums / units / _ELEMENTS_PER_CYCLE
 
 
 def _has_room(target: Target, threads: int, memory: int) -> bool:
