@@ -23,6 +23,7 @@ from spirvana.schedule.kernels.matmul.registers import RegisterTiling
 from spirvana.schedule.kernels.variants import (
     compute_units,
     most_threads,
+    power_of_two,
 )
 from spirvana.target import MatrixShape, Target
 
@@ -146,6 +147,8 @@ def _fits(tiling: Tiling, problem: Contraction, target: Target, shape: MatrixSha
         return False
     if block[1] // shape.n % len(problem.products):
         return False
+    if target.matrix_overhead > 1 and any(size != power_of_two(size) for size in block):
+        return False  # Where factors are dear, Mesa spills some of the tiles that are 96 wide.
     down, across, slices = (size // side for size, side in zip(block, shape[:3], strict=True))
     if is_narrow(target) and down * across * (slices + tiling.lags) > _MOST_NARROW_PRODUCTS:
         return False
@@ -154,8 +157,7 @@ def _fits(tiling: Tiling, problem: Contraction, target: Target, shape: MatrixSha
     factors = (block[0] + block[1]) * shape.k * WIDE_BYTES // unit_width(shape) // 4 // lanes
     others = factors * (2 if tiling.lags else 1) * target.matrix_overhead + _SPARE_REGISTERS
     loads = (tiling.rows + tiling.columns) * tiling.depth * WIDE_BYTES // unit_width(shape) // 4
-    # Where factors are dear, even one tile on its way to workgroup memory is felt beside them.
-    if tiling.ahead > 1 or target.matrix_overhead > 1:
+    if tiling.ahead > 1:
         others += tiling.ahead * loads // (tiling.subgroups * lanes)
     return has_room and sums + max(sums - 1, others) <= target.max_registers
 
