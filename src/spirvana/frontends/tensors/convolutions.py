@@ -30,10 +30,8 @@ def convolution(
 
     `low` and `high` pad the space with zeros. Transposes to and from other layouts cost nothing.
     """
-    batch, channels = image.shape[:2]
-    filters, depth, *window = kernel.shape
-    message = "a convolution's kernel must have as many channels as a group of its input"
-    image.builder.same_size(channels, depth * groups, message)
+    batch, (filters, depth, *window) = image.shape[0], kernel.shape
+    _check_channels(image, kernel, groups)
     padded = pad(image, [0, 0, *low], [0, 0, *high])
     space = list(map(window_count, padded.shape[2:], window, strides, dilations))
 
@@ -53,6 +51,11 @@ def convolution(
     ]
     result = sum_of_products(steps.stop, operands, shape, element)
     return reshape(result, [batch, filters, *space])
+
+
+def _check_channels(image: Tensor, kernel: Tensor, groups: int) -> None:
+    message = "a convolution's kernel must have as many channels as a group of its input"
+    image.builder.same_size(image.shape[1], kernel.shape[1] * groups, message)
 
 
 def _window_position(place: int, stride: int, step: int, dilation: int) -> ir.AffineExpr:
@@ -160,8 +163,7 @@ def _by_phases(
 ) -> Tensor:
     """Skips the zeros. Each phase is a plain convolution, and all are one batch of products."""
     builder, batch, (filters, depth) = image.builder, image.shape[0], kernel.shape[:2]
-    message = "a convolution's kernel must have as many channels as a group of its input"
-    builder.same_size(image.shape[1], depth * groups, message)
+    _check_channels(image, kernel, groups)
 
     def patch(sample: Scalar, group: Scalar, channel: Scalar, *rest: Scalar) -> Scalar:
         sources, is_inside = [], builder.scalar(True, ir.I1)
