@@ -27,7 +27,7 @@ from spirvana.schedule.graph.contraction import as_contraction, as_twins
 from spirvana.schedule.graph.overlap import doubtful_sources
 from spirvana.schedule.graph.tasks import Task
 from spirvana.schedule.graph.tensors import HostEmitter, LazyTensor, flat_memref, tensor_of
-from spirvana.schedule.huge_tensors import counted_in_32_bits, needs_wide_index
+from spirvana.schedule.huge_tensors import counted_in_32_bits, lengths_and_sizes, needs_wide_index
 from spirvana.schedule.kernels.builder import KernelBuilder
 from spirvana.schedule.kernels.choices import as_tuned
 from spirvana.schedule.kernels.pointwise import schedule_pointwise
@@ -222,14 +222,8 @@ def _apart(builder: Builder, source: Value, target: Value) -> Value:
     return scf.if_(builder, arith.cmpi(builder, "eq", first, second), copy, lambda: [source])[0]
 
 
-def _lengths_and_sizes(job: Job) -> tuple[list[Expr], list[Expr]]:
-    """Loops over broadcasts can be longer than any buffer, and so than a kernel's indices."""
-    lengths = [count(job.outer + job.inner), *(v.extent for v in find(job.roots, Var) if v.args)]
-    return lengths, [tensor_of(access).size for access in find(job.roots, FlatRead)]
-
-
 def widths_of(job: Job) -> Widths:
-    lengths, sizes = _lengths_and_sizes(job)
+    lengths, sizes = lengths_and_sizes(job)
     return choose_widths(job, [*lengths, *sizes])
 
 
@@ -239,7 +233,7 @@ def _wide_only(host: HostEmitter, job: Job) -> Widths:
 
 
 def _checked_widths(host: HostEmitter, job: Job) -> Widths:
-    lengths, sizes = _lengths_and_sizes(job)
+    lengths, sizes = lengths_and_sizes(job)
     _check_lengths(host, lengths, "a loop of {} steps")
     _check_lengths(host, [n for n in sizes if n not in lengths], "a tensor of {} elements")
     widths = choose_widths(job, [*lengths, *sizes])

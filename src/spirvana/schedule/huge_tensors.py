@@ -3,6 +3,8 @@
 A dynamic size counts only inside a function or module that has `spirvana.index_width = 64`.
 """
 
+from itertools import chain
+
 from spirvana.ir import INDEX, IntegerAttr, IntegerType, Operation
 from spirvana.schedule.expr.algebra import Expr, Var
 from spirvana.schedule.expr.job import Job, count
@@ -21,7 +23,7 @@ def needs_wide_index(task: Task, target: Target) -> bool:
     """False also where that would not help, so that the check of lengths refuses the job."""
     if not target.capabilities >= NEEDED_CAPABILITIES:
         return False
-    lengths = [length.constant for job in task.jobs for length in _lengths(job)]
+    lengths = [length.constant for job in task.jobs for length in chain(*lengths_and_sizes(job))]
     is_huge = any(length >= _HUGE for length in lengths if length is not None)
     if not (is_huge or (None in lengths and _expects_huge_sizes(task.anchor))):
         return False
@@ -41,10 +43,10 @@ def counted_in_32_bits(job: Job) -> list[Expr]:
     return [var.extent for var in counters if isinstance(var, Var) and var.args]
 
 
-def _lengths(job: Job) -> list[Expr]:
-    loops = [var.extent for var in find(job.roots, Var) if var.args]
-    sizes = [tensor_of(access).size for access in find(job.roots, FlatRead)]
-    return [count(job.outer + job.inner), *loops, *sizes]
+def lengths_and_sizes(job: Job) -> tuple[list[Expr], list[Expr]]:
+    """Loops over broadcasts can be longer than any buffer, and so than a kernel's indices."""
+    lengths = [count(job.outer + job.inner), *(v.extent for v in find(job.roots, Var) if v.args)]
+    return lengths, [tensor_of(access).size for access in find(job.roots, FlatRead)]
 
 
 def _expects_huge_sizes(anchor: Operation) -> bool:

@@ -13,6 +13,7 @@ from spirvana.schedule.expr.algebra import (
     delinearize,
     index,
     is_multiple,
+    linearize,
     product,
     variable,
 )
@@ -85,6 +86,11 @@ def spread(position: Expr, variables: Sequence[Var]) -> dict[Var, Expr]:
     """The values of nested loop variables at their `position`th step."""
     indices = delinearize(position, [var.extent for var in variables])
     return dict(zip(variables, indices, strict=True))
+
+
+def position_of(variables: Sequence[Var]) -> Expr:
+    """The number of the present step of nested loops. `spread` undoes it."""
+    return linearize(variables, [var.extent for var in variables])
 
 
 def greatest(size: Expr) -> int | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple, Protocol, TypeVar
 
 from spirvana.ir import INDEX, Attribute, FloatAttr, IntegerAttr, Type, Value, scalar_attr
@@ -213,6 +213,11 @@ def walk(root: Expr) -> list[Expr]:
 
 def find(root: Expr, kind: type[E]) -> list[E]:
     return [expr for expr in walk(root) if isinstance(expr, kind)]
+
+
+def without_totals(root: Expr, totals: Iterable[Reduce]) -> Expr:
+    """With an unknown in place of each. It is only good for seeing what else `root` reads."""
+    return substitute(root, {}, {total: accumulator(total.type) for total in totals})
 
 
 def unconditional_reads(root: Expr) -> list[FlatRead]:

@@ -116,6 +116,10 @@ def _simplified(plain: ScalarOp) -> Expr:
 
 
 @remembered
+def add_product(total: Expr, factors: tuple[Expr, Expr]) -> Expr:
+    return apply("math.fma", (*factors, total))
+
+
 def compare(predicate: str, left: Expr, right: Expr | int) -> Expr:
     is_float = isinstance(left.type, FloatType)
     number = (FLOAT_PREDICATES if is_float else INTEGER_PREDICATES).index(predicate)

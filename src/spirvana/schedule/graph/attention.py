@@ -78,7 +78,7 @@ def _live_readers(
 ) -> dict[LazyTensor, set[LazyTensor]]:
     readers: dict[LazyTensor, set[LazyTensor]] = defaultdict(set)
     for tensor in reversed(tensors):
-        if tensor.pinned or tensor.storage.users or readers[tensor]:
+        if tensor.is_needed or readers[tensor]:
             for source in sources.get(tensor, ()):
                 readers[source].add(tensor)
     return readers

@@ -34,7 +34,7 @@ def crop_unread_parts(graph: Graph) -> None:
     """Goes from last to first, so that a tensor's readers have shrunk when its turn comes."""
     readers: dict[LazyTensor, dict[LazyTensor, None]] = defaultdict(dict)
     for tensor in reversed(graph.tensors):
-        is_whole = tensor.pinned or tensor.has_assertions or bool(tensor.storage.users)
+        is_whole = tensor.is_needed or tensor.has_assertions
         if not tensor.job or not (is_whole or readers[tensor]):
             continue
         if not (is_whole or tensor.memory or find(tensor.job.value, RowLoop)):

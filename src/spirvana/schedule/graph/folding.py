@@ -56,7 +56,7 @@ def _is_foldable(task: Task) -> bool:
     if not task.results or not _is_constant(task.job.value):
         return False
     (result,) = task.results
-    if result.pinned or result.storage.users or result.size.constant is None:
+    if result.is_needed or result.size.constant is None:
         return False
     room = sum((source.size.constant or 0) * byte_size(source.element) for source in task.reads)
     if isinstance(task.job.value, FlatRead):  # It decodes nothing, but may repeat a few weights.

@@ -164,11 +164,10 @@ class Fusion:
             uses = self._uses.pop(tensor, [])
             if tensor.job is None:
                 continue
-            is_needed = tensor.pinned or bool(tensor.storage.users)
-            if tensor.reshapes and is_needed and self._traits[tensor].deadline == math.inf:
+            if tensor.reshapes and tensor.is_needed and self._traits[tensor].deadline == math.inf:
                 tensor.marker.name = "memref.cast"
                 tensor.marker.set_operands([tensor.reshapes.storage])
-            elif is_needed or not self._inlines(tensor, uses):
+            elif tensor.is_needed or not self._inlines(tensor, uses):
                 yield self._start(tensor, tensor.job)
                 continue
             for use in uses:

@@ -64,7 +64,7 @@ def assign_layouts(tasks: Sequence[Task]) -> list[Task]:
 def _choice(task: Task, wish: Wish) -> Wish:
     """What becomes of the most urgent wish for a task's result."""
     job, result = task.job, tensor_of(task.job.place)
-    is_seen = not task.results or result.pinned or bool(result.storage.users)
+    is_seen = not task.results or result.is_needed
     if is_seen or len(result.shape) < _LEAST_RANK:
         return _NO_WISH
     for loop in find(job.value, Loop):

@@ -16,9 +16,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from spirvana.schedule.expr.algebra import Expr, Var, linearize
+from spirvana.schedule.expr.algebra import Expr
 from spirvana.schedule.expr.combiners import can_split
-from spirvana.schedule.expr.job import Job, count, is_masked, runs_along, spread, vector_width
+from spirvana.schedule.expr.job import (
+    Job,
+    count,
+    is_masked,
+    position_of,
+    runs_along,
+    spread,
+    vector_width,
+)
 from spirvana.schedule.expr.nodes import FlatRead, Loop, find, rewrite, substitute, walk
 from spirvana.schedule.graph.contraction import as_contraction, factors_of
 from spirvana.schedule.graph.fusion import RESERVED_BUFFERS
@@ -144,12 +152,12 @@ def _in_common_loops(first: Job, second: Job, is_consumer: bool) -> tuple[Job, J
     kept = kept._replace(inner=kept.inner or moved.inner)
     step = kept.totals[0].var if kept.totals else None
     if count(moved.outer) is count(kept.outer):
-        at = spread(_position(kept.outer), moved.outer)
+        at = spread(position_of(kept.outer), moved.outer)
         if moved.inner and count(moved.inner) is not count(kept.inner):
             return None
-        at |= spread(_position(kept.inner), moved.inner)
+        at |= spread(position_of(kept.inner), moved.inner)
     elif not moved.totals and count(moved.outer) is count(kept.outer + kept.inner):
-        at = spread(_position(kept.outer + kept.inner), moved.outer)
+        at = spread(position_of(kept.outer + kept.inner), moved.outer)
     else:
         return None
     for total in moved.totals:
@@ -163,10 +171,6 @@ def _in_common_loops(first: Job, second: Job, is_consumer: bool) -> tuple[Job, J
     )
     renamed = Job(kept.outer, kept.inner, places, values)
     return (kept, renamed) if kept.places is first.places else (renamed, kept)
-
-
-def _position(variables: Sequence[Var]) -> Expr:
-    return linearize(variables, [var.extent for var in variables])
 
 
 def _as_rows_of(job: Job, producer: Job) -> Job:

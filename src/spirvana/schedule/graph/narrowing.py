@@ -60,7 +60,7 @@ def _narrows(read: Access, tensor: LazyTensor) -> bool:
 
 def _may_move(graph: Graph, source: LazyTensor, reader: LazyTensor) -> bool:
     """Whether `source` may be computed where its only reader stands."""
-    if source.pinned or source.has_assertions or source.storage.users:
+    if source.is_needed or source.has_assertions:
         return False
     return source.marker.block is reader.marker.block and graph.lasts_until(source, reader)
 

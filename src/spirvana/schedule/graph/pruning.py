@@ -13,8 +13,7 @@ def drop_unread_results(tasks: Sequence[Task]) -> list[Task]:
     read = {source for task in tasks for source in task.reads}
 
     def is_dead(tensor: LazyTensor) -> bool:
-        is_seen = tensor.pinned or tensor.has_assertions or bool(tensor.storage.users)
-        return not is_seen and tensor not in read
+        return not (tensor.is_needed or tensor.has_assertions or tensor in read)
 
     def pruned(task: Task) -> Task:
         dead = set(filter(is_dead, task.results))

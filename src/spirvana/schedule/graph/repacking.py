@@ -23,10 +23,17 @@ from spirvana.schedule.expr.algebra import (
     Var,
     is_multiple,
     is_nonnegative,
-    linearize,
     variable,
 )
-from spirvana.schedule.expr.job import Job, count, distance, is_wide, main_load, runs_along
+from spirvana.schedule.expr.job import (
+    Job,
+    count,
+    distance,
+    is_wide,
+    main_load,
+    position_of,
+    runs_along,
+)
 from spirvana.schedule.expr.nodes import (
     FlatRead,
     Loop,
@@ -82,7 +89,7 @@ class _Repacker:
         if key not in self._copies:
             self.tasks.append(task.helper(variables, read))
             (self._copies[key],) = self.tasks[-1].results
-        offset = linearize(variables, [var.extent for var in variables])
+        offset = position_of(variables)
         return FlatRead(read.type, (offset,), self._copies[key])
 
     def _convolution(self, task: Task) -> Job | None:
@@ -131,8 +138,7 @@ class _Repacker:
         if any(count(order) is not tensor_of(read).size for read, order in reads.items()):
             return None  # Packed or sliced weights.
         trial: dict[Expr, Expr] = {
-            read: read.rebuild([linearize(order, [var.extent for var in order])])
-            for read, order in reads.items()
+            read: read.rebuild([position_of(order)]) for read, order in reads.items()
         }
         if not as_matvec(job.rewrite(trial.get)):
             return None

@@ -44,9 +44,7 @@ class Task:
     @property
     def is_private(self) -> bool:
         """Whether it has one result, which only other tasks read."""
-        if len(self.results) != 1:
-            return False
-        return not (self.results[0].pinned or self.results[0].storage.users)
+        return len(self.results) == 1 and not self.results[0].is_needed
 
     @cached_property
     def reads(self) -> dict[LazyTensor, None]:

@@ -74,6 +74,11 @@ class LazyTensor:
         return product(self.shape)
 
     @property
+    def is_needed(self) -> bool:
+        """Whether it must be in memory whatever other tensors read, as for the host code."""
+        return self.pinned or bool(self.storage.users)
+
+    @property
     def marker(self) -> Operation:
         assert self.storage.op
         return self.storage.op

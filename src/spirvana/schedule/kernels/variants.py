@@ -14,11 +14,10 @@ from spirvana.schedule.expr.algebra import (
     clamp,
     index,
     is_multiple,
-    linearize,
     variable,
 )
 from spirvana.schedule.expr.combiners import best_of, finite, peak_of, rescaled, widened
-from spirvana.schedule.expr.job import Job, count
+from spirvana.schedule.expr.job import Job, count, position_of
 from spirvana.schedule.expr.nodes import FlatRead, JobBuffer, Reduce, find, rewrite, substitute
 from spirvana.schedule.expr.scalars import all_of, apply, compare, is_op, less, select
 from spirvana.schedule.kernels.builder import KernelBuilder
@@ -127,7 +126,7 @@ def split(job: Job, total: Reduce, parts: Expr, granule: int) -> tuple[Job, Job]
     unit = max(n for n in (1, 2, 4, 8) if is_multiple(length, n) and granule % n == 0)
     step = variable((clamp(stretch // unit - 1, (length - part * stretch) // unit) + 1) * unit)
     outer = (part, *job.outer)
-    offset = linearize(outer, [var.extent for var in outer])
+    offset = position_of(outer)
     partials: dict[Expr, Expr] = {}
     places: dict[Expr, Expr] = {}
     combined: dict[Expr, Expr] = {}

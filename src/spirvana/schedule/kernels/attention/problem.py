@@ -7,10 +7,10 @@ from itertools import permutations
 from typing import NamedTuple
 
 from spirvana.ir import F32
-from spirvana.schedule.expr.algebra import Div, Expr, Var, is_multiple, linearize, variable
+from spirvana.schedule.expr.algebra import Div, Expr, Var, is_multiple, variable
 from spirvana.schedule.expr.attention import Attention
 from spirvana.schedule.expr.combiners import identity
-from spirvana.schedule.expr.job import Job, count
+from spirvana.schedule.expr.job import Job, count, position_of
 from spirvana.schedule.expr.nodes import (
     FlatRead,
     JobBuffer,
@@ -141,7 +141,7 @@ def split_keys(problem: Problem, parts: Expr) -> tuple[Problem, Job]:
 
     def place(number: int, loops: tuple[Var, ...]) -> Expr:
         loops = (part, *loops)
-        offset = linearize(loops, [var.extent for var in loops])
+        offset = position_of(loops)
         return FlatRead(F32, (offset,), JobBuffer(number, F32, count(loops)))
 
     queries = problem.batch + problem.rows

@@ -13,7 +13,7 @@ its value. A subgroup of 32 lanes and a head of 64 `f16` so has 4 *slots* of 8 l
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import reduce
 from typing import NamedTuple
 
@@ -21,7 +21,7 @@ from spirvana.ir import BF16, F16, F32, Value, VectorType, byte_size
 from spirvana.schedule.expr.algebra import Expr, clamp, index, product
 from spirvana.schedule.expr.job import WIDE_BYTES, component_variable, count, spread
 from spirvana.schedule.expr.nodes import constant, substitute
-from spirvana.schedule.expr.scalars import apply, compare, is_op, less, select
+from spirvana.schedule.expr.scalars import add_product, apply, compare, is_op, less, select
 from spirvana.schedule.graph.contraction import Operand
 from spirvana.schedule.kernels.attention.problem import Problem
 from spirvana.schedule.kernels.attention.share import LEAST_SCORE, Share, share_grid
@@ -51,10 +51,6 @@ def launch(problem: Problem, tiling: StreamingAttention, subgroup: int) -> Recip
 
     groups = product(share_grid(problem, tiling.rows, tiling.columns))
     return Recipe("attention", groups, tiling.rows * subgroup, build, light=False)
-
-
-def _add_product(total: Expr, factors: tuple[Expr, Expr]) -> Expr:
-    return apply("math.fma", (*factors, total))
 
 
 class _Writer:
@@ -88,23 +84,16 @@ class _Writer:
             elements += [as_expr(kernel.extract(vector, i), None) for i in range(self.width)]
         return elements
 
-    def _among(self, combiner: str, part: Expr, distances: Iterable[int]) -> Expr:
-        for distance in distances:
-            part = apply(combiner, (part, self.team.shuffle(part, distance)))
-        return part
-
     def _over_slots(self, combiner: str, part: Expr) -> Expr:
-        bits = range(self.slots.bit_length() - 1)
-        return self._among(combiner, part, (self.tiling.across << bit for bit in bits))
+        return self.team.by_shuffles(combiner, part, self.slots, stride=self.tiling.across)
 
     def _dot(self, query: Sequence[Expr], key: Sequence[Expr]) -> Expr:
         depth, dot = self.problem.attention.depth.extent, constant(0, F32)
         for number, start in enumerate(self._pieces(depth)):
             for i in range(self.width):
                 at = number * self.width + i
-                dot = select(less(start + i, depth), _add_product(dot, (query[at], key[at])), dot)
-        bits = range(self.tiling.across.bit_length() - 1)
-        return self._among("arith.addf", dot, (1 << bit for bit in bits))
+                dot = select(less(start + i, depth), add_product(dot, (query[at], key[at])), dot)
+        return self.team.by_shuffles("arith.addf", dot, self.tiling.across)
 
     def _step(self, query: Sequence[Expr], number: Expr, state: Sequence[Value]) -> list[Value]:
         """The state is the slot's peak, its weight, and this lane's totals."""
@@ -127,7 +116,7 @@ class _Writer:
             sums[0] = apply("arith.addf", (sums[0], weight))
             # A weight of zero would not cancel an infinity that is read in place of a later value.
             sums[1:] = [
-                select(less(position, share.end), _add_product(total, (weight, element)), total)
+                select(less(position, share.end), add_product(total, (weight, element)), total)
                 for total, element in zip(sums[1:], value, strict=True)
             ]
         return [*map(self.kernel.evaluate, (peak, *sums))]

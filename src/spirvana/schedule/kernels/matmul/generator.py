@@ -6,8 +6,8 @@ import math
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from spirvana.schedule.expr.algebra import Expr, Var, ceil_div, index, linearize, product
-from spirvana.schedule.expr.job import Job, count
+from spirvana.schedule.expr.algebra import Expr, Var, ceil_div, index, product
+from spirvana.schedule.expr.job import Job, count, position_of
 from spirvana.schedule.expr.nodes import FlatRead, JobBuffer
 from spirvana.schedule.expr.scalars import all_of, compare, less
 from spirvana.schedule.graph.contraction import Contraction, as_contraction, as_twins
@@ -71,7 +71,7 @@ def _schedule_tiles(problem: Contraction, target: Target) -> Schedule:
 def _apart(twins: Contraction) -> tuple[Contraction, Contraction]:
     """The first product leaves its sums in memory for the second."""
     job, total = twins.job, twins.total
-    offset = linearize(job.outer, [var.extent for var in job.outer])
+    offset = position_of(job.outer)
     place = FlatRead(total.type, (offset,), JobBuffer(-2, total.type, count(job.outer)))
     second = job.rewrite(lambda expr: place if expr is total else None)
     return _problem(Job(job.outer, (), (place,), (total,))), _problem(second)

@@ -31,12 +31,12 @@ from spirvana.schedule.expr.nodes import (
     Checked,
     FlatRead,
     Guard,
-    accumulator,
     constant,
     guard,
     source_of,
     substitute,
     walk,
+    without_totals,
 )
 from spirvana.schedule.expr.scalars import ScalarOp, all_of, apply, less
 from spirvana.schedule.graph.contraction import Contraction, Operand
@@ -186,7 +186,7 @@ class Tile:
     def residual(self) -> Expr | None:
         """A wide read of 16-bit elements in the epilogue, as many as the result has."""
         job, total, _, left, right, _ = self.problem
-        parts = walk(substitute(job.value, {}, {total: accumulator(total.type)}))
+        parts = walk(without_totals(job.value, [total]))
         if self.result_width() == RESULT_WIDTH or any(
             isinstance(p, Guard | Checked) for p in parts
         ):

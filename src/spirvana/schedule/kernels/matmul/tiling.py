@@ -156,8 +156,8 @@ def _fits(tiling: Tiling, problem: Contraction, target: Target, shape: MatrixSha
     sums = block[0] * block[1] // lanes
     factors = (block[0] + block[1]) * shape.k * WIDE_BYTES // unit_width(shape) // 4 // lanes
     others = factors * (2 if tiling.lags else 1) * target.matrix_overhead + _SPARE_REGISTERS
-    loads = (tiling.rows + tiling.columns) * tiling.depth * WIDE_BYTES // unit_width(shape) // 4
     if tiling.ahead > 1:
+        loads = (tiling.rows + tiling.columns) * tiling.depth * WIDE_BYTES // unit_width(shape) // 4
         others += tiling.ahead * loads // (tiling.subgroups * lanes)
     return has_room and sums + max(sums - 1, others) <= target.max_registers
 

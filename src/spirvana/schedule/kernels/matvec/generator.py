@@ -25,13 +25,13 @@ from spirvana.schedule.expr.nodes import (
     Checked,
     FlatRead,
     Reduce,
-    accumulator,
     find,
     source_of,
     substitute,
     unconditional_reads,
+    without_totals,
 )
-from spirvana.schedule.expr.scalars import all_of, apply, compare, less, pick, select
+from spirvana.schedule.expr.scalars import add_product, all_of, apply, compare, less, pick, select
 from spirvana.schedule.graph.matvec import Matvec, Term
 from spirvana.schedule.kernels.builder import KernelBuilder, as_expr
 from spirvana.schedule.kernels.choices import decide
@@ -74,11 +74,6 @@ def _at(value: Expr, var: Var, positions: Sequence[Expr]) -> list[Expr]:
     return [substitute(value, {var: position}) for position in positions]
 
 
-def _without(value: Expr, totals: Iterable[Reduce]) -> Expr:
-    """Only good for seeing what else the value reads."""
-    return substitute(value, {}, {total: accumulator(total.type) for total in totals})
-
-
 class _Norms:
     """The reductions of the vector, which the whole workgroup computes together."""
 
@@ -101,7 +96,7 @@ class _Norms:
         """Starts the loads that follow the reductions, such as a norm's weights, before them."""
         ((positions, _),) = _runs(self.run, self.depth, self.team, [index(0)])
         for term in problem.terms:
-            elements = _at(_without(term.vector, problem.norms), term.total.var, positions)
+            elements = _at(without_totals(term.vector, problem.norms), term.total.var, positions)
             for vector in vectors_of(elements):
                 if vector.reads[0].free <= positions[0].free:
                     fetch(self.kernel, vector)
@@ -220,7 +215,7 @@ class _Writer:
         job = self.problem.job
         written = {source_of(place) for place in job.places}
         row = self._row(clamp(self._own_row()[0], index(self.height)))
-        for read in unconditional_reads(_without(job.roots, job.totals)):
+        for read in unconditional_reads(without_totals(job.roots, job.totals)):
             is_plain = read.free.issubset(job.outer) and not find(read, Checked)
             if is_plain and source_of(read) not in written:
                 self.kernel.evaluate(substitute(read, row))
@@ -323,12 +318,8 @@ def _add_run(decoder: Decoder, term: Term, pairs: Iterable[tuple[Expr, Expr]], t
         by_scale[scale].append((value, element))
     for scale, group in by_scale.items():
         if scale is None:
-            total = reduce(_add_product, group, total)
+            total = reduce(add_product, group, total)
         else:
-            part = reduce(_add_product, group[1:], apply("arith.mulf", group[0]))
-            total = _add_product(total, (part, scale))
+            part = reduce(add_product, group[1:], apply("arith.mulf", group[0]))
+            total = add_product(total, (part, scale))
     return total
-
-
-def _add_product(total: Expr, factors: tuple[Expr, Expr]) -> Expr:
-    return apply("math.fma", (*factors, total))

@@ -34,11 +34,11 @@ from spirvana.schedule.expr.job import (
 from spirvana.schedule.expr.nodes import (
     FlatRead,
     Reduce,
-    accumulator,
     find,
     source_of,
     substitute,
     unconditional_reads,
+    without_totals,
 )
 from spirvana.schedule.expr.scalars import all_of, apply, compare, less, select
 from spirvana.schedule.graph.matvec import as_matvec
@@ -233,11 +233,10 @@ class _RowWriter:
     def _read_early(self, job: Job) -> None:
         """Starts the loads that only the results need, as a norm's weights, with the row's own."""
         along = _by_extent(job)[0]
-        unknown: dict[Expr, Expr] = {total: accumulator(total.type) for total in job.totals}
         written = {source_of(place) for place in job.places}
         reads = [
             read
-            for read in unconditional_reads(substitute(along.computed, {}, unknown))
+            for read in unconditional_reads(without_totals(along.computed, job.totals))
             if read.free.issubset(job.outer + job.inner) and source_of(read) not in written
         ]
         for chunk in range(self.layout.chunks):
@@ -247,10 +246,9 @@ class _RowWriter:
 
     def _read_terms(self, totals: Sequence[Reduce]) -> None:
         """Starts the loads of all the reductions, so that they wait for memory only once."""
-        unknown: dict[Expr, Expr] = {total: accumulator(total.type) for total in totals}
         for total in totals if len(totals) > 1 else ():
             length = substitute(total.var.extent, self.row)
-            for read in unconditional_reads(substitute(total.body, {}, unknown)):
+            for read in unconditional_reads(without_totals(total.body, totals)):
                 if read.free.issubset([*self.row, total.var]):
                     for chunk in range(self.layout.chunks):
                         position, _ = self._position(index(chunk), length)

@@ -66,6 +66,12 @@ class Team:
         other, _ = kernel.create("gpu.shuffle", operands, [part.type, ir.I1], {"mode": _XOR})
         return as_expr(other, None)
 
+    def by_shuffles(self, combiner: str, part: Expr, lanes: int, stride: int = 1) -> Expr:
+        """Combines the parts of each set of `lanes` lanes that lie `stride` apart."""
+        for bit in range(lanes.bit_length() - 1):
+            part = apply(combiner, (part, self.shuffle(part, stride << bit)))
+        return part
+
     def _is_native(self, total: Reduce) -> bool:
         has_type = total.type in (F32, I32) or total.data == "arith.addf"
         return has_type and "GroupNonUniformArithmetic" in self.kernel.target.capabilities
@@ -84,9 +90,7 @@ class Team:
         prefers_shuffles = total.data == "arith.addf" and not is_narrow(kernel.target)
         if lanes == self._subgroup and self._is_native(total) and not prefers_shuffles:
             return self._subgroup_reduce(total, part)
-        for bit in range(lanes.bit_length() - 1):
-            part = apply(total.data, (part, self.shuffle(part, 1 << bit)))
-        return part
+        return self.by_shuffles(total.data, part, lanes)
 
     def _place(self, total: Reduce, position: Expr, width: int = 1) -> Expr:
         return FlatRead(
