@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from spirvana.ir import byte_size
-from spirvana.schedule.expr.algebra import is_multiple
+from spirvana.schedule.expr.algebra import Expr, is_multiple
 from spirvana.schedule.expr.job import (
     WIDE_BYTES,
     Job,
@@ -15,6 +15,7 @@ from spirvana.schedule.expr.job import (
     main_load,
     vector_width,
 )
+from spirvana.schedule.expr.scalars import less
 from spirvana.schedule.kernels.builder import is_narrow
 from spirvana.schedule.kernels.variants import (
     compute_units,
@@ -52,13 +53,22 @@ def busy_threads(target: Target) -> int:
     return compute_units(target) * _THREADS_PER_UNIT
 
 
-def layout_along(job: Job, target: Target, length: int, is_bound: bool) -> RowLayout:
-    """`length` is a bound on the rows' length, or else a guess at it."""
+def has_few_rows(job: Job, target: Target, team: int) -> Expr:
+    """Whether teams of this size leave most of the device idle, so that larger ones are faster."""
+    return less(count(job.outer), -(-(busy_threads(target) // 8) // team))
+
+
+def layout_along(
+    job: Job, target: Target, length: int, is_bound: bool, is_few: bool = False
+) -> RowLayout:
+    """`length` is a bound on the rows' length, or else a guess at it.
+
+    `is_few` is for the calls in which a dynamic number of rows is small.
+    """
     totals, width, threads = job.totals, vector_width(job), usual_threads(target)
-    extent, rows = totals[0].var.extent, count(job.outer).constant
-    vectors = -(-length // width)
+    extent, vectors = totals[0].var.extent, -(-length // width)
     team = power_of_two(max(min(vectors, _CACHE_LINE_THREADS), -(-vectors // _USUAL_CHUNKS)))
-    if rows is not None and rows * team < busy_threads(target) // 8:
+    if is_few or has_few_rows(job, target, team).constant:
         team = min(power_of_two(vectors), team * _USUAL_CHUNKS)
     # The variants for a dynamic length share a kernel, and so its workgroup size.
     team = min(team, threads if extent.constant is None else most_threads(target))

@@ -48,6 +48,7 @@ from spirvana.schedule.kernels.reduction.alternatives import tuned_layout, tuned
 from spirvana.schedule.kernels.reduction.row_layout import (
     RowLayout,
     busy_threads,
+    has_few_rows,
     layout_across,
     layout_along,
 )
@@ -130,7 +131,10 @@ def _whole_rows(job: Job, target: Target, along: bool, guess: int | None = None)
         return [_launch(job, layout)]
 
     if (bound := greatest(length)) is not None:
-        return launch(bound, is_bound=True)
+        as_usual = partial(launch, bound, is_bound=True)
+        if along and guess is None and not is_narrow(target):
+            return _larger_teams_if_few(job, target, bound, as_usual)
+        return as_usual()
 
     def by_length(bounds: Sequence[int]) -> Schedule:
         if not bounds:
@@ -151,6 +155,16 @@ def _whole_rows(job: Job, target: Target, along: bool, guess: int | None = None)
     if is_aligned and len(stages(job.totals)) < len(job.totals):
         return choose(less(length, _UNCACHED_LENGTH), usual, in_fewer_passes)
     return usual()
+
+
+def _larger_teams_if_few(
+    job: Job, target: Target, length: int, otherwise: Callable[[], Schedule]
+) -> Schedule:
+    """For a dynamic number of rows, as in the norms of a short text."""
+    usual, larger = (layout_along(job, target, length, True, is_few) for is_few in (False, True))
+    if count(job.outer).constant is not None or larger == usual:
+        return otherwise()
+    return choose(has_few_rows(job, target, usual.team), lambda: [_launch(job, larger)], otherwise)
 
 
 def _launch(job: Job, layout: RowLayout) -> Recipe:
