@@ -21,6 +21,8 @@ from spirvana.runtime.inspection.statistics import kernel_statistics
 from spirvana.runtime.program import Program
 from spirvana.schedule.kernels.choices import choosing
 
+LEAST_ROUNDS, LEAST_SECONDS = 4, 0.5
+
 
 def tensor(shape, element):
     return f"tensor<{'x'.join(map(str, shape))}x{element}>"
@@ -169,7 +171,7 @@ class Bench:
         """Long command buffers of repeats leave out the host.
 
         A GPU that idles even briefly drops to a fifth of its clock rate, so all are recorded
-        first. They then run back to back several times, and the least time counts.
+        first. They then run back to back until the rate is up again, and the least time counts.
         """
         once = [self.backend.record(list(commands) * 2) for commands in batches]
         guesses = [min(self.seconds(each), self.seconds(each)) / 2 for each in once]
@@ -178,7 +180,9 @@ class Bench:
             self.backend.record(list(commands) * count)
             for commands, count in zip(batches, repeats, strict=True)
         ]
-        rounds = [[self.seconds(recording) for recording in recordings] for _ in range(4)]
+        rounds = []
+        while len(rounds) < LEAST_ROUNDS or np.sum(rounds) < LEAST_SECONDS:
+            rounds.append([self.seconds(recording) for recording in recordings])
         return np.round(np.min(rounds, axis=0) / repeats * 1e6, 1).tolist()
 
     def inspect(self, plans):

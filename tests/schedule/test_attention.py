@@ -48,6 +48,35 @@ def test_on_vulkan(gpu, sizes, element):
     check(Case(*sizes, element, "causal" if sizes[0] > 1 else "filled", heads=4, group=2), gpu)
 
 
+@pytest.mark.parametrize("element", ["f16", "bf16", "f32"])
+@pytest.mark.parametrize(
+    "case",
+    [
+        Case(1, 1088, 64, 64, mask="filled", heads=8, group=4),
+        Case(1, 3000, 40, 24, mask="bias", heads=20, spread=6),
+        Case(1, 200, 160, 160, mask="bool", heads=2),
+    ],
+    ids=["grouped", "long", "wide"],
+)
+def test_the_next_product_combines_the_parts_of_a_token(case, element):
+    assert kinds(check(case._replace(element=element, outputs=40))) == ["attention", "matvec"]
+
+
+@pytest.mark.parametrize("profile", ["h100", "subgroup64"])
+def test_parts_for_a_product_serve_any_length_and_filling(profile):
+    case = Case(1, 0, 64, 64, mask="filled", heads=4, group=2, dynamic=True, outputs=32)
+    program = build(case.text(), posing(profile, compute_units=16))
+    assert kinds(program) == ["attention", "matvec"]
+    for keys, filled in [(0, 0), (1, 1), (70, 0), (70, 17), (1500, 1400)]:
+        case = case._replace(keys=keys)
+        case.check(program, [*case.inputs()[:3], np.int64(filled)[...]])
+
+
+@pytest.mark.parametrize("element", ["f16", "f32"])
+def test_a_token_and_the_next_product_on_vulkan(gpu, element):
+    check(Case(1, 1088, 64, 64, element, "filled", heads=32, group=4, outputs=96), gpu)
+
+
 @pytest.mark.parametrize("element", ["f16", "f32"])
 def test_few_queries_split_the_keys(element):
     program = check(Case(1, 300, element=element, mask="filled", heads=6, group=3))

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from spirvana.schedule.kernels.matmul import tiling
+from spirvana.schedule.kernels.matmul.direct import DirectTiling
 from support.products import check_gated, check_product, gated, product
 from support.scheduling import (
     DTYPES,
@@ -91,7 +92,12 @@ TILINGS = [("REGISTER_TILINGS", "f32"), ("COOPERATIVE_TILINGS", "f16")]
 
 @pytest.mark.parametrize(
     ("table", "element", "number"),
-    [(*pair, number) for pair in TILINGS for number in range(len(getattr(tiling, pair[0])))],
+    [
+        (table, element, number)
+        for table, element in TILINGS
+        for number, candidate in enumerate(getattr(tiling, table))
+        if not isinstance(candidate.tiling, DirectTiling)  # Those have their own tests.
+    ],
 )
 def test_every_tiling(monkeypatch, table, element, number):
     """Whole and ragged tiles in each direction, with wide loads and without."""

@@ -9,7 +9,7 @@ import pytest
 
 from support import ordering
 from support.attention import CONDITIONS, Case
-from support.products import check_gated, check_product, gated, product
+from support.products import check_gated, check_product, directly, gated, product
 from support.scheduling import PROFILES, build, posing
 
 SHARDS = 4  # For `pytest -n`.
@@ -38,6 +38,34 @@ def attention(draw, device):
         spread=draw.choice([1, 6]),
     )
     case.check(build(case.text(), device))
+
+
+def token(draw, device):
+    """One query for each head, and the linear layer after it."""
+    group = draw.choice([1, 2, 4])
+    case = Case(
+        queries=1,
+        keys=size(draw, 1500),
+        depth=size(draw, 136),
+        width=8 * draw.randint(4, 16),
+        element=draw.choice(["f16", "bf16", "f32"]),
+        mask=draw.choice(["", "bias", "bool", "filled"]),
+        heads=group * draw.randint(2, 3),
+        group=group,
+        dynamic=draw.random() < 0.25,
+        spread=draw.choice([1, 6]),
+        outputs=32 + size(draw, 60),
+    )
+    case.check(build(case.text(), device))
+
+
+def direct(draw, device):
+    sizes = size(draw, 600), 8 * draw.randint(1, 40), 8 * draw.randint(17, 140)
+    kind = draw.choice(["f16", "bf16"]), draw.choice(["mk kn", "mk nk", "mk nk", "km nk"])
+    known = [None if draw.random() < 0.15 else each for each in sizes]
+    with directly(draw.choice([256, 256, 64, 32, 16])):
+        program = build(product(*known, *kind), device)
+    check_product(program, *sizes, *kind)
 
 
 def matmul(draw, device):
@@ -82,10 +110,10 @@ def check(kind, seed, device):
         raise
 
 
-each_kind = pytest.mark.parametrize("kind", [attention, matmul, twins, scan, sort])
+KINDS = [attention, token, matmul, twins, scan, sort]
 
 
-@each_kind
+@pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("shard", range(SHARDS))
 def test_on_the_simulator(kind, shard, programs):
     profiles = (*VENDORS, *PROFILES)
@@ -94,7 +122,13 @@ def test_on_the_simulator(kind, shard, programs):
         check(kind, seed, posing(profiles[seed % len(profiles)], compute_units=1 + seed % 5 * 16))
 
 
-@each_kind
+@pytest.mark.parametrize("shard", range(SHARDS))
+def test_direct_products_on_the_simulator(shard, programs):
+    for seed in range(shard, programs or QUICK_ON_SIMULATOR, SHARDS):
+        check(direct, seed, posing("h100", compute_units=1 + seed % 5 * 16))
+
+
+@pytest.mark.parametrize("kind", [*KINDS, direct])
 @pytest.mark.parametrize("shard", range(SHARDS // 2))
 def test_on_vulkan(gpu, kind, shard, programs):
     for seed in range(shard, programs or QUICK_ON_VULKAN, SHARDS // 2):

@@ -8,9 +8,13 @@ from support.scheduling import (
     assembly,
     assert_same,
     build,
+    function,
+    generic,
     generic_function,
     launched,
+    posing,
     run_generic,
+    shaped,
     whole_numbers,
 )
 
@@ -18,8 +22,8 @@ ROWS, COLUMNS = "i, j: [i, j] [i]", "i, j: [i, j] [j]"
 SUM = "%u = arith.addf %b, %a : f32  yield %u"
 
 
-def unsigned(function):
-    return lambda a, b: function(a.view(f"u{a.itemsize}"), b.view(f"u{b.itemsize}")).view(a.dtype)
+def unsigned(combine):
+    return lambda a, b: combine(a.view(f"u{a.itemsize}"), b.view(f"u{b.itemsize}")).view(a.dtype)
 
 
 FLOAT_COMBINERS = dict(
@@ -150,6 +154,18 @@ def test_dynamic_sums_on_vulkan(gpu, axis):
     program = build(generic_function((COLUMNS, ROWS)[axis], *arrays, SUM, dynamic=True), gpu)
     for shape in [(rows, length) for length in LENGTHS for rows in (3, 4)]:
         check_sums(program, shape[:: 1 if axis else -1], axis)
+
+
+def test_a_dynamic_number_of_rows_gets_the_workgroups_that_a_static_one_does():
+    def grid(rows, known):
+        types = {"x": shaped((known, 768))}, {"s": shaped([known])}
+        text = function(types[0] | types[1], {"r": shaped([known])}, generic(ROWS, *types, SUM))
+        program, x = build(text, posing("h100", compute_units=8)), whole_numbers((rows, 768))
+        with launched(program) as launches:
+            assert_same(program(x, np.zeros(rows, np.float32)), x.sum(axis=1))
+        return launches[0].grid[0]
+
+    assert [grid(rows, None) for rows in (31, 32)] == [grid(31, 31), grid(32, 32)] == [31, 8]
 
 
 def test_rows_are_reduced_by_subgroups_where_the_target_can(simulator):

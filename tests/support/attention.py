@@ -31,16 +31,18 @@ class Case(NamedTuple):
     group: int = 1  # The heads that share their keys and values.
     dynamic: bool = False  # Whether the numbers of queries and keys are left open.
     spread: float = 1.0  # Of the scores.
+    outputs: int = 0  # Of a linear layer that follows, on all heads of a single query.
 
     def text(self):
         element, heads = self.element, self.heads
-        queries, keys = (None, None) if self.dynamic else (self.queries, self.keys)
+        queries = None if self.dynamic and not self.outputs else self.queries
+        keys = None if self.dynamic else self.keys
         q, result = (shaped((heads, queries, n), element) for n in (self.depth, self.width))
         k, v = (shaped((heads, keys, n), element) for n in (self.depth, self.width))
         mask = shaped((1, queries, keys), element if self.mask == "bias" else "i1")
         stored = [shaped((heads // self.group, keys, n), element) for n in (self.depth, self.width)]
         arguments = {"q": q, "k0": stored[0], "v0": stored[1]}
-        rows, columns = ("%m", "%n") if self.dynamic else ("", "")
+        rows, columns = "%m" * (queries is None), "%n" * (keys is None)
         body = f"""%m = tensor.dim %q, %c1 : {q}
           %n = tensor.dim %k0, %c1 : {stored[0]}
           %empty = tensor.empty({rows}) : {result}\n"""
@@ -58,7 +60,15 @@ class Case(NamedTuple):
             arguments["mask"] = mask
         operands = f"%q, %k, %v, %mask : {q}, {k}, {v}, {mask}" if self.mask else f"%q, %k, %v : {q}, {k}, {v}"  # fmt: skip
         body += f"%r = tm_tensor.attention ins({operands}) outs(%empty : {result}) -> {result}"
-        return function(arguments, {"r": result}, body)
+        if not self.outputs:
+            return function(arguments, {"r": result}, body)
+        flat, out = shaped([heads * self.width], element), shaped([self.outputs], element)
+        arguments["w"] = shaped((self.outputs, heads * self.width), element)
+        body += f"""
+          %flat = tensor.collapse_shape %r [[0, 1, 2]] : {result} into {flat}
+          %zeros = arith.constant dense<0.0> : {out}
+          %y = linalg.matvec ins(%w, %flat : {arguments["w"]}, {flat}) outs(%zeros : {out}) -> {out}"""
+        return function(arguments, {"y": out}, body)
 
     def inputs(self, seed=0):
         random, shared = np.random.default_rng(seed), self.heads // self.group
@@ -91,7 +101,11 @@ class Case(NamedTuple):
     def check(self, program, arrays=None):
         arrays = self.inputs() if arrays is None else arrays
         tolerance = TOLERANCES[self.element] * max(self.spread if self.element == "f32" else 1, 1)
+        expected = self.expected(*arrays)
+        if self.outputs:
+            weights = np.random.default_rng(1).standard_normal((self.outputs, expected.size))
+            arrays = [*arrays, (weights / expected.size**0.5).astype(DTYPES[self.element])]
+            expected = np.float64(arrays[-1]) @ expected.ravel()
         result = np.asarray(program(*arrays))
         assert result.dtype == DTYPES[self.element]
-        expected = self.expected(*arrays)
         np.testing.assert_allclose(np.float64(result), expected, tolerance, tolerance, strict=True)

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from spirvana.schedule.kernels.choices import choosing
+from support.oracles import spirv_dis
 from support.scheduling import (
     DTYPES,
     assert_same,
@@ -42,6 +44,20 @@ def check_product(program, m, n, k, element="f32", layout="mk kn"):
     with launched(program) as launches:
         assert_same(program(a if "mk" in layout else a.T, b if "kn" in layout else b.T), expected)
     return {launch.kernel for launch in launches}
+
+
+def directly(rows):
+    """A context in which each product that can gets the direct tile with that many rows."""
+
+    def pick(_, options):
+        wanted = (i for i, text in enumerate(options) if f"DirectTiling(rows={rows}," in text)
+        return next(wanted, 0)
+
+    return choosing(pick)
+
+
+def is_direct(kernel):
+    return "OpCooperativeMatrixLengthKHR" in spirv_dis(kernel.spirv)
 
 
 def gated(m, n, k, element="f16", layouts=("nk", "nk")):

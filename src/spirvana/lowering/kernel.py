@@ -97,6 +97,7 @@ def _lower(
     interface = ctx.interface = Interface(ctx, kernel, size, split_axes, dynamic_memory)
     ctx.barriers.vulkan_model = usage.has("gpu.subgroup_mma", "spirv.KHR.CooperativeMatrix")
     ctx.barriers.has_disjoint_writes = "spirvana.disjoint_writes" in kernel.attributes
+    ctx.barriers.orders_reads = "spirvana.ordered_reads" in kernel.attributes
 
     with ctx.function_body(interface.entry):
         arguments = interface.open()

@@ -5,6 +5,7 @@ from __future__ import annotations
 from spirvana import ir
 from spirvana.ir import Operation
 from spirvana.ir.process import deep_recursion
+from spirvana.schedule.attention_parts import leave_parts_to_products
 from spirvana.schedule.dispatch import Dispatcher
 from spirvana.schedule.expr.algebra import expression_scope
 from spirvana.schedule.graph.attention import fuse_attention
@@ -92,6 +93,7 @@ def _tasks(graph: Graph, target: Target) -> list[Task]:
     tasks = fold_constants([part for task in tasks for part in separate(task)])
     if not is_narrow(target):  # A CPU would feel the repeated work more than the launch.
         tasks = inline_norms(inline_producers(tasks, target, with_pairs), target)
+        tasks = leave_parts_to_products(tasks, target)
     if target.matrix_shapes and not target.emulates_matrices:
         tasks = inline_producers(tasks, target, with_twin)
     return drop_unread_results(merge_tasks(tasks, target))

@@ -59,6 +59,8 @@ class Target(Record):
     """Of one array. A kernel binds at most `max_buffer_size` of it at a time."""
     matrix_overhead: int = 1
     """A factor of a matrix product costs a thread this many times its share of registers."""
+    has_matrix_fragments: bool = False
+    """Whether threads are likely to hold a matrix as on NVIDIA's GPUs. Kernels check it."""
 
     @property
     def is_opencl(self) -> bool:

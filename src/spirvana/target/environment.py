@@ -25,7 +25,7 @@ _SCALAR_LIMITS = (
 )
 # These are written only where they differ from their defaults.
 _NUMBERS = ("max_registers", "matrix_overhead")
-_FLAGS = ("emulates_matrices",)
+_FLAGS = ("emulates_matrices", "has_matrix_fragments")
 _NAME_SETS = ("buffer_only_atomics", "quirks")
 
 # Devices offer these, but MLIR 22 would refuse a `spirv.target_env` that names them.

@@ -136,6 +136,7 @@ _H100 = _with_matrices(
             compute_units=132,
             max_registers=255,
             max_allocation_size=2**36,
+            has_matrix_fragments=True,
         ),
         """BFloat16TypeKHR BFloat16CooperativeMatrixKHR AtomicFloat32AddEXT AtomicFloat64AddEXT
         CooperativeMatrixConversionsNV""",

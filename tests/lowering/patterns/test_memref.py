@@ -302,6 +302,15 @@ def test_writes_that_are_promised_to_be_disjoint_need_no_order():
     assert with_buffers in assembly(text) and with_buffers not in assembly(promised)
 
 
+def test_ordered_reads_are_not_declared_constant():
+    body = (
+        "%x = memref.load %a[%tid] : memref<4xindex>\nmemref.store %x, %b[%tid] : memref<4xindex>"
+    )
+    text = kernel("%a: memref<4xindex>, %b: memref<4xindex>", body)
+    ordered = text.replace("attributes {known", "attributes {spirvana.ordered_reads, known")
+    assert "NonWritable" in assembly(text) and "NonWritable" not in assembly(ordered)
+
+
 def test_a_huge_vector_is_refused_at_once():
     source = """func.func @main() -> f32 {
       %c = arith.constant dense<1.0> : vector<1000000x1000000xf32>

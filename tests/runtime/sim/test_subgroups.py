@@ -96,7 +96,7 @@ def matrices(body, types=("float16_t", "float"), shape=(16, 16, 16), size=64, ex
         #define A coopmat<{narrow}, gl_ScopeSubgroup, {m}, {k}, gl_MatrixUseA>
         #define B coopmat<{narrow}, gl_ScopeSubgroup, {k}, {n}, gl_MatrixUseB>
         #define C coopmat<{wide}, gl_ScopeSubgroup, {m}, {n}, gl_MatrixUseAccumulator>"""
-    extensions = ["KHR_cooperative_matrix", "EXT_bfloat16"]
+    extensions = ["KHR_cooperative_matrix", "NV_cooperative_matrix2", "EXT_bfloat16"]
     return compile_glsl(declarations, f"A x; B y; C z; {body}", size=size, extensions=extensions)
 
 
@@ -122,6 +122,24 @@ def test_matrix_products(device, size, shape, types, dtypes):
     arguments = a.astype(dtypes[0]), b.astype(dtypes[0]), c.astype(dtypes[1])
     *_, result = run(matrices(body, types, shape, size * 2), *arguments, grid=2, device=device)
     assert_array_equal(result, np.abs((a @ b.T + c) * 2 - 1))
+
+
+@pytest.mark.parametrize("device", ["sim", "sim:h100"])
+@pytest.mark.parametrize("factor", ["A", "B"])
+def test_sums_keep_their_places_as_a_factor(device, factor):
+    body = f"coopMatLoad(z, c, 0, 16, ROWS); coopMatStore({factor}(z), a, 0, 16, ROWS);"
+    half, c = zeros((16, 16), np.float16), np.float32(counting(256).reshape(16, 16))
+    assert_array_equal(run(matrices(body, size=32), half, half.copy(), c, device=device)[0], c)
+
+
+def test_an_h100_deals_out_a_matrix_as_the_card_does():
+    """Lane 5's elements, as NVIDIA's driver 580 gives them."""
+    body = """coopMatLoad(x, a, 0, 16, ROWS); coopMatLoad(y, b, 0, 16, ROWS);
+        for (int e = 0; e < 8 && t == 5; e++) { c[e] = x[e]; c[8 + e] = y[e]; }"""
+    a = np.float16(counting(256))
+    *_, c = run(matrices(body, size=32), a, a.copy(), zeros((2, 8), np.float32), device="sim:h100")
+    lines, steps = [1] * 4 + [9] * 4, [2, 3, 10, 11] * 2
+    assert_array_equal(np.divmod(c, 16), [[lines, steps], [steps, lines]])
 
 
 STAGED = """tile[t / 2 * 3 + t % 2] = a[t]; {barrier}

@@ -41,6 +41,7 @@ class Barriers:
         self.sees_all_accesses = sees_all_accesses
         self.vulkan_model = False
         self.has_disjoint_writes = False
+        self.orders_reads = False
         self.buffers: list[Accessed] = []
         self._barriers: list[Operation] = []
         self._accesses: dict[Accessed, list[Operation]] = {}

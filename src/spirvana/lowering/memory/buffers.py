@@ -293,7 +293,9 @@ class BoundBuffer(KernelBuffer):
         """Decorates the views, now that all accesses are known."""
         if not self.views:
             self._view(ctx, self.unit)
-        read_only = not self.writes and self.storage == "StorageBuffer"
+        # A driver moves the loads of a buffer that it knows to be constant past any barrier.
+        may_change = self.writes or ctx.barriers.orders_reads
+        read_only = not may_change and self.storage == "StorageBuffer"
         for variable in self.views.values():
             if read_only:
                 variable.attributes["non_writable"] = UNIT

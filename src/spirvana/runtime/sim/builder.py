@@ -83,7 +83,10 @@ class Code:
 
 
 class StepBuilder:
-    def __init__(self, module: SortedModule, subgroup_size: int, tolerates_bounds: bool) -> None:
+    def __init__(
+        self, module: SortedModule, subgroup_size: int, tolerates_bounds: bool, has_fragments: bool
+    ) -> None:
+        self.has_fragments = has_fragments
         self.tolerates_bounds = tolerates_bounds
         self.module = module
         self.subgroup_size = subgroup_size

@@ -1,4 +1,4 @@
-"""Cooperative matrices. In row-major order, a matrix's elements are dealt to the lanes in turn."""
+"""Cooperative matrices, whose elements are spread over the lanes of a subgroup."""
 
 from collections.abc import Callable
 
@@ -15,6 +15,22 @@ from spirvana.runtime.sim.memory import SharedMemory
 from spirvana.runtime.sim.values import Array, DType, Fault, Poisoned, Registers, split
 
 _ROW_MAJOR, _COLUMN_MAJOR = 0, 1
+_RIGHT_FACTOR = 1  # The use MatrixBKHR.
+
+
+def _held(builder: StepBuilder, matrix: DataType) -> Array:
+    """By component and lane, the number of the element that is there, in row-major order.
+
+    Elements are dealt to the lanes in turn, except where the target has NVIDIA's fragments.
+    """
+    rows, columns = matrix.shape
+    if not (builder.has_fragments and matrix.shape == (16, 16) and builder.subgroup_size == 32):
+        return np.arange(rows * columns).reshape(matrix.count, -1)
+    component, lane = np.indices((matrix.count, builder.subgroup_size))
+    line = lane // 4 + component // 4 * 8
+    along = lane % 4 * 2 + component % 2 + component // 2 % 2 * 8
+    numbers: Array = along * 16 + line if matrix.use == _RIGHT_FACTOR else line * 16 + along
+    return numbers
 
 
 def _require_whole_subgroups(machine: Batch) -> None:
@@ -46,7 +62,7 @@ def _addressing(
     stride_slot = builder.scalar(operands[1])
     builder.read([stride_slot])
     (rows, columns), size = matrix.shape, matrix.element.dtype.itemsize
-    row, column = np.divmod(np.arange(rows * columns).reshape(matrix.count, -1), columns)
+    row, column = np.divmod(_held(builder, matrix), columns)
     line, position = (row, column) if layout == _ROW_MAJOR else (column, row)
     alignment = min(16, size * (columns if layout == _ROW_MAJOR else rows))
 
@@ -100,17 +116,18 @@ def _store(builder: StepBuilder, instruction: Instruction) -> None:
     pointers.emit_access(builder, reference, step, slots)
 
 
-def _assemble(machine: Batch, matrix: DataType, components: list[Array]) -> Array:
+def _assemble(machine: Batch, matrix: DataType, held: Array, components: list[Array]) -> Array:
     """A whole matrix for each subgroup."""
     dealt = np.empty((matrix.count, machine.size), components[0].dtype)
     for row, component in enumerate(components):
         dealt[row] = component
     by_subgroup = dealt.reshape(matrix.count, -1, machine.launch.subgroup_size).swapaxes(0, 1)
-    return by_subgroup.reshape(-1, *matrix.shape)
+    in_order = by_subgroup.reshape(-1, held.size).take(np.argsort(held, axis=None), axis=1)
+    return in_order.reshape(-1, *matrix.shape)
 
 
-def _deal(machine: Batch, matrices: Array) -> Array:
-    by_subgroup = matrices.reshape(len(matrices), -1, machine.launch.subgroup_size)
+def _deal(machine: Batch, held: Array, matrices: Array) -> Array:
+    by_subgroup = matrices.reshape(len(matrices), -1).take(held, axis=1)
     return by_subgroup.swapaxes(0, 1).reshape(-1, machine.size)
 
 
@@ -149,6 +166,7 @@ def _mul_add(builder: StepBuilder, instruction: Instruction) -> Slots:
     ]
     builder.matrix_products.append(((*result_type.shape, types[0].shape[1], *names), builder.site))
     results = builder.results()
+    held = [_held(builder, matrix) for matrix in types]
 
     def step(registers: Registers, machine: Batch) -> None:
         _require_whole_subgroups(machine)
@@ -156,20 +174,40 @@ def _mul_add(builder: StepBuilder, instruction: Instruction) -> Slots:
 
         def assemble(part: int) -> list[Array]:
             return [
-                _assemble(machine, matrix, [split(component)[part] for component in components])
-                for matrix, components in zip(types, values, strict=True)
+                _assemble(machine, matrix, numbers, [split(each)[part] for each in components])
+                for matrix, numbers, components in zip(types, held, values, strict=True)
             ]
 
         a, b, c = assemble(0)
-        products = _deal(machine, _multiply_add(a, b, c, result_type.element.dtype, flags))
+        products = _deal(machine, held[2], _multiply_add(a, b, c, result_type.element.dtype, flags))
         if any(Poisoned in map(type, components) for components in values):
             a, b, c = assemble(1)
             causes = np.maximum(a.max(axis=2, keepdims=True), b.max(axis=1, keepdims=True))
-            products = map(machine.poison, products, _deal(machine, np.maximum(causes, c)))
+            products = map(machine.poison, products, _deal(machine, held[2], np.maximum(causes, c)))
         for result, product in zip(results, products, strict=True):
             registers[result] = product
 
     builder.emit(step, [slot for slots in operands for slot in slots])
+    return results
+
+
+def converted(builder: StepBuilder, source: DataType, slots: Slots) -> Slots:
+    """Moves the converted elements of a matrix to the lanes that hold them in its new use."""
+    before, after = _held(builder, source), _held(builder, builder.result_type)
+    if np.array_equal(before, after):
+        return slots
+    results = builder.results()
+
+    def step(registers: Registers, machine: Batch) -> None:
+        _require_whole_subgroups(machine)
+        values, causes = (
+            _deal(machine, after, _assemble(machine, source, before, list(part)))
+            for part in zip(*(split(registers[slot]) for slot in slots), strict=True)
+        )
+        for result, value, cause in zip(results, values, causes, strict=True):
+            registers[result] = machine.poison(value, cause)
+
+    builder.emit(step, slots)
     return results
 
 

@@ -47,6 +47,7 @@ class DataType:
     count: int = 0
     storage: str = ""
     shape: tuple[int, int] = (0, 0)
+    use: int = 0
     decorations: Decorations = field(default_factory=dict)
     member_decorations: tuple[Decorations, ...] = ()
     width: int = field(init=False)

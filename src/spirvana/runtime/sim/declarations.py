@@ -96,17 +96,15 @@ def _type(builder: StepBuilder, instruction: Instruction) -> DataType:
                 "pointer", parts=(pointee,), storage=operands[0], decorations=decorations
             )
         case "OpTypeCooperativeMatrixKHR":
-            scope, rows, columns, _ = map(builder.integer, operands[1:])
+            scope, rows, columns, use = map(builder.integer, operands[1:])
             count, rest = divmod(rows * columns, builder.subgroup_size)
             if scope != SUBGROUP or rest or not count:
                 raise UnsupportedError(
                     f"a {rows}x{columns} cooperative matrix must have Subgroup scope and spread "
                     f"evenly over a subgroup of {builder.subgroup_size}"
                 )
-            element = types[operands[0]]
-            return DataType(
-                "cooperative matrix", parts=(element,), count=count, shape=(rows, columns)
-            )
+            parts, shape = (types[operands[0]],), (rows, columns)
+            return DataType("cooperative matrix", parts=parts, count=count, shape=shape, use=use)
     detail = f" {' '.join(map(str, operands))}" if name in ("OpTypeInt", "OpTypeFloat") else ""
     raise UnsupportedError(f"the simulator has no {name}{detail}")
 

@@ -47,4 +47,7 @@ def translate(builder: StepBuilder, instruction: Instruction) -> Slots | None:
         handlers = _EXTENDED_HANDLERS[set_name]
     if name not in handlers:
         raise UnsupportedError(f"the simulator cannot execute {name}")
-    return handlers[name](builder, instruction)
+    slots = handlers[name](builder, instruction)
+    if slots and "Convert" in name and builder.result_type.kind == "cooperative matrix":
+        return cooperative.converted(builder, builder.value_types[instruction.operands[0]], slots)
+    return slots

@@ -37,7 +37,7 @@ class Shader:
         for mode in _UNSUPPORTED_MODES:
             if mode in module.modes[entry]:
                 raise UnsupportedError(f"the simulator lacks the execution mode {mode}")
-        builder = StepBuilder(module, subgroup_size, tolerates_bounds)
+        builder = StepBuilder(module, subgroup_size, tolerates_bounds, target.has_matrix_fragments)
         declare_all(builder, specialization)
         self.local_size = _local_size(builder, entry)
         self.function, self.live_registers = translate_entry_point(builder, entry)

@@ -73,6 +73,7 @@ def _own_target() -> Target:
         extensions=base.extensions.union(_EXTRA_EXTENSIONS.split()),
         max_workgroup_memory=65536,
         compute_units=None,
+        has_matrix_fragments=False,
         matrix_shapes=tuple(dict.fromkeys(shapes)),
     )
 

@@ -161,6 +161,7 @@ class Adapter:
             buffer_only_atomics=self._buffer_only_atomics(capabilities),
             matrix_overhead=hardware.matrix_overhead(self) if shapes else 1,
             max_allocation_size=self.max_allocation_size,
+            has_matrix_fragments=bool(shapes) and hardware.has_matrix_fragments(self),
         )
 
     def open(self) -> int:

@@ -89,6 +89,11 @@ def matrix_overhead(adapter: Adapter) -> int:
     return 6 if adapter.vendor == AMD or is_costly_intel else 1
 
 
+def has_matrix_fragments(adapter: Adapter) -> bool:
+    """The layout is the driver's choice, and has been seen only with NVIDIA's own."""
+    return adapter.vendor == NVIDIA and "Mesa" not in adapter.driver
+
+
 def compute_units(adapter: Adapter) -> int | None:
     if "VK_NV_shader_sm_builtins" in adapter.extensions:
         return int(adapter.query(vk.VkPhysicalDeviceShaderSMBuiltinsPropertiesNV).shaderSMCount)

@@ -24,6 +24,8 @@ class Unseen(Enum):
 class Rounding(NamedTuple):
     unseen: Unseen
     narrows_weights: bool  # Whether the source rounds the weights to the type of the values.
+    part_scale: float = 0
+    """Set if the job's keys are already split. It is then a factor that `score` lacks."""
 
 
 class Attention(Loop):

@@ -220,13 +220,17 @@ def without_totals(root: Expr, totals: Iterable[Reduce]) -> Expr:
     return substitute(root, {}, {total: accumulator(total.type) for total in totals})
 
 
-def unconditional_reads(root: Expr) -> list[FlatRead]:
-    """Those that no test or assertion protects, and that may therefore be made early."""
+def unconditional_parts(root: Expr) -> list[Expr]:
+    """Those that no test or assertion protects, and that may therefore be computed early."""
 
     def evaluated(expr: Expr) -> Sequence[Expr]:
         return expr.args[:1] if isinstance(expr, Guard | Checked) else expr.args
 
-    return [expr for expr in postorder(root, evaluated) if isinstance(expr, FlatRead)]
+    return list(postorder(root, evaluated))
+
+
+def unconditional_reads(root: Expr) -> list[FlatRead]:
+    return [expr for expr in unconditional_parts(root) if isinstance(expr, FlatRead)]
 
 
 def rewrite(root: Expr, replace: Callable[[Expr], Expr | None], done: dict[Expr, Expr]) -> Expr:

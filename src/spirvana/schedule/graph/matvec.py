@@ -20,6 +20,7 @@ from spirvana.target import Target
 
 _LEAST_ROWS, _LEAST_DEPTH = 32, 64
 _LONGEST_NORM = 2**14
+_MANY_READS = 6  # The total, the peak and the weight of two parts.
 _DEEPEST_ROW = 512  # Times the rows. Fewer and longer rows are split among workgroups instead.
 
 
@@ -37,6 +38,11 @@ class Matvec(NamedTuple):
     norms: Sequence[Reduce]  # The reductions of the vector alone.
     rows: int
     depth: int
+
+    @property
+    def combines_parts(self) -> bool:
+        """Whether an element of the vector is made of many, as after a split attention."""
+        return any(len(find(term.vector, FlatRead)) >= _MANY_READS for term in self.terms)
 
 
 def as_matvec(job: Job) -> Matvec | None:

@@ -43,7 +43,7 @@ Case = TypeVar("Case")
 
 _MOST_UNROLLED_STEPS = 16
 _NARROW_SUBGROUP = 8
-_X = ir.EnumAttr("gpu.dim", "x", True)
+_X, _Z = (ir.EnumAttr("gpu.dim", axis, True) for axis in "xz")
 _WORKGROUP = ir.EnumAttr("gpu.address_space", "workgroup")
 
 
@@ -160,6 +160,22 @@ class KernelBuilder(Emitter):
         """Threads share only workgroup memory, so none has to wait here for its stores."""
         self.attributes["spirvana.disjoint_writes"] = ir.UNIT
         self.create("gpu.barrier")
+
+    def unknown_zero(self) -> Expr:
+        """An index that is always 0, since grids have one layer. A driver cannot know that."""
+        return as_expr(self.pure("gpu.block_id", (), INDEX, dimension=_Z), None)
+
+    def zero_after(self, words: Sequence[Expr]) -> Expr:
+        """An `i32` zero that is not ready until these values of 32 bits are.
+
+        To save registers, a driver may start some loads only after it has waited for others. If
+        the work on all of them needs this zero, they are all under way at once.
+        """
+        zero = apply("arith.index_cast", [self.unknown_zero()], ir.I32)
+        for word in words:
+            bits = word if word.type is ir.I32 else apply("arith.bitcast", [word], ir.I32)
+            zero = apply("arith.andi", (zero, bits))
+        return zero
 
     def memref(self, buffer: Source) -> Value:
         if isinstance(buffer, JobBuffer):

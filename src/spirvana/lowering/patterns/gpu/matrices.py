@@ -10,6 +10,7 @@ from spirvana.dialects.spirv.types import CooperativeMatrixType
 from spirvana.errors import UnsupportedError
 from spirvana.ir import (
     BF16,
+    F16,
     I32,
     EnumAttr,
     FloatType,
@@ -121,11 +122,15 @@ def _spell(shape: MatrixShape) -> str:
     return f"{shape.m}x{shape.n}x{shape.k} {shape.a}*{shape.b}+{shape.c}"
 
 
+def _as_element(ctx: LoweringContext, value: Value, matrix: CooperativeMatrixType) -> Value:
+    """A matrix of `bf16` is typed `f16` in the `gpu` dialect, and so are its elements."""
+    return ctx.emit("spirv.Bitcast", [value], BF16) if matrix.element is BF16 else value
+
+
 def _constant(ctx: LoweringContext, op: Operation) -> None:
     type_, (value,) = _result_type(ctx, op), ctx.operands(op)
-    if type_.element is BF16:
-        value = ctx.emit("spirv.Bitcast", [value], BF16)
-    ctx.set(op.result, ctx.emit("spirv.CompositeConstruct", [value], type_))
+    element = _as_element(ctx, value, type_)
+    ctx.set(op.result, ctx.emit("spirv.CompositeConstruct", [element], type_))
 
 
 def _elementwise(ctx: LoweringContext, op: Operation) -> None:
@@ -169,13 +174,16 @@ def _extract(ctx: LoweringContext, op: Operation) -> None:
     matrix, *indices = ctx.operands(op)
     index = _component_index(ctx, indices)
     if isinstance(index, int):
-        ctx.set(op.result, ctx.extract(matrix, index))
+        element = ctx.extract(matrix, index)
     else:
-        ctx.set(op.result, ctx.load(_spill(ctx, matrix), index))
+        element = ctx.load(_spill(ctx, matrix), index)
+    is_typed_as_f16 = element.type is BF16
+    ctx.set(op.result, ctx.emit("spirv.Bitcast", [element], F16) if is_typed_as_f16 else element)
 
 
 def _insert(ctx: LoweringContext, op: Operation) -> None:
     value, matrix, *indices = ctx.operands(op)
+    value = _as_element(ctx, value, matrix.type_as(CooperativeMatrixType))
     index = _component_index(ctx, indices)
     if isinstance(index, int):
         attrs: Attributes = {"indices": literals([index])}

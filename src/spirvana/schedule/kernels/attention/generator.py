@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from spirvana.schedule.expr.algebra import Expr, ceil_div, index, product
+from spirvana.schedule.expr.algebra import Expr, ceil_div, index, product, variable
 from spirvana.schedule.expr.job import Job, count
 from spirvana.schedule.expr.scalars import less
 from spirvana.schedule.kernels.attention import cooperative, registers, streaming, tiling
@@ -14,6 +14,7 @@ from spirvana.schedule.kernels.attention.problem import (
     Problem,
     as_problem,
     split_keys,
+    temporary_places,
     with_grouped_rows,
     with_scale_apart,
 )
@@ -32,6 +33,7 @@ _SCALES = (1, 4, 32)  # How many times those guesses a call may be.
 _GROUPS_PER_UNIT, _SUBGROUPS_PER_UNIT = 2, 16  # What a split aims at, for each compute unit.
 _LEAST_SPLIT_RUNS = 8  # With fewer runs of keys, a second kernel costs more than it saves.
 _FEW_QUERIES = 4  # Up to so many, the heads that share their keys join the rows of one tile.
+_MOST_COMBINED_PARTS = 8
 _SPLITS, _MANY_KEYS = (1, 2, 4, 8, 16, 32, 64), 4096  # For a tuner.
 
 
@@ -42,6 +44,8 @@ class Option(NamedTuple):
 
 def schedule_attention(job: Job, target: Target) -> Schedule:
     problem = as_problem(job)
+    if problem.split:
+        return [_launch(problem, target, _shared_tile(problem, target, problem.split.part.extent))]
     rows = count(problem.rows)
 
     def for_few() -> Schedule:
@@ -56,6 +60,33 @@ def schedule_attention(job: Job, target: Target) -> Schedule:
         return _schedule_by_size(problem, target, list(by_tile.items()))
 
     return choose(less(rows, _FEW_QUERIES + 1), for_few, for_many)
+
+
+def parts_for_a_product(problem: Problem, target: Target) -> int:
+    """Into how few parts a token's keys can go, with a workgroup for each head and part. Or 1."""
+    queries, grouped = count(problem.batch + problem.rows).constant, with_grouped_rows(problem)
+    if not queries or is_narrow(target) or not count(problem.columns).constant:
+        return 1
+    sizes = Queries(_guess(count(grouped.batch)), _guess(count(grouped.rows)), is_step=True)
+    tile = tiling.candidates(grouped, target, sizes)[0]
+    if (
+        not isinstance(tile, StreamingAttention)
+        or _parts(grouped, target, tile, True).constant == 1
+    ):
+        return 1
+    parts = compute_units(target) // queries
+    runs = ceil_div(problem.attention.var.extent, tile.keys).constant
+    if runs:
+        parts = min(parts, max(runs // _SUBGROUPS_PER_UNIT, 2))
+    return parts if 1 < parts <= _MOST_COMBINED_PARTS else 1
+
+
+def _shared_tile(problem: Problem, target: Target, parts: Expr) -> Tiling:
+    """With enough subgroups that each takes one run of its part's keys, if so many fit."""
+    tile = tiling.streaming_tilings(problem, target, 1, tiling.SHARED_LOADS)[0]
+    runs = ceil_div(problem.attention.var.extent, parts * tile.keys).constant
+    most = tiling.most_sharers(tile, target)
+    return tile._replace(sharers=min(runs or most, most))
 
 
 def _guess(size: Expr, least: int = 1) -> int:
@@ -107,7 +138,8 @@ def _schedule(problem: Problem, target: Target, sizes: Queries) -> Schedule:
     parts = index(chosen) if chosen else _parts(problem, target, tile, is_few=rows <= FEW_ROWS)
     if parts.constant == 1:
         return [_launch(problem, target, tile)]
-    first, second = split_keys(problem, parts)
+    part = variable(parts)
+    first, second = split_keys(problem, part, temporary_places(problem, part))
     return [_launch(first, target, tile), *schedule_combination(second, target)]
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from itertools import permutations
 from typing import NamedTuple
 
@@ -81,7 +82,23 @@ def as_problem(job: Job) -> Problem:
     rows = tuple(var for var in loops if attention.role(var) == (True, False))
     columns = tuple(var for var in loops if attention.role(var) == (False, True))
     batch = tuple(var for var in loops if var not in rows + columns)
-    return Problem(job._replace(outer=loops, inner=()), attention, batch, rows, columns)
+    problem = Problem(job._replace(outer=loops, inner=()), attention, batch, rows, columns)
+    if not attention.data.part_scale:
+        return problem
+    total, peak, weight = job.places
+    return problem._replace(
+        job=Job(loops, (), (total,), (attention,)),
+        split=Split(loops[0], peak, weight),
+        scale=attention.data.part_scale,
+    )
+
+
+def as_job(problem: Problem) -> Job:
+    """Of a problem with split keys: the job with its three results, which `as_problem` reads."""
+    job, attention, split = problem.job, problem.attention, problem.split
+    assert split
+    marked = Attention(F32, attention.args, attention.data._replace(part_scale=problem.scale))
+    return job._replace(places=(job.place, split.peak, split.weight), values=(marked,) * 3)
 
 
 def with_grouped_rows(problem: Problem) -> Problem:
@@ -131,25 +148,22 @@ def with_scale_apart(problem: Problem) -> Problem:
     return as_problem(job)._replace(scale=scale)
 
 
-def split_keys(problem: Problem, parts: Expr) -> tuple[Problem, Job]:
+def temporary_places(problem: Problem, part: Var) -> list[Expr]:
+    """For `split_keys`, where both its kernels belong to one job."""
+    queries = (part, *problem.batch, *problem.rows)
+    return [
+        FlatRead(F32, (position_of(loops),), JobBuffer(number, F32, count(loops)))
+        for number, loops in ((-1, queries + problem.columns), (-2, queries), (-3, queries))
+    ]
+
+
+def split_keys(problem: Problem, part: Var, places: Sequence[Expr]) -> tuple[Problem, Job]:
     """The attention to each part of the keys, and the job that combines those.
 
     A part leaves its greatest score `m`, and with `w = exp(score - m)` the sums `Σ w × value` and
     `Σ w`. Scaling both by `exp(m - max m)` makes them terms of the sums over all keys.
     """
-    part = variable(parts)
-
-    def place(number: int, loops: tuple[Var, ...]) -> Expr:
-        loops = (part, *loops)
-        offset = position_of(loops)
-        return FlatRead(F32, (offset,), JobBuffer(number, F32, count(loops)))
-
-    queries = problem.batch + problem.rows
-    total, peak, weight = (
-        place(-1, queries + problem.columns),
-        place(-2, queries),
-        place(-3, queries),
-    )
+    total, peak, weight = places
     first = Job((part, *problem.job.outer), (), (total,), (problem.attention,))
 
     def over_parts(combiner: str, term: Expr) -> Expr:

@@ -89,7 +89,7 @@ class Share:
             return limit
         if limit.free.isdisjoint(self.problem.rows):
             return self._bound(substitute(limit, self.batch), keys + 1)
-        if self._rises_with_row():
+        if self.rows == 1 or self._rises_with_row():
             # A driver sees that all threads get this alike, and keeps the loop's code plain.
             row = index(0 if combiner == "arith.minsi" else self.rows - 1)
             return self._bound(substitute(limit, self._query_at(row)), keys + 1)

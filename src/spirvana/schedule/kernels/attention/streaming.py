@@ -9,6 +9,9 @@ its value. A subgroup of 32 lanes and a head of 64 `f16` so has 4 *slots* of 8 l
         dots = query × keys, added over the slot's lanes by shuffles
         advance the slot's own running softmax
     scale the slots' sums to their common peak, and add them by shuffles
+
+With `sharers`, a workgroup has one query, and that many subgroups take turns at its runs. They
+leave their sums in workgroup memory, where the slots of the first one combine them in the same way.
 """
 
 from __future__ import annotations
@@ -18,9 +21,9 @@ from functools import reduce
 from typing import NamedTuple
 
 from spirvana.ir import BF16, F16, F32, Value, VectorType, byte_size
-from spirvana.schedule.expr.algebra import Expr, clamp, index, product
+from spirvana.schedule.expr.algebra import Expr, ceil_div, clamp, index, product
 from spirvana.schedule.expr.job import WIDE_BYTES, component_variable, count, spread
-from spirvana.schedule.expr.nodes import constant, substitute
+from spirvana.schedule.expr.nodes import FlatRead, constant, substitute
 from spirvana.schedule.expr.scalars import add_product, apply, compare, is_op, less, select
 from spirvana.schedule.graph.contraction import Operand
 from spirvana.schedule.kernels.attention.problem import Problem
@@ -36,6 +39,7 @@ class StreamingAttention(NamedTuple):
     columns: int
     keys: int
     across: int
+    sharers: int = 1
 
 
 def piece_width(problem: Problem) -> int:
@@ -50,7 +54,7 @@ def launch(problem: Problem, tiling: StreamingAttention, subgroup: int) -> Recip
         _Writer(kernel, problem, tiling, subgroup).write()
 
     groups = product(share_grid(problem, tiling.rows, tiling.columns))
-    return Recipe("attention", groups, tiling.rows * subgroup, build, light=False)
+    return Recipe("attention", groups, tiling.rows * tiling.sharers * subgroup, build, light=False)
 
 
 class _Writer:
@@ -62,6 +66,10 @@ class _Writer:
         self.tiling = tiling
         self.share = Share(kernel, problem, tiling.rows, tiling.columns, tiling.keys)
         self.team = Team(kernel, lanes, adjacent=True)
+        self.row, self.sharer = (
+            self.team.number // tiling.sharers,
+            self.team.number % tiling.sharers,
+        )
         self.slots = lanes // tiling.across
         self.slot, self.lane = self.team.member // tiling.across, self.team.member % tiling.across
         self.width = piece_width(problem)
@@ -87,8 +95,9 @@ class _Writer:
     def _over_slots(self, combiner: str, part: Expr) -> Expr:
         return self.team.by_shuffles(combiner, part, self.slots, stride=self.tiling.across)
 
-    def _dot(self, query: Sequence[Expr], key: Sequence[Expr]) -> Expr:
-        depth, dot = self.problem.attention.depth.extent, constant(0, F32)
+    def _dot(self, query: Sequence[Expr], key: Sequence[Expr], dot: Expr) -> Expr:
+        """Adds the product to `dot`."""
+        depth = self.problem.attention.depth.extent
         for number, start in enumerate(self._pieces(depth)):
             for i in range(self.width):
                 at = number * self.width + i
@@ -99,13 +108,16 @@ class _Writer:
         """The state is the slot's peak, its weight, and this lane's totals."""
         problem, share = self.problem, self.share
         old_peak, *sums = (as_expr(value, None) for value in state)
-        first = share.start + number * self.tiling.keys + self.slot
+        run = number * self.tiling.sharers + self.sharer
+        first = share.start + run * self.tiling.keys + self.slot
         positions = [first + i for i in range(0, self.tiling.keys, self.slots)]
         lines = [clamp(position, share.end) for position in positions]
         keys = [self._read(problem.key, line) for line in lines]
         values = [self._read(problem.value, line, is_value=True) for line in lines]
+        firsts = [first for line in keys + values for first in line[:: self.width]]
+        zero = apply("arith.bitcast", [self.kernel.zero_after(firsts)], F32)
         scores = [
-            share.score(self._dot(query, key), self.team.number, position)
+            share.score(self._dot(query, key, zero), self.row, position)
             for key, position in zip(keys, positions, strict=True)
         ]
         peak = reduce(lambda a, b: apply("arith.maxnumf", (a, b)), scores, old_peak)
@@ -122,19 +134,55 @@ class _Writer:
         return [*map(self.kernel.evaluate, (peak, *sums))]
 
     def write(self) -> None:
-        kernel, problem, share, row = self.kernel, self.problem, self.share, self.team.number
+        kernel, problem, share, row = self.kernel, self.problem, self.share, self.row
         query = self._read(problem.query, clamp(share.row + row, problem.query.size))
         share.find_keys()
         columns = self._pieces(count(problem.columns))
         starts = [LEAST_SCORE, 0, *[0] * len(columns) * self.width]
         state = [kernel.evaluate(constant(start, F32)) for start in starts]
-        state = [*kernel.rolled_loop(share.steps, state, lambda *step: self._step(query, *step))]
-        own_peak, *sums = (as_expr(value, None) for value in state)
+        steps = ceil_div(share.steps - self.sharer, self.tiling.sharers)
+        state = [*kernel.rolled_loop(steps, state, lambda *step: self._step(query, *step))]
+        own = self._combined([[as_expr(value, None) for value in state]])
+        if self.tiling.sharers == 1:
+            self._store(own, columns)
+            return
+        others = self._exchange(own)
+        is_first = compare("eq", self.sharer, 0)
+        kernel.branch(is_first, lambda: self._store(self._combined(others), columns))
+
+    def _combined(self, states: Sequence[Sequence[Expr]]) -> list[Expr]:
+        """One state for these, and for those of all other slots."""
+        own_peak = reduce(lambda a, b: apply("arith.maxnumf", (a, b)), [s[0] for s in states])
         peak = self._over_slots("arith.maxnumf", own_peak)
-        scale = problem.weight(own_peak, peak)
-        weight, *totals = (
-            self._over_slots("arith.addf", apply("arith.mulf", (each, scale))) for each in sums
-        )
+        scales = [self.problem.weight(state[0], peak) for state in states]
+        sums = []
+        for terms in list(zip(*states, strict=True))[1:]:
+            first, *rest = zip(terms, scales, strict=True)
+            own = reduce(add_product, rest, apply("arith.mulf", first))
+            sums.append(self._over_slots("arith.addf", own))
+        return [peak, *sums]
+
+    def _exchange(self, state: Sequence[Expr]) -> list[list[Expr]]:
+        """Gives this slot's share of all the sharers' states, with empty ones past the last."""
+        kernel, sharers, across = self.kernel, self.tiling.sharers, self.tiling.across
+        shared = kernel.shared(len(state) * sharers * across, F32, "states")
+
+        def places(sharer: Expr) -> list[Expr]:
+            firsts = range(0, len(state) * sharers * across, sharers * across)
+            return [FlatRead(F32, (sharer * across + self.lane + at,), shared) for at in firsts]
+
+        kernel.store_all(places(self.sharer), state, compare("eq", self.slot, 0))
+        kernel.barrier()
+        empty = [constant(LEAST_SCORE, F32), *[constant(0, F32)] * (len(state) - 1)]
+        states = []
+        for sharer in (self.slot + first for first in range(0, sharers, self.slots)):
+            pairs = zip(places(clamp(sharer, index(sharers))), empty, strict=True)
+            states.append([select(less(sharer, sharers), *pair) for pair in pairs])
+        return states
+
+    def _store(self, state: Sequence[Expr], columns: Sequence[Expr]) -> None:
+        kernel, problem, share, row = self.kernel, self.problem, self.share, self.row
+        peak, weight, *totals = state
 
         def store() -> None:
             if problem.split:

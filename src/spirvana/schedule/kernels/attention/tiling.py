@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from spirvana.errors import UnsupportedError
@@ -48,7 +49,9 @@ _REGISTERS_FEW = [(4, 1, 32), (4, 1, 16), (4, 1, 8)]
 _REGISTERS_SMALL, _REGISTERS_SMALL_FEW = _REGISTERS[-2:], _REGISTERS_FEW[-2:]
 _REGISTERS_NARROW = [(16, 4, 16)]
 _STREAMING_LOADS = (4, 8, 2)  # Of pieces of keys, that a thread starts at once.
+SHARED_LOADS = (6, *_STREAMING_LOADS)  # Where the subgroups must then combine their sums.
 _STREAMING_ROWS = 4
+_MOST_SHARERS = 20  # More would leave a thread too few registers.
 # Each query that shares keys repeats their loads. Past this many scores, matrices are faster.
 _MOST_STREAMED_SCORES = 2**16
 
@@ -120,7 +123,9 @@ def _register_tilings(problem: Problem, target: Target, is_few: bool) -> list[Ti
     return tilings
 
 
-def _streaming_tilings(problem: Problem, target: Target, rows: int) -> list[Tiling]:
+def streaming_tilings(
+    problem: Problem, target: Target, rows: int, choices: Sequence[int] = _STREAMING_LOADS
+) -> list[StreamingAttention]:
     lanes, width = target.subgroup_size, piece_width(problem)
     depth, columns = problem.attention.depth.extent.constant, count(problem.columns).constant
     if not (lanes and depth and columns and "GroupNonUniformShuffle" in target.capabilities):
@@ -132,10 +137,17 @@ def _streaming_tilings(problem: Problem, target: Target, rows: int) -> list[Tili
     pieces, rows = -(-vectors // across), min(rows, _STREAMING_ROWS)
     return [
         StreamingAttention(rows, columns, lanes // across * loads // pieces, across)
-        for loads in _STREAMING_LOADS
+        for loads in choices
         if loads % pieces == 0
         and _has_room(target, rows * lanes, 0, 12 * loads + 2 * pieces * width)
     ]
+
+
+def most_sharers(tile: StreamingAttention, target: Target) -> int:
+    lanes = target.subgroup_size or 1
+    floats = 2 * tile.columns + 16 * tile.across  # A bound on a state, with its padded pieces.
+    room = target.max_workgroup_memory // (4 * floats)
+    return max(min(most_threads(target) // lanes, room, _MOST_SHARERS), 1)
 
 
 def candidates(problem: Problem, target: Target, sizes: Queries) -> list[Tiling]:
@@ -160,9 +172,9 @@ def candidates(problem: Problem, target: Target, sizes: Queries) -> list[Tiling]
         return is_idle or is_long or tiling.rows >= 2 * max(sizes.rows, FEW_ROWS)
 
     tilings.sort(key=is_too_large)
-    streaming = _streaming_tilings(problem, target, sizes.rows) if is_few and sizes.is_step else []
+    streaming = streaming_tilings(problem, target, sizes.rows) if is_few and sizes.is_step else []
     scores = sizes.batches * sizes.rows * (problem.attention.var.extent.constant or _USUAL_KEYS)
     has_matrices = isinstance(tilings[0], MatrixAttention)
     if has_matrices and sizes.rows > 1 and scores > _MOST_STREAMED_SCORES:
-        return tilings + streaming
-    return streaming + tilings
+        return [*tilings, *streaming]
+    return [*streaming, *tilings]

@@ -19,7 +19,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from spirvana.ir import Value
-from spirvana.schedule.expr.algebra import Expr, delinearize, index, product
+from spirvana.schedule.expr.algebra import Expr, delinearize, index
 from spirvana.schedule.expr.job import WIDE_BYTES, component_variable
 from spirvana.schedule.graph.contraction import Contraction, Operand
 from spirvana.schedule.kernels.builder import KernelBuilder
@@ -32,8 +32,7 @@ from spirvana.schedule.kernels.matmul.matrices import (
     matrix_shapes,
     unit_width,
 )
-from spirvana.schedule.kernels.matmul.staging import Piece, Side, Tile, has_long_epilogue, tile_grid
-from spirvana.schedule.kernels.variants import Recipe
+from spirvana.schedule.kernels.matmul.staging import Piece, Side, Tile, has_long_epilogue
 from spirvana.target import MatrixShape, Target
 
 
@@ -88,31 +87,23 @@ def matrix_shape(problem: Contraction, target: Target) -> MatrixShape | None:
     return None
 
 
-def launch(
-    problem: Contraction, tiling: CooperativeTiling, shape: MatrixShape, subgroup: int
-) -> Recipe:
-    def build(kernel: KernelBuilder) -> None:
-        job = with_short_activations(problem.job)
-        _Writer(kernel, problem._replace(job=job), tiling, shape).write()
-
-    groups = product(tile_grid(problem, tiling.rows, tiling.columns // len(problem.products)))
-    return Recipe("matmul", groups, tiling.subgroups * subgroup, build, light=False)
-
-
-class _Writer:
+class Writer:
     def __init__(
         self,
         kernel: KernelBuilder,
         problem: Contraction,
         tiling: CooperativeTiling,
         shape: MatrixShape,
+        least_memory: int = 0,
     ) -> None:
         self.kernel = kernel
-        self.problem = problem
+        self.problem = problem = problem._replace(job=with_short_activations(problem.job))
         self.tiling = tiling
         self.shape = shape
-        self.matrices = Matrices(kernel, shape, tiling.memory(problem, shape) // WIDE_BYTES)
+        memory = max(tiling.memory(problem, shape), least_memory)
+        self.matrices = Matrices(kernel, shape, memory // WIDE_BYTES)
         self.panels = tiling.panels(problem, shape)
+        self.tile = Tile(kernel, problem, tiling.rows, self.panels[1].own)
         height, width, depth = tiling.block()
         grid = [tiling.subgroups_down, tiling.subgroups_across, tiling.subgroups_deep]
         down, across, deep = delinearize(self.matrices.subgroup, [index(size) for size in grid])
@@ -122,7 +113,7 @@ class _Writer:
         self.columns = [(panel, first) for first in firsts for panel in self.panels[1:]]
         self.slices = [deep * depth + k for k in range(0, depth, shape.k)]
 
-    def _side(self, panel: Panel, operand: Operand, start: Expr) -> Side:
+    def side(self, panel: Panel, operand: Operand, start: Expr) -> Side:
         def put(piece: Piece, unit: Value, _: Expr) -> None:
             self.matrices.put(panel, piece, unit)
 
@@ -147,32 +138,35 @@ class _Writer:
             state = self._catch_up([*state, *lefts, *rights])
         return state
 
-    def _first_state(self) -> list[Value]:
+    def first_sums(self) -> list[Value]:
         matrices = self.matrices
         totals = [each.total for each in self.problem.products]
         starts = [matrices.constant(total.start, matrices.sum_type) for total in totals]
-        state = starts * (len(self.rows) * len(self.columns) // len(starts))
-        if self.tiling.lags:
-            state += [matrices.factor_of(0, matrices.left_type)] * len(self.rows)
-            state += [matrices.factor_of(0, matrices.right_type)] * len(self.columns)
-        return state
+        return starts * (len(self.rows) * len(self.columns) // len(starts))
+
+    def sums(self) -> Sequence[Value]:
+        """This subgroup's, row by row."""
+        problem, tiling, matrices, tile = self.problem, self.tiling, self.matrices, self.tile
+        sides = [self.side(self.panels[0], problem.left, tile.row)]
+        for panel, each in zip(self.panels[1:], problem.products, strict=True):
+            sides.append(self.side(panel, each.right, tile.column))
+        start = self.first_sums()
+        if tiling.lags:
+            start += [matrices.factor_of(0, matrices.left_type)] * len(self.rows)
+            start += [matrices.factor_of(0, matrices.right_type)] * len(self.columns)
+        # A second buffer would halve the depth that fits, which costs more than a barrier.
+        state = tile.accumulate(sides, tiling.depth, 1, start, self._multiply, tiling.ahead)
+        return self._catch_up(state)
 
     def write(self) -> None:
         problem, tiling, across = self.problem, self.tiling, len(self.columns)
-        tile = Tile(self.kernel, problem, tiling.rows, self.panels[1].own)
-        sides = [self._side(self.panels[0], problem.left, tile.row)]
-        for panel, each in zip(self.panels[1:], problem.products, strict=True):
-            sides.append(self._side(panel, each.right, tile.column))
-        # A second buffer would halve the depth that fits, which costs more than a barrier.
-        start = self._first_state()
-        state = tile.accumulate(sides, tiling.depth, 1, start, self._multiply, tiling.ahead)
-        sums = self._catch_up(state)
+        sums = self.sums()
         grid = [sums[first : first + across] for first in range(0, len(sums), across)]
-        width, layers = tile.result_width(), len(problem.products)
-        self._store(tile, Drain(self.matrices, grid, width, tiling.subgroups_deep, layers))
+        width, layers = self.tile.result_width(), len(problem.products)
+        self._store(Drain(self.matrices, grid, width, tiling.subgroups_deep, layers))
 
-    def _store(self, tile: Tile, drain: Drain) -> None:
-        top, (_, left) = self.rows[0], self.columns[0]
+    def _store(self, drain: Drain) -> None:
+        tile, top, (_, left) = self.tile, self.rows[0], self.columns[0]
         totals = [each.total for each in self.problem.products]
         is_long = any(has_long_epilogue(self.problem.job, total) for total in totals)
         # A rolled loop would index the array of residuals, and so keep it out of registers.

@@ -11,14 +11,17 @@ from spirvana.schedule.expr.job import Job, count, position_of
 from spirvana.schedule.expr.nodes import FlatRead, JobBuffer
 from spirvana.schedule.expr.scalars import all_of, compare, less
 from spirvana.schedule.graph.contraction import Contraction, as_contraction, as_twins
+from spirvana.schedule.kernels.builder import KernelBuilder
 from spirvana.schedule.kernels.matmul import byte_products, cooperative, registers, tiling
 from spirvana.schedule.kernels.matmul.cooperative import matrix_shape
+from spirvana.schedule.kernels.matmul.direct import DirectTiling, DirectWriter
 from spirvana.schedule.kernels.matmul.matrices import unit_width
 from spirvana.schedule.kernels.matmul.registers import RegisterTiling
 from spirvana.schedule.kernels.matmul.staging import tile_grid
 from spirvana.schedule.kernels.matmul.tiling import LEAST_STRETCH, Option, Sizes, Tiling
 from spirvana.schedule.kernels.reduction.rows import schedule_combination, schedule_rows
 from spirvana.schedule.kernels.variants import (
+    Recipe,
     Schedule,
     choose,
     compute_units,
@@ -177,4 +180,13 @@ def _launches(problem: Contraction, target: Target, tile: Tiling, parts: Expr) -
         return [writer.launch(problem, tile), *after]
     shape = matrix_shape(problem, target)
     assert shape and target.subgroup_size
-    return [cooperative.launch(problem, tile, shape, target.subgroup_size), *after]
+
+    def build(kernel: KernelBuilder) -> None:
+        if isinstance(tile, DirectTiling):
+            DirectWriter(kernel, problem, tile, shape).write()
+        else:
+            cooperative.Writer(kernel, problem, tile, shape).write()
+
+    groups = product(tile_grid(problem, tile.rows, tile.columns // len(problem.products)))
+    threads = tile.subgroups * target.subgroup_size
+    return [Recipe("matmul", groups, threads, build, light=False), *after]

@@ -105,7 +105,8 @@ class Tile:
         self.row, self.column = row * rows, column * columns
         self.depth = substitute(problem.total.var.extent, self.batch)
 
-    def _fetch(self, side: Side, piece: Piece, first: Expr, edge: Edge) -> Value:
+    def fetch(self, side: Side, piece: Piece, first: Expr, edge: Edge) -> Value:
+        """Starts to load a piece of the tile that begins at the depth `first`."""
         kernel, operand, depth = self.kernel, side.operand, first + piece.depth
         if edge is Edge.CLAMP:
             depth = clamp_components(depth, self.depth, side.component)
@@ -116,6 +117,12 @@ class Tile:
         if edge is Edge.ZEROS:
             value = guard(less(depth, self.depth), value, constant(0, value.type))
         return kernel.carry(value, side.component, side.packed)
+
+    def last_step(self, steps: Expr) -> Expr:
+        last = apply("arith.maxsi", (steps - 1, index(0)))  # There may be no tile at all.
+        if last.constant is None:
+            return self.kernel.bind(self.kernel.evaluate(last), steps + 1)
+        return last
 
     def accumulate(
         self,
@@ -141,7 +148,7 @@ class Tile:
             ahead -= 1
 
         def fetch(tile: Expr, edge: Edge) -> list[Value]:
-            return [self._fetch(side, piece, tile * depth, edge) for side, piece in carried]
+            return [self.fetch(side, piece, tile * depth, edge) for side, piece in carried]
 
         def advance(step: Expr, values: Sequence[Value]) -> list[Value]:
             """The values are the vectors of `ahead` tiles, oldest first, and then the state."""
@@ -165,10 +172,7 @@ class Tile:
                 values = advance(number * ahead + copy, values)
             return values
 
-        last = apply("arith.maxsi", (whole, index(0)))  # There may be no tile at all.
-        if last.constant is None:
-            last = kernel.bind(kernel.evaluate(last), steps + 1)
-        first = fetch(last, Edge.ZEROS)
+        first = fetch(self.last_step(steps), Edge.ZEROS)
         for tile in range(ahead - 1):
             first += fetch(index(tile), Edge.NONE)
         loop = kernel.rolled_loop if ahead > 1 else kernel.loop

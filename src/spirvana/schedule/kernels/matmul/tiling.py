@@ -16,7 +16,9 @@ from spirvana.schedule.expr.nodes import FlatRead, find
 from spirvana.schedule.graph.contraction import Contraction
 from spirvana.schedule.kernels.builder import is_narrow
 from spirvana.schedule.kernels.choices import decide
+from spirvana.schedule.kernels.matmul import fragments
 from spirvana.schedule.kernels.matmul.cooperative import CooperativeTiling, matrix_shape
+from spirvana.schedule.kernels.matmul.direct import DirectTiling
 from spirvana.schedule.kernels.matmul.matrices import unit_width
 from spirvana.schedule.kernels.matmul.neighbours import neighbours
 from spirvana.schedule.kernels.matmul.registers import RegisterTiling
@@ -27,7 +29,7 @@ from spirvana.schedule.kernels.variants import (
 )
 from spirvana.target import MatrixShape, Target
 
-Tiling = RegisterTiling | CooperativeTiling
+Tiling = RegisterTiling | CooperativeTiling | DirectTiling
 
 
 class Candidate(NamedTuple):
@@ -53,6 +55,11 @@ REGISTER_TILINGS = [
     Candidate(RegisterTiling(16, 32, 64, 4, 4, buffers=1, threads_deep=4), 45, 5),
 ]
 COOPERATIVE_TILINGS = [
+    Candidate(DirectTiling(256, 128, 64, 8, 8), 1070, 1),
+    Candidate(DirectTiling(64, 128, 128, 8, 3), 620, 1),
+    Candidate(DirectTiling(64, 112, 128, 7, 3), 575, 1),
+    Candidate(DirectTiling(32, 112, 256, 7, 3), 430, 1),
+    Candidate(DirectTiling(16, 112, 256, 7, 2), 300, 1),
     Candidate(CooperativeTiling(128, 128, 64, 2, 2), 830, 2),
     Candidate(CooperativeTiling(128, 96, 64, 2, 2), 690, 2),
     Candidate(CooperativeTiling(96, 96, 64, 2, 2), 640, 2),
@@ -77,9 +84,13 @@ COOPERATIVE_TILINGS = [
 ]
 _MOST_NARROW_PRODUCTS = 4  # lavapipe takes a third of a second to build each.
 _SPARE_REGISTERS = 24
+_DIRECT_REGISTERS = 248
 _LEAST_SUMS = 16  # Tiles this small are allowed even where they spill, since one is needed.
 _STEP_CYCLES = 500  # A step waits at least this long for its tiles.
 _COLD_STEP_CYCLES = 900  # In a single wave, where no workgroup finds its tiles in the cache.
+_DIRECT_START_CYCLES = 1000  # To check the layout of matrices, and to fill the first buffer.
+# The flat direct tiles are fitted only to large weights that pass by a few rows once.
+_LEAST_STREAMED_STEPS, _NEVER = 8, 10**12
 KERNEL_CYCLES = 7500
 _ELEMENTS_PER_CYCLE = 4.5  # Of results or partial sums, between a unit and memory.
 _WEIGHTS_PER_CYCLE = 6.5  # Of the right side, from memory. No split makes them come faster.
@@ -111,9 +122,14 @@ class Option(NamedTuple):
         work = area * tiling.depth / rate
         least_step = _COLD_STEP_CYCLES if groups <= resident else _STEP_CYCLES
 
+        start = 0
+        if isinstance(tiling, DirectTiling):
+            streams = sizes.rows <= tiling.rows and steps >= _LEAST_STREAMED_STEPS
+            start = _DIRECT_START_CYCLES if tiling.owns_rows or streams else _NEVER
+
         def wave(together: int) -> float:
             step = max(together * work, least_step, work + _STEP_CYCLES / 2)
-            return steps * step + together * area / _ELEMENTS_PER_CYCLE if together else 0
+            return start + steps * step + together * area / _ELEMENTS_PER_CYCLE if together else 0
 
         time = groups // resident * wave(resident) + wave(groups % resident)
         weights = sizes.batches * sizes.columns * sizes.depth / units / _WEIGHTS_PER_CYCLE
@@ -142,6 +158,8 @@ def _fits(tiling: Tiling, problem: Contraction, target: Target, shape: MatrixSha
         return has_room and (is_least or sums + others <= target.max_registers)
     if shape is None:
         return False
+    if isinstance(tiling, DirectTiling):
+        return _fits_directly(tiling, problem, target, shape)
     block = tiling.block()
     if any(size % side for size, side in zip(block, shape[:3], strict=True)):
         return False
@@ -160,6 +178,22 @@ def _fits(tiling: Tiling, problem: Contraction, target: Target, shape: MatrixSha
         loads = (tiling.rows + tiling.columns) * tiling.depth * WIDE_BYTES // unit_width(shape) // 4
         others += tiling.ahead * loads // (tiling.subgroups * lanes)
     return has_room and sums + max(sums - 1, others) <= target.max_registers
+
+
+def _fits_directly(
+    tiling: DirectTiling, problem: Contraction, target: Target, shape: MatrixShape
+) -> bool:
+    depth = problem.total.var.extent.constant
+    own, shared = tiling.operands(problem)
+    return (
+        fragments.are_likely(target, shape)
+        and all(operand.runs_along_depth for operand in own)
+        and all(operand.is_wide(unit_width(shape)) for operand in own + shared)
+        and (depth is None or depth > 2 * tiling.depth)
+        and target.max_registers >= _DIRECT_REGISTERS
+        and _fits(tiling.fallback, problem, target, shape)
+        and tiling.memory(problem, shape) <= target.max_workgroup_memory
+    )
 
 
 def best(problem: Contraction, target: Target, sizes: Sizes, may_split: bool) -> Option:
@@ -185,6 +219,8 @@ def tuned(
         shape, tables = matrix_shape(problem, target), REGISTER_TILINGS + COOPERATIVE_TILINGS
         seen, splits = {each.tiling for each in tables}, sorted({each.parts for each in options})
         for candidate in dict.fromkeys(each.candidate for each in options):
+            if isinstance(candidate.tiling, DirectTiling):
+                continue  # Its order of loads is made for its size.
             for tiling in neighbours(candidate.tiling):
                 if tiling not in seen and _fits(tiling, problem, target, shape):
                     seen.add(tiling)

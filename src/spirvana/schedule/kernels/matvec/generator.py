@@ -28,6 +28,7 @@ from spirvana.schedule.expr.nodes import (
     find,
     source_of,
     substitute,
+    unconditional_parts,
     unconditional_reads,
     without_totals,
 )
@@ -80,16 +81,21 @@ class _Norms:
     def __init__(self, kernel: KernelBuilder, problem: Matvec, run: Run) -> None:
         self.kernel = kernel
         self.depth = problem.depth
+        self.combines_parts = problem.combines_parts
         self.run = Run(min(run.length, _LONGEST_NORM_RUN), 1)
         self.team = Team(kernel, kernel.threads, adjacent=True)
         self.passes = -(-self.depth // (self.run.length * kernel.threads))
         self.known: dict[Expr, Expr] = {}
-        if self.passes == 1:
+        if self.passes == 1 and problem.norms:
             self._read_early(problem)
         for norm in problem.norms:
-            (part,) = kernel.loop(
-                self.passes, [kernel.evaluate(norm.start)], partial(self._add, norm)
-            )
+            start, add = [kernel.evaluate(norm.start)], partial(self._add, norm)
+            if self.passes == 1:
+                # The branch is always taken. It keeps the driver from putting off the early loads.
+                is_taken = compare("eq", kernel.unknown_zero(), 0)
+                (part,) = kernel.branch(is_taken, partial(add, index(0), start), start.copy)
+            else:
+                (part,) = kernel.loop(self.passes, start, add)
             self.known[norm] = self.team.combine(norm, as_expr(part, None))
 
     def _read_early(self, problem: Matvec) -> None:
@@ -104,7 +110,7 @@ class _Norms:
     def _elements(self, value: Expr, var: Var, number: Expr) -> tuple[list[Expr], list[Expr], Expr]:
         ((positions, valid),) = _runs(self.run, self.depth, self.team, [number])
         values = _at(substitute(value, {}, self.known), var, positions)
-        decoder = Decoder(load(self.kernel, values))
+        decoder = Decoder(load(self.kernel, values, together=self.combines_parts))
         return positions, [decoder.resolved(each) for each in values], valid
 
     def _add(self, norm: Reduce, number: Expr, carried: Sequence[Value]) -> list[Value]:
@@ -184,6 +190,8 @@ class _Writer:
         loads = vectors_of(self._all_weights(runs))
         first = [fetch(kernel, vector, {self.step: index(0)}) for vector in loads]
         self._prepare_vector()
+        if not has_few_registers(kernel.target):
+            self._look_up_for_results()
         elements, sums_so_far = self._elements(runs), list[Expr]()
 
         def take_step(number: Expr, loaded: Sequence[Value]) -> Sequence[Value]:
@@ -220,14 +228,27 @@ class _Writer:
             if is_plain and source_of(read) not in written:
                 self.kernel.evaluate(substitute(read, row))
 
+    def _look_up_for_results(self) -> None:
+        """Likewise for tables, such as the angles of a position. Their checks wait for a load."""
+        job = self.problem.job
+        written = {source_of(place) for place in job.places}
+        row = self._row(clamp(self._own_row()[0], index(self.height)))
+        for part in unconditional_parts(job.computed):
+            if isinstance(part, Checked | FlatRead) and part.free.issubset(job.outer):
+                sources = map(source_of, find(part, FlatRead))
+                if find(part, Checked) and not find(part, Reduce) and written.isdisjoint(sources):
+                    self.kernel.evaluate(substitute(part, row))
+
     def _prepare_vector(self) -> None:
         kernel, problem = self.kernel, self.problem
-        if not problem.norms:
+        if not (problem.norms or problem.combines_parts):
             return
         norms, var = _Norms(kernel, problem, self.run), problem.terms[0].total.var
         self.known = norms.known
         distinct = {substitute(term.vector, {term.total.var: var}) for term in problem.terms}
         is_held_already = self.teams == 1 and norms.run == self.run
+        if problem.combines_parts and self.sharing.batch * self.batches > 1:
+            is_held_already = False  # The parts of several runs would fill the registers.
         has_room = problem.depth * _WIDTH * 3 <= kernel.target.max_workgroup_memory
         if len(distinct) == 1 and has_room and not is_held_already:
             place = norms.stage(distinct.pop(), var, self.run.length // self.run.pieces)
@@ -241,7 +262,8 @@ class _Writer:
             {term: _at(vector, term.total.var, at) for term, vector in self.vectors.items()}
             for at, _ in runs
         ]
-        decoder = Decoder(load(self.kernel, chain(*(chain(*part.values()) for part in parts))))
+        values = [value for part in parts for each in part.values() for value in each]
+        decoder = Decoder(load(self.kernel, values, together=self.problem.combines_parts))
 
         def computed(element: Expr) -> Expr:
             return as_expr(self.kernel.evaluate(decoder.resolved(element)), None)

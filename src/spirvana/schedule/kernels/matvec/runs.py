@@ -8,10 +8,11 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from spirvana import ir
-from spirvana.ir import BF16, F16, I8, I16, I32, VectorType, byte_size
+from spirvana.ir import BF16, F16, F32, I8, I16, I32, VectorType, byte_size
 from spirvana.schedule.expr.algebra import Expr, Var, is_multiple, variable
 from spirvana.schedule.expr.job import WIDE_BYTES, has_wide_access
 from spirvana.schedule.expr.nodes import (
@@ -21,12 +22,15 @@ from spirvana.schedule.expr.nodes import (
     substitute,
     unconditional_reads,
 )
+from spirvana.schedule.expr.scalars import apply
 from spirvana.schedule.graph.matvec import Matvec
 from spirvana.schedule.kernels.builder import KernelBuilder, as_expr
 from spirvana.schedule.kernels.matvec.decoding import BitField
+from spirvana.schedule.kernels.variants import has_few_registers
 
 _LENGTHS = (4, 8, 16, 32, 64, 128)
 _WORD_BYTES = 4
+_MOST_TOGETHER = 12  # More loads at once would leave room for fewer workgroups.
 
 
 class Run(NamedTuple):
@@ -141,7 +145,16 @@ def vectors_of(values: Iterable[Expr]) -> list[Vector]:
     return coalesce(read for value in values for read in unconditional_reads(value))
 
 
-def load(kernel: KernelBuilder, values: Iterable[Expr]) -> dict[Expr, BitField]:
-    """Fetches and unpacks all that `values` read."""
+def load(
+    kernel: KernelBuilder, values: Iterable[Expr], together: bool = False
+) -> dict[Expr, BitField]:
+    """Fetches and unpacks all that `values` read. `together`, no `f32` is used until all are in."""
     fetched = [(vector, fetch(kernel, vector)) for vector in vectors_of(values)]
-    return {read: at for each in fetched for read, at in unpack(kernel, *each).items()}
+    fields = {read: at for each in fetched for read, at in unpack(kernel, *each).items()}
+    floats = [vector.reads for vector, _ in fetched if vector.reads[0].type is F32]
+    if together and len(floats) <= _MOST_TOGETHER and not has_few_registers(kernel.target):
+        zero = kernel.zero_after([reads[0] for reads in floats])
+        for read in chain(*floats):
+            bits = apply("arith.ori", (apply("arith.bitcast", [read], I32), zero))
+            kernel.remember(read, kernel.evaluate(apply("arith.bitcast", [bits], F32)))
+    return fields
