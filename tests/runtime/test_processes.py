@@ -106,7 +106,7 @@ print(after[0] - before[0], after[1] - before[1])
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_a_forked_child_is_told_to_spawn(gpu, tmp_path):
     script = """
-import multiprocessing, os, spirvana
+import atexit, multiprocessing, os, spirvana
 y = program(program.device.upload(x))
 if os.fork() == 0:
     for use in (lambda: program(x), lambda: np.asarray(y), lambda: load(sys.argv[1])):
@@ -114,8 +114,9 @@ if os.fork() == 0:
             use()
         except spirvana.DeviceError as error:
             print("fork" in str(error) and "spawn" in str(error))
-    print(load(sys.argv[1], "sim")(x))
-    sys.exit()
+    print(load(sys.argv[1], "sim")(x), flush=True)
+    atexit._run_exitfuncs()
+    os._exit(0)  # Not through the exit handlers of NVIDIA's driver, after which the parent's hang.
 os.wait()
 with multiprocessing.get_context("spawn").Pool(1) as pool:
     print(*pool.map(program, [x]))

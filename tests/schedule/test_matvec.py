@@ -12,6 +12,7 @@ from support.scheduling import (
     assert_same,
     build,
     function,
+    generic,
     launched,
     posing,
     shaped,
@@ -47,6 +48,24 @@ def test_on_vulkan(gpu, packing):
 @pytest.mark.parametrize(("rows", "depth"), [(33, 72), (40, 1538), (32, 9216)])
 def test_ragged_and_deep_rows(simulator, rows, depth):
     check(simulator, "f16", rows, depth)
+
+
+@pytest.mark.parametrize(("packing", "depth"), [("f16", 2048), ("f16", 4096), ("pairs", 576)])
+def test_a_vector_of_many_parts(simulator, packing, depth):
+    """A thread keeps its share of the sum, or the workgroup does."""
+    weights, parts = matrix("m", packing, 40, depth), whole_numbers((6, depth), most=1)
+    whole, vector = shaped((6, depth)), shaped((depth,))
+    body = f"{weights.text} %e = tensor.empty() : {vector}\n"
+    adds = "%k = linalg.index 0 : index  %s0 = arith.constant -0.0 : f32\n"
+    for i in range(6):
+        adds += f"%p{i} = tensor.extract %parts[%c{i}, %k] : {whole}\n"
+        adds += f"%s{i + 1} = arith.addf %s{i}, %p{i} : f32\n"
+    body += generic("k: [k]", {}, {"e": vector}, f"{adds} yield %s6", "y")
+    body += product("r", "m", "y", 40, depth)
+    text = function({"parts": whole} | weights.arguments, {"r": shaped((40,))}, body)
+    program = build(text, simulator)
+    assert len(program.kernels) == 1
+    assert_same(program(parts, *weights.arrays), np.float32(weights.values @ parts.sum(axis=0)))
 
 
 @pytest.mark.parametrize("option", range(1, 7))

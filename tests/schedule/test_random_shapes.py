@@ -41,15 +41,15 @@ def attention(draw, device):
 
 
 def token(draw, device):
-    """One query for each head, and the linear layer after it."""
+    """A few queries for each head, and the linear layer after it."""
     group = draw.choice([1, 2, 4])
     case = Case(
-        queries=1,
+        queries=draw.choice([1, 1, 1, 2, 5]),
         keys=size(draw, 1500),
         depth=size(draw, 136),
         width=8 * draw.randint(4, 16),
         element=draw.choice(["f16", "bf16", "f32"]),
-        mask=draw.choice(["", "bias", "bool", "filled"]),
+        mask=draw.choice(["", "bias", "bool", *CONDITIONS]),
         heads=group * draw.randint(2, 3),
         group=group,
         dynamic=draw.random() < 0.25,

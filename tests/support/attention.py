@@ -31,7 +31,7 @@ class Case(NamedTuple):
     group: int = 1  # The heads that share their keys and values.
     dynamic: bool = False  # Whether the numbers of queries and keys are left open.
     spread: float = 1.0  # Of the scores.
-    outputs: int = 0  # Of a linear layer that follows, on all heads of a single query.
+    outputs: int = 0  # Of a linear layer that follows, on all the results as one vector.
 
     def text(self):
         element, heads = self.element, self.heads
@@ -62,8 +62,9 @@ class Case(NamedTuple):
         body += f"%r = tm_tensor.attention ins({operands}) outs(%empty : {result}) -> {result}"
         if not self.outputs:
             return function(arguments, {"r": result}, body)
-        flat, out = shaped([heads * self.width], element), shaped([self.outputs], element)
-        arguments["w"] = shaped((self.outputs, heads * self.width), element)
+        size = heads * queries * self.width
+        flat, out = shaped([size], element), shaped([self.outputs], element)
+        arguments["w"] = shaped((self.outputs, size), element)
         body += f"""
           %flat = tensor.collapse_shape %r [[0, 1, 2]] : {result} into {flat}
           %zeros = arith.constant dense<0.0> : {out}

@@ -33,7 +33,7 @@ _SCALES = (1, 4, 32)  # How many times those guesses a call may be.
 _GROUPS_PER_UNIT, _SUBGROUPS_PER_UNIT = 2, 16  # What a split aims at, for each compute unit.
 _LEAST_SPLIT_RUNS = 8  # With fewer runs of keys, a second kernel costs more than it saves.
 _FEW_QUERIES = 4  # Up to so many, the heads that share their keys join the rows of one tile.
-_MOST_COMBINED_PARTS = 8
+_MOST_COMBINED_PARTS = 8  # Each thread of the next product reads them all.
 _SPLITS, _MANY_KEYS = (1, 2, 4, 8, 16, 32, 64), 4096  # For a tuner.
 
 
@@ -69,10 +69,8 @@ def parts_for_a_product(problem: Problem, target: Target) -> int:
         return 1
     sizes = Queries(_guess(count(grouped.batch)), _guess(count(grouped.rows)), is_step=True)
     tile = tiling.candidates(grouped, target, sizes)[0]
-    if (
-        not isinstance(tile, StreamingAttention)
-        or _parts(grouped, target, tile, True).constant == 1
-    ):
+    is_whole = _parts(grouped, target, tile, is_few=True).constant == 1
+    if is_whole or not isinstance(tile, StreamingAttention):
         return 1
     parts = compute_units(target) // queries
     runs = ceil_div(problem.attention.var.extent, tile.keys).constant

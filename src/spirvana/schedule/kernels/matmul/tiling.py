@@ -59,7 +59,7 @@ COOPERATIVE_TILINGS = [
     Candidate(DirectTiling(64, 128, 128, 8, 3), 620, 1),
     Candidate(DirectTiling(64, 112, 128, 7, 3), 575, 1),
     Candidate(DirectTiling(32, 112, 256, 7, 3), 430, 1),
-    Candidate(DirectTiling(16, 112, 256, 7, 2), 300, 1),
+    Candidate(DirectTiling(16, 32, 256, 2, 2), 260, 4),
     Candidate(CooperativeTiling(128, 128, 64, 2, 2), 830, 2),
     Candidate(CooperativeTiling(128, 96, 64, 2, 2), 690, 2),
     Candidate(CooperativeTiling(96, 96, 64, 2, 2), 640, 2),

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
+from itertools import pairwise
 
 from spirvana.ir import Value
 from spirvana.schedule.expr.algebra import Expr, Var, ceil_div, clamp, index, is_multiple
@@ -57,6 +58,7 @@ from spirvana.schedule.kernels.variants import (
     Recipe,
     Schedule,
     choose,
+    has_few_registers,
     split,
     usual_threads,
     when_aligned,
@@ -65,6 +67,7 @@ from spirvana.target import Target
 
 _WAVES = 2  # Spare workgroups even out the end of a split reduction.
 _DYNAMIC_LENGTHS = (32, 128, 512, 1024, 2048, 4096)  # Each has a variant, if rows are aligned.
+_HELD_RAGGED_LENGTHS = (1024, 2048, 3072)
 _SPLIT_LENGTH = {True: 2**14, False: 2**9}  # By `along`: the least that is worth two kernels.
 _LONG = 2**20
 _UNCACHED_LENGTH = 2**15  # A dynamic row this long is no longer in the cache when it is read again.
@@ -152,9 +155,31 @@ def _whole_rows(job: Job, target: Target, along: bool, guess: int | None = None)
         return by_length(_DYNAMIC_LENGTHS[1:2])
     is_aligned = is_multiple(length, vector_width(job))
     usual = partial(by_length, _DYNAMIC_LENGTHS if is_aligned else _DYNAMIC_LENGTHS[:-2])
+    if not is_aligned:
+        return _held_if_ragged(job, target, usual)
     if is_aligned and len(stages(job.totals)) < len(job.totals):
         return choose(less(length, _UNCACHED_LENGTH), usual, in_fewer_passes)
     return usual()
+
+
+def _held_if_ragged(job: Job, target: Target, otherwise: Callable[[], Schedule]) -> Schedule:
+    """For unaligned dynamic lengths that would leave much of the long rows' loop idle.
+
+    To hold such a row takes so many registers that each variant needs a kernel of its own.
+    """
+    length = job.totals[0].var.extent
+    if has_few_registers(target) or not job.inner:
+        return otherwise()
+
+    def held(bound: int) -> Schedule:
+        layout = layout_along(job, target, bound, is_bound=True)
+        chunks = -(-bound // (layout.team * layout.width))
+        return [_launch(job, layout._replace(chunks=chunks, is_held=True))._replace(light=False)]
+
+    for least, bound in pairwise(_HELD_RAGGED_LENGTHS):
+        fits = all_of(less(index(least), length), less(length, bound + 1))
+        otherwise = partial(choose, fits, partial(held, bound), otherwise)
+    return otherwise()
 
 
 def _larger_teams_if_few(
