@@ -123,26 +123,8 @@ def test_softmax_is_one_kernel(simulator, shape, axis):
 )
 def test_dynamic_softmax_at_every_length(device, axis, dtype):
     program = softmax_program((None, None), axis, device, f"f{np.finfo(dtype).bits}")
-    lengths = (
-        0,
-        1,
-        31,
-        32,
-        100,
-        128,
-        509,
-        512,
-        1024,
-        1025,
-        2047,
-        2049,
-        3071,
-        3073,
-        4095,
-        4096,
-        4104,
-        9001,
-    )
+    lengths = (0, 1, 31, 32, 100, 128, 509, 512, 1024)
+    lengths += (1025, 2047, 2049, 3071, 3073, 4095, 4096, 4104, 9001)
     for length in lengths if axis else lengths[:8]:
         for rows in (0, 3, 8):
             shape = (rows, length)[:: 1 if axis else -1]

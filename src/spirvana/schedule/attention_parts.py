@@ -17,11 +17,11 @@ from functools import reduce
 from spirvana.ir import F32
 from spirvana.schedule.expr.algebra import Expr, Var, index, variable
 from spirvana.schedule.expr.attention import Attention
-from spirvana.schedule.expr.job import Job, count, spread
-from spirvana.schedule.expr.nodes import FlatRead, Reduce, constant, find, rewrite, substitute
+from spirvana.schedule.expr.job import count
+from spirvana.schedule.expr.nodes import Reduce, constant, find, rewrite, substitute
 from spirvana.schedule.expr.scalars import apply
 from spirvana.schedule.graph.fusion import RESERVED_BUFFERS
-from spirvana.schedule.graph.matvec import as_matvec
+from spirvana.schedule.graph.matvec import as_matvec, with_vector
 from spirvana.schedule.graph.tasks import Task, readers_of
 from spirvana.target import Target
 
@@ -38,7 +38,8 @@ def leave_parts_to_products(tasks: Sequence[Task], target: Target) -> list[Task]
 
 
 def _in_parts(task: Task, reader: Task, target: Target) -> tuple[Task, Task] | None:
-    if not (as_matvec(reader.job) and find(task.job.roots, Attention)):
+    product = as_matvec(reader.job) if find(task.job.roots, Attention) else None
+    if product is None or product.norms:
         return None
     if reader.anchor is not task.anchor or task.is_folded or reader.changes_sources_of(task):
         return None
@@ -58,7 +59,7 @@ def _in_parts(task: Task, reader: Task, target: Target) -> tuple[Task, Task] | N
     layouts: list[Sequence[Var]] = [(part, *queries, *problem.columns), *[(*queries, part)] * 2]
     helpers = [task.helper(loops, constant(0, F32)) for loops in layouts]
     first, second = split_keys(problem, part, [helper.job.place for helper in helpers])
-    job = _with_vector(reader.job, second.rewrite(_unrolled))
+    job = with_vector(reader.job, second.rewrite(_unrolled))
     if job is None:
         return None
     results = [helper.results[0] for helper in helpers]
@@ -77,15 +78,3 @@ def _unrolled(expr: Expr) -> Expr | None:
     body = rewrite(expr.body, _unrolled, {})
     terms = [substitute(body, {expr.var: index(i)}) for i in range(expr.var.extent.constant or 0)]
     return reduce(lambda a, b: apply(expr.data, (a, b)), terms)
-
-
-def _with_vector(job: Job, vector: Job) -> Job | None:
-    """The product that computes its vector itself, if it reads each element in order."""
-    problem = as_matvec(job)
-    if problem is None or problem.norms or problem.depth != count(vector.outer).constant:
-        return None
-    places = [spread(term.total.var, vector.outer) for term in problem.terms]
-    known = {substitute(vector.place, at): substitute(vector.value, at) for at in places}
-    fused = job.rewrite(known.get)
-    is_gone = all(read.data is not vector.place.data for read in find(fused.roots, FlatRead))
-    return fused if is_gone and as_matvec(fused) else None

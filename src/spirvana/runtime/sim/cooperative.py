@@ -122,7 +122,8 @@ def _assemble(machine: Batch, matrix: DataType, held: Array, components: list[Ar
     for row, component in enumerate(components):
         dealt[row] = component
     by_subgroup = dealt.reshape(matrix.count, -1, machine.launch.subgroup_size).swapaxes(0, 1)
-    in_order = by_subgroup.reshape(-1, held.size).take(np.argsort(held, axis=None), axis=1)
+    in_order = np.empty((len(by_subgroup), held.size), dealt.dtype)
+    in_order[:, held] = by_subgroup
     return in_order.reshape(-1, *matrix.shape)
 
 

@@ -92,7 +92,7 @@ def inline_norms(tasks: Sequence[Task], target: Target) -> list[Task]:
         later = [result[other] for other in range(position + 1, users[-1] + 1) if other in result]
         if any(task.changes_sources_of(norm) for task in later):
             continue
-        jobs = [job for user in users if (job := _with_norm(result[user].job, norm.job))]
+        jobs = [job for user in users if (job := with_vector(result[user].job, norm.job))]
         buffers = max(len(norm.reads | result[user].reads) for user in users)
         if len(jobs) == len(users) and buffers - 1 <= target.max_storage_buffers - RESERVED_BUFFERS:
             del result[position]
@@ -110,14 +110,15 @@ def _is_norm(task: Task) -> bool:
     return task.is_private and len(find(job.value, Loop)) == len(job.totals)
 
 
-def _with_norm(job: Job, norm: Job) -> Job | None:
-    problem = as_matvec(job)
-    if problem is None or problem.depth != count(norm.inner).constant:
+def with_vector(job: Job, vector: Job) -> Job | None:
+    """The product that computes its vector itself, if it reads each element in order."""
+    problem, loops = as_matvec(job), vector.outer + vector.inner
+    if problem is None or problem.depth != count(loops).constant:
         return None
     known = {}
     for step in {term.total.var: None for term in problem.terms}:
-        at = spread(step, norm.inner)
-        known[substitute(norm.place, at)] = substitute(norm.value, at)
+        at = spread(step, loops)
+        known[substitute(vector.place, at)] = substitute(vector.value, at)
     fused = job.rewrite(known.get)
-    is_gone = all(read.data is not norm.place.data for read in find(fused.roots, FlatRead))
+    is_gone = all(read.data is not vector.place.data for read in find(fused.roots, FlatRead))
     return fused if is_gone and as_matvec(fused) else None

@@ -65,7 +65,7 @@ def schedule_attention(job: Job, target: Target) -> Schedule:
 def parts_for_a_product(problem: Problem, target: Target) -> int:
     """Into how few parts a token's keys can go, with a workgroup for each head and part. Or 1."""
     queries, grouped = count(problem.batch + problem.rows).constant, with_grouped_rows(problem)
-    if not queries or is_narrow(target) or not count(problem.columns).constant:
+    if not queries or not count(problem.columns).constant:
         return 1
     sizes = Queries(_guess(count(grouped.batch)), _guess(count(grouped.rows)), is_step=True)
     tile = tiling.candidates(grouped, target, sizes)[0]

@@ -115,7 +115,7 @@ class DirectWriter(Writer):
         self.shared_lines, shared_start, self.shared_type = shared
 
         own_operands, shared_operands = tiling.operands(self.problem)
-        own_sides = [self._side(operand, own_start, ()) for operand in own_operands]
+        own_sides = [self.side(self.panels[0], operand, own_start) for operand in own_operands]
         self.own_pieces = [
             (own_sides[number], Piece(first + line, depth + chunk * CHUNK, all_of()))
             for chunk, (number, first) in product(self.chunks, self.own_lines)
@@ -123,17 +123,14 @@ class DirectWriter(Writer):
         ]
         self.shared_pieces: list[tuple[Side, Piece]] = []
         for operand, panel in zip(shared_operands, self.buffers, strict=True):
-            pieces = panel.plain.pieces(kernel, self.matrices.thread)
-            side = self._side(operand, shared_start, pieces)._replace(put=partial(self._put, panel))
-            self.shared_pieces += [(side, piece) for piece in pieces]
+            side = self.side(panel.plain, operand, shared_start)
+            side = side._replace(put=partial(self._put, panel))
+            self.shared_pieces += [(side, piece) for piece in side.pieces]
 
     def sums(self) -> Sequence[Value]:
         self.kernel.attributes["spirvana.ordered_reads"] = ir.UNIT
         is_direct = fragments.is_as_expected(self.matrices)
         return self.kernel.branch(is_direct, self._direct_sums, super().sums)
-
-    def _side(self, operand: Operand, start: Expr, pieces: Sequence[Piece]) -> Side:
-        return self.side(self.panels[0], operand, start)._replace(pieces=pieces)
 
     def _in_buffer(self, panel: FragmentPanel, step: Expr) -> FragmentPanel:
         size = sum(each.units for each in self.buffers)
@@ -160,12 +157,12 @@ class DirectWriter(Writer):
 
     def _step(self, step: Expr, state: Sequence[Value]) -> list[Value]:
         """The state is this step's own vectors, the next step's shared ones, and the sums."""
-        matrices, rest = self.matrices, iter(state)
-        vectors = iter([*islice(rest, len(self.own_pieces))])
-        stores = iter([*zip(self.shared_pieces, rest, strict=False)])
-        sums = list(rest)
+        matrices, own_count = self.matrices, len(self.own_pieces)
         loads = [(*each, step) for each in self.own_pieces]
         loads += [(*each, step + 1) for each in self.shared_pieces]
+        vectors = iter(state[:own_count])
+        stores = zip(self.shared_pieces, state[own_count : len(loads)], strict=True)
+        sums = list(state[len(loads) :])
         loaded: list[Value] = []
         turns: list[_Turn] = []
         for chunk in self.chunks:

@@ -179,8 +179,7 @@ class _Writer:
 
     def write(self) -> None:
         kernel, starts = self.kernel, [term.total.start for term, _ in self.sums]
-        if not has_few_registers(kernel.target):
-            self._read_for_results()
+        self._read_for_results()
         if self.batches > 1:
             self._prepare_vector()
             sums = kernel.loop(self.batches, [*map(kernel.evaluate, starts)], self._add_batch)
@@ -190,8 +189,7 @@ class _Writer:
         loads = vectors_of(self._all_weights(runs))
         first = [fetch(kernel, vector, {self.step: index(0)}) for vector in loads]
         self._prepare_vector()
-        if not has_few_registers(kernel.target):
-            self._look_up_for_results()
+        self._look_up_for_results()
         elements, sums_so_far = self._elements(runs), list[Expr]()
 
         def take_step(number: Expr, loaded: Sequence[Value]) -> Sequence[Value]:
@@ -221,23 +219,26 @@ class _Writer:
     def _read_for_results(self) -> None:
         """Starts to load what is added to the sums, for which nothing would run meanwhile later."""
         job = self.problem.job
-        written = {source_of(place) for place in job.places}
-        row = self._row(clamp(self._own_row()[0], index(self.height)))
-        for read in unconditional_reads(without_totals(job.roots, job.totals)):
-            is_plain = read.free.issubset(job.outer) and not find(read, Checked)
-            if is_plain and source_of(read) not in written:
-                self.kernel.evaluate(substitute(read, row))
+        reads = unconditional_reads(without_totals(job.roots, job.totals))
+        self._start_early(read for read in reads if not find(read, Checked))
 
     def _look_up_for_results(self) -> None:
         """Likewise for tables, such as the angles of a position. Their checks wait for a load."""
+        parts = unconditional_parts(self.problem.job.computed)
+        lookups = (p for p in parts if isinstance(p, Checked | FlatRead) and find(p, Checked))
+        self._start_early(part for part in lookups if not find(part, Reduce))
+
+    def _start_early(self, parts: Iterable[Expr]) -> None:
+        """Evaluates those that depend only on this thread's row, and that no store changes."""
         job = self.problem.job
+        if has_few_registers(self.kernel.target):
+            return
         written = {source_of(place) for place in job.places}
         row = self._row(clamp(self._own_row()[0], index(self.height)))
-        for part in unconditional_parts(job.computed):
-            if isinstance(part, Checked | FlatRead) and part.free.issubset(job.outer):
-                sources = map(source_of, find(part, FlatRead))
-                if find(part, Checked) and not find(part, Reduce) and written.isdisjoint(sources):
-                    self.kernel.evaluate(substitute(part, row))
+        for part in parts:
+            sources = map(source_of, find(part, FlatRead))
+            if part.free.issubset(job.outer) and written.isdisjoint(sources):
+                self.kernel.evaluate(substitute(part, row))
 
     def _prepare_vector(self) -> None:
         kernel, problem = self.kernel, self.problem

@@ -135,7 +135,7 @@ def _whole_rows(job: Job, target: Target, along: bool, guess: int | None = None)
 
     if (bound := greatest(length)) is not None:
         as_usual = partial(launch, bound, is_bound=True)
-        if along and guess is None and not is_narrow(target):
+        if along and guess is None and count(job.outer).constant is None and not is_narrow(target):
             return _larger_teams_if_few(job, target, bound, as_usual)
         return as_usual()
 
@@ -157,7 +157,7 @@ def _whole_rows(job: Job, target: Target, along: bool, guess: int | None = None)
     usual = partial(by_length, _DYNAMIC_LENGTHS if is_aligned else _DYNAMIC_LENGTHS[:-2])
     if not is_aligned:
         return _held_if_ragged(job, target, usual)
-    if is_aligned and len(stages(job.totals)) < len(job.totals):
+    if len(stages(job.totals)) < len(job.totals):
         return choose(less(length, _UNCACHED_LENGTH), usual, in_fewer_passes)
     return usual()
 
@@ -187,7 +187,7 @@ def _larger_teams_if_few(
 ) -> Schedule:
     """For a dynamic number of rows, as in the norms of a short text."""
     usual, larger = (layout_along(job, target, length, True, is_few) for is_few in (False, True))
-    if count(job.outer).constant is not None or larger == usual:
+    if larger == usual:
         return otherwise()
     return choose(has_few_rows(job, target, usual.team), lambda: [_launch(job, larger)], otherwise)
 
